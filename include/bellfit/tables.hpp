@@ -1,0 +1,40 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+namespace bellfit {
+
+/// How tables are written down. What is left unset is read off the start of each file.
+struct TableDialect {
+  std::optional<char> separator;  ///< ' ' stands for runs of spaces
+  std::optional<char> decimal;    ///< '.' or ','
+  bool header = true;
+  bool raw_text = false;  ///< keep the apostrophe that guards a cell against being run as a formula
+};
+
+/// Which events to take from a table. Each text has the form of the command-line option of that name.
+struct EventSelection {
+  std::string path;                       ///< "-" is standard input
+  std::vector<std::string> columns;       ///< "x", "x=Header text" or "@3"; may be empty for one column
+  std::vector<std::string> windows;       ///< "x=LO:HI"
+  std::vector<std::string> where;         ///< "ruwe<1.4"
+  std::vector<std::string> group_by;      ///< column names
+  std::vector<std::string> bin_by;        ///< "pt=0,5,10"
+  std::string counts;                     ///< a column name, or empty
+  std::string weights;                    ///< a column name, or empty
+  std::vector<std::string> errors;        ///< one column name per observed column, or none
+  std::vector<std::string> correlations;  ///< one column name per pair of observed columns, or none
+  TableDialect dialect;
+};
+
+enum class Format { kCsv, kTable, kJson };
+
+struct OutputOptions {
+  std::string path;              ///< empty or "-" is standard output
+  std::optional<Format> format;  ///< by default CSV, or a rounded table on a terminal
+  bool raw_text = false;         ///< do not guard text cells against being run as formulas
+};
+
+}  // namespace bellfit
