@@ -1,0 +1,30 @@
+# Needs fmt, zlib, OpenMP and the headers of nlohmann-json.
+target_sources(bellfit PRIVATE
+  aligned_format.cpp
+  cells.cpp
+  column_names.cpp
+  csv_format.cpp
+  cut.cpp
+  decimal_mark.cpp
+  escape.cpp
+  event_columns.cpp
+  faults.cpp
+  foreign_formats.cpp
+  group_order.cpp
+  grouping.cpp
+  input_file.cpp
+  json_format.cpp
+  key_index.cpp
+  layout.cpp
+  output_file.cpp
+  piece.cpp
+  read_events.cpp
+  reader.cpp
+  row_filter.cpp
+  row_splitter.cpp
+  sample.cpp
+  text_window.cpp
+  totals_row.cpp
+  windows.cpp
+  writer.cpp
+)

@@ -1,0 +1,35 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <string>
+#include <vector>
+
+#include "bellfit/columns.hpp"
+#include "table/cells.hpp"
+
+namespace bellfit::table {
+
+/// What to take from each row. Columns are given by position, and may repeat.
+struct Request {
+  std::vector<std::size_t> numbers;
+  std::vector<std::size_t> texts;
+  bool keep_rows = false;
+};
+
+/// Rows as the file has them.
+struct RowTexts {
+  Syntax syntax;
+  std::string bytes;  ///< whole lines, then kTextPadding bytes
+  std::vector<std::uint32_t> starts;
+};
+
+/// Consecutive rows of a table. It refers to nothing outside itself.
+struct Block {
+  std::int64_t rows = 0;
+  std::vector<Column> numbers;    ///< one per Request::numbers; NaN is a missing cell
+  std::vector<TextColumn> texts;  ///< one per Request::texts
+  RowTexts source;                ///< with Request::keep_rows
+};
+
+}  // namespace bellfit::table

@@ -1,0 +1,135 @@
+#include "table/grouping.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <cstring>
+#include <functional>
+
+#include "bellfit/errors.hpp"
+#include "table/escape.hpp"
+#include "table/formats.hpp"
+#include "text/option_text.hpp"
+
+namespace bellfit::table {
+namespace {
+
+constexpr std::size_t kMaxBins = 10'000'000;
+
+// A key of several columns has each part behind its length, so that ("a", "bc") differs from ("ab", "c").
+void append_part(std::string& key, std::string_view part) {
+  const auto size = static_cast<std::uint32_t>(part.size());
+  key.append(reinterpret_cast<const char*>(&size), sizeof size).append(part);
+}
+
+std::string_view take_part(std::string_view& key) {
+  std::uint32_t size = 0;
+  std::memcpy(&size, key.data(), sizeof size);
+  const std::string_view part = key.substr(sizeof size, size);
+  key.remove_prefix(sizeof size + size);
+  return part;
+}
+
+std::vector<double> parse_edges(std::string_view list, std::string_view context) {
+  std::vector<double> edges;
+  for (const std::string_view edge : text::split(list, ','))
+    edges.push_back(text::parse_number(edge, context));
+  if (edges.size() < 2 || std::ranges::adjacent_find(edges, std::greater_equal()) != edges.end()) {
+    throw InputError(fmt::format("{}: expected two or more edges in rising order", context));
+  }
+  return edges;
+}
+
+/// `edges[bin]` for each group, where the bin changes every `stride` groups.
+TextColumn edge_column(std::span<const double> edges, std::size_t stride, std::size_t groups) {
+  std::vector<std::string> texts(edges.size());
+  for (std::size_t bin = 0; bin < edges.size(); ++bin) append_number(texts[bin], edges[bin]);
+  TextColumn column;
+  for (std::size_t group = 0; group < groups; ++group) column.push_back(texts[group / stride % texts.size()]);
+  return column;
+}
+
+}  // namespace
+
+Grouping::Grouping(const EventSelection& selection, const ColumnNames& names, Request& request) {
+  for (const std::string& name : selection.group_by) {
+    key_slots_.push_back(slot_of(names.find(name), request.texts));
+    key_names_.push_back(names.output_name(name));
+  }
+  for (const std::string& option : selection.bin_by) add_binning(option, names, request);
+  for (const std::string& name : key_names_) {
+    if (std::ranges::count(key_names_, name) > 1) {
+      throw InputError(fmt::format("--group-by and --bin-by give the key column {} twice", excerpt(name)));
+    }
+  }
+}
+
+void Grouping::add_binning(std::string_view option, const ColumnNames& names, Request& request) {
+  const std::string context = "--bin-by " + printable(option);
+  const text::Assignment parts = text::parse_assignment(option, "COLUMN=EDGE,EDGE,...", context);
+  binnings_.push_back(
+      {context, slot_of(names.find(parts.name), request.numbers), parse_edges(parts.value, context)});
+  bins_per_key_ *= binnings_.back().bins();
+  if (bins_per_key_ > kMaxBins)
+    throw InputError(fmt::format("--bin-by may make at most {} bins in all", kMaxBins));
+  key_names_.push_back(names.output_name(parts.name) + "_lo");
+  key_names_.push_back(names.output_name(parts.name) + "_hi");
+}
+
+const TextColumn& Grouping::keys_of(const Piece& piece, const PieceKeys& keys) const {
+  return key_slots_.size() == 1 ? piece.texts[key_slots_[0]] : keys.joined;
+}
+
+void Grouping::look_up_keys(const Piece& piece, std::span<const std::uint32_t> rows, PieceKeys& keys) const {
+  if (key_slots_.empty()) return;
+  if (key_slots_.size() > 1) {
+    keys.joined = {};
+    std::string key;
+    for (std::size_t row = 0; row < piece.rows(); ++row) {
+      key.clear();
+      for (const std::size_t slot : key_slots_) append_part(key, piece.texts[slot][row]);
+      keys.joined.push_back(key);
+    }
+  }
+  index_.look_up(keys_of(piece, keys), rows, keys.runs);
+}
+
+void Grouping::add_new_keys(const Piece& piece, PieceKeys& keys) {
+  index_.add_unknown(keys_of(piece, keys), keys.runs);
+}
+
+void Grouping::assign(const Piece& piece, const PieceKeys& keys, std::span<const std::uint32_t> rows,
+                      double* groups) const {
+  std::size_t run = 0;
+  for (const std::uint32_t row : rows) {
+    while (run + 1 < keys.runs.size() && keys.runs[run + 1].first_row <= row) ++run;
+    std::size_t group = keys.runs.empty() ? 0 : keys.runs[run].id;
+    for (const Binning& binning : binnings_) {
+      const auto above = std::ranges::upper_bound(binning.edges, piece.numbers[binning.slot][row]);
+      group = group * binning.bins() + (above - binning.edges.begin() - 1);
+    }
+    *groups++ = static_cast<double>(group);
+  }
+}
+
+std::size_t Grouping::group_count() const {
+  return (key_slots_.empty() ? 1 : index_.keys().size()) * bins_per_key_;
+}
+
+void Grouping::describe_groups(Events& events) const {
+  events.key_names = key_names_;
+  events.keys.resize(key_slots_.size());
+  const std::size_t groups = group_count();
+  for (std::size_t group = 0; group < groups && !key_slots_.empty(); ++group) {
+    std::string_view key = index_.keys()[group / bins_per_key_];
+    for (TextColumn& column : events.keys) column.push_back(key_slots_.size() == 1 ? key : take_part(key));
+  }
+  std::size_t stride = bins_per_key_;
+  for (const Binning& binning : binnings_) {
+    stride /= binning.bins();
+    events.keys.push_back(edge_column(std::span(binning.edges).first(binning.bins()), stride, groups));
+    events.keys.push_back(edge_column(std::span(binning.edges).last(binning.bins()), stride, groups));
+  }
+}
+
+}  // namespace bellfit::table

@@ -1,0 +1,187 @@
+#include "table/read_events.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "bellfit/errors.hpp"
+#include "table/group_order.hpp"
+#include "table/huge_pages.hpp"
+#include "table/parallel.hpp"
+#include "table/row_filter.hpp"
+#include "table/totals_row.hpp"
+#include "text/option_text.hpp"
+
+namespace bellfit::table {
+namespace {
+
+std::vector<std::string> wanted_names(const EventSelection& selection) {
+  std::vector<std::string> names = selection.group_by;
+  for (const std::string& entry : selection.columns) names.emplace_back(header_in(entry));
+  for (const std::string& cut : selection.where) names.emplace_back(column_in_cut(cut));
+  names.insert(names.end(), selection.errors.begin(), selection.errors.end());
+  names.insert(names.end(), {selection.counts, selection.weights});
+  std::erase(names, "");
+  return names;
+}
+
+/// A window may also name its column by the header or as "@3".
+std::vector<Interval> read_windows(std::vector<std::string> windows, const ColumnNames& names) {
+  for (std::string& window : windows) {
+    const std::size_t sign = window.rfind('=');
+    const std::string_view name = text::trim(std::string_view(window).substr(0, sign));
+    if (sign == std::string::npos || std::ranges::count(names.observed_names(), name) > 0) continue;
+    const auto column = names.try_find(name);
+    if (const auto observed = column ? names.observed_name(*column) : std::nullopt)
+      window.replace(0, sign, *observed);
+  }
+  return parse_windows(windows, names.observed_names());
+}
+
+class EventCollector {
+ public:
+  EventCollector(const EventSelection& selection, Reader& reader, int threads, SourceRows* source)
+      : reader_(reader),
+        threads_(threads),
+        source_(source),
+        names_(reader, selection.columns),
+        window_(read_windows(selection.windows, names_)),
+        event_columns_(selection, reader, names_, request_),
+        grouping_(selection, names_, request_),
+        filter_(selection, reader, names_, event_columns_, grouping_, window_, request_),
+        columns_(event_columns_.create_in(events_)) {
+    if (source_ != nullptr) *source_ = {reader.names(), {}, {}};
+  }
+
+  Events collect(const Observer& observer) {
+    for (auto pieces = reader_.next_pieces(request_); !pieces.empty();
+         pieces = reader_.next_pieces(request_)) {
+      choose_rows(pieces);
+      append_events(pieces);
+      look_for_totals(pieces);
+      if (source_ != nullptr) keep_source(pieces);
+    }
+    if (totals_complaint_) throw InputError(*totals_complaint_);
+    filter_.report(observer);
+    resize_columns(size_);
+    if (ends_with_sums(events_.values)) {
+      observer.note(
+          fmt::format("{}: the last event is the sum of all the others; if it is a row of totals, remove it",
+                      reader_.label()));
+    }
+    arrange_groups();
+    events_.names = names_.observed_names();
+    events_.window = window_;
+    return std::move(events_);
+  }
+
+ private:
+  /// What becomes of one piece.
+  struct alignas(64) Choice {  // neighbours are written by different threads
+    Survivors survivors;
+    PieceKeys keys;
+    std::size_t first_event = 0;
+  };
+
+  void choose_rows(std::span<const Piece> pieces) {
+    choices_.resize(std::max(choices_.size(), pieces.size()));
+    parallel_for(pieces.size(), threads_, [&](std::size_t i) {
+      Survivors& survivors = choices_[i].survivors;
+      filter_.keep_group_members(pieces[i], survivors);
+      grouping_.look_up_keys(pieces[i], survivors.rows, choices_[i].keys);
+      filter_.keep_events(pieces[i], survivors);
+      event_columns_.check(pieces[i], survivors.rows);
+    });
+    for (std::size_t i = 0; i < pieces.size(); ++i) {
+      filter_.count(pieces[i], choices_[i].survivors);
+      grouping_.add_new_keys(pieces[i], choices_[i].keys);
+      choices_[i].first_event = size_;
+      size_ += choices_[i].survivors.rows.size();
+    }
+  }
+
+  void append_events(std::span<const Piece> pieces) {
+    if (size_ > columns_[0]->size()) resize_columns(size_ + size_ / 2);
+    parallel_for(pieces.size(), threads_, [&](std::size_t i) {
+      const Choice& choice = choices_[i];
+      for (std::size_t column = 0; column < columns_.size(); ++column) {
+        const std::vector<double>& values = pieces[i].numbers[event_columns_.slots()[column]];
+        double* event = columns_[column]->data() + choice.first_event;
+        for (const std::uint32_t row : choice.survivors.rows) *event++ = values[row];
+      }
+      if (grouping_.is_trivial()) return;
+      grouping_.assign(pieces[i], choice.keys, choice.survivors.rows, places_.data() + choice.first_event);
+    });
+  }
+
+  void resize_columns(std::size_t size) {
+    for (Column* column : columns_) resize_with_huge_pages(*column, size);
+    if (!grouping_.is_trivial()) resize_with_huge_pages(places_, size);
+  }
+
+  /// Any block may turn out to be the last.
+  void look_for_totals(std::span<const Piece> pieces) {
+    std::vector<ClosingRow> rows;
+    for (std::size_t i = pieces.size(); i-- > 0;) {
+      for (std::size_t row = pieces[i].rows(); row-- > 0 && rows.size() < kClosingRows;) {
+        rows.push_back(
+            {pieces[i].row_starts[row], std::ranges::binary_search(choices_[i].survivors.rows, row)});
+      }
+    }
+    std::vector<std::size_t> key_columns;
+    for (const std::size_t slot : grouping_.key_slots()) key_columns.push_back(request_.texts[slot]);
+    totals_complaint_ = find_labelled_totals(reader_, rows, key_columns);
+  }
+
+  void keep_source(std::span<const Piece> pieces) {
+    source_->blocks.push_back(reader_.join_pieces({{}, {}, /*keep_rows=*/true}));
+    std::vector<std::int64_t>& event_of_row = source_->event_of_row;
+    for (std::size_t i = 0; i < pieces.size(); ++i) {
+      const std::size_t first_row = event_of_row.size();
+      event_of_row.resize(first_row + pieces[i].rows(), -1);
+      auto event = static_cast<std::int64_t>(choices_[i].first_event);
+      for (const std::uint32_t row : choices_[i].survivors.rows) event_of_row[first_row + row] = event++;
+    }
+  }
+
+  void arrange_groups() {
+    if (grouping_.is_trivial()) {
+      events_.group_starts = {0, static_cast<std::int64_t>(size_)};
+      return;
+    }
+    choices_.clear();
+    events_.group_starts = sort_by_group(places_, grouping_.group_count(), columns_, threads_);
+    grouping_.describe_groups(events_);
+    if (source_ == nullptr) return;
+    for (std::int64_t& event : source_->event_of_row) {
+      if (event >= 0) event = static_cast<std::int64_t>(places_[event]);
+    }
+  }
+
+  Reader& reader_;
+  int threads_;
+  SourceRows* source_;
+  Request request_;
+  ColumnNames names_;
+  std::vector<Interval> window_;
+  EventColumns event_columns_;
+  Grouping grouping_;
+  RowFilter filter_;
+  Events events_;
+  std::vector<Column*> columns_;  ///< in events_, with room to spare until the end
+  Column places_;                 ///< see sort_by_group
+  std::size_t size_ = 0;
+  std::vector<Choice> choices_;
+  std::optional<std::string> totals_complaint_;
+};
+
+}  // namespace
+
+Events read_events(const EventSelection& selection, int threads, const Observer& observer, SourceRows* source,
+                   ReaderOptions options) {
+  options.wanted_names = wanted_names(selection);
+  Reader reader(selection.path, selection.dialect, threads, observer, options);
+  return EventCollector(selection, reader, threads, source).collect(observer);
+}
+
+}  // namespace bellfit::table

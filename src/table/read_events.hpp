@@ -1,0 +1,27 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <vector>
+
+#include "bellfit/events.hpp"
+#include "bellfit/observer.hpp"
+#include "bellfit/tables.hpp"
+#include "table/reader.hpp"
+#include "table/windows.hpp"
+
+namespace bellfit::table {
+
+/// The table that events came from, for writing it out again beside them.
+struct SourceRows {
+  std::vector<std::string> names;
+  std::vector<Block> blocks;               ///< with their rows kept
+  std::vector<std::int64_t> event_of_row;  ///< the position in Events, or -1 for a row that was left out
+};
+
+/// Groups come in order of first appearance and keep their rows in file order. A row that passes --where and
+/// has a key makes a group even if it is no event. `group_starts` and `window` are always filled in.
+Events read_events(const EventSelection& selection, int threads, const Observer& observer,
+                   SourceRows* source = nullptr, ReaderOptions options = {});
+
+}  // namespace bellfit::table

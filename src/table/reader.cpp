@@ -1,0 +1,243 @@
+#include "table/reader.hpp"
+
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include <algorithm>
+#include <charconv>
+
+#include "bellfit/errors.hpp"
+#include "table/escape.hpp"
+#include "table/faults.hpp"
+#include "table/foreign_formats.hpp"
+#include "table/parallel.hpp"
+#include "table/row_splitter.hpp"
+#include "text/option_text.hpp"
+
+namespace bellfit::table {
+namespace {
+
+constexpr std::string_view kByteOrderMark = "\xef\xbb\xbf";
+
+/// The N of "@N".
+std::optional<std::size_t> column_number(std::string_view name) {
+  if (!name.starts_with('@')) return std::nullopt;
+  std::size_t number = 0;
+  const auto [end, error] = std::from_chars(name.data() + 1, name.data() + name.size(), number);
+  return error == std::errc() && end == name.data() + name.size() ? std::optional(number) : std::nullopt;
+}
+
+template <typename Test>
+std::vector<std::size_t> column_numbers_where(std::span<const std::string> names, const Test& test) {
+  std::vector<std::size_t> numbers;
+  for (std::size_t i = 0; i < names.size(); ++i) {
+    if (test(names[i])) numbers.push_back(i + 1);
+  }
+  return numbers;
+}
+
+/// Offsets of line starts about `step` apart, from `begin` to the end of the text, both included.
+std::vector<std::size_t> spaced_line_starts(std::string_view text, std::size_t begin, std::size_t step) {
+  std::vector<std::size_t> starts = {begin};
+  while (starts.back() < text.size()) {
+    const char* const near = text.data() + std::min(starts.back() + step, text.size()) - 1;
+    starts.push_back(after_line_end(find_line_end(near), text.data() + text.size()) - text.data());
+  }
+  return starts;
+}
+
+}  // namespace
+
+Reader::Reader(const std::string& path, const TableDialect& dialect, int threads, const Observer& observer,
+               const ReaderOptions& options)
+    : threads_(threads),
+      observer_(observer),
+      piece_bytes_(options.piece_bytes),
+      window_(path, options.block_bytes, threads),
+      text_(window_.whole_lines()) {
+  refuse_foreign_format(window_.bytes(), label());
+  if (text_.empty() && !window_.reaches_end()) fail_on_long_row();
+  const std::size_t start = text_.starts_with(kByteOrderMark) ? kByteOrderMark.size() : 0;
+  layout_ = detect_layout(text_.substr(start), dialect, options.wanted_names, label());
+  bytes_taken_ = start + layout_.data_offset;
+  lines_taken_ = count_line_ends(text_.substr(0, bytes_taken_));
+  for (const std::string& note : layout_.notes) observer_.note(note);
+}
+
+std::optional<std::size_t> Reader::try_find(std::string_view name) const {
+  name = without_padding(name);
+  if (const auto number = column_number(name)) {
+    return *number >= 1 && *number <= names().size() ? std::optional(*number - 1) : std::nullopt;
+  }
+  auto numbers =
+      column_numbers_where(names(), [&](std::string_view own) { return without_padding(own) == name; });
+  if (numbers.empty()) {
+    numbers = column_numbers_where(
+        names(), [&](std::string_view own) { return text::equal_ignoring_case(without_padding(own), name); });
+  }
+  if (numbers.size() > 1) {
+    throw InputError(fmt::format("{}: {} columns are called {}; choose one by its position, @{}", label(),
+                                 numbers.size(), excerpt(name), fmt::join(numbers, " or @")));
+  }
+  return numbers.empty() ? std::nullopt : std::optional(numbers[0] - 1);
+}
+
+std::size_t Reader::find(std::string_view name) const {
+  if (const auto position = try_find(name)) return *position;
+  if (column_number(name) || layout_.header_line == 0) {
+    throw InputError(fmt::format("{}: there is no column {}. The columns are @1 to @{}", label(),
+                                 excerpt(name), names().size()));
+  }
+  throw InputError(fmt::format("{}: there is no column {} in the header (line {}). {}", label(),
+                               excerpt(name), layout_.header_line, printable(text::suggest(name, names()))));
+}
+
+std::optional<Block> Reader::next(const Request& request) {
+  if (next_pieces(request).empty()) return std::nullopt;
+  return join_pieces(request);
+}
+
+std::span<const Piece> Reader::next_pieces(const Request& request) {
+  const auto has_rows = [](const Piece& piece) { return piece.rows() > 0; };
+  while (!window_.reaches_end() || bytes_taken_ < text_.size()) {
+    parse_block(request);
+    check_pieces();
+    observer_.progress("bytes", window_.input().position(), window_.input().size());
+    if (std::ranges::any_of(pieces(), has_rows)) return pieces();
+  }
+  note_skipped_lines();
+  piece_count_ = 0;
+  return {};
+}
+
+/// Whether a line start is a row start depends on all the quotes before it. Each piece bets that it is, and
+/// the rare one that began inside a quoted cell is parsed again from where its predecessor ended.
+void Reader::parse_block(const Request& request) {
+  if (piece_count_ > 0 || bytes_taken_ == text_.size()) {
+    window_.advance(std::exchange(bytes_taken_, 0));
+    first_line_ += std::exchange(lines_taken_, 0);
+    text_ = window_.whole_lines();
+    if (text_.empty() && !window_.reaches_end()) fail_on_long_row();
+  }
+  const std::vector<std::size_t> starts = spaced_line_starts(text_, bytes_taken_, piece_bytes_);
+  const std::size_t count = starts.size() - 1;
+  pieces_.resize(std::max(pieces_.size(), count));
+  parallel_for(count, threads_, [&](std::size_t i) {
+    parse_piece(text_, starts[i], starts[i + 1], layout_, request, pieces_[i]);
+  });
+  for (piece_count_ = 0; piece_count_ < count;) {
+    Piece& piece = pieces_[piece_count_++];
+    if (piece.begin != bytes_taken_)
+      parse_piece(text_, bytes_taken_, starts[piece_count_], layout_, request, piece);
+    bytes_taken_ = piece.end;
+    lines_taken_ += piece.lines;
+    if (piece.fault) break;
+  }
+}
+
+void Reader::check_pieces() {
+  for (const Piece& piece : pieces()) {
+    record(piece.comments, comments_);
+    check_remarks(piece);
+    if (!piece.fault) continue;
+    const bool next_block_may_close_it =
+        piece.fault->kind == Fault::Kind::kOpenQuote && !window_.reaches_end() && piece.end > 0;
+    if (!next_block_may_close_it) fail(*piece.fault, piece.end);
+  }
+}
+
+/// A line with no separator is a remark only if no row follows; otherwise it is a row that lost its cells.
+void Reader::check_remarks(const Piece& piece) {
+  const bool after_remark = remarks_.count > 0;
+  record(piece.remarks, remarks_);
+  if (piece.rows() == 0 || remarks_.count == 0) return;
+  if (after_remark || piece.remarks.first < piece.row_starts.back()) {
+    throw InputError(fmt::format("{}, {} has 1 cell but the table has {}. Complete or remove the row",
+                                 label(), remarks_.first, names().size()));
+  }
+}
+
+void Reader::record(const SkippedLines& lines, Skipped& all) const {
+  if (all.count == 0 && lines.count > 0) {
+    const char* const line = text_.data() + lines.first;
+    all.first = fmt::format("line {}: {}", line_at(lines.first), excerpt({line, find_line_end(line)}));
+  }
+  all.count += lines.count;
+}
+
+void Reader::note_skipped_lines() {
+  const auto note = [&](const Skipped& lines, std::string_view kind) {
+    if (lines.count == 0) return;
+    observer_.note(fmt::format("{}: skipped {} {}, starting with {}", label(), counted(lines.count, "line"),
+                               kind, lines.first));
+  };
+  note(std::exchange(comments_, {}), "marked with # among the rows");
+  note(std::exchange(remarks_, {}), "with no separator below the table");
+}
+
+Block Reader::join_pieces(const Request& request) const {
+  Block block;
+  std::vector<std::size_t> first_rows;
+  for (const Piece& piece : pieces()) {
+    first_rows.push_back(block.rows);
+    block.rows += static_cast<std::int64_t>(piece.rows());
+  }
+  block.numbers.resize(request.numbers.size());
+  for (Column& column : block.numbers) column.resize(block.rows);
+  block.texts.resize(request.texts.size());
+  block.source.syntax = layout_.syntax;
+  if (request.keep_rows) block.source.starts.resize(block.rows);
+
+  const auto copy_text = [&] {
+    if (request.keep_rows) block.source.bytes.assign(text_.data(), bytes_taken_ + kTextPadding);
+  };
+  const auto join_texts = [&](std::size_t column) {
+    for (const Piece& piece : pieces()) {
+      for (std::size_t row = 0; row < piece.rows(); ++row)
+        block.texts[column].push_back(piece.texts[column][row]);
+    }
+  };
+  const auto copy_piece = [&](std::size_t i) {
+    for (std::size_t column = 0; column < block.numbers.size(); ++column) {
+      std::ranges::copy(pieces_[i].numbers[column], block.numbers[column].data() + first_rows[i]);
+    }
+    if (request.keep_rows)
+      std::ranges::copy(pieces_[i].row_starts, block.source.starts.data() + first_rows[i]);
+  };
+  // The jobs that cannot be divided start first, and the other threads share the pieces meanwhile.
+  const std::size_t text_columns = block.texts.size();
+  parallel_for(1 + text_columns + piece_count_, piece_count_ > 1 ? threads_ : 1, [&](std::size_t job) {
+    if (job == 0) return copy_text();
+    return job <= text_columns ? join_texts(job - 1) : copy_piece(job - 1 - text_columns);
+  });
+  return block;
+}
+
+std::string Reader::locate(std::size_t offset) const {
+  return fmt::format("{}, line {}", label(), line_at(offset));
+}
+
+std::vector<std::string> Reader::cells_at(std::size_t offset) const {
+  RowSplitter cells(layout_.syntax.separator);
+  cells.split(text_.data() + offset, text_.data() + text_.size());
+  std::vector<std::string> texts;
+  std::string scratch;
+  for (std::size_t i = 0; i < cells.size(); ++i)
+    texts.emplace_back(cell_text(cells[i], layout_.syntax, scratch));
+  return texts;
+}
+
+std::int64_t Reader::line_at(std::size_t offset) const {
+  return first_line_ + count_line_ends(text_.substr(0, offset));
+}
+
+void Reader::fail(const Fault& fault, std::size_t offset) const {
+  throw InputError(locate(offset) + describe_fault(fault, text_.substr(offset), layout_));
+}
+
+void Reader::fail_on_long_row() const {
+  throw InputError(fmt::format("{}: the row is longer than the limit of {} bytes. Is this a text table?",
+                               locate(0), window_.bytes().size()));
+}
+
+}  // namespace bellfit::table

@@ -1,0 +1,121 @@
+#include "table/row_filter.hpp"
+
+#include <fmt/format.h>
+
+#include <cmath>
+#include <numeric>
+
+#include "table/escape.hpp"
+#include "table/faults.hpp"
+
+namespace bellfit::table {
+namespace {
+
+/// Without a branch, which a cut would make unpredictable.
+template <typename Keep>
+void keep_rows(Survivors& survivors, const Keep& keep) {
+  std::vector<std::uint32_t>& rows = survivors.rows;
+  std::size_t kept = 0;
+  for (const std::uint32_t row : rows) {
+    rows[kept] = row;
+    kept += keep(row) ? 1 : 0;
+  }
+  survivors.left_out.push_back(static_cast<std::int64_t>(rows.size() - kept));
+  rows.resize(kept);
+}
+
+}  // namespace
+
+template <typename Keep>
+void RowFilter::add_test(std::string cause, const Keep& keep) {
+  tests_.push_back({std::move(cause), [keep](const Piece& piece, Survivors& survivors) {
+                      keep_rows(survivors, [&](std::size_t row) { return keep(piece, row); });
+                    }});
+}
+
+RowFilter::RowFilter(const EventSelection& selection, const Reader& reader, const ColumnNames& names,
+                     const EventColumns& columns, const Grouping& grouping, std::span<const Interval> window,
+                     Request& request)
+    : reader_(reader), names_(names), comparisons_(selection.where.size()) {
+  // So far the request has the numbers of the events and the bins; a cut tests its own for missing cells.
+  const std::size_t needed_numbers = request.numbers.size();
+  for (const std::string& expression : selection.where)
+    cuts_.emplace_back(expression, reader, names, request);
+  for (std::size_t i = 0; i < cuts_.size(); ++i) add_cut(i);
+  for (const std::size_t slot : grouping.key_slots()) {
+    add_test(missing_in(request.texts[slot]),
+             [slot](const Piece& piece, std::size_t row) { return !is_missing(piece.texts[slot][row]); });
+  }
+  membership_tests_ = tests_.size();
+  for (std::size_t slot = 0; slot < needed_numbers; ++slot) {
+    add_test(missing_in(request.numbers[slot]),
+             [slot](const Piece& piece, std::size_t row) { return !std::isnan(piece.numbers[slot][row]); });
+  }
+  for (const Binning& binning : grouping.binnings()) {
+    add_test("outside " + binning.option, [&binning](const Piece& piece, std::size_t row) {
+      return binning.covers(piece.numbers[binning.slot][row]);
+    });
+  }
+  for (std::size_t i = 0; i < window.size(); ++i) {
+    if (std::isinf(window[i].lo) && std::isinf(window[i].hi)) continue;
+    add_test("outside the window of " + excerpt(names.observed_names()[i]),
+             [range = window[i], slot = columns.slots()[i]](const Piece& piece, std::size_t row) {
+               return piece.numbers[slot][row] >= range.lo && piece.numbers[slot][row] <= range.hi;
+             });
+  }
+}
+
+void RowFilter::add_cut(std::size_t position) {
+  const Cut& cut = cuts_[position];
+  add_test("with a missing cell for " + cut.option(),
+           [&cut](const Piece& piece, std::size_t row) { return cut.has_cells(piece, row); });
+  tests_.push_back({"by " + cut.option(), [&cut](const Piece& piece, Survivors& survivors) {
+                      Cut::Comparisons seen;
+                      keep_rows(survivors, [&](std::size_t row) { return cut.holds(piece, row, seen); });
+                      survivors.comparisons.push_back(seen);
+                    }});
+}
+
+std::string RowFilter::missing_in(std::size_t column) const {
+  return "with a missing cell in " + describe_column(reader_.layout(), column);
+}
+
+void RowFilter::keep_group_members(const Piece& piece, Survivors& survivors) const {
+  survivors.rows.resize(piece.rows());
+  std::iota(survivors.rows.begin(), survivors.rows.end(), 0U);
+  survivors.left_out.clear();
+  survivors.comparisons.clear();
+  for (const Test& test : std::span(tests_).first(membership_tests_)) test.apply(piece, survivors);
+}
+
+void RowFilter::keep_events(const Piece& piece, Survivors& survivors) const {
+  for (const Test& test : std::span(tests_).subspan(membership_tests_)) test.apply(piece, survivors);
+}
+
+void RowFilter::count(const Piece& piece, const Survivors& survivors) {
+  rows_ += static_cast<std::int64_t>(piece.rows());
+  for (std::size_t i = 0; i < tests_.size(); ++i) tests_[i].left_out += survivors.left_out[i];
+  for (std::size_t i = 0; i < cuts_.size(); ++i) {
+    comparisons_[i].like_with_like |= survivors.comparisons[i].like_with_like;
+    comparisons_[i].text_with_number |= survivors.comparisons[i].text_with_number;
+  }
+}
+
+void RowFilter::report(const Observer& observer) const {
+  for (std::size_t i = 0; i < cuts_.size(); ++i) cuts_[i].refuse_if_never_comparable(comparisons_[i]);
+  for (const Cut& cut : cuts_) {
+    if (const auto name = names_.observed_name(cut.column())) {
+      observer.note(
+          fmt::format("{} cuts on an observed column, but the model is not normalised to the cut; "
+                      "--window {}=LO:HI does that",
+                      cut.option(), printable(*name)));
+    }
+  }
+  for (const Test& test : tests_) {
+    if (test.left_out == 0) continue;
+    observer.note(fmt::format("{}: left out {} of {} {}", reader_.label(), test.left_out,
+                              counted(rows_, "row"), test.cause));
+  }
+}
+
+}  // namespace bellfit::table

@@ -1,0 +1,75 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <string_view>
+#include <vector>
+
+#include "table/cells.hpp"
+
+namespace bellfit::table {
+
+inline constexpr std::size_t kMaxTableColumns = 100'000;
+
+/// Text for RowSplitter ends with a line end and has this many readable bytes behind it, so that the inner
+/// loops need no bounds checks.
+inline constexpr std::size_t kTextPadding = 64;
+
+inline const char* find_line_end(const char* at) {
+  while (!is_line_end(*at)) ++at;
+  return at;
+}
+
+/// Steps over the LF, CR or CR LF at `line_end`.
+inline const char* after_line_end(const char* line_end, const char* text_end) {
+  return line_end + (line_end[0] == '\r' && line_end + 1 < text_end && line_end[1] == '\n' ? 2 : 1);
+}
+
+/// Counts LF, CR and CR LF as one each.
+std::int64_t count_line_ends(std::string_view text);
+
+/// Finds the cells of one row at a time. A quote is special only at the start of a cell.
+class RowSplitter {
+ public:
+  enum class Outcome { kRow, kOpenQuote, kTextAfterQuote, kTooManyCells };
+
+  explicit RowSplitter(char separator) : separator_(separator) {}
+
+  void set_separator(char separator) { separator_ = separator; }
+
+  /// The accessors below describe this row if the outcome is kRow.
+  Outcome split(const char* row, const char* text_end);
+
+  std::size_t size() const { return size_; }
+  /// With its padding and quotes.
+  std::string_view operator[](std::size_t cell) const {
+    const std::uint32_t begin = cell == 0 ? 0 : ends_[cell - 1] + 1;
+    return {row_ + begin, ends_[cell] - begin};
+  }
+  /// The whole row without its line end.
+  std::string_view text() const { return {row_, ends_[size_ - 1]}; }
+  /// False only if the row has no quote at all.
+  bool may_have_quotes() const { return may_have_quotes_; }
+  /// Nothing but separators and padding.
+  bool is_blank() const {
+    for (std::size_t cell = 0; cell < size_; ++cell) {
+      if (!without_padding((*this)[cell]).empty()) return false;
+    }
+    return true;
+  }
+
+ private:
+  bool split_without_quotes();
+  Outcome split_cell_by_cell(const char* text_end);
+  bool make_room();
+  const char* skip_padding(const char* at) const;
+  bool ends_cell(char c) const;
+
+  char separator_;
+  const char* row_ = nullptr;
+  std::vector<std::uint32_t> ends_;
+  std::size_t size_ = 0;
+  bool may_have_quotes_ = false;
+};
+
+}  // namespace bellfit::table

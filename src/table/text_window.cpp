@@ -1,0 +1,34 @@
+#include "table/text_window.hpp"
+
+#include <cstring>
+
+#include "table/row_splitter.hpp"
+
+namespace bellfit::table {
+
+TextWindow::TextWindow(const std::string& path, std::size_t capacity, int threads)
+    : input_(path, threads),
+      capacity_(capacity),
+      buffer_(new char[capacity + kTextPadding]) {  // unwritten, so a small file touches few pages
+  advance(0);
+}
+
+void TextWindow::advance(std::size_t count) {
+  size_ -= count;
+  std::memmove(buffer_.get(), buffer_.get() + count, size_);
+  if (!reaches_end_) {
+    size_ += input_.read(buffer_.get() + size_, capacity_ - size_);
+    reaches_end_ = size_ < capacity_;
+    if (reaches_end_ && size_ > 0 && !is_line_end(buffer_[size_ - 1])) buffer_[size_++] = '\n';
+  }
+  std::memset(buffer_.get() + size_, 0, kTextPadding);
+}
+
+std::string_view TextWindow::whole_lines() const {
+  std::string_view text = bytes();
+  if (!reaches_end_ && text.ends_with('\r')) text.remove_suffix(1);  // it may be half of a CR LF
+  while (!text.empty() && !is_line_end(text.back())) text.remove_suffix(1);
+  return text;
+}
+
+}  // namespace bellfit::table

@@ -1,0 +1,61 @@
+#include "table/totals_row.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <array>
+#include <cmath>
+
+#include "table/escape.hpp"
+#include "text/option_text.hpp"
+
+namespace bellfit::table {
+namespace {
+
+bool is_totals_label(std::string_view cell) {
+  static constexpr std::array<std::string_view, 10> kLabels = {
+      "total", "totals", "grand total", "subtotal", "sum", "mean", "average", "summe", "gesamt", "totale"};
+  if (cell.ends_with(':')) cell.remove_suffix(1);
+  return std::ranges::any_of(kLabels, [&](auto label) { return text::equal_ignoring_case(cell, label); });
+}
+
+bool ends_with_sum(const Column& column) {
+  constexpr std::size_t kFewestRows = 5;  // with fewer it is often chance, as in 1, 2, 3
+  constexpr double kRounding = 1e-4;
+  if (column.size() < kFewestRows) return false;
+  const double last = column[column.size() - 1];
+  double sum = 0;
+  for (const double value : std::span(column.data(), column.size() - 1)) {
+    if (std::abs(value) >= std::abs(last)) return false;  // for ordinary data, after a few rows
+    sum += value;
+  }
+  return std::abs(sum - last) <= kRounding * std::abs(last);
+}
+
+}  // namespace
+
+std::optional<std::string> find_labelled_totals(const Reader& reader, std::span<const ClosingRow> rows,
+                                                std::span<const std::size_t> key_columns) {
+  constexpr std::size_t kMostSummaryRows = 3;
+  for (const ClosingRow& row : rows.first(std::min(rows.size(), kMostSummaryRows))) {
+    if (!row.is_event) continue;
+    const std::vector<std::string> cells = reader.cells_at(row.offset);
+    const auto label = std::ranges::find_if(cells, is_totals_label);
+    const std::size_t column = label - cells.begin();
+    if (label == cells.end() || std::ranges::count(key_columns, column) > 0) continue;
+    const auto has_label = [&](const ClosingRow& other) {
+      return reader.cells_at(other.offset)[column] == *label;
+    };
+    if (std::ranges::count_if(rows, has_label) > 1) continue;
+    return fmt::format(
+        "{}: the row {} looks like totals, not an event. Remove it, or leave it out with --where '@{}!={}'; "
+        "if it "
+        "is an event, give it another label",
+        reader.locate(row.offset), excerpt(*label), column + 1, *label);
+  }
+  return std::nullopt;
+}
+
+bool ends_with_sums(std::span<const Column> columns) { return std::ranges::all_of(columns, ends_with_sum); }
+
+}  // namespace bellfit::table

@@ -1,0 +1,129 @@
+#include "table/writer.hpp"
+
+#include <algorithm>
+#include <atomic>
+#include <exception>
+#include <stdexcept>
+
+namespace bellfit::table {
+namespace {
+
+/// The header as one row of text columns.
+class HeaderRow {
+ public:
+  explicit HeaderRow(std::span<const std::string> names) : positions_(names.size()) {
+    for (std::size_t i = 0; i < names.size(); ++i) {
+      names_.push_back(names[i]);
+      positions_[i] = static_cast<std::int64_t>(i);
+      columns_.emplace_back(Texts{&names_, std::span(&positions_[i], 1)});
+    }
+  }
+  RowRange range() const { return {columns_, 0, 1}; }
+
+ private:
+  TextColumn names_;
+  std::vector<std::int64_t> positions_;
+  std::vector<Cells> columns_;
+};
+
+std::size_t rows_in(const Numbers& numbers) { return numbers.values.size(); }
+std::size_t rows_in(const Texts& texts) {
+  return texts.index.empty() ? texts.texts->size() : texts.index.size();
+}
+std::size_t rows_in(const Copied& copied) {
+  return copied.index.empty() ? copied.block->source.starts.size() : copied.index.size();
+}
+
+}  // namespace
+
+Writer::Writer(const OutputOptions& options, std::vector<std::string> names, int threads)
+    : file_(options.path),
+      names_(std::move(names)),
+      threads_(std::max(threads, 1)),
+      format_(options.format.value_or(file_.is_terminal() ? Format::kTable : Format::kCsv)),
+      csv_style_{!options.raw_text, file_.is_terminal()},
+      aligned_(names_.size()) {
+  if (format_ != Format::kTable) return;
+  measure_aligned(aligned_, HeaderRow(names_).range());
+  for (AlignedColumn& column : aligned_) column.has_text = false;  // a name is set as its cells are
+}
+
+void Writer::write(std::int64_t rows, std::span<const Cells> columns) {
+  if (rows == 0) return;
+  const auto count = static_cast<std::size_t>(rows);
+  check_shape(count, columns);
+  // Later batches can only widen the columns, since holding rows back would take unbounded memory.
+  if (format_ == Format::kTable) measure_aligned(aligned_, {columns, 0, count});
+  start();
+  write_in_order(count, columns);
+}
+
+void Writer::finish() {
+  start();
+  if (format_ == Format::kJson) file_.write(has_rows_ ? "\n]\n" : "]\n");
+  file_.commit();
+}
+
+void Writer::check_shape(std::size_t rows, std::span<const Cells> columns) const {
+  std::size_t width = 0;
+  for (const Cells& cells : columns) {
+    const auto* copied = std::get_if<Copied>(&cells);
+    width += copied != nullptr ? copied->columns.size() : 1;
+    if (std::visit([](const auto& kind) { return rows_in(kind); }, cells) < rows) {
+      throw std::invalid_argument("Writer::write: a column has too few rows");
+    }
+  }
+  if (width != names_.size())
+    throw std::invalid_argument("Writer::write: the columns do not match the names");
+}
+
+void Writer::start() {
+  if (std::exchange(started_, true)) return;
+  if (format_ == Format::kJson) return file_.write("[");
+  std::string header;
+  append(header, HeaderRow(names_).range());
+  file_.write(header);
+}
+
+/// Each thread formats a slice that fits its cache and writes it in its turn, while the others format.
+void Writer::write_in_order(std::size_t rows, std::span<const Cells> columns) {
+  constexpr std::size_t kCellsPerSlice = 16384;
+  const std::size_t step = std::max<std::size_t>(kCellsPerSlice / std::max<std::size_t>(names_.size(), 1), 1);
+  std::exception_ptr failure;
+  std::atomic<bool> has_failed = false;
+  const auto attempt = [&](const auto& action) {  // no exception may leave an OpenMP region
+    try {
+      if (!has_failed) action();
+    } catch (...) {
+      if (!has_failed.exchange(true)) failure = std::current_exception();
+    }
+  };
+#pragma omp parallel num_threads(threads_) if (rows > step)
+  {
+    std::string text;
+#pragma omp for ordered schedule(dynamic)
+    for (std::size_t begin = 0; begin < rows; begin += step) {
+      text.clear();
+      attempt([&] { append(text, {columns, begin, std::min(rows, begin + step)}); });
+#pragma omp ordered
+      attempt([&] {
+        const bool opens_array = !std::exchange(has_rows_, true) && format_ == Format::kJson;
+        file_.write(std::string_view(text).substr(opens_array ? 1 : 0));
+      });
+    }
+  }
+  if (failure) std::rethrow_exception(failure);
+}
+
+void Writer::append(std::string& out, const RowRange& rows) const {
+  switch (format_) {
+    case Format::kCsv:
+      return append_csv(out, rows, csv_style_);
+    case Format::kTable:
+      return append_aligned(out, rows, aligned_);
+    case Format::kJson:
+      return append_json(out, rows, names_);
+  }
+}
+
+}  // namespace bellfit::table

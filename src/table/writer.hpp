@@ -1,0 +1,42 @@
+#pragma once
+
+#include <cstdint>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "bellfit/tables.hpp"
+#include "table/formats.hpp"
+#include "table/output_cells.hpp"
+#include "table/output_file.hpp"
+
+namespace bellfit::table {
+
+/// Writes a table in batches of rows. Nothing is written before the first write() or finish(), and a file
+/// appears only with finish().
+class Writer {
+ public:
+  Writer(const OutputOptions& options, std::vector<std::string> names, int threads);
+
+  Format format() const { return format_; }
+  /// `columns` give one output column for each name, in order.
+  void write(std::int64_t rows, std::span<const Cells> columns);
+  void finish();
+
+ private:
+  void check_shape(std::size_t rows, std::span<const Cells> columns) const;
+  void start();
+  void write_in_order(std::size_t rows, std::span<const Cells> columns);
+  void append(std::string& out, const RowRange& rows) const;
+
+  OutputFile file_;
+  std::vector<std::string> names_;
+  int threads_;
+  Format format_;
+  CsvStyle csv_style_;
+  std::vector<AlignedColumn> aligned_;
+  bool started_ = false;
+  bool has_rows_ = false;
+};
+
+}  // namespace bellfit::table
