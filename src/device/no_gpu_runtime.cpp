@@ -1,0 +1,25 @@
+#include "bellfit/errors.hpp"
+#include "device/gpu_runtime.hpp"
+
+namespace bellfit::device {
+namespace {
+
+class NoGpuRuntime final : public GpuRuntime {
+ public:
+  int count() const noexcept override { return 0; }
+  std::string absence() const override {
+    return "this bellfit was built without CUDA; install the CUDA Toolkit and build it again";
+  }
+  std::string describe(int /*index*/) const override { return absence(); }
+  void enter(int /*index*/) override { throw DeviceError(absence()); }
+  void leave() noexcept override {}
+};
+
+}  // namespace
+
+GpuRuntime& system_runtime() {
+  static NoGpuRuntime runtime;
+  return runtime;
+}
+
+}  // namespace bellfit::device

@@ -1,0 +1,59 @@
+#pragma once
+
+#include <memory>
+#include <span>
+#include <vector>
+
+#include "bellfit/device.hpp"
+#include "engine/batches.hpp"
+#include "model/layout.hpp"
+
+namespace bellfit::engine {
+
+using SharedLayout = std::shared_ptr<const model::Layout>;
+
+/// Whole-batch operations on one device, with their own stream and buffers. One thread uses it at a time, with
+/// that device current. Each operation has finished when it returns, and splits its batch as it needs to keep
+/// its working memory bounded. A problem's result does not depend on the rest of its batch or on the threads.
+class Backend {
+ public:
+  virtual ~Backend() = default;
+
+  /// Replaces the events, and reduces each group to its moments. A layout that is used with them must agree on
+  /// the columns, errors and weighting.
+  virtual void load(EventViews events) = 0;
+  /// Reduces the loaded events again, which only a benchmark has a reason to do.
+  virtual void summarise() = 0;
+  virtual std::vector<GroupInfo> describe(Range groups) = 0;
+
+  /// The primitive. A set that is no model scores -inf.
+  virtual void evaluate(const SharedLayout& layout, const Sets& sets, Precision precision, Scores scores) = 0;
+  /// Those of the grid's points, for one group, that beat `floor`, best first and at most `most`. Only every
+  /// `step`-th point is tried, which makes a cheap floor; `grid.sets.count` is the number tried.
+  virtual std::vector<GridPoint> best_points(const SharedLayout& layout, const Sets& grid, std::int64_t step,
+                                             Precision precision, std::int64_t most, GridPoint floor) = 0;
+
+  /// Writes FitColumns for these groups to host memory. The reported log L is `evaluate`'s for the values.
+  virtual void fit(const SharedLayout& layout, const FitPlan& plan, Range groups, double* columns) = 0;
+  /// Maximises over the layout's variables, starting from each set; the other parameters keep the set's values.
+  /// Writes only the FitColumns of an empty plan that come before `errors`, as [column][problem].
+  virtual void refit(const SharedLayout& layout, const Sets& sets, double* columns) = 0;
+
+  /// Writes to host memory [component][event] the probabilities of all events of the groups, which have one
+  /// set each (`sets.group_of_set` counts up by one). They are NaN for a set that is no model.
+  virtual void memberships(const SharedLayout& layout, const Sets& sets, double* probabilities) = 0;
+
+  /// Keeps the errors and correlations of these events for `simulate` to draw from.
+  virtual void load_error_pool(const EventViews& events) = 0;
+  /// Replaces the events by drawn ones, a group for each set. An event depends on the seed, its set's number
+  /// and its place alone. Call `summarise` before scoring or fitting them.
+  virtual void simulate(const SharedLayout& layout, const Simulation& simulation) = 0;
+  /// Copies events to host memory as [column][event]: the values, then, if there are errors, the lower triangle
+  /// of their covariance.
+  virtual void download(Range events, double* columns) = 0;
+};
+
+/// `threads` is for the CPU. The device must be current, also when the back end is destroyed.
+std::unique_ptr<Backend> make_backend(Device device, int threads);
+
+}  // namespace bellfit::engine

@@ -1,0 +1,144 @@
+#pragma once
+
+// What goes into a back end and what comes out.
+
+#include <cstdint>
+#include <functional>
+#include <span>
+#include <vector>
+
+#include "bellfit/events.hpp"
+#include "bellfit/status.hpp"
+#include "model/layout.hpp"
+
+namespace bellfit::engine {
+
+/// Where the caller's arrays are: on the host, or already on the back end's device.
+enum class Memory : std::uint8_t { kHost, kDevice };
+
+struct Range {
+  std::int64_t first = 0;
+  std::int64_t count = 0;
+};
+
+/// The columns of an `Events`, with the same promises, in the caller's memory.
+struct EventViews {
+  Memory memory = Memory::kHost;
+  std::vector<const double*> values;
+  std::vector<const double*> errors;
+  std::vector<const double*> correlations;
+  const double* weights = nullptr;
+  std::span<const std::int64_t> group_starts;  ///< on the host; from 0 to the number of events
+  /// If set, events are copied from the back, and this is told how many are still needed, so that the caller
+  /// can give the rest of its memory back. The columns must stay where they are, or it must update the pointers.
+  std::function<void(EventViews&, std::int64_t needed)> shrink;
+};
+
+/// A grid has at most this many points, so that finding a point's place on each axis is exact in doubles.
+inline constexpr std::int64_t kMaxGridPoints = std::int64_t{1} << 50;
+
+/// Where one parameter's values come from: a grid axis, a column, or else a constant.
+struct Source {
+  double constant = 0;
+  /// In a table, a value for each set; in a grid, one for each loaded group. NaN is a missing cell.
+  const double* column = nullptr;
+  std::int64_t column_stride = 1;
+  /// Point p of the grid is number `p / axis_stride % axis_count` on this axis. A count of 0 means no axis.
+  std::int64_t axis_count = 0;
+  std::int64_t axis_stride = 1;
+  Interval axis;
+
+  /// The same bits as the back ends use.
+  double on_axis(std::int64_t point) const;
+};
+
+/// A batch of (group, parameter set) pairs, or "problems".
+struct Sets {
+  /// One for each visible parameter. Tied parameters repeat a source.
+  std::vector<Source> sources;
+  /// Of the sources' columns, of `group_of_set`, and of the results.
+  Memory memory = Memory::kHost;
+  bool is_grid = false;
+  Range sets;  ///< rows of the columns, or points of the grid
+  /// Every set meets each of these groups. A table's groups vary fastest, and a grid's points.
+  Range groups{0, 1};
+  /// If given, set `s` of a table meets only the group `group_of_set[s]`.
+  const std::int64_t* group_of_set = nullptr;
+
+  std::int64_t problems() const { return group_of_set != nullptr ? sets.count : sets.count * groups.count; }
+};
+
+/// Derivatives are those of log L by the visible parameters, each on its own: one by a variable is the sum over
+/// its tied parameters. They are NaN where log L is -inf.
+struct Scores {
+  double* log_likelihood = nullptr;  ///< [problem]
+  double* gradient = nullptr;        ///< [parameter][problem], or null
+  double* hessian = nullptr;         ///< [parameter][parameter][problem], or null; needs `gradient`
+};
+
+struct GridPoint {
+  double log_likelihood;
+  std::int64_t point;
+
+  /// Higher first, and among equals the earlier.
+  BELLFIT_HD bool beats(const GridPoint& other) const {
+    return log_likelihood > other.log_likelihood || (log_likelihood == other.log_likelihood && point < other.point);
+  }
+};
+
+struct FitPlan {
+  int starts = 0;  ///< for each group; 0 chooses from the model and the group's events
+  std::uint64_t seed = 0;
+  /// Intervals end where log L has fallen by this much; 0 for none.
+  double interval_drop = 0;
+  int significance_of = model::kNone;  ///< a component, whose amplitude must be a variable of its own
+  bool covariances = false;
+  /// Give a number even for a parameter that a bound has made meaningless, instead of NaN.
+  bool keep_meaningless = false;
+};
+
+/// The columns of a batch of fits, which is one array of doubles, [column][group]. NaN is "not known". The
+/// blocks have an entry for each parameter, the hidden last fraction included; those not asked for are empty.
+struct FitColumns {
+  static constexpr int kStatus = 0;  ///< a Status
+  static constexpr int kLogLikelihood = 1;
+  static constexpr int kEdm = 2;
+  static constexpr int kIterations = 3;
+  static constexpr int kValues = 4;
+  int errors;
+  int lower;
+  int upper;
+  int significance;  ///< one column
+  int covariances;   ///< of the variables a < b, in the order of math::pair_index
+  int count;
+
+  FitColumns(const model::Layout& layout, const FitPlan& plan)
+      : errors(kValues + layout.parameter_count),
+        lower(errors + layout.parameter_count),
+        upper(lower + (plan.interval_drop > 0 ? layout.parameter_count : 0)),
+        significance(upper + (upper - lower)),
+        covariances(significance + (plan.significance_of != model::kNone ? 1 : 0)),
+        count(covariances + (plan.covariances ? math::triangle(layout.variable_count - 1) : 0)) {}
+};
+
+/// What is known of a group without a model.
+struct GroupInfo {
+  double weight = 0;  ///< the sum of counts or weights, or else the number of events
+  double mean[kMaxColumns] = {};
+  double spread[kMaxColumns] = {};
+  Interval extent[kMaxColumns];  ///< of the events whose weight is not 0
+};
+
+struct Simulation {
+  std::vector<double> truth;  ///< for each visible parameter; must be a model
+  std::uint64_t seed = 0;
+  std::int64_t first_set = 0;
+  /// Where each set begins, from 0 to the number of events.
+  std::vector<std::int64_t> set_starts;
+  /// For a set that is too large to draw at once: the number of its events that came before.
+  std::int64_t first_event = 0;
+  /// Whether each set also draws the constraints' centres about the truth.
+  bool redraw_constraints = false;
+};
+
+}  // namespace bellfit::engine

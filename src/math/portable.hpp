@@ -1,0 +1,84 @@
+#pragma once
+
+// What lets one source compile for the CPU and for the GPU.
+
+#include <cmath>
+#include <cstdint>
+#include <cstring>
+#include <limits>
+
+#ifdef __CUDACC__
+#define BELLFIT_HD __host__ __device__
+#else
+#define BELLFIT_HD
+#endif
+
+#define BELLFIT_INLINE BELLFIT_HD inline __attribute__((always_inline))
+/// For long or rare code, which would otherwise be compiled again in every kernel that calls it.
+#define BELLFIT_OUTLINED BELLFIT_HD inline __attribute__((noinline))
+
+/// A loop over columns must be unrolled for its arrays to live in registers, and for the loop around it to
+/// be vectorised.
+#if defined(__CUDA_ARCH__)
+#define BELLFIT_UNROLL _Pragma("unroll")
+#elif defined(__CUDACC__) || defined(__clang__) || defined(__SANITIZE_ADDRESS__)
+#define BELLFIT_UNROLL
+#else
+#define BELLFIT_UNROLL _Pragma("GCC unroll 48")
+#endif
+
+namespace bellfit::math {
+
+inline constexpr double kInfinity = std::numeric_limits<double>::infinity();
+inline constexpr double kNaN = std::numeric_limits<double>::quiet_NaN();
+inline constexpr double kPi = 3.14159265358979323846;
+inline constexpr double kLn2 = 0.693147180559945309417;
+inline constexpr double kLog2E = 1.44269504088896340736;
+inline constexpr double kLogSqrtTwoPi = 0.918938533204672741780;
+
+// These take values, where the standard ones take references, which device code cannot bind to constants.
+template <class T>
+BELLFIT_INLINE constexpr T min(T a, T b) {
+  return a < b ? a : b;
+}
+template <class T>
+BELLFIT_INLINE constexpr T max(T a, T b) {
+  return a > b ? a : b;
+}
+/// NaN becomes `lo`.
+template <class T>
+BELLFIT_INLINE constexpr T clamp(T value, T lo, T hi) {
+  return min(max(value, lo), hi);
+}
+template <class T>
+BELLFIT_INLINE constexpr void swap(T& a, T& b) {
+  const T first = a;
+  a = b;
+  b = first;
+}
+template <class T>
+BELLFIT_INLINE constexpr T square(T value) {
+  return value * value;
+}
+BELLFIT_INLINE constexpr std::int64_t divide_up(std::int64_t count, std::int64_t size) {
+  return (count + size - 1) / size;
+}
+
+template <class To, class From>
+BELLFIT_INLINE To bit_cast(From from) {
+  static_assert(sizeof(To) == sizeof(From));
+  To to;
+  memcpy(&to, &from, sizeof(to));
+  return to;
+}
+
+/// The number of entries in the lower triangle of a matrix, and the place of one of them, row by row.
+BELLFIT_INLINE constexpr int triangle(int size) { return size * (size + 1) / 2; }
+BELLFIT_INLINE constexpr int lower(int row, int column) { return triangle(row) + column; }
+BELLFIT_INLINE constexpr int symmetric(int a, int b) { return a < b ? lower(b, a) : lower(a, b); }
+/// The place of a pair of different columns in the order (0,1), (0,2), ... (1,2), ...
+BELLFIT_INLINE constexpr int pair_index(int a, int b, int size) {
+  return min(a, b) * (2 * size - min(a, b) - 3) / 2 + max(a, b) - 1;
+}
+
+}  // namespace bellfit::math

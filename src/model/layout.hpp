@@ -1,0 +1,101 @@
+#pragma once
+
+// A model as plain data, which is copied to the device as it is.
+
+#include <cstdint>
+
+#include "bellfit/events.hpp"
+#include "math/portable.hpp"
+
+namespace bellfit::model {
+
+inline constexpr int kMaxComponents = 16;
+inline constexpr int kMaxShapeParameters = kMaxColumns + math::triangle(kMaxColumns);
+inline constexpr int kMaxParameters = kMaxComponents * (kMaxShapeParameters + 1);
+inline constexpr int kNone = -1;
+
+/// What kind of quantity a parameter is, which is all that the fitter needs to know of a shape.
+enum class Role : std::uint8_t {
+  kLocation,
+  kWidth,
+  kCorrelation,
+  kSlope,
+  kFactor,     ///< a pure number that keeps its sign, such as an exponent
+  kAmplitude,  ///< a fraction or a yield
+};
+
+/// Its parameters are consecutive: those of the shape, then the amplitude. A shape lists its locations first,
+/// one per column, then its widths, then its correlations.
+struct Component {
+  int shape = 0;      ///< the place in `Shapes`
+  int first = 0;      ///< parameter
+  int size = 0;       ///< the number of the shape's parameters
+  int free_size = 0;  ///< the number of different variables among them
+  /// Components that no option tells apart share a kind, which is the index of the first of them; kNone for a
+  /// component that is like no other.
+  int kind = kNone;
+  bool labelled = false;
+  int constants = 0;  ///< where its constants begin in a set's record; see `place_constants`
+  int extras = 0;     ///< the same for those that only derivatives need
+
+  BELLFIT_HD int amplitude() const { return first + size; }
+};
+
+struct Parameter {
+  Role role = Role::kAmplitude;
+  int component = 0;
+  int column = 0;          ///< that it describes; for a correlation, the first of the two
+  int other_column = 0;    ///< a correlation's second
+  int variable = kNone;    ///< kNone if it is fixed
+  double fixed_value = 0;  ///< if it is fixed, itself or through a tie
+};
+
+/// What the fitter varies: a free parameter and those tied to it.
+struct Variable {
+  int parameter = 0;  ///< the one that the others are tied to
+  int copies = 1;     ///< the number of its parameters
+  /// The user's limits on all of them, within the role's range: widths from 0, correlations from -1 to 1,
+  /// fractions up to 1, and amplitudes from 0 unless a limit says otherwise.
+  double lo = -math::kInfinity;
+  double hi = math::kInfinity;
+  double start = math::kNaN;  ///< the user's
+};
+
+struct Constraint {
+  int parameter = 0;
+  double mean = 0;
+  double deviation = 1;
+};
+
+struct Window {
+  Interval bounds[kMaxColumns];
+  int count = 0;                 ///< of the columns that are bounded at either end
+  int column[kMaxColumns] = {};  ///< those columns, in order
+};
+
+struct Layout {
+  int columns = 0;
+  bool extended = false;
+  bool errors = false;
+  Weighting weighting = Weighting::kNone;
+  Window window;
+
+  int component_count = 0;
+  /// Without `extended`, this counts the last component's fraction too, which users do not see: the rest of 1.
+  /// In a mixture it is a variable from 0 up, unless no other fraction is free, when it is fixed at that rest.
+  int parameter_count = 0;
+  int variable_count = 0;
+  int constraint_count = 0;
+  int constant_count = 0;  ///< see `place_constants`
+  int extra_count = 0;
+
+  Component components[kMaxComponents];
+  Parameter parameters[kMaxParameters];
+  Variable variables[kMaxParameters];      ///< in the order of their `parameter`
+  Constraint constraints[kMaxParameters];  ///< at most one per parameter
+
+  /// The number of parameters that users see.
+  BELLFIT_HD int visible_count() const { return extended ? parameter_count : parameter_count - 1; }
+};
+
+}  // namespace bellfit::model
