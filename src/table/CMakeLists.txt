@@ -13,9 +13,11 @@ target_sources(bellfit PRIVATE
   group_order.cpp
   grouping.cpp
   input_file.cpp
+  join_pieces.cpp
   json_format.cpp
   key_index.cpp
   layout.cpp
+  number_text.cpp
   output_file.cpp
   piece.cpp
   read_events.cpp

@@ -2,7 +2,7 @@
 
 #include <cstddef>
 #include <cstdint>
-#include <string>
+#include <memory>
 #include <vector>
 
 #include "bellfit/columns.hpp"
@@ -20,7 +20,8 @@ struct Request {
 /// Rows as the file has them.
 struct RowTexts {
   Syntax syntax;
-  std::string bytes;  ///< whole lines, then kTextPadding bytes
+  std::shared_ptr<char[]> bytes;  ///< whole lines, then kTextPadding bytes
+  std::size_t size = 0;           ///< without the padding
   std::vector<std::uint32_t> starts;
 };
 

@@ -33,11 +33,14 @@ bool take(std::string_view& text, char one, char other) {
 }
 
 std::optional<double> point_number(std::string_view text) {
-  if (const auto value = text::to_number(text)) return value;
+  if (text.starts_with('+') && !text.starts_with("+-")) text.remove_prefix(1);
+  double value = 0;
+  const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), value);
+  if (end != text.data() + text.size()) return std::nullopt;
+  if (error == std::errc()) return std::isfinite(value) ? std::optional(value) : std::nullopt;
   // from_chars takes 1e-400 for an error, but it is a finite number that rounds to 0.
-  if (text.starts_with('+')) text.remove_prefix(1);
   long double wide = 1;
-  std::from_chars(text.data(), text.data() + text.size(), wide);
+  std::from_chars(text.data(), end, wide);
   return std::abs(wide) < 1 ? std::optional(static_cast<double>(wide)) : std::nullopt;
 }
 
@@ -71,8 +74,8 @@ bool spells_number(std::string_view text, char decimal) {
 
 std::optional<double> cell_number(std::string_view text, char decimal) {
   text = without_padding(text);
-  if (!spells_number(text, decimal)) return std::nullopt;
   if (decimal == '.') return point_number(text);
+  if (!spells_number(text, decimal)) return std::nullopt;
   thread_local std::string with_point;
   with_point = text;
   std::ranges::replace(with_point, decimal, '.');

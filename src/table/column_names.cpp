@@ -19,7 +19,7 @@ ColumnNames::ColumnNames(const Reader& reader, std::span<const std::string> obse
   }
   if (observed.empty() && headers.size() > 1) {
     throw InputError(fmt::format("{} has {} columns; choose the observed ones with -c. {}", reader.label(),
-                                 headers.size(), printable(text::suggest("", headers))));
+                                 headers.size(), text::suggest("", headers)));
   }
   if (observed.empty()) observe(headers[0], 0);
   for (const std::string& entry : observed) {

@@ -1,6 +1,4 @@
-#include <fmt/compile.h>
-
-#include <array>
+#include <algorithm>
 #include <cmath>
 
 #include "table/escape.hpp"
@@ -20,48 +18,60 @@ bool needs_quotes(std::string_view text, bool is_bare) {
   return !is_bare && std::ranges::any_of(text, is_special);
 }
 
+/// Writes through a pointer, since std::string's appends would cost as much as the numbers do.
 class CsvFormat {
  public:
-  CsvFormat(std::string& out, const CsvStyle& style) : out_(out), style_(style), row_start_(out.size()) {}
+  CsvFormat(std::string& out, const CsvStyle& style)
+      : out_(out), style_(style), size_(out.size()), row_start_(size_) {}
 
   void number(double value) {
-    if (!std::isnan(value)) append_number(out_, value);
-    end_cell();
+    char* const at = room_for(kNumberRoom);
+    end_cell(std::isnan(value) ? at : write_number(at, value));
   }
   void text(std::string_view text) { copied(text, false); }
 
   void copied(std::string_view text, bool is_bare) {
     if (style_.for_terminal) text = scratch_ = printable(text);
+    char* at = room_for(2 * text.size());
     const bool quoted = needs_quotes(text, is_bare);
-    if (quoted) out_ += '"';
-    if (style_.guard_formulas && !text.empty() && !is_digit(text[0]) && needs_formula_guard(text))
-      out_ += '\'';
-    if (quoted) {
-      for (const char c : text) out_.append(c == '"' ? 2 : 1, c);
-      out_ += '"';
-    } else {
-      out_ += text;
-    }
-    end_cell();
+    if (quoted) *at++ = '"';
+    if (style_.guard_formulas && needs_formula_guard(text)) *at++ = '\'';
+    if (!quoted) return end_cell(std::copy(text.begin(), text.end(), at));
+    for (const char c : text) at = std::fill_n(at, c == '"' ? 2 : 1, c);
+    *at++ = '"';
+    end_cell(at);
   }
 
   void end_row() {
-    // Bare separators would be read as a blank row.
-    if (out_.size() - row_start_ == cells_) out_.insert(row_start_, "\"\"");
-    if (cells_ > 0) out_.pop_back();
-    out_ += '\n';
-    row_start_ = out_.size();
+    if (size_ - row_start_ == cells_) {  // bare separators would be read as a blank row
+      std::fill_n(room_for(2), 2, ',');
+      std::fill_n(out_.data() + row_start_, 2, '"');
+      size_ += 2;
+    }
+    out_[size_ - 1] = '\n';
+    row_start_ = size_;
     cells_ = 0;
   }
 
+  void finish() { out_.resize(size_); }
+
  private:
-  void end_cell() {
-    out_ += ',';
+  char* room_for(std::size_t bytes) {
+    constexpr std::size_t kPunctuation = 4;  // two quotes, an apostrophe and a comma
+    constexpr std::size_t kGrowth = 16384;
+    if (size_ + bytes + kPunctuation > out_.size()) out_.resize(size_ + bytes + kGrowth);
+    return out_.data() + size_;
+  }
+
+  void end_cell(char* end) {
+    size_ = end + 1 - out_.data();
     ++cells_;
+    *end = ',';
   }
 
   std::string& out_;
   CsvStyle style_;
+  std::size_t size_;  ///< of what is written; `out_` is longer until finish()
   std::size_t row_start_;
   std::size_t cells_ = 0;
   std::string scratch_;
@@ -69,19 +79,10 @@ class CsvFormat {
 
 }  // namespace
 
-void append_number(std::string& out, double value) {
-  std::array<char, 32> digits;
-  const bool is_count =
-      value > 0 && value < 1e15 && value == static_cast<double>(static_cast<std::int64_t>(value));
-  const char* const end =
-      is_count ? fmt::format_to(digits.data(), FMT_COMPILE("{}"), static_cast<std::int64_t>(value))
-               : fmt::format_to(digits.data(), FMT_COMPILE("{}"), value);
-  out.append(digits.data(), end - digits.data());
-}
-
 void append_csv(std::string& out, const RowRange& rows, const CsvStyle& style) {
   CsvFormat format(out, style);
   RowVisitor(rows.columns, format).visit(rows.begin, rows.end);
+  format.finish();
 }
 
 }  // namespace bellfit::table

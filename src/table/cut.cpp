@@ -104,7 +104,7 @@ bool Cut::holds(const Piece& piece, std::size_t row, Comparisons& seen) const {
 }
 
 bool Cut::accepts(std::partial_ordering order) const {
-  return (if_less_ & std::is_lt(order)) | (if_equal_ & std::is_eq(order)) | (if_greater_ & std::is_gt(order));
+  return std::is_lt(order) ? if_less_ : std::is_gt(order) ? if_greater_ : if_equal_;
 }
 
 void Cut::refuse_if_never_comparable(const Comparisons& seen) const {
@@ -117,7 +117,7 @@ void Cut::refuse_text_with_number() const {
           ? fmt::format("{} is a column of {}; if you mean the text, put it in quotes", excerpt(text_),
                         reader_->label())
           : fmt::format("Compare a numeric column with a number, such as 1.5, or with another column. {}",
-                        printable(text::suggest(text_, reader_->names())));
+                        text::suggest(text_, reader_->names()));
   throw InputError(fmt::format("{} compares text with numbers. {}", option_, advice));
 }
 

@@ -8,37 +8,13 @@
 #include "table/cells.hpp"
 
 namespace bellfit::table {
-namespace {
-
-/// The length of the UTF-8 character that starts `text`, or 0 if it is malformed or controls the terminal.
-std::size_t visible_length(std::string_view text) {
-  const auto lead = static_cast<unsigned char>(text[0]);
-  if (lead < 0x80) return lead >= 0x20 && lead != 0x7f ? 1 : 0;
-  const std::size_t length = lead >= 0xf0 ? 4 : lead >= 0xe0 ? 3 : 2;
-  if (lead < 0xc2 || lead > 0xf4 || text.size() < length) return 0;
-  unsigned code = lead & (0x7fU >> length);
-  for (const char byte : text.substr(1, length - 1)) {
-    if ((byte & 0xc0) != 0x80) return 0;
-    code = code << 6 | (byte & 0x3f);
-  }
-  const unsigned lowest = length == 2 ? 0xa0 : length == 3 ? 0x800 : 0x10000;  // 0x80 to 0x9f are controls
-  const bool surrogate = code >= 0xd800 && code <= 0xdfff;
-  const bool reverses_text = (code >= 0x202a && code <= 0x202e) || (code >= 0x2066 && code <= 0x2069);
-  return code < lowest || code > 0x10ffff || surrogate || reverses_text ? 0 : length;
-}
-
-}  // namespace
 
 std::string printable(std::string_view text) {
+  const std::string literal = fmt::format("{:?}", text);
   std::string result;
-  while (!text.empty()) {
-    const std::size_t length = visible_length(text);
-    if (length > 0) {
-      result += text.substr(0, length);
-    } else {
-      result += fmt::format("\\x{:02x}", static_cast<unsigned char>(text[0]));
-    }
-    text.remove_prefix(std::max<std::size_t>(length, 1));
+  for (std::size_t i = 1; i + 1 < literal.size(); ++i) {  // it need not stand between quotes
+    if (literal[i] == '\\' && (literal[i + 1] == '\\' || literal[i + 1] == '"')) ++i;
+    result += literal[i];
   }
   return result;
 }

@@ -52,7 +52,8 @@ std::string describe_fault(const Fault& fault, std::string_view row, const Layou
   cells.split(row.data(), row.data() + row.size());
   switch (fault.kind) {
     case Fault::Kind::kOpenQuote:
-      return fmt::format(": a quote in {} is never closed; close or remove it", line);
+      return fmt::format(
+          ": a quote in {} is never closed, or not within the limit on a row; close or remove it", line);
     case Fault::Kind::kTextAfterQuote:
       return fmt::format(
           ": a quoted cell in {} is not closed, or text follows its closing quote. A quote inside a quoted "
@@ -67,6 +68,12 @@ std::string describe_fault(const Fault& fault, std::string_view row, const Layou
   }
   std::string scratch;
   const std::string_view text = cell_text(cells[fault.column], layout.syntax, scratch);
+  if (layout.point_is_doubtful && could_be_thousands(without_padding(text), '.')) {
+    return fmt::format(
+        ", {}: {} is ambiguous. If the point is the decimal mark, use --decimal . but if it separates "
+        "thousands, export the table without it",
+        describe_column(layout, fault.column), excerpt(text));
+  }
   return fmt::format(", {}: {} is not a finite number. {}", describe_column(layout, fault.column),
                      excerpt(text), number_advice(text, layout.names[fault.column], layout));
 }

@@ -7,6 +7,7 @@
 #include <string>
 #include <vector>
 
+#include "table/number_text.hpp"
 #include "table/output_cells.hpp"
 
 namespace bellfit::table {
@@ -16,9 +17,6 @@ struct RowRange {
   std::size_t begin = 0;
   std::size_t end = 0;
 };
-
-/// The shortest text that reads back to the same bits. Whole numbers of up to 15 digits have no exponent.
-void append_number(std::string& out, double value);
 
 struct CsvStyle {
   bool guard_formulas = true;

@@ -8,13 +8,18 @@
 
 #include "bellfit/errors.hpp"
 #include "table/escape.hpp"
-#include "table/formats.hpp"
+#include "table/number_text.hpp"
 #include "text/option_text.hpp"
 
 namespace bellfit::table {
 namespace {
 
-constexpr std::size_t kMaxBins = 10'000'000;
+void check_bin_count(std::size_t bins) {
+  constexpr std::size_t kMaxBins = 10'000'000;
+  if (bins <= kMaxBins) return;
+  throw InputError(
+      fmt::format("--bin-by would make {} data sets, but the limit is {}; use fewer bins", bins, kMaxBins));
+}
 
 // A key of several columns has each part behind its length, so that ("a", "bc") differs from ("ab", "c").
 void append_part(std::string& key, std::string_view part) {
@@ -70,8 +75,7 @@ void Grouping::add_binning(std::string_view option, const ColumnNames& names, Re
   binnings_.push_back(
       {context, slot_of(names.find(parts.name), request.numbers), parse_edges(parts.value, context)});
   bins_per_key_ *= binnings_.back().bins();
-  if (bins_per_key_ > kMaxBins)
-    throw InputError(fmt::format("--bin-by may make at most {} bins in all", kMaxBins));
+  check_bin_count(bins_per_key_);
   key_names_.push_back(names.output_name(parts.name) + "_lo");
   key_names_.push_back(names.output_name(parts.name) + "_hi");
 }
@@ -112,24 +116,31 @@ void Grouping::assign(const Piece& piece, const PieceKeys& keys, std::span<const
   }
 }
 
-std::size_t Grouping::group_count() const {
-  return (key_slots_.empty() ? 1 : index_.keys().size()) * bins_per_key_;
+std::vector<TextColumn> Grouping::key_columns(TextColumn keys) const {
+  std::vector<TextColumn> columns(key_slots_.size());
+  if (columns.size() == 1 && bins_per_key_ == 1) {
+    columns[0] = std::move(keys);
+    return columns;
+  }
+  for (std::size_t group = 0; group < keys.size() * bins_per_key_; ++group) {
+    std::string_view key = keys[group / bins_per_key_];
+    for (TextColumn& column : columns) column.push_back(columns.size() == 1 ? key : take_part(key));
+  }
+  return columns;
 }
 
-void Grouping::describe_groups(Events& events) const {
+std::size_t Grouping::finish(Events& events) {
+  const std::size_t groups = (key_slots_.empty() ? 1 : index_.size()) * bins_per_key_;
+  if (!binnings_.empty()) check_bin_count(groups);
   events.key_names = key_names_;
-  events.keys.resize(key_slots_.size());
-  const std::size_t groups = group_count();
-  for (std::size_t group = 0; group < groups && !key_slots_.empty(); ++group) {
-    std::string_view key = index_.keys()[group / bins_per_key_];
-    for (TextColumn& column : events.keys) column.push_back(key_slots_.size() == 1 ? key : take_part(key));
-  }
+  events.keys = key_columns(std::exchange(index_, {}).take_keys());
   std::size_t stride = bins_per_key_;
   for (const Binning& binning : binnings_) {
     stride /= binning.bins();
     events.keys.push_back(edge_column(std::span(binning.edges).first(binning.bins()), stride, groups));
     events.keys.push_back(edge_column(std::span(binning.edges).last(binning.bins()), stride, groups));
   }
+  return groups;
 }
 
 }  // namespace bellfit::table

@@ -46,12 +46,12 @@ class Grouping {
   void assign(const Piece& piece, const PieceKeys& keys, std::span<const std::uint32_t> rows,
               double* groups) const;
 
-  std::size_t group_count() const;
-  /// Fills in the key columns and their names.
-  void describe_groups(Events& events) const;
+  /// Fills in the key columns and their names, frees the index, and returns the number of groups.
+  std::size_t finish(Events& events);
 
  private:
   void add_binning(std::string_view option, const ColumnNames& names, Request& request);
+  std::vector<TextColumn> key_columns(TextColumn keys) const;
   const TextColumn& keys_of(const Piece& piece, const PieceKeys& keys) const;
 
   std::vector<std::string> key_names_;

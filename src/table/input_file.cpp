@@ -12,6 +12,8 @@
 
 namespace bellfit::table {
 
+constexpr unsigned kStreamBuffer = 32 << 10;
+
 InputFile::InputFile(const std::string& path, int threads)
     : label_(path == "-" ? "standard input" : printable(path)), threads_(threads), stream_(nullptr, gzclose) {
   Descriptor file(path == "-" ? ::dup(STDIN_FILENO) : ::open(path.c_str(), O_RDONLY | O_CLOEXEC));
@@ -27,6 +29,7 @@ InputFile::InputFile(const std::string& path, int threads)
   stream_.reset(gzdopen(file.get(), "rb"));
   if (!stream_) throw std::bad_alloc();
   descriptor_ = file.release();
+  gzbuffer(stream_.get(), kStreamBuffer);
   is_plain_file_ = size_ > 0 && gzdirect(stream_.get()) != 0;
 }
 

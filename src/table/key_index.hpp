@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <span>
 #include <string_view>
+#include <utility>
 #include <vector>
 
 #include "bellfit/columns.hpp"
@@ -28,7 +29,9 @@ class KeyIndex {
   /// Gives the remaining runs their ids.
   void add_unknown(const TextColumn& keys, std::span<KeyRun> runs);
 
-  const TextColumn& keys() const { return keys_; }
+  std::size_t size() const { return keys_.size(); }
+  /// In the order of their ids.
+  TextColumn take_keys() && { return std::move(keys_); }
 
  private:
   struct Slot {

@@ -48,6 +48,17 @@ auto header_rank(const Sample& sample, std::size_t position, bool has_data) {
                     has_data ? row.paragraph : 0, row.is_comment ? position : 0);
 }
 
+/// Settings such as "Exposure,0.5" look like data, so only the names asked for reveal a header below them.
+std::optional<std::size_t> header_below_settings(const Sample& sample, std::size_t first_setting) {
+  for (std::size_t i = first_setting; i < sample.rows.size(); ++i) {
+    const SampleRow& row = sample.rows[i];
+    if (row.wanted_names > 0 && !row.is_comment && sample.has_usual_width(row) &&
+        row.count(CellKind::kNumber) == 0)
+      return i;
+  }
+  return std::nullopt;
+}
+
 std::optional<std::size_t> find_header(const Sample& sample) {
   const std::size_t data = first_data_row(sample);
   const bool has_data = data < sample.rows.size();
@@ -56,6 +67,8 @@ std::optional<std::size_t> find_header(const Sample& sample) {
     if (!could_be_header(sample, sample.rows[i], has_data)) continue;
     if (!best || header_rank(sample, i, has_data) > header_rank(sample, *best, has_data)) best = i;
   }
+  if (best && sample.rows[*best].wanted_names > 0) return best;
+  if (const auto lower = header_below_settings(sample, data)) return lower;
   // Names such as 2019 or pandas' 0 and 1 look like data, unless the user asks for them.
   if (!best && has_data && sample.rows[data].wanted_names > 0) return data;
   return best;
@@ -246,13 +259,7 @@ class LayoutBuilder {
     }
     const DecimalMark decimal = detect_decimal_mark(head_.substr(layout_.data_offset), sample_.separator);
     layout_.syntax.decimal = decimal.mark;
-    // Semicolons are usual where the point stands between thousands.
-    if (!decimal.doubtful.empty() && sample_.separator == ';') {
-      layout_.notes.push_back(fmt::format(
-          "{}: read the point in numbers such as {} as a decimal point (--decimal . confirms that); if it "
-          "separates thousands, export the table without it",
-          label_, excerpt(decimal.doubtful)));
-    }
+    layout_.point_is_doubtful = decimal.is_doubtful && sample_.separator == ';';
   }
 
   std::string_view head_;

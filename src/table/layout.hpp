@@ -22,6 +22,8 @@ struct Layout {
   std::size_t data_offset = 0;   ///< where the rows begin in the head
   /// "#7" may be a key, but in a column of numbers it is a row that was commented out.
   bool first_column_is_text = false;
+  /// Semicolons are usual where 1.234 is over a thousand, and no number shows that this table is different.
+  bool point_is_doubtful = false;
   std::vector<std::string> notes;
 };
 

@@ -1,9 +1,9 @@
 #include "table/piece.hpp"
 
-#include <charconv>
-#include <cmath>
+#include <algorithm>
 #include <limits>
 
+#include "table/plain_decimal.hpp"
 #include "table/row_splitter.hpp"
 
 namespace bellfit::table {
@@ -25,7 +25,21 @@ class PieceParser {
         piece_(piece),
         cells_(layout.syntax.separator) {}
 
+  /// Converting a column in a loop of its own lets the processor work on several numbers at once.
   void parse(std::size_t limit) {
+    while (piece_.end < limit && !piece_.fault) {
+      const std::size_t stop = std::min(limit, piece_.end + kBytesPerBatch);
+      const std::size_t first_row = piece_.rows();
+      number_cells_.clear();
+      take_lines(stop);
+      for (std::size_t slot = 0; slot < request_.numbers.size(); ++slot) convert_column(slot, first_row);
+    }
+  }
+
+ private:
+  static constexpr std::size_t kBytesPerBatch = 8192;  // stays in the fastest cache
+
+  void take_lines(std::size_t limit) {
     while (piece_.end < limit) {
       const char* const line_end = take_line(text_ + piece_.end);
       if (piece_.fault) return;
@@ -34,7 +48,6 @@ class PieceParser {
     }
   }
 
- private:
   /// Returns the end of the line, or of the last one if quoted cells span several.
   const char* take_line(const char* line) {
     if (is_comment(line)) {
@@ -51,10 +64,8 @@ class PieceParser {
   }
 
   bool is_comment(const char* line) {
-    const char* mark = line;
-    while (*mark == ' ') ++mark;
-    if (*mark != '#') return false;
-    if (!layout_.first_column_is_text || mark[1] == ' ') return true;
+    if ((*line != '#' && *line != ' ') || !is_marked_as_comment(line)) return false;
+    if (!layout_.first_column_is_text || std::find(line, text_end_, '#')[1] == ' ') return true;
     const auto outcome = cells_.split(line, after_line_end(find_line_end(line), text_end_));
     return outcome != RowSplitter::Outcome::kRow || cells_.size() != layout_.names.size();
   }
@@ -70,27 +81,36 @@ class PieceParser {
   }
 
   void take_row() {
-    for (std::size_t i = 0; i < request_.numbers.size(); ++i) {
-      double value = 0;
-      if (!convert(cells_[request_.numbers[i]], value)) {
-        piece_.fault = Fault{Fault::Kind::kNoNumber, request_.numbers[i]};
-        return;
-      }
-      piece_.numbers[i].push_back(value);
-    }
+    for (const std::size_t column : request_.numbers) number_cells_.push_back(cells_[column]);
     for (std::size_t i = 0; i < request_.texts.size(); ++i) {
       piece_.texts[i].push_back(cell_text(cells_[request_.texts[i]], layout_.syntax, scratch_));
     }
     piece_.row_starts.push_back(piece_.end);
   }
 
-  bool convert(std::string_view cell, double& value) {
-    if (layout_.syntax.decimal == '.') {
-      cell = without_padding(cell);
-      const auto [end, error] = std::from_chars(cell.data(), cell.data() + cell.size(), value);
-      if (error == std::errc() && end == cell.data() + cell.size() && std::isfinite(value)) return true;
+  [[gnu::noinline]] void convert_column(std::size_t slot, std::size_t first_row) {
+    const std::size_t stride = request_.numbers.size();
+    const bool may_be_plain = !layout_.point_is_doubtful;
+    const char decimal = layout_.syntax.decimal;
+    std::vector<double>& values = piece_.numbers[slot];
+    values.resize(piece_.rows());
+    for (std::size_t row = first_row, at = slot; row < values.size(); ++row, at += stride) {
+      const std::string_view cell = number_cells_[at];
+      if (may_be_plain && read_plain_decimal(without_padding(cell), decimal, values[row])) continue;
+      if (!convert_any(cell, values[row])) return stop_at(row, request_.numbers[slot]);
     }
-    const std::string_view text = cell_text(cell, layout_.syntax, scratch_);
+  }
+
+  /// Drops the rows from here on, so that the fault that remains is the first in the file.
+  void stop_at(std::size_t row, std::size_t column) {
+    piece_.fault = Fault{Fault::Kind::kNoNumber, column};
+    piece_.end = piece_.row_starts[row];
+    piece_.row_starts.resize(row);
+  }
+
+  [[gnu::noinline]] bool convert_any(std::string_view cell, double& value) {
+    const std::string_view text = without_padding(cell_text(cell, layout_.syntax, scratch_));
+    if (layout_.point_is_doubtful && could_be_thousands(text, '.')) return false;
     const std::optional<double> number = cell_number(text, layout_.syntax.decimal);
     value = number.value_or(std::numeric_limits<double>::quiet_NaN());
     return number || is_missing(text);
@@ -102,6 +122,7 @@ class PieceParser {
   const Request& request_;
   Piece& piece_;
   RowSplitter cells_;
+  std::vector<std::string_view> number_cells_;  ///< of the rows that are not yet converted
   std::string scratch_;
 };
 

@@ -45,7 +45,8 @@ struct alignas(64) Piece {  // neighbours are written by different threads
   std::size_t rows() const { return row_starts.size(); }
 };
 
-/// Converts the rows of `text` that start from `begin` up to `limit`. It reuses the piece's memory.
+/// Converts the rows of a TextWindow's `text` that start from `begin` up to `limit`. It reuses the piece's
+/// memory.
 void parse_piece(std::string_view text, std::size_t begin, std::size_t limit, const Layout& layout,
                  const Request& request, Piece& piece);
 

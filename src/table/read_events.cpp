@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "bellfit/errors.hpp"
+#include "table/escape.hpp"
 #include "table/group_order.hpp"
 #include "table/huge_pages.hpp"
 #include "table/parallel.hpp"
@@ -20,6 +21,7 @@ std::vector<std::string> wanted_names(const EventSelection& selection) {
   for (const std::string& entry : selection.columns) names.emplace_back(header_in(entry));
   for (const std::string& cut : selection.where) names.emplace_back(column_in_cut(cut));
   names.insert(names.end(), selection.errors.begin(), selection.errors.end());
+  for (const std::string& bins : selection.bin_by) names.push_back(bins.substr(0, bins.rfind('=')));
   names.insert(names.end(), {selection.counts, selection.weights});
   std::erase(names, "");
   return names;
@@ -150,8 +152,8 @@ class EventCollector {
       return;
     }
     choices_.clear();
-    events_.group_starts = sort_by_group(places_, grouping_.group_count(), columns_, threads_);
-    grouping_.describe_groups(events_);
+    const std::size_t groups = grouping_.finish(events_);
+    events_.group_starts = sort_by_group(places_, groups, columns_, threads_);
     if (source_ == nullptr) return;
     for (std::int64_t& event : source_->event_of_row) {
       if (event >= 0) event = static_cast<std::int64_t>(places_[event]);
@@ -181,7 +183,11 @@ Events read_events(const EventSelection& selection, int threads, const Observer&
                    ReaderOptions options) {
   options.wanted_names = wanted_names(selection);
   Reader reader(selection.path, selection.dialect, threads, observer, options);
-  return EventCollector(selection, reader, threads, source).collect(observer);
+  try {
+    return EventCollector(selection, reader, threads, source).collect(observer);
+  } catch (const InputError& error) {
+    throw InputError(printable(error.what()));  // the option parsers quote options and headers as they are
+  }
 }
 
 }  // namespace bellfit::table

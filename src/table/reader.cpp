@@ -10,6 +10,7 @@
 #include "table/escape.hpp"
 #include "table/faults.hpp"
 #include "table/foreign_formats.hpp"
+#include "table/join_pieces.hpp"
 #include "table/parallel.hpp"
 #include "table/row_splitter.hpp"
 #include "text/option_text.hpp"
@@ -107,6 +108,7 @@ std::span<const Piece> Reader::next_pieces(const Request& request) {
   }
   note_skipped_lines();
   piece_count_ = 0;
+  pieces_.clear();
   return {};
 }
 
@@ -176,41 +178,7 @@ void Reader::note_skipped_lines() {
 }
 
 Block Reader::join_pieces(const Request& request) const {
-  Block block;
-  std::vector<std::size_t> first_rows;
-  for (const Piece& piece : pieces()) {
-    first_rows.push_back(block.rows);
-    block.rows += static_cast<std::int64_t>(piece.rows());
-  }
-  block.numbers.resize(request.numbers.size());
-  for (Column& column : block.numbers) column.resize(block.rows);
-  block.texts.resize(request.texts.size());
-  block.source.syntax = layout_.syntax;
-  if (request.keep_rows) block.source.starts.resize(block.rows);
-
-  const auto copy_text = [&] {
-    if (request.keep_rows) block.source.bytes.assign(text_.data(), bytes_taken_ + kTextPadding);
-  };
-  const auto join_texts = [&](std::size_t column) {
-    for (const Piece& piece : pieces()) {
-      for (std::size_t row = 0; row < piece.rows(); ++row)
-        block.texts[column].push_back(piece.texts[column][row]);
-    }
-  };
-  const auto copy_piece = [&](std::size_t i) {
-    for (std::size_t column = 0; column < block.numbers.size(); ++column) {
-      std::ranges::copy(pieces_[i].numbers[column], block.numbers[column].data() + first_rows[i]);
-    }
-    if (request.keep_rows)
-      std::ranges::copy(pieces_[i].row_starts, block.source.starts.data() + first_rows[i]);
-  };
-  // The jobs that cannot be divided start first, and the other threads share the pieces meanwhile.
-  const std::size_t text_columns = block.texts.size();
-  parallel_for(1 + text_columns + piece_count_, piece_count_ > 1 ? threads_ : 1, [&](std::size_t job) {
-    if (job == 0) return copy_text();
-    return job <= text_columns ? join_texts(job - 1) : copy_piece(job - 1 - text_columns);
-  });
-  return block;
+  return table::join_pieces(pieces(), text_, layout_.syntax, request, threads_);
 }
 
 std::string Reader::locate(std::size_t offset) const {

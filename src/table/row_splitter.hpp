@@ -25,6 +25,9 @@ inline const char* after_line_end(const char* line_end, const char* text_end) {
   return line_end + (line_end[0] == '\r' && line_end + 1 < text_end && line_end[1] == '\n' ? 2 : 1);
 }
 
+/// Whether the line starts with a '#', other than that of a spreadsheet's error value such as #DIV/0!.
+bool is_marked_as_comment(const char* line);
+
 /// Counts LF, CR and CR LF as one each.
 std::int64_t count_line_ends(std::string_view text);
 
@@ -64,6 +67,7 @@ class RowSplitter {
   bool make_room();
   const char* skip_padding(const char* at) const;
   bool ends_cell(char c) const;
+  char other_separator() const { return separator_ == kRunsOfSpaces ? '\t' : separator_; }
 
   char separator_;
   const char* row_ = nullptr;

@@ -39,8 +39,8 @@ class RowVisitor {
     const RowTexts& source = copied.block->source;
     const Syntax& syntax = source.syntax;
     cells_.set_separator(syntax.separator);
-    cells_.split(source.bytes.data() + source.starts[picked(copied.index, row)],
-                 source.bytes.data() + source.bytes.size() - kTextPadding);
+    cells_.split(source.bytes.get() + source.starts[picked(copied.index, row)],
+                 source.bytes.get() + source.size);
     const bool is_bare = syntax.separator == ',' && !cells_.may_have_quotes();
     for (const std::size_t column : copied.columns) {
       const std::string_view text = cell_text(cells_[column], syntax, scratch_);

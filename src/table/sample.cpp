@@ -25,10 +25,12 @@ void describe_cells(const RowSplitter& cells, std::span<const std::string> wante
   std::string scratch;
   std::vector<bool> found(wanted_names.size());
   bool only_dashes = true;
+  std::size_t longest = 0;
   for (std::size_t i = 0; i < cells.size(); ++i) {
     const std::string_view text = without_padding(cell_text(cells[i], {}, scratch));
     row.cells.push_back(kind_of(text));
     only_dashes = only_dashes && text.find_first_not_of("-=") == std::string_view::npos;
+    longest = std::max(longest, text.size());
     for (std::size_t name = 0; name < wanted_names.size(); ++name) {
       if (text.size() == wanted_names[name].size() && text::equal_ignoring_case(text, wanted_names[name])) {
         found[name] = true;
@@ -36,7 +38,7 @@ void describe_cells(const RowSplitter& cells, std::span<const std::string> wante
     }
   }
   row.wanted_names = static_cast<int>(std::count(found.begin(), found.end(), true));
-  row.is_rule = only_dashes && row.count(CellKind::kText) > 0;
+  row.is_rule = only_dashes && longest > 2;  // people write - and -- for a missing value
   row.starts_quoted = without_padding(cells[0]).starts_with('"');
   row.ends_empty = without_padding(cells[cells.size() - 1]).empty();
 }
@@ -55,8 +57,8 @@ void collect_rows(std::string_view head, std::span<const std::string> wanted_nam
   for (const char* at = head.data(); at < end && !has_enough();) {
     SampleRow row;
     while (*at == ' ') ++at;
-    row.is_comment = *at == '#';
-    while (*at == '#') ++at;
+    row.is_comment = is_marked_as_comment(at);
+    while (row.is_comment && *at == '#') ++at;
     row.begin = at;
     const char* const next_line = after_line_end(find_line_end(at), end);
     const bool is_row = cells.split(at, row.is_comment ? next_line : end) == RowSplitter::Outcome::kRow;

@@ -2,6 +2,7 @@
 
 #include <cstring>
 
+#include "table/huge_pages.hpp"
 #include "table/row_splitter.hpp"
 
 namespace bellfit::table {
@@ -9,19 +10,22 @@ namespace bellfit::table {
 TextWindow::TextWindow(const std::string& path, std::size_t capacity, int threads)
     : input_(path, threads),
       capacity_(capacity),
-      buffer_(new char[capacity + kTextPadding]) {  // unwritten, so a small file touches few pages
+      memory_(new char[kTextPadding + capacity + kTextPadding]),  // unwritten: a small file touches few pages
+      buffer_(memory_.get() + kTextPadding) {
+  std::memset(memory_.get(), 0, kTextPadding);
+  if (input_.size() >= kHugePage) prefer_huge_pages(buffer_, capacity);
   advance(0);
 }
 
 void TextWindow::advance(std::size_t count) {
   size_ -= count;
-  std::memmove(buffer_.get(), buffer_.get() + count, size_);
+  std::memmove(buffer_, buffer_ + count, size_);
   if (!reaches_end_) {
-    size_ += input_.read(buffer_.get() + size_, capacity_ - size_);
+    size_ += input_.read(buffer_ + size_, capacity_ - size_);
     reaches_end_ = size_ < capacity_;
     if (reaches_end_ && size_ > 0 && !is_line_end(buffer_[size_ - 1])) buffer_[size_++] = '\n';
   }
-  std::memset(buffer_.get() + size_, 0, kTextPadding);
+  std::memset(buffer_ + size_, 0, kTextPadding);
 }
 
 std::string_view TextWindow::whole_lines() const {

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <array>
 #include <cmath>
+#include <numeric>
 
 #include "table/escape.hpp"
 #include "text/option_text.hpp"
@@ -19,17 +20,16 @@ bool is_totals_label(std::string_view cell) {
   return std::ranges::any_of(kLabels, [&](auto label) { return text::equal_ignoring_case(cell, label); });
 }
 
+/// For ordinary data this ends after a few rows.
+bool ends_with_largest(const Column& column) {
+  const double last = std::abs(column[column.size() - 1]);
+  return std::all_of(column.begin(), column.end() - 1, [&](double value) { return std::abs(value) < last; });
+}
+
 bool ends_with_sum(const Column& column) {
-  constexpr std::size_t kFewestRows = 5;  // with fewer it is often chance, as in 1, 2, 3
   constexpr double kRounding = 1e-4;
-  if (column.size() < kFewestRows) return false;
   const double last = column[column.size() - 1];
-  double sum = 0;
-  for (const double value : std::span(column.data(), column.size() - 1)) {
-    if (std::abs(value) >= std::abs(last)) return false;  // for ordinary data, after a few rows
-    sum += value;
-  }
-  return std::abs(sum - last) <= kRounding * std::abs(last);
+  return std::abs(std::accumulate(column.begin(), column.end() - 1, -last)) <= kRounding * std::abs(last);
 }
 
 }  // namespace
@@ -56,6 +56,10 @@ std::optional<std::string> find_labelled_totals(const Reader& reader, std::span<
   return std::nullopt;
 }
 
-bool ends_with_sums(std::span<const Column> columns) { return std::ranges::all_of(columns, ends_with_sum); }
+bool ends_with_sums(std::span<const Column> columns) {
+  constexpr std::size_t kFewestRows = 5;  // with fewer it is often chance, as in 1, 2, 3
+  return columns[0].size() >= kFewestRows && std::ranges::any_of(columns, ends_with_largest) &&
+         std::ranges::all_of(columns, ends_with_sum);
+}
 
 }  // namespace bellfit::table

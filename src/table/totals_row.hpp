@@ -25,7 +25,7 @@ inline constexpr std::size_t kClosingRows = 30;
 std::optional<std::string> find_labelled_totals(const Reader& reader, std::span<const ClosingRow> rows,
                                                 std::span<const std::size_t> key_columns);
 
-/// Whether the last row is, in each column, the largest and the sum of all the others.
+/// Whether the last row is the sum of all the others in each column, and the largest in one.
 bool ends_with_sums(std::span<const Column> columns);
 
 }  // namespace bellfit::table
