@@ -1,0 +1,120 @@
+// A libFuzzer target for the reader, the writer and the option parsers. From the project's root:
+//
+//     clang++ -std=c++20 -O1 -g -fopenmp -DFMT_HEADER_ONLY -Iinclude -Isrc
+//     -fsanitize=fuzzer,address,undefined
+//         -fno-sanitize-recover=all tests/table/fuzz_reader.cpp src/table/*.cpp src/text/*.cpp -lz -o fuzz
+//     ./fuzz -max_total_time=600 -max_len=1024
+//
+// An input is a line of options such as "cx|gname|wx<3", each a letter and its text, and then the table.
+
+#include <sys/mman.h>
+
+#include <algorithm>
+#include <cstdlib>
+#include <string>
+
+#include "bellfit/errors.hpp"
+#include "table/escape.hpp"
+#include "table/read_events.hpp"
+#include "table/writer.hpp"
+#include "text/option_text.hpp"
+
+namespace bellfit::table {
+namespace {
+
+void require(bool holds) {
+  if (!holds) std::abort();
+}
+
+class MemoryFile {
+ public:
+  explicit MemoryFile(std::string_view bytes) : file_(::memfd_create("table", 0)) {
+    require(::write(file_.get(), bytes.data(), bytes.size()) == std::ssize(bytes));
+  }
+  std::string path() const { return "/proc/self/fd/" + std::to_string(file_.get()); }
+
+ private:
+  Descriptor file_;
+};
+
+void apply_option(char letter, const std::string& value, EventSelection& selection) {
+  if (letter == 'c') selection.columns.push_back(value);
+  if (letter == 'i') selection.windows.push_back(value);
+  if (letter == 'w') selection.where.push_back(value);
+  if (letter == 'g') selection.group_by.push_back(value);
+  if (letter == 'b' && selection.bin_by.size() < 3) selection.bin_by.push_back(value);  // more is only slow
+  if (letter == 'e') selection.errors.push_back(value);
+  if (letter == 'r') selection.correlations.push_back(value);
+  if (letter == 'k') selection.counts = value;
+  if (letter == 'm') selection.weights = value;
+  if (letter == 's') selection.dialect.separator = value[0];
+  if (letter == 'd') selection.dialect.decimal = value[0];
+  if (letter == 'n') selection.dialect.header = false;
+  if (letter == 't') selection.dialect.raw_text = true;
+}
+
+void write_in_each_format(const SourceRows& source) {
+  std::vector<std::size_t> columns;
+  while (columns.size() < source.names.size()) columns.push_back(columns.size());
+  for (const Format format : {Format::kCsv, Format::kTable, Format::kJson}) {
+    Writer writer({"/dev/null", format}, source.names, 1);
+    for (const Block& block : source.blocks) writer.write(block.rows, {{Copied{&block, columns}}});
+    writer.finish();
+  }
+}
+
+/// Each number must be what the general conversion makes of its cell.
+void check_numbers(const EventSelection& selection, const ReaderOptions& options) {
+  Reader reader(selection.path, selection.dialect, 1, {}, options);
+  while (const auto block = reader.next({.numbers = {0}, .texts = {0}})) {
+    for (std::int64_t row = 0; row < block->rows; ++row) {
+      const auto expected = cell_number(block->texts[0][row], reader.layout().syntax.decimal);
+      require(expected ? *expected == block->numbers[0][row] : is_missing(block->texts[0][row]));
+    }
+  }
+}
+
+/// The events as bytes, or nothing if the table is refused.
+std::optional<std::string> outcome(const EventSelection& selection, const ReaderOptions& options) {
+  try {
+    SourceRows source;
+    const Events events = read_events(selection, 1, {}, &source, options);
+    write_in_each_format(source);
+    std::string bytes;
+    for (const Column& column : events.values) {
+      bytes.append(reinterpret_cast<const char*>(column.data()), column.size() * sizeof(double));
+    }
+    for (const std::int64_t start : events.group_starts) bytes += std::to_string(start) + ' ';
+    return bytes;
+  } catch (const InputError& error) {
+    const std::string_view message = error.what();
+    require(std::ranges::none_of(message, [](char c) { return c >= 0 && c < ' '; }));
+    return std::nullopt;
+  }
+}
+
+void run(std::string_view input) {
+  const std::size_t line_end = std::min(input.find('\n'), input.size());
+  const MemoryFile file(input.substr(std::min(line_end + 1, input.size())));
+  EventSelection selection;
+  selection.path = file.path();
+  for (const std::string_view option : text::split(input.substr(0, line_end), '|')) {
+    if (!option.empty()) apply_option(option[0], std::string(option.substr(1)), selection);
+  }
+  const ReaderOptions whole{{}, /*block_bytes=*/256, /*piece_bytes=*/256};
+  const ReaderOptions in_pieces{{}, whole.block_bytes, /*piece_bytes=*/1 + input.size() % 16};
+  require(outcome(selection, whole) == outcome(selection, in_pieces));
+  try {
+    check_numbers(selection, in_pieces);
+  } catch (const InputError&) {
+    return;  // a refusal is a proper answer
+  }
+}
+
+}  // namespace
+}  // namespace bellfit::table
+
+extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size) {
+  bellfit::table::run({reinterpret_cast<const char*>(data), size});
+  return 0;
+}
