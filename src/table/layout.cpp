@@ -232,7 +232,7 @@ class LayoutBuilder {
     if (fit == HeaderFit::kLacksFirst) names.emplace(names.begin());
     if (fit == HeaderFit::kLacksLast) names.emplace_back();
     if (fit == HeaderFit::kSpareLast) names.pop_back();
-    if (sample_.looks_like_data(header)) {
+    if (!header.is_comment && sample_.in_numeric_columns(header, CellKind::kNumber) > 0) {
       layout_.notes.push_back(
           fmt::format("{}: took line {}, {}, as the header; if it is data, use --no-header", label_,
                       layout_.header_line, line_text(header.begin)));
@@ -259,6 +259,12 @@ class LayoutBuilder {
     }
     const DecimalMark decimal = detect_decimal_mark(head_.substr(layout_.data_offset), sample_.separator);
     layout_.syntax.decimal = decimal.mark;
+    if (decimal.mark == ',' && sample_.separator == kNoSeparator) {
+      layout_.notes.push_back(
+          fmt::format("{}: read as one column with decimal commas (--decimal , confirms that); if the commas "
+                      "separate columns, each needs a name in the header",
+                      label_));
+    }
     layout_.point_is_doubtful = decimal.is_doubtful && sample_.separator == ';';
   }
 

@@ -89,8 +89,10 @@ std::size_t Reader::find(std::string_view name) const {
     throw InputError(fmt::format("{}: there is no column {}. The columns are @1 to @{}", label(),
                                  excerpt(name), names().size()));
   }
-  throw InputError(fmt::format("{}: there is no column {} in the header (line {}). {}", label(),
-                               excerpt(name), layout_.header_line, printable(text::suggest(name, names()))));
+  throw InputError(fmt::format(
+      "{}: there is no column {} in the header (line {}). {}{}", label(), excerpt(name), layout_.header_line,
+      printable(text::suggest(name, names())),
+      names().size() == 1 ? " (If the table has more than one column, name its --separator)" : ""));
 }
 
 std::optional<Block> Reader::next(const Request& request) {

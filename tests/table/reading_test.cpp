@@ -71,11 +71,14 @@ TEST_CASE("lines that are no rows are skipped with a note") {
 
 TEST_CASE("a table of one column needs no names") {
   CHECK(Table("mass [GeV]\n1.5\n2\n", {}).read().names == Strings{"mass [GeV]"});
-  CHECK(Table("m\n1,5\n2,25\n", {}).column() == Values{1.5, 2.25});
+  Table commas("m\n1,5\n2,25\n", {});
+  CHECK(commas.column() == Values{1.5, 2.25});
+  CHECK(commas.noted("one column with decimal commas"));
   Table("x,y\n1,2\n", {}).check_refused({"2 columns", "-c"});
 }
 
 TEST_CASE("the dialect options overrule the file") {
+  Table("x|y\n1|2\n").check_refused({"--separator"});
   Table bars("1,234|2\n3,500|4\n", {"a=@1"});
   bars.selection.dialect = {.separator = '|', .decimal = ',', .header = false};
   CHECK(bars.column() == Values{1.234, 3.5});
@@ -104,6 +107,12 @@ TEST_CASE("a header of numbers is taken only if it is asked for") {
   Table table("0,1\n5,6\n", {"1"});
   CHECK(table.column() == Values{6});
   CHECK(table.noted("--no-header"));
+}
+
+TEST_CASE("a header that may be a row of data gets a note") {
+  Table table("a,2\n3,4\n", {"@2"});
+  CHECK(table.column() == Values{4});
+  CHECK(table.noted("took line 1, 'a,2', as the header"));
 }
 
 TEST_CASE("a table with only a header has no events") {
