@@ -74,7 +74,8 @@ std::vector<Device> parse_devices(std::string_view list) {
     } else if (const auto gpu = numbered_gpu(name)) {
       devices.push_back(*gpu);
     } else {
-      throw InputError(fmt::format("--device {}: expected auto, cpu, cuda, or GPUs as in cuda:0,cuda:1", list));
+      throw InputError(
+          fmt::format("--device {}: expected auto, cpu, cuda, or GPUs as in cuda:0,cuda:1", list));
     }
   }
   for (const Device device : devices) require_usable(device);

@@ -60,7 +60,8 @@ class Pipeline {
   }
 
   void deliver() {
-    while (auto lock = wait([&] { return finished_.contains(delivered_) || (exhausted_ && delivered_ == made_); })) {
+    while (auto lock =
+               wait([&] { return finished_.contains(delivered_) || (exhausted_ && delivered_ == made_); })) {
       const auto next = finished_.extract(delivered_);
       if (!next) return;
       lock.unlock();

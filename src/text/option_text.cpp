@@ -104,7 +104,8 @@ std::string suggest(std::string_view wanted, std::span<const std::string> names)
     if (contained || 3 * distance <= target.size() + 1) near.emplace_back(distance, name);
   }
   if (near.empty()) {
-    return fmt::format("There are: '{}'{}", fmt::join(names.first(std::min(names.size(), kMostListed)), "', '"),
+    return fmt::format("There are: '{}'{}",
+                       fmt::join(names.first(std::min(names.size(), kMostListed)), "', '"),
                        names.size() > kMostListed ? ", ..." : "");
   }
   std::ranges::stable_sort(near, {}, [](const auto& entry) { return entry.first; });

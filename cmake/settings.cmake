@@ -1,0 +1,33 @@
+# Finds the libraries, and defines `bellfit_settings`: what each of the project's own sources is compiled with.
+
+find_package(CLI11 REQUIRED)
+find_package(fmt REQUIRED)
+find_package(nlohmann_json REQUIRED)
+find_package(OpenMP REQUIRED COMPONENTS CXX)
+find_package(Threads REQUIRED)
+find_package(ZLIB REQUIRED)
+find_path(RANDOM123_INCLUDE_DIR Random123/philox.h REQUIRED)
+
+# Without contraction, every instruction set that is chosen at run time gives the same bits.
+set(host_flags -Wall -Wextra -fno-trapping-math -fno-math-errno -ffp-contract=off ${OpenMP_CXX_FLAGS})
+# CMake passes nvcc no flag for C++20 before 3.25.2.
+set(nvcc_flags -std=c++20 --expt-relaxed-constexpr)
+if(BELLFIT_WERROR)
+  list(APPEND host_flags -Werror)
+  list(APPEND nvcc_flags -Werror=all-warnings)
+endif()
+if(BELLFIT_SANITIZE)
+  set(sanitizers -fsanitize=address -fsanitize=undefined -fno-sanitize-recover=undefined)
+  list(APPEND host_flags ${sanitizers} -fno-omit-frame-pointer)
+endif()
+list(TRANSFORM host_flags PREPEND -Xcompiler= OUTPUT_VARIABLE forwarded_flags)
+
+add_library(bellfit_settings INTERFACE)
+target_include_directories(bellfit_settings INTERFACE ${PROJECT_SOURCE_DIR}/include ${PROJECT_SOURCE_DIR}/src)
+target_include_directories(bellfit_settings SYSTEM INTERFACE ${RANDOM123_INCLUDE_DIR})
+target_compile_definitions(bellfit_settings INTERFACE BELLFIT_VERSION="${PROJECT_VERSION}")
+target_compile_options(bellfit_settings INTERFACE
+  "$<$<COMPILE_LANGUAGE:CXX>:${host_flags}>"
+  "$<$<COMPILE_LANGUAGE:CUDA>:${nvcc_flags};${forwarded_flags}>")
+target_link_options(bellfit_settings INTERFACE ${sanitizers})
+target_link_libraries(bellfit_settings INTERFACE fmt::fmt-header-only OpenMP::OpenMP_CXX Threads::Threads)

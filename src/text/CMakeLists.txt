@@ -1,0 +1,1 @@
+target_sources(bellfit PRIVATE option_text.cpp)
