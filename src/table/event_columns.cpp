@@ -1,7 +1,6 @@
 #include "table/event_columns.hpp"
 
 #include <fmt/format.h>
-#include <fmt/ranges.h>
 
 #include <array>
 
@@ -118,16 +117,16 @@ void EventColumns::check_matrices(const Piece& piece, std::span<const std::uint3
     }
     if (is_positive_definite(matrix, values_)) continue;
     const std::vector<std::string> cells = reader_.cells_at(piece.row_starts[row]);
-    std::vector<std::string> given;
+    std::string given;
     for (const std::size_t column : std::span(columns_).subspan(first, correlations_)) {
-      given.push_back(
-          fmt::format("{} in {}", excerpt(cells[column]), describe_column(reader_.layout(), column)));
+      given += fmt::format("{}{} in {}", given.empty() ? "" : ", ", excerpt(cells[column]),
+                           describe_column(reader_.layout(), column));
     }
     throw InputError(
         fmt::format("{}: the correlations {} form no valid matrix. --correlations takes them in the order "
                     "(1,2), (1,3), ... "
                     "(2,3), ...",
-                    reader_.locate(piece.row_starts[row]), fmt::join(given, ", ")));
+                    reader_.locate(piece.row_starts[row]), given));
   }
 }
 

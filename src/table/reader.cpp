@@ -1,7 +1,6 @@
 #include "table/reader.hpp"
 
 #include <fmt/format.h>
-#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <charconv>
@@ -77,8 +76,11 @@ std::optional<std::size_t> Reader::try_find(std::string_view name) const {
         names(), [&](std::string_view own) { return text::equal_ignoring_case(without_padding(own), name); });
   }
   if (numbers.size() > 1) {
-    throw InputError(fmt::format("{}: {} columns are called {}; choose one by its position, @{}", label(),
-                                 numbers.size(), excerpt(name), fmt::join(numbers, " or @")));
+    std::string choices;
+    for (const std::size_t number : numbers)
+      choices += fmt::format("{}@{}", choices.empty() ? "" : " or ", number);
+    throw InputError(fmt::format("{}: {} columns are called {}; choose one by its position, {}", label(),
+                                 numbers.size(), excerpt(name), choices));
   }
   return numbers.empty() ? std::nullopt : std::optional(numbers[0] - 1);
 }

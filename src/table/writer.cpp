@@ -1,9 +1,9 @@
 #include "table/writer.hpp"
 
 #include <algorithm>
-#include <atomic>
-#include <exception>
 #include <stdexcept>
+
+#include "table/parallel.hpp"
 
 namespace bellfit::table {
 namespace {
@@ -39,10 +39,11 @@ std::size_t rows_in(const Copied& copied) {
 Writer::Writer(const OutputOptions& options, std::vector<std::string> names, int threads)
     : file_(options.path),
       names_(std::move(names)),
-      threads_(std::max(threads, 1)),
+      threads_(threads),
       format_(options.format.value_or(file_.is_terminal() ? Format::kTable : Format::kCsv)),
       csv_style_{!options.raw_text, file_.is_terminal()},
       aligned_(names_.size()) {
+  if (names_.empty()) throw std::invalid_argument("Writer: a table needs a column");
   if (format_ != Format::kTable) return;
   measure_aligned(aligned_, HeaderRow(names_).range());
   for (AlignedColumn& column : aligned_) column.has_text = false;  // a name is set as its cells are
@@ -85,34 +86,35 @@ void Writer::start() {
   file_.write(header);
 }
 
-/// Each thread formats a slice that fits its cache and writes it in its turn, while the others format.
+/// In each round one thread writes the slices of the round before, while the others format the next ones.
+/// Taking turns slice by slice would stall all threads whenever another program holds up one.
 void Writer::write_in_order(std::size_t rows, std::span<const Cells> columns) {
-  constexpr std::size_t kCellsPerSlice = 16384;
-  const std::size_t step = std::max<std::size_t>(kCellsPerSlice / std::max<std::size_t>(names_.size(), 1), 1);
-  std::exception_ptr failure;
-  std::atomic<bool> has_failed = false;
-  const auto attempt = [&](const auto& action) {  // no exception may leave an OpenMP region
-    try {
-      if (!has_failed) action();
-    } catch (...) {
-      if (!has_failed.exchange(true)) failure = std::current_exception();
-    }
-  };
-#pragma omp parallel num_threads(threads_) if (rows > step)
-  {
-    std::string text;
-#pragma omp for ordered schedule(dynamic)
-    for (std::size_t begin = 0; begin < rows; begin += step) {
+  constexpr std::size_t kCellsPerSlice = 8192;
+  constexpr std::size_t kSlicesPerRound = 64;
+  const std::size_t step = std::max<std::size_t>(kCellsPerSlice / names_.size(), 1);
+  std::size_t waiting = 0;
+  for (std::size_t first = 0; first < rows; first += step * kSlicesPerRound) {
+    const std::size_t slices = std::min((rows - first + step - 1) / step, kSlicesPerRound);
+    formatting_.resize(std::max(formatting_.size(), slices));
+    parallel_for(1 + slices, rows > step ? threads_ : 1, [&](std::size_t job) {
+      if (job == 0) return write_formatted(waiting);
+      const std::size_t begin = first + (job - 1) * step;
+      std::string text = std::move(formatting_[job - 1]);  // its neighbours share a cache line
       text.clear();
-      attempt([&] { append(text, {columns, begin, std::min(rows, begin + step)}); });
-#pragma omp ordered
-      attempt([&] {
-        const bool opens_array = !std::exchange(has_rows_, true) && format_ == Format::kJson;
-        file_.write(std::string_view(text).substr(opens_array ? 1 : 0));
-      });
-    }
+      append(text, {columns, begin, std::min(rows, begin + step)});
+      formatting_[job - 1] = std::move(text);
+    });
+    formatted_.swap(formatting_);
+    waiting = slices;
   }
-  if (failure) std::rethrow_exception(failure);
+  write_formatted(waiting);
+}
+
+void Writer::write_formatted(std::size_t slices) {
+  for (const std::string_view text : std::span(formatted_).first(slices)) {
+    const bool opens_array = !std::exchange(has_rows_, true) && format_ == Format::kJson;
+    file_.write(text.substr(opens_array ? 1 : 0));
+  }
 }
 
 void Writer::append(std::string& out, const RowRange& rows) const {

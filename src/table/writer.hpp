@@ -27,6 +27,7 @@ class Writer {
   void check_shape(std::size_t rows, std::span<const Cells> columns) const;
   void start();
   void write_in_order(std::size_t rows, std::span<const Cells> columns);
+  void write_formatted(std::size_t slices);
   void append(std::string& out, const RowRange& rows) const;
 
   OutputFile file_;
@@ -35,6 +36,8 @@ class Writer {
   Format format_;
   CsvStyle csv_style_;
   std::vector<AlignedColumn> aligned_;
+  std::vector<std::string> formatting_;  ///< a text for each slice of rows, kept for its memory
+  std::vector<std::string> formatted_;
   bool started_ = false;
   bool has_rows_ = false;
 };

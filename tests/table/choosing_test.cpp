@@ -112,7 +112,7 @@ TEST_CASE("many interleaved groups are sorted alike by any number of threads") {
   std::string text = "k,x\n";
   Values expected(kGroups * kRounds);
   for (int row = 0; row < kGroups * kRounds; ++row) {
-    text += "k" + std::to_string(row % kGroups) + "," + std::to_string(row) + "\n";
+    text += std::to_string(row % kGroups) + ',' + std::to_string(row) + "\n";
     expected[row % kGroups * kRounds + row / kGroups] = row;
   }
   Table table(text, {"x"});
@@ -142,7 +142,7 @@ TEST_CASE("bins hold their lower edge, and each key has all of them") {
 
 TEST_CASE("too many bins are refused") {
   std::string edges = "=0";
-  for (int edge = 1; edge <= 3000; ++edge) edges += "," + std::to_string(edge);
+  for (int edge = 1; edge <= 3000; ++edge) edges.append(",").append(std::to_string(edge));
   Table table("k,x,y\na,1,2\nb,3,4\n");
   table.selection.group_by = {"k"};
   table.selection.bin_by = {"x" + edges, "y" + edges};

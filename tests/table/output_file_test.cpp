@@ -70,7 +70,7 @@ TEST_CASE("an earlier file is replaced only by a whole one") {
   }
   SUBCASE("when the disk fills up while threads write") {
     const auto write_too_much = [&] {
-      const Values values(100'000, 1.5);
+      const Values values(600'000, 1.5);
       const FileSizeLimit limit(100'000);
       Writer writer({path, {}}, {"x"}, 3);
       writer.write(std::ssize(values), {{Numbers{values}}});

@@ -149,7 +149,7 @@ TEST_CASE("standard input is read from where it stands") {
   const Descriptor file(::open(table.selection.path.c_str(), O_RDONLY));
   ::lseek(file.get(), 26, SEEK_SET);
   ::dup2(file.get(), STDIN_FILENO);
-  table.selection.path = "-";
+  table.selection.path = std::string("-");
   CHECK(table.column(1) == Values{2});
   CHECK(table.notes.empty());
   ::dup2(saved.get(), STDIN_FILENO);

@@ -89,7 +89,7 @@ TEST_CASE("copied rows come out as they came, but with decimal points") {
 }
 
 TEST_CASE("rows stay in order for any number of threads") {
-  Values values(100'000);
+  Values values(600'000);  // more than one round of slices
   std::iota(values.begin(), values.end(), 0);
   std::string expected = "n\n";
   for (std::size_t row = 0; row < values.size(); ++row) expected += std::to_string(row) + '\n';
