@@ -72,17 +72,6 @@ struct Moments {
     return a;
   }
 
- private:
-  BELLFIT_INLINE void add_point(const double (&x)[D], double w) {
-    BELLFIT_UNROLL
-    for (int a = 0; a < D; ++a) {
-      const double weighted = w * (x[a] - origin[a]);
-      first[a] += weighted;
-      BELLFIT_UNROLL
-      for (int b = 0; b <= a; ++b) second[lower(a, b)] += weighted * (x[b] - origin[b]);
-    }
-  }
-
   /// With every x - origin grown by d, `first` becomes f + W d and `second` gains f d^T + d (f + W d)^T.
   BELLFIT_INLINE void move_origin(const double (&to)[D]) {
     double shift[D];
@@ -94,6 +83,17 @@ struct Moments {
       BELLFIT_UNROLL
       for (int b = 0; b <= a; ++b) second[lower(a, b)] += before * shift[b] + shift[a] * first[b];
       origin[a] = to[a];
+    }
+  }
+
+ private:
+  BELLFIT_INLINE void add_point(const double (&x)[D], double w) {
+    BELLFIT_UNROLL
+    for (int a = 0; a < D; ++a) {
+      const double weighted = w * (x[a] - origin[a]);
+      first[a] += weighted;
+      BELLFIT_UNROLL
+      for (int b = 0; b <= a; ++b) second[lower(a, b)] += weighted * (x[b] - origin[b]);
     }
   }
 };

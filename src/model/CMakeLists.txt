@@ -1,0 +1,2 @@
+target_sources(bellfit PRIVATE catalogue.cpp)
+include(options.cmake)

@@ -1,0 +1,45 @@
+#include "model/catalogue.hpp"
+
+#include "model/mixture.hpp"
+
+namespace bellfit::model {
+
+std::span<const ShapeInfo> shape_catalogue() {
+  static const std::vector<ShapeInfo> catalogue = [] {
+    std::vector<ShapeInfo> shapes;
+    for (int place = 0; place < Shapes::kCount; ++place) {
+      Shapes::visit(place, [&]<class S>(S) {
+        shapes.push_back({S::kName, S::kIsPeak, S::kTakesErrors, S::kNeedsWindow, S::kMostColumns, &S::parameters});
+      });
+    }
+    return shapes;
+  }();
+  return catalogue;
+}
+
+void place_constants(Layout& layout) {
+  const std::span components(layout.components, layout.component_count);
+  int next = kSetFields;
+  for (Component& component : components) {
+    component.constants = next;
+    Shapes::visit(component.shape, [&](auto shape) { next += kComponentFields + shape.constant_count(layout); });
+  }
+  layout.constant_count = next;
+  for (Component& component : components) {
+    component.extras = next;
+    Shapes::visit(component.shape, [&](auto shape) { next += shape.extra_count(layout); });
+  }
+  layout.extra_count = next - layout.constant_count;
+}
+
+double log_mass_in(std::span<const Interval> box, const Layout& layout, int component,
+                   std::span<const double> parameters, std::span<const double> error_covariance) {
+  double log_mass = 0;
+  Shapes::visit(layout.components[component].shape, [&](auto shape) {
+    log_mass = shape.log_mass(layout, parameters.data() + layout.components[component].first,
+                              error_covariance.empty() ? nullptr : error_covariance.data(), box.data());
+  });
+  return log_mass;
+}
+
+}  // namespace bellfit::model

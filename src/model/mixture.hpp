@@ -1,0 +1,149 @@
+#pragma once
+
+// The work on a parameter set that comes before its events are visited.
+
+#include "model/shapes.hpp"
+
+namespace bellfit::model {
+
+/// A set's constants begin with these. Its components' follow.
+enum SetField {
+  kScale,    ///< log2 of the highest peak, by which the passes over events divide every density
+  kFloor,    ///< the constant shapes' density, so divided
+  kPenalty,  ///< the terms of log L that no event has a part in
+  kRoute,    ///< a Route
+  kSetFields
+};
+
+/// A component's constants begin with these. Its shape's follow.
+enum ComponentField {
+  kGain,   ///< log2 of its amplitude times its peak, less kScale
+  kLevel,  ///< the same, but with an amplitude of 0 taken as 1, for the derivative by it
+  kComponentFields
+};
+
+/// The fastest pass over events that may be tried. Each one hands what it cannot do to the next.
+enum class Route { kFloat, kDouble, kCareful, kNoModel };
+
+BELLFIT_INLINE Route route_of(Vector constants) { return static_cast<Route>(static_cast<int>(constants[kRoute])); }
+BELLFIT_INLINE Vector shape_constants(const Component& component, Vector constants) {
+  return constants + component.constants + kComponentFields;
+}
+/// A component of amplitude 0 whose other parameters are missing or no model.
+BELLFIT_INLINE bool is_absent(const Component& component, Vector constants) {
+  return constants[component.constants + kLevel] == -math::kInfinity;
+}
+
+/// Whether the model is one Gaussian that needs only the events' moments.
+BELLFIT_HD inline bool needs_only_moments(const Layout& layout) {
+  return layout.component_count == 1 && layout.components[0].shape == kGaussShape && !layout.errors;
+}
+/// Whether it is also `gauss_log_likelihood` and nothing more.
+BELLFIT_HD inline bool is_plain_gauss(const Layout& layout) {
+  return needs_only_moments(layout) && layout.window.count == 0 && layout.constraint_count == 0;
+}
+
+BELLFIT_HD inline int missing_cells(const Component& component, Vector parameters) {
+  int missing = 0;
+  for (int i = 0; i < component.size; ++i) missing += std::isnan(parameters[component.first + i]) ? 1 : 0;
+  return missing;
+}
+
+/// Completes a set of which users gave the visible parameters. Fractions above 1 leave the last one NaN.
+BELLFIT_HD inline void complete_set(const Layout& layout, Vector parameters) {
+  constexpr double kRounding = 4e-15;
+  double rest = 1;
+  for (int k = 0; k < layout.component_count; ++k) {
+    const Component& component = layout.components[k];
+    double& amplitude = parameters[component.amplitude()];
+    const int missing = missing_cells(component, parameters);
+    if (component.amplitude() < layout.visible_count()) {
+      // A fit with fewer components than the model leaves the others wholly empty.
+      if (std::isnan(amplitude) && missing > 0 && missing >= component.free_size) amplitude = 0;
+      rest = amplitude > 1 + kRounding ? math::kNaN : rest - amplitude;
+    } else if (std::abs(rest) < kRounding && (rest < 0 || missing > 0)) {
+      amplitude = 0;
+    } else {
+      amplitude = rest >= 0 ? rest : math::kNaN;
+    }
+  }
+}
+
+BELLFIT_HD inline double penalty_of(const Frame& frame, Vector parameters) {
+  const Layout& layout = frame.layout;
+  double penalty = 0;
+  for (int k = 0; k < layout.component_count && layout.extended; ++k) {
+    penalty -= parameters[layout.components[k].amplitude()];
+  }
+  for (int i = 0; i < layout.constraint_count; ++i) {
+    const Constraint& constraint = layout.constraints[i];
+    penalty -= math::square((parameters[constraint.parameter] - frame.constraint_centre(i)) / constraint.deviation) / 2;
+  }
+  return penalty;
+}
+
+/// Prepares one component, with its kGain and kLevel not yet scaled.
+BELLFIT_HD inline Route prepare_component(const Frame& frame, const Component& component, Vector parameters,
+                                          Vector constants, bool extras) {
+  const double amplitude = parameters[component.amplitude()];
+  const Vector own = shape_constants(component, constants);
+  Prepared prepared;
+  Shapes::visit(component.shape, [&](auto shape) {
+    prepared = shape.prepare(frame, parameters + component.first, own);
+    if (extras && std::isfinite(prepared.log_peak)) {
+      shape.prepare_extras(frame, parameters + component.first, own, constants + component.extras);
+    }
+  });
+  const bool valid = std::isfinite(prepared.log_peak);
+  const double level = valid ? prepared.log_peak * math::kLog2E : -math::kInfinity;
+  const double gain = level + std::log2(std::abs(amplitude));
+  constants[component.constants + kGain] = gain;
+  constants[component.constants + kLevel] = amplitude == 0 ? level : gain;
+  if (!valid && amplitude == 0 && missing_cells(component, parameters) > 0) return Route::kCareful;
+  if (!valid || !std::isfinite(amplitude)) return Route::kNoModel;
+  if (amplitude < 0 || prepared.needs_renormalising) return Route::kCareful;
+  return prepared.suits_float ? Route::kFloat : Route::kDouble;
+}
+
+/// Turns a whole parameter set into constants, with or without those that only derivatives need.
+BELLFIT_OUTLINED void prepare_set(const Frame& frame, Vector parameters, Vector constants, bool extras) {
+  const Layout& layout = frame.layout;
+  Route route = Route::kFloat;
+  double scale = -math::kInfinity;
+  for (int k = 0; k < layout.component_count; ++k) {
+    route = math::max(route, prepare_component(frame, layout.components[k], parameters, constants, extras));
+    scale = math::max(constants[layout.components[k].constants + kGain], scale);
+  }
+  constants[kScale] = scale = std::isfinite(scale) ? scale : 0;
+  constants[kFloor] = 0;
+  for (int k = 0; k < layout.component_count; ++k) {
+    const Vector own = constants + layout.components[k].constants;
+    own[kGain] -= scale;
+    own[kLevel] -= scale;
+    Shapes::visit(layout.components[k].shape, [&](auto shape) {
+      if (shape.kIsConstant) constants[kFloor] += std::exp2(own[kGain]);
+    });
+  }
+  constants[kPenalty] = penalty_of(frame, parameters);
+  constants[kRoute] = static_cast<int>(std::isfinite(constants[kPenalty]) ? route : Route::kNoModel);
+}
+
+/// Copies a set's constants to floats, with the locations measured from the events' origin.
+BELLFIT_HD inline void prepare_floats(const Frame& frame, Vector constants, math::Fields<float> floats) {
+  if (route_of(constants) != Route::kFloat) return;
+  const Layout& layout = frame.layout;
+  floats[kFloor] = static_cast<float>(constants[kFloor]);
+  for (int k = 0; k < layout.component_count; ++k) {
+    const int first = layout.components[k].constants;
+    const int end = k + 1 < layout.component_count ? layout.components[k + 1].constants : layout.constant_count;
+    floats[first + kGain] = static_cast<float>(constants[first + kGain]);
+    for (int field = first + kComponentFields, c = 0; field < end; ++field, ++c) {
+      const double value = constants[field] - (c < layout.columns ? frame.events.origin(c) : 0);
+      const bool in_range = c < layout.columns || value == 0 || (std::abs(value) > 1e-30 && std::abs(value) < 1e30);
+      if (!in_range) constants[kRoute] = static_cast<int>(Route::kDouble);
+      floats[field] = in_range ? static_cast<float>(value) : 0;
+    }
+  }
+}
+
+}  // namespace bellfit::model

@@ -1,0 +1,126 @@
+#pragma once
+
+// What a shape gives. docs/shapes.md walks through adding one.
+
+#include <concepts>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "math/cholesky.hpp"
+#include "math/random.hpp"
+#include "math/record.hpp"
+#include "model/catalogue.hpp"
+#include "model/summary.hpp"
+
+namespace bellfit::model {
+
+using math::Matrix;
+using math::Vector;
+
+template <class Real, int D, bool Errors>
+struct Event {
+  Real x[D];
+  Real covariance[Errors ? math::triangle(D) : 1];  ///< of its errors
+};
+
+/// factor * 2^exponent. The exponent carries the range, so that far events do not underflow.
+template <class Real>
+struct Power {
+  Real exponent;
+  Real factor = 1;
+};
+
+struct Prepared {
+  /// The logarithm of the normalised density where `Term` gives 1; not finite if the parameters are no model.
+  double log_peak = math::kNaN;
+  bool suits_float = true;
+  bool needs_renormalising = false;  ///< see `renormalise`
+};
+
+/// Float32 is used while the events' origin is at most this many widths from a location. Further out, rounding
+/// the centred events would cost more than the 1e-6 that is promised.
+inline constexpr double kFloatReach = 8;
+
+/// Scratch rows, each with one entry for each event of a tile.
+struct Rows {
+  double* first;
+  int pitch;
+
+  BELLFIT_INLINE double& operator()(int row, int lane) const { return first[row * pitch + lane]; }
+  BELLFIT_INLINE Rows operator+(int rows) const { return {first + rows * pitch, pitch}; }
+};
+
+/// Where a shape puts the derivatives of its normalised log density. They are by its "locals": as many
+/// quantities as it has parameters, in which the derivatives are simplest.
+struct ShapeRows {
+  Rows score;
+  Rows curvature;  ///< the Hessian's lower triangle, if the shape has such rows; then its spare rows
+  bool wants_curvature;
+};
+
+/// Roughly where a component's events are.
+struct Guess {
+  double centre[kMaxColumns];
+  double width[kMaxColumns];
+  double rho[math::triangle(kMaxColumns - 1)];
+};
+
+/// The parts of a shape that most shapes do not need.
+struct ShapeDefaults {
+  static constexpr bool kIsPeak = false;
+  static constexpr bool kTakesErrors = true;
+  static constexpr bool kNeedsWindow = false;
+  static constexpr int kMostColumns = kMaxColumns;
+  /// The same for every event, which saves visiting them.
+  static constexpr bool kIsConstant = false;
+
+  static int extra_count(const Layout&) { return 0; }
+  /// Whether the curvature differs from event to event in a way that the scores do not tell.
+  static bool has_curvature_rows(const Layout&) { return false; }
+  static int spare_rows(const Layout&) { return 0; }
+
+  /// Corrects one event's exponent, and if given its rows, where its errors change the normaliser.
+  template <class Event>
+  BELLFIT_INLINE static void renormalise(const Layout&, Vector, const Event&, double&, const ShapeRows*, int) {}
+  /// Turns derivatives by the locals into derivatives by the parameters: multiplies by the Jacobian's transpose.
+  BELLFIT_HD static void pull_back(int, Vector, math::Line) {}
+  /// Adds the rest of the chain rule: the gradient by the locals times their second derivatives.
+  BELLFIT_HD static void add_bending(int, Vector, Vector, Matrix) {}
+  /// At most math::kMaxTriangle numbers for `draw`, from the parameters and, if not null, an error covariance.
+  BELLFIT_HD static void prepare_draw(const Layout&, const double*, const double*, double*) {}
+};
+
+/// The lanes of a tile of one event, for code that is shared with whole tiles.
+struct OneLane {
+  template <class Function>
+  BELLFIT_INLINE void each(const Function& function) const {
+    function(0);
+  }
+};
+
+using EventSource = Event<double, 1, false> (*)(int lane);
+
+template <class S>
+concept Shape = std::derived_from<S, ShapeDefaults> &&
+    requires(const Layout& layout, const Frame& frame, std::span<const std::string> columns, Vector parameters,
+             Vector constants, Vector extras, Vector sums, double number, Matrix hessian, EventSource events,
+             ShapeRows rows, Guess guess, math::Random random, const double* values, double* point,
+             const Interval* box) {
+  { S::kName } -> std::convertible_to<const char*>;
+  { S::parameters(columns) } -> std::same_as<std::vector<ParameterInfo>>;
+  // Constants serve `Term`, and begin with one location for each column. Extras serve derivatives alone.
+  { S::constant_count(layout) } -> std::same_as<int>;
+  { S::prepare(frame, parameters, constants) } -> std::same_as<Prepared>;
+  S::prepare_extras(frame, parameters, constants, extras);
+  // The density, up to the constant in Prepared::log_peak, times 2^gain.
+  { typename S::template Term<double, 1, false>(constants, number)(events(0)) } -> std::same_as<Power<double>>;
+  S::template differentiate<1, false>(OneLane{}, constants, extras, events, rows);
+  // Adds the curvature that no rows hold, summed over events of that total weight and those total scores.
+  S::add_curvature(layout, constants, extras, number, sums, hessian);
+  S::start(frame, guess, parameters);
+  S::draw(layout, values, values, random, point);
+  { S::log_mass(layout, values, values, box) } -> std::same_as<double>;
+};
+
+}  // namespace bellfit::model

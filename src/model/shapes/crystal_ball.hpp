@@ -1,0 +1,206 @@
+#pragma once
+
+#include "math/draw.hpp"
+#include "math/jet.hpp"
+#include "model/shape.hpp"
+
+namespace bellfit::model {
+
+/// A normal core with a power-law tail. With z = (x - mean) / sigma, a = alpha and y = -z - a, the log density
+/// is -z^2 / 2 for y <= 0, and -a^2 / 2 - n log u with u = 1 + y a / n beyond. A negative alpha mirrors it.
+///
+/// Constants: the mean, sign(alpha) / sigma, |alpha|, n. Extras: the log normaliser's gradient and Hessian.
+struct CrystalBall : ShapeDefaults {
+  static constexpr const char* kName = "crystalball";
+  static constexpr bool kIsPeak = true;
+  static constexpr bool kTakesErrors = false;
+  static constexpr bool kNeedsWindow = true;
+  static constexpr int kMostColumns = 1;
+  enum { kMean, kSigma, kAlpha, kPower, kCount };
+
+  static std::vector<ParameterInfo> parameters(std::span<const std::string> columns) {
+    return {{"mean_" + columns[0], Role::kLocation},
+            {"sigma_" + columns[0], Role::kWidth},
+            {"alpha", Role::kFactor},
+            {"n", Role::kFactor}};
+  }
+  static int constant_count(const Layout&) { return kCount; }
+  static int extra_count(const Layout&) { return kCount + math::triangle(kCount); }
+  static bool has_curvature_rows(const Layout&) { return true; }
+
+  BELLFIT_HD static Prepared prepare(const Frame& frame, Vector set, Vector constants) {
+    if (!(set[kSigma] > 0 && std::abs(set[kAlpha]) > 0 && set[kPower] > 0)) return {};
+    constants[kMean] = set[kMean];
+    constants[kSigma] = std::copysign(1 / set[kSigma], set[kAlpha]);
+    constants[kAlpha] = std::abs(set[kAlpha]);
+    constants[kPower] = set[kPower];
+    const double reach = std::abs(set[kMean] - frame.events.origin(0)) / set[kSigma];
+    return {-Masses(set, frame.layout.window.bounds[0]).log_total().value, reach < kFloatReach};
+  }
+
+  BELLFIT_HD static void prepare_extras(const Frame& frame, Vector set, Vector, Vector extras) {
+    const Jet log_mass = Masses(set, frame.layout.window.bounds[0]).log_total();
+    for (int i = 0; i < kCount; ++i) extras[i] = log_mass.gradient[i];
+    for (int i = 0; i < math::triangle(kCount); ++i) extras[kCount + i] = log_mass.hessian[i];
+  }
+
+  template <class Real, int D, bool Errors>
+  struct Term {
+    Real gain, mean, scale, a, n, a_over_n;
+
+    BELLFIT_INLINE Term(math::Fields<Real> constants, Real gain)
+        : gain(gain), mean(constants[kMean]), scale(constants[kSigma]), a(constants[kAlpha]), n(constants[kPower]),
+          a_over_n(a / n) {}
+
+    /// log(1 + t), with what rounding took from the sum put back, since a large n multiplies it.
+    BELLFIT_INLINE static Real log_one_plus(Real t) { return math::fast_log(1 + t) + (t - ((1 + t) - 1)) / (1 + t); }
+
+    BELLFIT_INLINE Power<Real> operator()(const Event<Real, D, Errors>& event) const {
+      const Real z = (event.x[0] - mean) * scale;
+      const Real tail = n * log_one_plus(math::max(-z - a, Real(0)) * a_over_n);
+      return {gain - Real(math::kLog2E) * (math::square(math::max(z, -a)) / 2 + tail)};
+    }
+  };
+
+  template <int D, bool Errors, class Team, class Events>
+  BELLFIT_INLINE static void differentiate(const Team& team, Vector constants, Vector extras, const Events& events,
+                                           ShapeRows rows) {
+    const Term<double, D, Errors> term(constants, 0);
+    const double a = term.a;
+    const double inverse_n = 1 / term.n;
+    const double inverse_sigma = std::abs(term.scale);
+    const double sign = std::copysign(1.0, term.scale);
+    team.each([&](int lane) {
+      const double z = (events(lane).x[0] - term.mean) * term.scale;
+      const double y = math::max(-z - a, 0.0);
+      const double t = y * term.a_over_n;
+      const double v = y > 0 ? 1 / (1 + t) : 0;  // 1 / u, and 0 in the core, where alpha and n do nothing
+      const double u_a = (y - a) * inverse_n;
+      const double u_n = -t * inverse_n;
+      // The log density's derivatives by z, a and n; then those of z by the mean and sigma.
+      const double l_z = y > 0 ? a * v : -z;
+      const double l_zz = y > 0 ? a * term.a_over_n * v * v : -1;
+      const double l_za = sign * v * (1 - a * u_a * v);
+      const double l_zn = -a * u_n * v * v;
+      const double z_mean = -term.scale;
+      const double z_sigma = -z * inverse_sigma;
+      rows.score(kMean, lane) = l_z * z_mean - extras[kMean];
+      rows.score(kSigma, lane) = l_z * z_sigma - extras[kSigma];
+      rows.score(kAlpha, lane) = (y > 0 ? -sign * (a + (y - a) * v) : 0) - extras[kAlpha];
+      rows.score(kPower, lane) = t * v - term.log_one_plus(t) - extras[kPower];
+      const auto put = [&](int i, int j, double value) { rows.curvature(math::lower(i, j), lane) = value; };
+      put(kMean, kMean, l_zz * z_mean * z_mean);
+      put(kSigma, kMean, (l_zz * z_sigma - l_z * inverse_sigma) * z_mean);
+      put(kSigma, kSigma, (l_zz * z_sigma - 2 * l_z * inverse_sigma) * z_sigma);
+      put(kAlpha, kMean, l_za * z_mean);
+      put(kAlpha, kSigma, l_za * z_sigma);
+      put(kAlpha, kAlpha, y > 0 ? 2 * v - 1 + (y - a) * u_a * v * v : 0);
+      put(kPower, kMean, l_zn * z_mean);
+      put(kPower, kSigma, l_zn * z_sigma);
+      put(kPower, kAlpha, sign * (y - a) * u_n * v * v);
+      put(kPower, kPower, -u_n * t * v * v);
+    });
+  }
+
+  BELLFIT_HD static void add_curvature(const Layout&, Vector, Vector extras, double weight, Vector, Matrix hessian) {
+    for (int i = 0; i < kCount; ++i) {
+      for (int j = 0; j <= i; ++j) hessian.add_symmetric(i, j, -weight * extras[kCount + math::lower(i, j)]);
+    }
+  }
+
+  BELLFIT_HD static void start(const Frame&, const Guess& guess, Vector set) {
+    set[kMean] = guess.centre[0];
+    set[kSigma] = guess.width[0];
+    set[kAlpha] = 1.2;
+    set[kPower] = 3;
+  }
+
+  BELLFIT_HD static void prepare_draw(const Layout& layout, const double* set, const double*, double* tail_share) {
+    const Masses masses(set, layout.window.bounds[0]);
+    *tail_share = masses.has_tail() ? std::exp(masses.log_tail().value - masses.log_total().value) : 0;
+  }
+
+  BELLFIT_HD static void draw(const Layout& layout, const double* set, const double* tail_share, math::Random& random,
+                              double* x) {
+    const double a = std::abs(set[kAlpha]);
+    const double n = set[kPower];
+    const math::Span span = span_of(set, layout.window.bounds[0]);
+    double z = 0;
+    if (random.uniform() < *tail_share) {
+      // log u is exponentially distributed, at the rate n - 1.
+      const double near = std::log1p(math::max(-span.hi - a, 0.0) * a / n);
+      const double length = std::log1p((-span.lo - a) * a / n) - near;
+      const double place = math::Decay{std::abs(n - 1) * length}.quantile(random.uniform());
+      z = -a - std::expm1(near + length * (n > 1 ? place : 1 - place)) * n / a;
+    } else {
+      z = math::draw_normal(random, core_of(span, a));
+    }
+    x[0] = set[kMean] + z * std::copysign(set[kSigma], set[kAlpha]);
+  }
+
+  static double log_mass(const Layout&, const double* set, const double*, const Interval* box) {
+    return Masses(set, box[0]).log_total().value;
+  }
+
+ private:
+  using Jet = math::Jet<kCount>;
+
+  template <class Set>
+  BELLFIT_HD static math::Span span_of(const Set& set, Interval range) {
+    const auto span = math::Span::of(range.lo, range.hi, set[kMean], set[kSigma]);
+    return set[kAlpha] > 0 ? span : span.mirrored();
+  }
+  BELLFIT_HD static math::Span core_of(math::Span span, double a) {
+    return span.lo < -a ? math::Span{-a, span.hi, span.hi + a} : span;
+  }
+
+  /// The logarithms of the masses of the core and of the tail in a range, with their derivatives.
+  class Masses {
+   public:
+    template <class Set>
+    BELLFIT_HD Masses(const Set& set, Interval range)
+        : span_(span_of(set, range)),
+          sigma_(Jet::variable(set[kSigma], kSigma)),
+          a_(Jet::variable(set[kAlpha], kAlpha) * std::copysign(1.0, set[kAlpha])),
+          n_(Jet::variable(set[kPower], kPower)),
+          mean_offset_(Jet::variable(0, kMean) * std::copysign(1.0, set[kAlpha])) {}
+
+    BELLFIT_HD bool has_tail() const { return span_.lo < -a_.value; }
+    BELLFIT_OUTLINED Jet log_total() const {
+      if (!has_tail()) return log_core();
+      return span_.hi > -a_.value ? log_add(log_core(), log_tail()) : log_tail();
+    }
+
+    /// With l = log u, the integral over z is exp(-a^2 / 2) n / a times that of exp((1 - n) l) over l.
+    BELLFIT_OUTLINED Jet log_tail() const {
+      const auto log_u = [&](double z) { return log1p(-(edge(z) + a_) * a_ / n_); };
+      const Jet near = span_.hi < -a_.value ? log_u(span_.hi) : Jet{};
+      const Jet length = log_u(span_.lo) - near;
+      const Jet growth = (-n_ + 1) * length;
+      const math::Decay decay{std::abs(growth.value)};
+      const Jet log_mean = growth.through(decay.log_mass() + math::max(growth.value, 0.0),
+                                          growth.value > 0 ? 1 - decay.mean() : decay.mean(), decay.variance());
+      return log(sigma_ * n_ * length / a_) + a_ * a_ * -0.5 + (-n_ + 1) * near + log_mean;
+    }
+
+   private:
+    /// z at a fixed x, as a function of the parameters.
+    BELLFIT_HD Jet edge(double z) const { return (-mean_offset_ + z * sigma_.value) / sigma_; }
+
+    BELLFIT_OUTLINED Jet log_core() const {
+      const double log_mass = math::log_normal_mass(core_of(span_, a_.value));
+      const auto change = [&](const Jet& z) {
+        const double density = std::exp(math::log_normal_density(z.value) - log_mass);
+        return z.through(0, density, -z.value * density);
+      };
+      const Jet relative = change(edge(span_.hi)) - change(has_tail() ? -a_ : edge(span_.lo));
+      return log1p(relative) + log(sigma_) + (log_mass + math::kLogSqrtTwoPi);
+    }
+
+    math::Span span_;
+    Jet sigma_, a_, n_;
+    Jet mean_offset_;  ///< from its present value, in the direction of z
+  };
+};
+
+}  // namespace bellfit::model

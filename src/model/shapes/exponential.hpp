@@ -1,0 +1,113 @@
+#pragma once
+
+#include "math/decay.hpp"
+#include "model/shape.hpp"
+
+namespace bellfit::model {
+
+/// exp(sum of slope x). Each column is measured from the end where the density is highest, so that the exponent
+/// is never positive and holds no large offset.
+///
+/// Constants: those ends, then the slopes in base 2. Extras: the mean of x - end, then its variance, which are
+/// the first and second derivatives of the log normaliser.
+struct Exponential : ShapeDefaults {
+  static constexpr const char* kName = "exp";
+
+  static std::vector<ParameterInfo> parameters(std::span<const std::string> columns) {
+    std::vector<ParameterInfo> slopes;
+    for (int c = 0; c < std::ssize(columns); ++c) slopes.push_back({"slope_" + columns[c], Role::kSlope, c});
+    return slopes;
+  }
+  static int constant_count(const Layout& layout) { return 2 * layout.columns; }
+  static int extra_count(const Layout& layout) { return 2 * layout.columns; }
+
+  BELLFIT_HD static Prepared prepare(const Frame& frame, Vector slopes, Vector constants) {
+    Prepared prepared{0};
+    for (int c = 0; c < frame.columns(); ++c) {
+      const double length = frame.length(c);
+      constants[c] = high_end(frame.extent(c), slopes[c]);
+      constants[frame.columns() + c] = slopes[c] * math::kLog2E;
+      prepared.log_peak -= std::log(length) + math::Decay{std::abs(slopes[c]) * length}.log_mass();
+      prepared.suits_float &= std::abs((constants[c] - frame.events.origin(c)) * slopes[c]) < kFloatReach;
+    }
+    return prepared;
+  }
+
+  BELLFIT_HD static void prepare_extras(const Frame& frame, Vector slopes, Vector, Vector extras) {
+    for (int c = 0; c < frame.columns(); ++c) {
+      const double length = frame.length(c);
+      const math::Decay decay{std::abs(slopes[c]) * length};
+      extras[c] = (slopes[c] > 0 ? -length : length) * decay.mean();
+      extras[frame.columns() + c] = length * length * decay.variance();
+    }
+  }
+
+  template <class Real, int D, bool Errors>
+  struct Term {
+    Real gain;
+    Real end[D];
+    Real slope[D];
+
+    BELLFIT_INLINE Term(math::Fields<Real> constants, Real gain) : gain(gain) {
+      BELLFIT_UNROLL
+      for (int c = 0; c < D; ++c) {
+        end[c] = constants[c];
+        slope[c] = constants[D + c];
+      }
+    }
+    BELLFIT_INLINE Power<Real> operator()(const Event<Real, D, Errors>& event) const {
+      Real exponent = gain;
+      BELLFIT_UNROLL
+      for (int c = 0; c < D; ++c) exponent += slope[c] * (event.x[c] - end[c]);
+      return {exponent};
+    }
+  };
+
+  template <int D, bool Errors, class Team, class Events>
+  BELLFIT_INLINE static void differentiate(const Team& team, Vector constants, Vector extras, const Events& events,
+                                           ShapeRows rows) {
+    team.each([&](int lane) {
+      const auto event = events(lane);
+      BELLFIT_UNROLL
+      for (int c = 0; c < D; ++c) rows.score(c, lane) = (event.x[c] - constants[c]) - extras[c];
+    });
+  }
+
+  BELLFIT_HD static void add_curvature(const Layout& layout, Vector, Vector extras, double weight, Vector,
+                                       Matrix hessian) {
+    for (int c = 0; c < layout.columns; ++c) hessian(c, c) -= weight * extras[layout.columns + c];
+  }
+
+  BELLFIT_HD static void start(const Frame& frame, const Guess& guess, Vector slopes) {
+    for (int c = 0; c < frame.columns(); ++c) {
+      const double place = (guess.centre[c] - frame.extent(c).lo) / frame.length(c);
+      const double rate = place < 0.5 ? -math::Decay::rate_for(place) : math::Decay::rate_for(1 - place);
+      slopes[c] = rate / frame.length(c);
+    }
+  }
+
+  BELLFIT_HD static void draw(const Layout& layout, const double* slopes, const double*, math::Random& random,
+                              double* x) {
+    for (int c = 0; c < layout.columns; ++c) {
+      const Interval window = layout.window.bounds[c];
+      const double length = window.hi - window.lo;
+      const double distance = length * math::Decay{std::abs(slopes[c]) * length}.quantile(random.uniform());
+      x[c] = slopes[c] > 0 ? window.hi - distance : window.lo + distance;
+    }
+  }
+
+  static double log_mass(const Layout& layout, const double* slopes, const double*, const Interval* box) {
+    double sum = 0;
+    for (int c = 0; c < layout.columns; ++c) {
+      const double length = box[c].hi - box[c].lo;
+      sum += slopes[c] * high_end(box[c], slopes[c]) + std::log(length) +
+             math::Decay{std::abs(slopes[c]) * length}.log_mass();
+    }
+    return sum;
+  }
+
+ private:
+  BELLFIT_HD static double high_end(Interval range, double slope) { return slope > 0 ? range.hi : range.lo; }
+};
+
+}  // namespace bellfit::model

@@ -1,0 +1,48 @@
+#pragma once
+
+#include "model/shape.hpp"
+
+namespace bellfit::model {
+
+struct Flat : ShapeDefaults {
+  static constexpr const char* kName = "flat";
+  static constexpr bool kIsConstant = true;
+
+  static std::vector<ParameterInfo> parameters(std::span<const std::string>) { return {}; }
+  static int constant_count(const Layout&) { return 0; }
+
+  BELLFIT_HD static Prepared prepare(const Frame& frame, Vector, Vector) {
+    double log_volume = 0;
+    for (int c = 0; c < frame.columns(); ++c) log_volume += std::log(frame.length(c));
+    return {-log_volume};
+  }
+  BELLFIT_HD static void prepare_extras(const Frame&, Vector, Vector, Vector) {}
+
+  template <class Real, int D, bool Errors>
+  struct Term {
+    Real gain;
+    BELLFIT_INLINE Term(math::Fields<Real>, Real gain) : gain(gain) {}
+    BELLFIT_INLINE Power<Real> operator()(const Event<Real, D, Errors>&) const { return {gain}; }
+  };
+
+  template <int D, bool Errors, class Team, class Events>
+  BELLFIT_INLINE static void differentiate(const Team&, Vector, Vector, const Events&, ShapeRows) {}
+  BELLFIT_HD static void add_curvature(const Layout&, Vector, Vector, double, Vector, Matrix) {}
+
+  BELLFIT_HD static void start(const Frame&, const Guess&, Vector) {}
+
+  BELLFIT_HD static void draw(const Layout& layout, const double*, const double*, math::Random& random, double* x) {
+    for (int c = 0; c < layout.columns; ++c) {
+      const Interval window = layout.window.bounds[c];
+      x[c] = window.lo + random.uniform() * (window.hi - window.lo);
+    }
+  }
+
+  static double log_mass(const Layout& layout, const double*, const double*, const Interval* box) {
+    double sum = 0;
+    for (int c = 0; c < layout.columns; ++c) sum += std::log(box[c].hi - box[c].lo);
+    return sum;
+  }
+};
+
+}  // namespace bellfit::model

@@ -1,0 +1,123 @@
+#pragma once
+
+#include <cstdint>
+
+#include "math/moments.hpp"
+#include "model/layout.hpp"
+
+namespace bellfit::model {
+
+/// One group's math::Moments, stored for any number of columns.
+///
+/// `first` and `second` are those of y, where x - origin = B y for a lower triangular `shear` B with a unit
+/// diagonal. B is the identity unless the columns are nearly collinear. Then it takes the collinear part out,
+/// event by event, before squaring would drown what is left in rounding.
+class Summary {
+ public:
+  BELLFIT_INLINE static constexpr int size(int columns) { return kOrigin + columns * (4 + columns); }
+  BELLFIT_INLINE Summary(double* table, std::int64_t group, int columns)
+      : fields_(table + group * size(columns)), columns_(columns) {}
+
+  BELLFIT_INLINE double weight() const { return fields_[0]; }
+  BELLFIT_INLINE double absolute_weight() const { return fields_[1]; }
+  BELLFIT_INLINE double squared_weight() const { return fields_[2]; }
+  BELLFIT_INLINE double& origin(int c) const { return fields_[kOrigin + c]; }
+  BELLFIT_INLINE double& lo(int c) const { return fields_[kOrigin + columns_ + c]; }
+  BELLFIT_INLINE double& hi(int c) const { return fields_[kOrigin + 2 * columns_ + c]; }
+  BELLFIT_INLINE double& first(int c) const { return fields_[kOrigin + 3 * columns_ + c]; }
+  BELLFIT_INLINE double& second(int a, int b) const {
+    return fields_[kOrigin + 4 * columns_ + math::symmetric(a, b)];
+  }
+  /// Below the diagonal.
+  BELLFIT_INLINE double& shear(int row, int column) const {
+    return fields_[kOrigin + 4 * columns_ + math::triangle(columns_) + math::lower(row - 1, column)];
+  }
+  BELLFIT_INLINE double unit_shear(int row, int column) const { return row == column ? 1 : shear(row, column); }
+
+  BELLFIT_HD bool is_empty() const { return absolute_weight() == 0; }
+  BELLFIT_HD double range(int c) const { return hi(c) - lo(c); }
+  /// The sum of w (x - origin).
+  BELLFIT_HD double offset_sum(int c) const {
+    double sum = first(c);
+    for (int k = 0; k < c; ++k) sum += shear(c, k) * first(k);
+    return sum;
+  }
+  BELLFIT_HD double mean(int c) const { return origin(c) + offset_sum(c) / weight(); }
+  BELLFIT_HD double sheared_covariance(int a, int b) const {
+    return (second(a, b) - first(a) * (first(b) / weight())) / weight();
+  }
+  BELLFIT_HD double covariance(int a, int b) const {
+    double sum = 0;
+    for (int i = 0; i <= a; ++i) {
+      for (int j = 0; j <= b; ++j) sum += unit_shear(a, i) * sheared_covariance(i, j) * unit_shear(b, j);
+    }
+    return sum;
+  }
+  /// The standard deviation, or something like it where negative weights leave none.
+  BELLFIT_HD double spread(int c) const {
+    const double variance = covariance(c, c);
+    return variance > 0 ? math::min(std::sqrt(variance), range(c)) : range(c) / 4;
+  }
+
+  template <int D>
+  BELLFIT_HD void store(const math::Moments<D>& moments) const {
+    fields_[0] = moments.weight;
+    fields_[1] = moments.absolute_weight;
+    fields_[2] = moments.squared_weight;
+    const bool empty = moments.absolute_weight == 0;
+    for (int c = 0; c < D; ++c) {
+      origin(c) = empty ? 0 : moments.origin[c];
+      lo(c) = empty ? 0 : moments.lo[c];
+      hi(c) = empty ? 0 : moments.hi[c];
+      for (int k = 0; k < c; ++k) shear(c, k) = 0;
+    }
+    store_sums(moments);
+  }
+  template <int D>
+  BELLFIT_HD void store_sums(const math::Moments<D>& moments) const {
+    for (int c = 0; c < D; ++c) {
+      first(c) = moments.first[c];
+      for (int k = 0; k <= c; ++k) second(c, k) = moments.second[math::lower(c, k)];
+    }
+  }
+
+ private:
+  static constexpr int kOrigin = 3;
+  double* fields_;
+  int columns_;
+};
+
+/// A model and the group of events that it is applied to.
+struct Frame {
+  const Layout& layout;
+  Summary events;
+  Summary error_variances;  ///< only with errors
+  /// How far this group's constraints have their centres moved, in deviations; null but for toys.
+  const double* constraint_shifts = nullptr;
+
+  BELLFIT_HD int columns() const { return layout.columns; }
+  /// The window, with open ends closed at the outermost events.
+  BELLFIT_HD Interval extent(int c) const {
+    const Interval window = layout.window.bounds[c];
+    const Interval closed{std::isfinite(window.lo) ? window.lo : events.lo(c),
+                          std::isfinite(window.hi) ? window.hi : events.hi(c)};
+    return events.is_empty() && !std::isfinite(window.hi - window.lo) ? Interval{0, 1} : closed;
+  }
+  BELLFIT_HD double length(int c) const { return extent(c).hi - extent(c).lo; }
+  /// Between the smallest error and the root mean square, since a few large errors say little; 0 without errors.
+  BELLFIT_HD double typical_error(int c) const {
+    if (!layout.errors) return 0;
+    const double mean = error_variances.origin(c);
+    return std::sqrt(std::sqrt(mean) * std::sqrt(math::max(error_variances.lo(c), 1e-4 * mean)));
+  }
+  /// What one event weighs. Thresholds on log L are in this unit, so that the weights' scale does not matter.
+  BELLFIT_HD double event_weight() const {
+    return layout.weighting == Weighting::kWeights ? events.squared_weight() / events.absolute_weight() : 1;
+  }
+  BELLFIT_HD double constraint_centre(int index) const {
+    const Constraint& constraint = layout.constraints[index];
+    return constraint.mean + (constraint_shifts != nullptr ? constraint_shifts[index] * constraint.deviation : 0);
+  }
+};
+
+}  // namespace bellfit::model
