@@ -24,4 +24,7 @@ struct GoodnessOfFit {
 GoodnessOfFit goodness_of_fit(const model::Layout& layout, const GroupView& events,
                               std::span<const double> parameters);
 
+/// The chance of a chi-square variable being above `chi2`.
+double chi_square_tail(double chi2, int ndf);
+
 }  // namespace bellfit::inference

@@ -1,0 +1,20 @@
+target_sources(bellfit PRIVATE
+  ../inference/equal_bins.cpp
+  ../inference/error_classes.cpp
+  ../inference/expectation.cpp
+  ../inference/rounded_values.cpp
+  binning.cpp
+  density.cpp
+  fit_legend.cpp
+  fit_plot.cpp
+  legend.cpp
+  numbers.cpp
+  panel.cpp
+  projection.cpp
+  pull_plot.cpp
+  scan_plot.cpp
+  shading.cpp
+  surface.cpp
+  surface_picture.cpp
+  svg.cpp
+)

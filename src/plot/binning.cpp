@@ -1,0 +1,100 @@
+#include "plot/binning.hpp"
+
+#include <algorithm>
+#include <vector>
+
+#include "inference/rounded_values.hpp"
+#include "plot/numbers.hpp"
+
+namespace bellfit::plot {
+namespace {
+
+constexpr std::size_t kLargestSample = 100'000;
+constexpr double kOutliers = 0.01;  // of the weight, at each end
+
+/// From the first to the last percentile.
+Interval bulk_of(const inference::GroupView& events, int column) {
+  std::vector<std::pair<double, double>> sample;
+  double total = 0;
+  for (std::size_t event = 0; event < events.size(); event += 1 + events.size() / kLargestSample) {
+    total += sample.emplace_back(events.values[column][event], std::abs(events.weight(event))).second;
+  }
+  std::ranges::sort(sample);
+  Interval bulk;
+  double below = 0;
+  for (const auto& [value, weight] : sample) {
+    if (below <= kOutliers * total) bulk.lo = value;
+    if (below < (1 - kOutliers) * total) bulk.hi = value;
+    below += weight;
+  }
+  return bulk;
+}
+
+Interval shown_range(const inference::Expectation& fit, const inference::GroupView& events, int column) {
+  const Interval window = fit.window()[column];
+  const Interval extent = fit.extent()[column];
+  const Interval bulk = bulk_of(events, column);
+  const double span = bulk.hi - bulk.lo;
+  // With few events the model's tails reach well beyond the outermost.
+  const double margin = span * std::min(0.3, 1 / std::sqrt(events.size() + 1));
+  const double lo = std::max(extent.lo - margin, bulk.lo - 0.4 * span);
+  const double hi = std::min(extent.hi + margin, bulk.hi + 0.4 * span);
+  // An end of the window that is far from all events would leave them in a corner.
+  return drawable({window.lo > lo - 2 * span ? window.lo : lo, window.hi < hi + 2 * span ? window.hi : hi});
+}
+
+double wanted_count(const inference::Expectation& fit, int column, double span, double events) {
+  double count = 3 * std::cbrt(events);
+  for (int component = 0; component < fit.layout().component_count; ++component) {
+    if (!fit.is_peak(component)) continue;
+    const double per_sigma = std::clamp(std::cbrt(fit.events_of(component)) / 4, 0.7, 3.0);
+    count = std::fmax(count, per_sigma * span / fit.observed_width(component, column));
+  }
+  return count;
+}
+
+/// The median gap between neighbours, or 0 if most gaps differ from it.
+double step_of(std::span<const double> rounded) {
+  if (rounded.size() < 3) return 0;
+  std::vector<double> gaps;
+  for (std::size_t index = 1; index < rounded.size(); ++index)
+    gaps.push_back(rounded[index] - rounded[index - 1]);
+  std::ranges::sort(gaps);
+  const double median = gaps[gaps.size() / 2];
+  return gaps[gaps.size() / 4] > 0.9 * median ? median : 0;
+}
+
+/// Bins of that width, with an edge at `origin`, that cover the range but stay in the window.
+Binning aligned(Interval range, Interval window, double origin, double width) {
+  const auto bins_to = [&](double value) { return (value - origin) / width; };
+  const double first = std::max(std::floor(bins_to(range.lo) + 1e-6), std::ceil(bins_to(window.lo) - 1e-6));
+  const double last = std::min(std::ceil(bins_to(range.hi) - 1e-6), std::floor(bins_to(window.hi) + 1e-6));
+  if (!(last > first)) return {range, 1};
+  return {{origin + first * width, origin + last * width}, static_cast<int>(last - first)};
+}
+
+}  // namespace
+
+Binning choose_binning(const inference::Expectation& fit, const inference::GroupView& events, int column,
+                       int most) {
+  const Interval range = shown_range(fit, events, column);
+  const Interval window = fit.window()[column];
+  const double span = range.hi - range.lo;
+  const Weighting weighting = fit.layout().weighting;
+  const double size = weighting == Weighting::kCounts ? fit.weight() : events.size();
+  const double count = math::clamp<double>(wanted_count(fit, column, span, size), 8, most);
+
+  const std::vector<double> rounded = inference::rounded_values(events.values[column], weighting);
+  if (const double step = step_of(rounded); step > span / count / 30) {
+    const double width = step * std::max(1.0, std::round(span / count / step));
+    // A value on the window's end has half of its step outside.
+    const Interval reach{window.lo - step / 2, window.hi + step / 2};
+    return aligned(range, reach, rounded.front() - step / 2, width);
+  }
+  const double round = round_step(span / count / 1.3);
+  if (range.lo != window.lo) return aligned(range, window, range.hi == window.hi ? window.hi : 0, round);
+  if (range.hi != window.hi) return aligned(range, window, window.lo, round);
+  return {range, static_cast<int>(std::max(1.0, std::round(span / round)))};
+}
+
+}  // namespace bellfit::plot

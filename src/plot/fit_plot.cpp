@@ -1,0 +1,180 @@
+#include "plot/fit_plot.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "plot/density.hpp"
+#include "plot/fit_legend.hpp"
+#include "plot/numbers.hpp"
+#include "plot/projection.hpp"
+#include "plot/shading.hpp"
+#include "table/escape.hpp"
+
+namespace bellfit::plot {
+namespace {
+
+constexpr double kGap = 16;  // between panels that share an axis
+constexpr double kPixelsPerBin = 4.5;
+
+/// Draws one group into an SVG. The functions that fill a page return its bottom right corner.
+class GroupPicture {
+ public:
+  GroupPicture(Svg& svg, std::span<const std::string> names, const FittedGroup& group)
+      : svg_(svg),
+        names_(names),
+        events_(group.events),
+        fit_(*group.model.layout, group.events, group.values) {}
+
+  Point draw_histogram() {
+    const Frame top{Panel::kLeftMargin, kPageMargin, 620, 370};
+    const Frame bottom{top.left, top.bottom() + kGap, top.width, 110};
+    const Projection projection = project(bin(0, top.width));
+    projection.draw(Panel(svg_, top, {projection.range(), ""}, projection.count_axis(true)));
+    projection.draw_residuals(svg_, bottom, names_[0]);
+    return {bottom.right(), bottom.bottom() + Panel::kBottomMargin};
+  }
+
+  Point draw_map_with_projections() {
+    const Frame top{Panel::kLeftMargin, kPageMargin, 460, 150};
+    const Frame map{top.left, top.bottom() + kGap, top.width, top.width};
+    const Frame side{map.right() + kGap, map.top, top.height, map.height};
+    const BinnedColumn x = bin(0, map.width);
+    const BinnedColumn y = bin(1, map.height);
+    if (const double fullest = draw_map(map, x, y, names_[0], names_[1]); fullest > 0) {
+      draw_shade_key(svg_, {side.left + 10, top.bottom() - 50, side.width - 20, 12}, "Events per cell (log)",
+                     "1", number_text(fullest));
+    }
+    const Projection above = project(x);
+    above.draw(Panel(svg_, top, {above.range(), ""}, above.count_axis(true)));
+    const Projection beside = project(y);
+    Panel sideways(svg_, side, {beside.range(), ""}, beside.count_axis(true));
+    sideways.turn_sideways();
+    beside.draw(sideways);
+    return {side.right(), side.bottom() + Panel::kBottomMargin};
+  }
+
+  Point draw_corner() {
+    const int count = names_.size();
+    const double size = std::max(720.0 / count, 130.0);
+    std::vector<BinnedColumn> columns;
+    Frame frame;
+    for (int row = 0; row < count; ++row) {
+      columns.push_back(bin(row, size));
+      for (int column = 0; column <= row; ++column) {
+        frame = {Panel::kLeftMargin + column * (size + kGap), kPageMargin + row * (size + kGap), size, size};
+        const std::string x_name = row == count - 1 ? names_[column] : "";
+        if (column < row) {
+          draw_map(frame, columns[column], columns[row], x_name, column == 0 ? names_[row] : "");
+        } else {
+          const Projection projection = project(columns[row]);
+          projection.draw(Panel(svg_, frame, {projection.range(), x_name}, projection.count_axis(row == 0)));
+        }
+      }
+    }
+    return {frame.right(), frame.bottom() + Panel::kBottomMargin};
+  }
+
+  /// The histogram, or the map of the first two columns.
+  void draw_small(Frame frame) {
+    const BinnedColumn x = bin(0, frame.width);
+    if (names_.size() > 1) {
+      draw_map(frame, x, bin(1, frame.height), names_[0], names_[1]);
+    } else {
+      const Projection projection = project(x);
+      projection.draw(Panel(svg_, frame, {projection.range(), names_[0]}, projection.count_axis(true)));
+    }
+  }
+
+  /// Of the rows, how many lie beyond an axis that has been drawn.
+  std::int64_t rows_not_shown() const {
+    std::int64_t count = 0;
+    for (std::size_t row = 0; row < events_.size(); ++row) {
+      const auto is_beyond = [&](const BinnedColumn& axis) {
+        return !axis.bins.holds(events_.values[axis.column][row]);
+      };
+      count += events_.weight(row) != 0 && std::ranges::any_of(drawn_, is_beyond) ? 1 : 0;
+    }
+    return count;
+  }
+
+ private:
+  BinnedColumn bin(int column, double pixels) {
+    return drawn_.emplace_back(BinnedColumn{
+        column, choose_binning(fit_, events_, column, static_cast<int>(pixels / kPixelsPerBin))});
+  }
+
+  Projection project(const BinnedColumn& binned) const { return {fit_, events_, binned.column, binned.bins}; }
+
+  double draw_map(Frame frame, const BinnedColumn& x, const BinnedColumn& y, const std::string& x_name,
+                  const std::string& y_name) {
+    return draw_density(Panel(svg_, frame, {x.bins.range, x_name}, {y.bins.range, y_name}), fit_, events_, x,
+                        y);
+  }
+
+  Svg& svg_;
+  std::span<const std::string> names_;
+  const inference::GroupView& events_;
+  inference::Expectation fit_;
+  std::vector<BinnedColumn> drawn_;
+};
+
+std::string single_plot(std::span<const std::string> names, const FittedGroup& group) {
+  Svg svg;
+  GroupPicture picture(svg, names, group);
+  const Point corner = names.size() == 1   ? picture.draw_histogram()
+                       : names.size() == 2 ? picture.draw_map_with_projections()
+                                           : picture.draw_corner();
+  Legend legend;
+  legend.heading(group.title);
+  add_keys(legend, group.model);
+  legend.gap();
+  add_results(legend, group);
+  if (const std::int64_t rows = picture.rows_not_shown(); rows > 0)
+    legend.note(table::counted(rows, "row") + " beyond the axes");
+  return with_legend(svg, corner, legend);
+}
+
+std::string side_by_side(std::span<const std::string> names, std::span<const FittedGroup> groups,
+                         std::int64_t group_count) {
+  constexpr double kHeading = 34;
+  const std::size_t across = groups.size() <= 3   ? groups.size()
+                             : groups.size() <= 4 ? 2
+                             : groups.size() <= 9 ? 3
+                                                  : 4;
+  const Point size{230, names.size() > 1 ? 210.0 : 170.0};
+  const Point pitch{size.x + Panel::kLeftMargin, size.y + kHeading + Panel::kBottomMargin};
+  Svg svg;
+  for (std::size_t index = 0; index < groups.size(); ++index) {
+    const std::size_t row = index / across;
+    const Frame frame{Panel::kLeftMargin + index % across * pitch.x, kPageMargin + kHeading + row * pitch.y,
+                      size.x, size.y};
+    svg.text({frame.left, frame.top - 23}, groups[index].title, {13, Anchor::kStart, kInk, /*bold=*/true},
+             pitch.x - 30);
+    svg.text({frame.left, frame.top - 7}, caption_of(groups[index]), {12, Anchor::kStart, kGrey}, pitch.x);
+    GroupPicture(svg, names, groups[index]).draw_small(frame);
+  }
+
+  Legend legend;
+  if (!groups.empty()) {
+    const auto components = [](const FittedGroup& group) { return group.model.labels.size(); };
+    add_keys(legend, std::ranges::max_element(groups, {}, components)->model);
+  }
+  if (names.size() > 2) legend.note(fmt::format("the first 2 of {} columns", names.size()));
+  const bool all = std::ssize(groups) == group_count;
+  legend.note((all ? "" : fmt::format("the first {} of ", groups.size())) +
+              table::counted(group_count, "group"));
+  const std::int64_t rows = math::divide_up(groups.size(), std::max<std::size_t>(across, 1));
+  return with_legend(svg, {across * pitch.x, kPageMargin + rows * pitch.y}, legend);
+}
+
+}  // namespace
+
+std::string fit_plot(std::span<const std::string> column_names, std::span<const FittedGroup> groups,
+                     std::int64_t group_count) {
+  if (groups.size() == 1 && group_count == 1) return single_plot(column_names, groups.front());
+  return side_by_side(column_names, groups.first(std::min<std::size_t>(groups.size(), kMostGroups)),
+                      group_count);
+}
+
+}  // namespace bellfit::plot

@@ -1,0 +1,41 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "inference/expectation.hpp"
+#include "plot/binning.hpp"
+#include "plot/panel.hpp"
+
+namespace bellfit::plot {
+
+inline constexpr Pen kModelPen{kBlue, 2.4};
+Pen component_pen(int component);
+
+/// The histogram of one column, with what the model and each of its components expect.
+class Projection {
+ public:
+  Projection(const inference::Expectation& fit, const inference::GroupView& events, int column, Binning bins);
+
+  Interval range() const { return bins_.range; }
+  /// For the panel of `draw`.
+  Axis count_axis(bool named) const;
+  void draw(Panel panel) const;
+  /// Each bin's distance from the model in standard deviations.
+  void draw_residuals(Svg& svg, Frame frame, const std::string& column_name) const;
+
+ private:
+  void add_curves(const inference::Expectation& fit, int column);
+  void draw_counts(Panel& panel) const;
+  double residual(int bin) const;
+
+  Binning bins_;
+  bool weighted_;
+  std::vector<double> counts_;
+  std::vector<double> variances_;
+  std::vector<double> expected_;
+  std::vector<Point> model_;                    ///< in events per bin; NaN if the fit gave no model
+  std::vector<std::vector<Point>> components_;  ///< the same
+};
+
+}  // namespace bellfit::plot

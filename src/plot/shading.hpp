@@ -1,0 +1,17 @@
+#pragma once
+
+#include <functional>
+
+#include "plot/svg.hpp"
+
+namespace bellfit::plot {
+
+/// Paints a frame as equal cells, counted from its bottom left. `darkness(column, row)` runs from 0 to 1, and
+/// NaN leaves a cell white.
+void shade(Svg& svg, Frame frame, int columns, int rows, const std::function<double(int, int)>& darkness);
+
+/// The key to those shades, with a text at each end.
+void draw_shade_key(Svg& svg, Frame frame, std::string_view title, std::string_view palest,
+                    std::string_view darkest);
+
+}  // namespace bellfit::plot
