@@ -52,9 +52,7 @@ void check_shape(const ShapeInfo& shape, const Layout& layout) {
     throw InputError(
         fmt::format("{} is not defined with --errors; leave them out, or use gauss", shape.name));
   }
-  const auto is_open = [](Interval bounds) { return !std::isfinite(bounds.lo) || !std::isfinite(bounds.hi); };
-  if (shape.needs_window &&
-      std::any_of(layout.window.bounds, layout.window.bounds + layout.columns, is_open)) {
+  if (shape.needs_window && !has_closed_window(layout)) {
     throw InputError(fmt::format("{} needs a window with both ends; add --window NAME=LO:HI", shape.name));
   }
 }
@@ -150,6 +148,11 @@ std::vector<Model> make_models(const ModelOptions& options, const Observables& o
 
 Model make_model(const ModelOptions& options, const Observables& observables) {
   return make_models(options, observables).back();
+}
+
+bool has_closed_window(const Layout& layout) {
+  return std::all_of(layout.window.bounds, layout.window.bounds + layout.columns,
+                     [](Interval bounds) { return std::isfinite(bounds.lo) && std::isfinite(bounds.hi); });
 }
 
 std::shared_ptr<const Layout> layout_holding(const Model& model, std::span<const int> parameters) {

@@ -44,6 +44,9 @@ std::vector<Model> make_models(const ModelOptions& options, const Observables& o
 /// The model that the options describe; for a range of counts, the largest. Throws InputError.
 Model make_model(const ModelOptions& options, const Observables& observables);
 
+/// Whether every column is bounded at both ends.
+bool has_closed_window(const Layout& layout);
+
 /// The model's layout with these parameters, and those tied to them, no longer variables: for a refit, whose
 /// sets give their values.
 std::shared_ptr<const Layout> layout_holding(const Model& model, std::span<const int> parameters);

@@ -1,0 +1,9 @@
+#pragma once
+
+// All of the public API. Start with Likelihood for events in memory, and with commands.hpp for files.
+
+#include "bellfit/commands.hpp"
+#include "bellfit/device.hpp"
+#include "bellfit/errors.hpp"
+#include "bellfit/likelihood.hpp"
+#include "bellfit/simulation.hpp"

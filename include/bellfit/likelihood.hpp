@@ -1,0 +1,54 @@
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "bellfit/events.hpp"
+#include "bellfit/fit_summary.hpp"
+#include "bellfit/model_options.hpp"
+#include "bellfit/options.hpp"
+#include "bellfit/results.hpp"
+
+namespace bellfit {
+
+/// Parameter sets in host memory.
+struct ParameterSets {
+  std::int64_t count = 0;
+  /// One for each of Likelihood::free_parameters(), with a value for each set.
+  std::vector<std::span<const double>> columns;
+  /// If given, set s meets only the group `groups[s]`. Otherwise it meets every group, the groups varying
+  /// fastest.
+  std::span<const std::int64_t> groups{};
+};
+
+/// A model and its events, which go to the devices with the first call and stay there. With "auto", that
+/// call's size chooses the device. Each call selects its devices and leaves the caller's current device as it
+/// was. Calls from several threads take turns; to work side by side, give each thread its own Likelihood.
+///
+/// Results have the columns of the command of the same name, and begin with the events' key columns.
+class Likelihood {
+ public:
+  /// Throws InputError for a bad model or bad events, and DeviceError for a named device that is unusable.
+  Likelihood(Events events, const ModelOptions& model, const RunOptions& run = {});
+  Likelihood(Likelihood&&) noexcept;
+  Likelihood& operator=(Likelihood&&) noexcept;
+  ~Likelihood();
+
+  /// The parameters that are neither fixed nor tied to another; for a range of counts, the largest model's.
+  std::vector<std::string> free_parameters() const;
+
+  /// `log_likelihood`, which is -inf for a set that is no model, and the derivatives asked for.
+  void evaluate(const ParameterSets& sets, const EvalOptions& options, Sink& rows);
+  void scan(const ScanOptions& options, Sink& rows);
+  /// `memberships` gets `p_LABEL` at the best fit, with a row for each event.
+  FitSummary fit(const FitOptions& options, Sink& rows, Sink* memberships = nullptr);
+
+ private:
+  struct State;
+  std::unique_ptr<State> state_;
+};
+
+}  // namespace bellfit

@@ -1,0 +1,51 @@
+#pragma once
+
+// Each field is the command-line option of that name, and each text has that option's form.
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "bellfit/observer.hpp"
+#include "bellfit/status.hpp"
+
+namespace bellfit {
+
+struct RunOptions {
+  /// "auto", "cpu", "cuda" or a list of GPUs; if empty, the calling thread's current device.
+  std::string device;
+  int threads = 0;  ///< 0 is as many as the process may use
+  Observer observer;
+};
+
+struct EvalOptions {
+  bool gradient = false;  ///< adds `d_NAME` for each free parameter
+  bool hessian = false;   ///< adds those and `d2_A__B`, for A up to B
+  Precision precision = Precision::kDouble;
+};
+
+/// How a maximum is searched for.
+struct StartOptions {
+  int starts = 0;  ///< 0 chooses from the model and each group's events
+  std::uint64_t seed = 0;
+};
+
+struct ScanOptions {
+  std::vector<std::string> grid;  ///< "NAME=LO:HI:COUNT"
+  std::int64_t top = 0;           ///< 0 keeps every point
+  bool profile = false;
+  Precision precision = Precision::kDouble;
+  StartOptions search;
+};
+
+struct FitOptions {
+  bool intervals = false;
+  std::optional<double> level;  ///< of the intervals; by default one sigma
+  std::string significance;     ///< a component's label, or empty
+  bool gof = false;
+  bool covariances = false;
+  StartOptions search;
+};
+
+}  // namespace bellfit

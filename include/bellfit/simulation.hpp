@@ -1,0 +1,44 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "bellfit/events.hpp"
+#include "bellfit/fit_summary.hpp"
+#include "bellfit/model_options.hpp"
+#include "bellfit/options.hpp"
+#include "bellfit/results.hpp"
+
+namespace bellfit {
+
+/// Measurement errors, from which each simulated event takes those of one row at random.
+struct ErrorPool {
+  std::vector<Column> errors;        ///< one per observed column, or none
+  std::vector<Column> correlations;  ///< in the order of Events::correlations, or none
+  std::vector<std::string> names;    ///< of the errors and then the correlations, for `simulate`'s result
+};
+
+struct SimulationOptions {
+  std::vector<std::string> columns;
+  std::vector<Interval> window;  ///< one per column, or empty
+  ModelOptions model;
+  /// "NAME=V"; the last for a name counts. The model's fixes and ties supply what is left out.
+  std::vector<std::string> truth;
+  std::optional<std::int64_t> events;  ///< in each set, unless the model is extended
+  std::int64_t sets = 1;
+  std::uint64_t seed = 0;
+  ErrorPool error_pool;
+};
+
+/// Draws events: `set`, counted from 0, then the columns, then any errors. A set depends on the seed and its
+/// number alone.
+void simulate(const SimulationOptions& options, const RunOptions& run, Sink& rows);
+
+/// Draws the same sets and fits each. `rows` gets `set`, the columns of a fit and `NAME_pull`; `summary` gets
+/// a row for each parameter. Either may be null.
+FitSummary toys(const SimulationOptions& options, const FitOptions& fit, const RunOptions& run, Sink* rows,
+                Sink* summary = nullptr);
+
+}  // namespace bellfit

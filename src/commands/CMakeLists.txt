@@ -1,0 +1,12 @@
+target_sources(bellfit PRIVATE
+  devices.cpp
+  eval.cpp
+  files.cpp
+  fit.cpp
+  fit_report.cpp
+  group_finder.cpp
+  members.cpp
+  parameter_columns.cpp
+  scan.cpp
+  simulation.cpp
+)

@@ -1,0 +1,73 @@
+#include "commands/files.hpp"
+
+#include <algorithm>
+#include <filesystem>
+
+#include "bellfit/errors.hpp"
+#include "inference/stage.hpp"
+#include "model/model_text.hpp"
+#include "table/escape.hpp"
+#include "text/option_text.hpp"
+
+namespace bellfit {
+
+void remove_unfinished_outputs() noexcept { table::remove_unfinished_outputs(); }
+
+std::string printable(std::string_view message) { return table::printable(message); }
+
+namespace commands {
+
+void check_paths(const CommandOptions& common, std::vector<std::string> inputs,
+                 std::vector<std::string> other_outputs) {
+  if (std::ranges::count(inputs, "-") > 1)
+    throw InputError("only one table can come from standard input; name a file for the other");
+  inputs.insert(inputs.end(), common.protected_files.begin(), common.protected_files.end());
+  other_outputs.push_back(common.output.path.empty() ? "-" : common.output.path);
+  table::refuse_overwriting(other_outputs, inputs);
+}
+
+Events read_data(const EventSelection& data, const ModelOptions& model, const inference::Crew& crew,
+                 table::SourceRows* source) {
+  model::parse_model_text(model.model);
+  Events events;
+  inference::timed_stage(crew.observer(), "reading",
+                         [&] { events = table::read_events(data, crew.threads(), crew.observer(), source); });
+  return events;
+}
+
+void append_cells(std::span<const ColumnView> views, std::vector<table::Cells>& cells) {
+  for (const ColumnView& view : views) {
+    if (view.texts != nullptr) {
+      cells.emplace_back(table::Texts{view.texts, view.index});
+    } else {
+      cells.emplace_back(table::Numbers{view.numbers});
+    }
+  }
+}
+
+void TableSink::write(std::int64_t rows, std::span<const ColumnView> columns) {
+  std::vector<table::Cells> cells;
+  append_cells(columns, cells);
+  writer_->write(rows, cells);
+}
+
+std::optional<table::OutputFile> open_plot(const std::string& path) {
+  if (path.empty()) return std::nullopt;
+  const std::string extension = std::filesystem::path(path).extension();
+  if (!extension.empty() && !text::equal_ignoring_case(extension, ".svg")) {
+    throw InputError(fmt::format("--plot {}: plots are written as SVG; name the file FILE.svg", path));
+  }
+  return std::optional<table::OutputFile>(std::in_place, path);
+}
+
+std::string key_text(std::span<const std::string> names, std::span<const TextColumn> keys,
+                     std::int64_t group) {
+  std::string text;
+  for (std::size_t key = 0; key < names.size(); ++key) {
+    text += fmt::format("{}{} = {}", key == 0 ? "" : ", ", names[key], keys[key][group]);
+  }
+  return text;
+}
+
+}  // namespace commands
+}  // namespace bellfit

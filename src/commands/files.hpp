@@ -1,0 +1,48 @@
+#pragma once
+
+// What the commands share: reading DATA, and writing results.
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "bellfit/commands.hpp"
+#include "inference/crew.hpp"
+#include "table/read_events.hpp"
+#include "table/writer.hpp"
+
+namespace bellfit::commands {
+
+/// Throws InputError if the output, or one of `other_outputs`, would replace an input or another output.
+void check_paths(const CommandOptions& common, std::vector<std::string> inputs,
+                 std::vector<std::string> other_outputs);
+
+/// Checks what it can of the model first, so that a slip does not wait for a large file to be read.
+Events read_data(const EventSelection& data, const ModelOptions& model, const inference::Crew& crew,
+                 table::SourceRows* source = nullptr);
+
+void append_cells(std::span<const ColumnView> views, std::vector<table::Cells>& cells);
+
+/// Writes a result as a table, which appears with `finish`.
+class TableSink final : public Sink {
+ public:
+  TableSink(OutputOptions options, int threads) : options_(std::move(options)), threads_(threads) {}
+
+  void start(const std::vector<std::string>& names) override { writer_.emplace(options_, names, threads_); }
+  void write(std::int64_t rows, std::span<const ColumnView> columns) override;
+  void finish() { writer_->finish(); }
+
+ private:
+  OutputOptions options_;
+  int threads_;
+  std::optional<table::Writer> writer_;
+};
+
+/// The file of --plot, opened before the work so that a bad path fails at once; none if the path is empty.
+std::optional<table::OutputFile> open_plot(const std::string& path);
+
+/// A group's key, as in "run = 7, layer = a".
+std::string key_text(std::span<const std::string> names, std::span<const TextColumn> keys,
+                     std::int64_t group);
+
+}  // namespace bellfit::commands

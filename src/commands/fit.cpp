@@ -1,0 +1,79 @@
+#include "inference/fit.hpp"
+
+#include <unistd.h>
+
+#include "commands/files.hpp"
+#include "commands/fit_report.hpp"
+#include "commands/members.hpp"
+#include "plot/fit_plot.hpp"
+
+namespace bellfit {
+namespace {
+
+using inference::Fits;
+using inference::Fitter;
+
+/// Whether there is a single fit, and a person to read it.
+bool wants_report(const FitCommand& command, const OutputOptions& output) {
+  if (!command.data.group_by.empty() || !command.data.bin_by.empty()) return false;
+  if (output.format) return output.format == Format::kTable;
+  return (output.path.empty() || output.path == "-") && ::isatty(STDOUT_FILENO) != 0;
+}
+
+/// Adds the chunk's groups for as long as the picture has room.
+void add_to_plot(std::vector<plot::FittedGroup>& shown, const inference::Session& session,
+                 const Fitter& fitter, std::int64_t first_group, const Fits& fits) {
+  for (std::int64_t row = 0; row < fits.size() && first_group + row < plot::kMostGroups; ++row) {
+    shown.push_back(
+        {commands::key_text(session.key_names(), session.keys(), first_group + row),
+         fitter.models()[fits.winners[row]],
+         session.events_of(first_group + row),
+         fits.status(row),
+         fitter.block_of(fits, row, engine::FitColumns::kValues),
+         fitter.block_of(fits, row, fitter.places().errors),
+         {fits.figures[Fits::kChi2][row], fits.figures[Fits::kNdf][row], fits.figures[Fits::kPValue][row]}});
+  }
+}
+
+}  // namespace
+
+FitSummary run_fit(const FitCommand& command, const CommandOptions& common) {
+  commands::check_paths(common, {command.data.path}, {command.members, command.plot});
+  inference::Crew crew(common.run);
+  std::optional<table::OutputFile> plot_file = commands::open_plot(command.plot);
+  std::optional<table::OutputFile> report_file;
+  if (wants_report(command, common.output)) report_file.emplace(common.output.path);
+  commands::TableSink rows(common.output, crew.threads());
+  std::optional<commands::MembersFile> members;
+  if (!command.members.empty())
+    members.emplace(OutputOptions{command.members, Format::kCsv, common.output.raw_text}, crew.threads());
+
+  Events events =
+      commands::read_data(command.data, command.model, crew, members ? &members->source() : nullptr);
+  inference::Session session(
+      std::move(events), command.model, std::move(crew),
+      command.options.gof || plot_file ? inference::HostEvents::kKeep : inference::HostEvents::kRelease);
+  FitOptions options = command.options;
+  options.covariances |= report_file.has_value();
+  const Fitter fitter(session.models(), options);
+
+  std::string report;
+  std::vector<plot::FittedGroup> shown;
+  const auto inspect = [&](std::int64_t first_group, const Fits& fits) {
+    if (report_file) report = commands::fit_report(fitter, fits, command.options.covariances);
+    if (plot_file) add_to_plot(shown, session, fitter, first_group, fits);
+  };
+  const FitSummary summary = inference::fit(
+      session, fitter, {report_file ? nullptr : &rows, members ? &*members : nullptr, inspect});
+
+  // All is written before any file appears, so that a full disk leaves every earlier one as it was.
+  if (members) members->write_rows();
+  if (plot_file) plot_file->write(plot::fit_plot(session.column_names(), shown, session.group_count()));
+  if (report_file) report_file->write(report);
+  report_file ? report_file->commit() : rows.finish();
+  if (members) members->finish();
+  if (plot_file) plot_file->commit();
+  return summary;
+}
+
+}  // namespace bellfit

@@ -1,0 +1,171 @@
+#include "commands/fit_report.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <cmath>
+
+#include "table/escape.hpp"
+
+namespace bellfit::commands {
+namespace {
+
+using engine::FitColumns;
+using inference::Fits;
+using Lines = std::vector<std::vector<std::string>>;
+
+std::string_view verdict(Status status) {
+  switch (status) {
+    case Status::kOk:
+      return "the fit found a maximum.";
+    case Status::kAtLimit:
+      return "the maximum lies on a bound, where a symmetric error means little.\n"
+             "--intervals gives a limit for the parameter there; --limit moves the bound.";
+    case Status::kSingular:
+      return "the likelihood has no proper maximum, so do not use these values.\n"
+             "Try fewer components or a wider --window, or hold what the data do not\n"
+             "determine with --fix, --tie or --covariance.";
+    case Status::kTooFew:
+      return "there are too few events for the free parameters.\n"
+             "Check --window and --where, or hold some parameters with --fix.";
+    case Status::kNotConverged:
+      return "the search ended before it reached a maximum, so do not use these values.\n"
+             "Try more --starts, or guide it with --start and --limit.";
+  }
+  return {};
+}
+
+/// Down to the second digit of the error; to six digits if that is not known.
+std::string rounded(double value, double error) {
+  if (std::isnan(value)) return "";
+  if (!std::isfinite(value) || !std::isfinite(error) || error <= 0) return fmt::format("{:.6g}", value);
+  const auto exponent = [](double number) { return static_cast<int>(std::floor(std::log10(number))); };
+  const int last = exponent(error / 0.995) - 1;  // so that an error of 0.0996 is 0.10, not 0.100
+  if (last >= -9 && last <= 0) return fmt::format("{:.{}f}", value, -last);
+  const double step = std::pow(10.0, last);
+  const double nearest = std::round(value / step) * step + 0.0;
+  if (last > 0 && last <= 5) return fmt::format("{:.0f}", nearest);
+  return nearest == 0
+             ? "0"
+             : fmt::format("{:.{}e}", nearest, std::clamp(exponent(std::abs(nearest)) - last, 0, 16));
+}
+
+/// The first column to the left and the others to the right, after an empty line; nothing if there are no
+/// lines.
+std::string aligned(const Lines& lines) {
+  std::vector<std::size_t> widths;
+  for (const auto& line : lines) {
+    widths.resize(std::max(widths.size(), line.size()));
+    for (std::size_t i = 0; i < line.size(); ++i) widths[i] = std::max(widths[i], line[i].size());
+  }
+  std::string text = lines.empty() ? "" : "\n";
+  for (const auto& line : lines) {
+    text += fmt::format("{:<{}}", line[0], widths[0]);
+    for (std::size_t i = 1; i < line.size(); ++i) text += fmt::format("  {:>{}}", line[i], widths[i]);
+    text.erase(text.find_last_not_of(' ') + 1) += '\n';
+  }
+  return text;
+}
+
+class Report {
+ public:
+  Report(const inference::Fitter& fitter, const Fits& fits)
+      : fitter_(fitter),
+        fits_(fits),
+        model_(fitter.models()[fits.winners.front()]),
+        values_(fitter.block_of(fits, 0, FitColumns::kValues)),
+        errors_(fitter.block_of(fits, 0, fitter.places().errors)) {}
+
+  std::string text(bool lists_covariances) const {
+    return fmt::format("status {}: {}\n", status_name(fits_.status(0)), verdict(fits_.status(0))) +
+           aligned(parameters()) + aligned(figures()) + aligned(pairs(lists_covariances));
+  }
+
+ private:
+  std::string name(int parameter) const { return table::printable(model_.parameter_names[parameter]); }
+
+  std::string remark(int parameter) const {
+    const model::Rule& rule = model_.rules[parameter];
+    if (rule.fixed) return "fixed";
+    if (rule.leader != parameter) return "= " + name(rule.leader);
+    if (values_[parameter] == rule.range.lo || values_[parameter] == rule.range.hi) return "at limit";
+    return std::isnan(values_[parameter]) && is_maximum(fits_.status(0)) ? "not determined" : "";
+  }
+
+  Lines parameters() const {
+    if (fits_.status(0) == Status::kTooFew || model_.visible_names().empty()) return {};
+    const FitOptions& options = fitter_.options();
+    Lines lines{{"parameter", "value", "error"}};
+    for (int p = 0; p < model_.layout->visible_count(); ++p) {
+      lines.push_back({name(p), rounded(values_[p], errors_[p]), rounded(errors_[p], errors_[p])});
+    }
+    if (options.intervals) {
+      const double percent = options.level ? 100 * *options.level : 68.3;
+      add_ends(lines, fmt::format("{:g}% lo", percent), fitter_.places().lower);
+      add_ends(lines, fmt::format("{:g}% hi", percent), fitter_.places().upper);
+    }
+    for (int p = 0; p < model_.layout->visible_count(); ++p) lines[p + 1].push_back(remark(p));
+    return lines;
+  }
+
+  void add_ends(Lines& lines, const std::string& title, int first_column) const {
+    const std::vector<double> ends = fitter_.block_of(fits_, 0, first_column);
+    lines[0].push_back(title);
+    for (int p = 0; p < model_.layout->visible_count(); ++p) {
+      const double scale = std::isnan(errors_[p]) ? std::abs(ends[p] - values_[p]) : errors_[p];
+      lines[p + 1].push_back(rounded(ends[p], scale));
+    }
+  }
+
+  Lines figures() const {
+    Lines lines;
+    const auto add = [&](const char* name, std::string_view format, double value) {
+      if (!std::isnan(value)) lines.push_back({name, fmt::format(fmt::runtime(format), value)});
+    };
+    add("events", "{:.0f}", fits_.figures[Fits::kEvents][0]);
+    if (model_.count) add("components", "{:.0f}", *model_.count);
+    add("log_likelihood", "{:.2f}", fits_.columns[FitColumns::kLogLikelihood][0]);
+    add("aic", "{:.2f}", fits_.figures[Fits::kAic][0]);
+    add("bic", "{:.2f}", fits_.figures[Fits::kBic][0]);
+    if (!fitter_.options().significance.empty())
+      add("significance", "{:.2f}", fits_.columns[fitter_.places().significance][0]);
+    add("chi2", "{:.2f}", fits_.figures[Fits::kChi2][0]);
+    add("ndf", "{:.0f}", fits_.figures[Fits::kNdf][0]);
+    add("p_value", "{:.2g}", fits_.figures[Fits::kPValue][0]);
+    return lines;
+  }
+
+  Lines pairs(bool lists_all) const {
+    constexpr double kStrong = 0.7;
+    const std::vector<int> free = model_.free_parameters();
+    Lines lines;
+    for (auto a = free.begin(); a != free.end(); ++a) {
+      for (auto b = a + 1; b != free.end(); ++b) {
+        const int column = fitter_.covariance_column(fits_.winners.front(), *a, *b);
+        const double covariance = column == model::kNone ? math::kNaN : fits_.columns[column][0];
+        const double correlation = covariance / errors_[*a] / errors_[*b];
+        if (!(std::abs(correlation) >= (lists_all ? 0 : kStrong))) continue;
+        lines.push_back({name(*a) + " and " + name(*b), fmt::format("{:+.2f}", correlation),
+                         lists_all ? fmt::format("{:.3g}", covariance) : ""});
+      }
+    }
+    if (lines.empty()) return lines;
+    lines.insert(lines.begin(),
+                 {lists_all ? "pair" : "strongly correlated", "correlation", lists_all ? "covariance" : ""});
+    return lines;
+  }
+
+  const inference::Fitter& fitter_;
+  const Fits& fits_;
+  const model::Model& model_;
+  std::vector<double> values_;
+  std::vector<double> errors_;
+};
+
+}  // namespace
+
+std::string fit_report(const inference::Fitter& fitter, const Fits& fits, bool lists_covariances) {
+  return Report(fitter, fits).text(lists_covariances);
+}
+
+}  // namespace bellfit::commands

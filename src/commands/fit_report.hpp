@@ -1,0 +1,13 @@
+#pragma once
+
+#include <string>
+
+#include "inference/fitter.hpp"
+
+namespace bellfit::commands {
+
+/// The first of the fits for a person to read: the verdict, the values rounded to their errors, and strong
+/// correlations if the fitter worked out covariances. `lists_covariances` shows all of those.
+std::string fit_report(const inference::Fitter& fitter, const inference::Fits& fits, bool lists_covariances);
+
+}  // namespace bellfit::commands

@@ -1,0 +1,36 @@
+#pragma once
+
+#include <optional>
+
+#include "bellfit/results.hpp"
+#include "table/read_events.hpp"
+#include "table/writer.hpp"
+
+namespace bellfit::commands {
+
+/// Takes the events' memberships, and writes them beside the rows that the events came from.
+class MembersFile final : public Sink {
+ public:
+  MembersFile(OutputOptions options, int threads) : options_(std::move(options)), threads_(threads) {}
+
+  /// For the reader to fill before the fit starts.
+  table::SourceRows& source() { return source_; }
+
+  void start(const std::vector<std::string>& names) override;
+  void write(std::int64_t rows, std::span<const ColumnView> columns) override {
+    probabilities_.write(rows, columns);
+  }
+  /// Events are in the order of their groups, so no row can be written until all are known.
+  void write_rows();
+  void finish() { writer_->finish(); }
+
+ private:
+  OutputOptions options_;
+  int threads_;
+  table::SourceRows source_;
+  std::vector<std::size_t> copied_;
+  Results probabilities_;
+  std::optional<table::Writer> writer_;
+};
+
+}  // namespace bellfit::commands

@@ -1,0 +1,92 @@
+#include "commands/parameter_columns.hpp"
+
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include <algorithm>
+
+#include "bellfit/errors.hpp"
+#include "text/option_text.hpp"
+
+namespace bellfit::commands {
+namespace {
+
+using Found = std::vector<std::optional<std::size_t>>;
+
+std::string listed(std::span<const std::string> names) {
+  constexpr std::size_t kMostListed = 40;
+  if (names.size() <= kMostListed) return fmt::format("{}", fmt::join(names, ", "));
+  return fmt::format("{} and {} more", listed(names.first(kMostListed)), names.size() - kMostListed);
+}
+
+/// The free parameter itself if it has a column, and otherwise the first that is tied to it and has one.
+std::optional<int> giver_of(int free, const model::Model& model, const Found& found) {
+  if (found[free]) return free;
+  for (int p = 0; p < std::ssize(found); ++p) {
+    if (found[p] && model.rules[p].leader == free) return p;
+  }
+  return std::nullopt;
+}
+
+std::vector<std::string> other_columns(const table::Reader& reader, const Found& found,
+                                       std::span<const std::size_t> keys) {
+  std::vector<std::string> others;
+  for (std::size_t column = 0; column < reader.names().size(); ++column) {
+    if (std::ranges::count(found, std::optional(column)) + std::ranges::count(keys, column) == 0)
+      others.push_back(reader.names()[column]);
+  }
+  return others;
+}
+
+}  // namespace
+
+std::vector<std::string> parameter_headers(const model::Model& model, std::span<const std::string> map) {
+  std::vector<std::string> headers(model.visible_names().begin(), model.visible_names().end());
+  for (const std::string& option : map) {
+    const std::string context = "--map " + option;
+    const text::Assignment assignment = text::parse_assignment(option, "NAME=HEADER", context);
+    headers[model.find(assignment.name, context)] = assignment.value;
+  }
+  return headers;
+}
+
+ParameterColumns find_parameter_columns(const model::Model& model, std::span<const std::string> headers,
+                                        const table::Reader& reader, std::span<const std::size_t> keys,
+                                        const Observer& observer) {
+  Found found;
+  for (std::size_t p = 0; p < headers.size(); ++p) {
+    const bool is_mapped = headers[p] != model.parameter_names[p];
+    found.push_back(is_mapped ? reader.find(headers[p]) : reader.try_find(headers[p]));
+  }
+  const std::vector<std::string> others = other_columns(reader, found, keys);
+
+  ParameterColumns given;
+  std::vector<std::string> missing;
+  for (const int free : model.free_parameters()) {
+    if (const auto giver = giver_of(free, model, found)) {
+      given.columns.push_back(*found[*giver]);
+      given.names.push_back(model.parameter_names[*giver]);
+    } else {
+      missing.push_back(model.parameter_names[free]);
+    }
+  }
+  if (!missing.empty()) {
+    throw InputError(fmt::format(
+        "{} has no column for {}; add one, name another with --map NAME=HEADER, or use --fix NAME=V. {}",
+        reader.label(), listed(missing), others.empty() ? "" : text::suggest(missing.front(), others)));
+  }
+
+  std::vector<std::string> overruled;
+  for (std::size_t p = 0; p < found.size(); ++p) {
+    if (found[p] && std::ranges::count(given.names, model.parameter_names[p]) == 0)
+      overruled.push_back(headers[p]);
+  }
+  if (!overruled.empty())
+    observer.note(
+        fmt::format("{}: fixes and ties overrule these columns: {}", reader.label(), listed(overruled)));
+  if (!others.empty())
+    observer.note(fmt::format("{}: these columns are no parameter: {}", reader.label(), listed(others)));
+  return given;
+}
+
+}  // namespace bellfit::commands

@@ -1,0 +1,43 @@
+#include "inference/scan.hpp"
+
+#include "commands/files.hpp"
+#include "inference/grid.hpp"
+#include "plot/scan_plot.hpp"
+
+namespace bellfit {
+namespace {
+
+plot::ScanPlot first_groups_plot(const inference::Session& session, const ScanOptions& options) {
+  std::vector<plot::GridAxis> axes;
+  const inference::Grid grid = inference::parse_grid(options.grid, session.model());
+  for (const inference::Axis& axis : grid.axes)
+    axes.push_back({axis.name, axis.source.axis, axis.source.axis_count});
+  if (session.group_count() > 1)
+    session.observer().note("--plot shows the first group; --where chooses another");
+  return {axes, session.group_count() == 0 ? "" : commands::key_text(session.key_names(), session.keys(), 0)};
+}
+
+}  // namespace
+
+void run_scan(const ScanCommand& command, const CommandOptions& common) {
+  commands::check_paths(common, {command.data.path}, {command.plot});
+  std::optional<table::OutputFile> plot_file = commands::open_plot(command.plot);
+  inference::Crew crew(common.run);
+  commands::TableSink rows(common.output, crew.threads());
+  Events events = commands::read_data(command.data, command.model, crew);
+  inference::Session session(std::move(events), command.model, std::move(crew),
+                             inference::HostEvents::kRelease);
+  if (!plot_file) {
+    inference::scan(session, command.options, rows);
+    return rows.finish();
+  }
+  plot::ScanPlot picture = first_groups_plot(session, command.options);
+  inference::scan(
+      session, command.options, rows,
+      [&](std::int64_t first_point, std::span<const double> values) { picture.add(first_point, values); });
+  plot_file->write(picture.svg());
+  rows.finish();
+  plot_file->commit();
+}
+
+}  // namespace bellfit

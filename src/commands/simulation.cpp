@@ -1,0 +1,135 @@
+#include <fmt/format.h>
+
+#include <cmath>
+
+#include "bellfit/errors.hpp"
+#include "commands/files.hpp"
+#include "inference/truth.hpp"
+#include "plot/pull_plot.hpp"
+#include "text/option_text.hpp"
+
+namespace bellfit {
+namespace {
+
+ErrorPool read_error_pool(const SimulateCommand& command, const inference::Crew& crew) {
+  if (command.errors_from.empty() || command.errors.empty()) {
+    throw InputError(
+        "simulated events take their errors from a table; give both --errors-from FILE and its --errors "
+        "columns");
+  }
+  if (command.errors.size() != command.options.columns.size()) {
+    throw InputError(
+        fmt::format("--errors needs one column for each of the {} in -c", command.options.columns.size()));
+  }
+  // The reader wants observed columns, so the errors stand in for them.
+  EventSelection selection;
+  for (const std::string& name : command.errors) {
+    selection.columns.push_back(fmt::format("error {}={}", selection.columns.size() + 1, name));
+  }
+  selection.path = command.errors_from;
+  selection.errors = command.errors;
+  selection.correlations = command.correlations;
+  selection.dialect = command.dialect;
+  Events rows = table::read_events(selection, crew.threads(), crew.observer());
+  ErrorPool pool{std::move(rows.errors), std::move(rows.correlations), command.errors};
+  pool.names.insert(pool.names.end(), command.correlations.begin(), command.correlations.end());
+  return pool;
+}
+
+/// The parameters in a table of one row, as "NAME=V". Empty cells are left out.
+std::vector<std::string> read_true_row(const SimulateCommand& command, const model::Model& model,
+                                       const inference::Crew& crew) {
+  table::Reader reader(command.true_from, command.dialect, crew.threads(), crew.observer(),
+                       {.wanted_names = model.parameter_names});
+  table::Request request;
+  std::vector<std::string> names;
+  for (const std::string& name : model.visible_names()) {
+    const auto column = reader.try_find(name);
+    if (!column) continue;
+    request.numbers.push_back(*column);
+    names.push_back(name);
+  }
+  const std::optional<table::Block> block = reader.next(request);
+  if (!block || block->rows > 1 || reader.next(request)) {
+    throw InputError(
+        fmt::format("--true-from {}: the table has {}; keep just the one that holds the true values",
+                    command.true_from, block ? "several rows" : "no row"));
+  }
+  std::vector<std::string> truth;
+  for (std::size_t i = 0; i < names.size(); ++i) {
+    if (!std::isnan(block->numbers[i][0]))
+      truth.push_back(fmt::format("{}={}", names[i], block->numbers[i][0]));
+  }
+  return truth;
+}
+
+/// The command's options with what its files and texts add.
+SimulationOptions gather_options(const SimulateCommand& command, const inference::Crew& crew) {
+  SimulationOptions options = command.options;
+  for (std::string& name : options.columns) {
+    // "x=Header text" is how the fit that gave the true values may have named its column.
+    name = std::string(text::trim(std::string_view(name).substr(0, name.find('='))));
+  }
+  if (!command.windows.empty()) options.window = table::parse_windows(command.windows, options.columns);
+  if (!command.errors_from.empty() || !command.errors.empty() || !command.correlations.empty()) {
+    options.error_pool = read_error_pool(command, crew);
+  }
+  if (!command.true_from.empty()) {
+    const std::vector<std::string> row = read_true_row(command, inference::model_to_draw(options), crew);
+    options.truth.insert(options.truth.begin(), row.begin(), row.end());
+  }
+  return options;
+}
+
+/// Draws the pulls, which are the last columns of the toys' rows, and hands the rows on.
+class PullCollector final : public Sink {
+ public:
+  PullCollector(std::span<const std::string> parameters, Sink* next)
+      : picture_({parameters.begin(), parameters.end()}), parameters_(parameters.size()), next_(next) {}
+
+  void start(const std::vector<std::string>& names) override {
+    if (next_ != nullptr) next_->start(names);
+  }
+  void write(std::int64_t rows, std::span<const ColumnView> columns) override {
+    for (std::size_t p = 0; p < parameters_; ++p)
+      picture_.add(static_cast<int>(p), columns.last(parameters_)[p].numbers);
+    if (next_ != nullptr) next_->write(rows, columns);
+  }
+  std::string svg() const { return picture_.svg(); }
+
+ private:
+  plot::PullPlot picture_;
+  std::size_t parameters_;
+  Sink* next_;
+};
+
+}  // namespace
+
+void run_simulate(const SimulateCommand& command, const CommandOptions& common) {
+  commands::check_paths(common, {command.true_from, command.errors_from}, {});
+  const inference::Crew readers(common.run);
+  commands::TableSink rows(common.output, readers.threads());
+  simulate(gather_options(command, readers), common.run, rows);
+  rows.finish();
+}
+
+FitSummary run_toys(const ToysCommand& command, const CommandOptions& common) {
+  commands::check_paths(common, {command.simulation.true_from, command.simulation.errors_from},
+                        {command.plot});
+  const inference::Crew readers(common.run);
+  std::optional<table::OutputFile> plot_file = commands::open_plot(command.plot);
+  const SimulationOptions options = gather_options(command.simulation, readers);
+  commands::TableSink output(common.output, readers.threads());
+  Sink* rows = command.summary ? nullptr : &output;
+  std::optional<PullCollector> pulls;
+  if (plot_file) rows = &pulls.emplace(inference::model_to_draw(options).visible_names(), rows);
+
+  const FitSummary summary =
+      toys(options, command.options, common.run, rows, command.summary ? &output : nullptr);
+  if (plot_file) plot_file->write(pulls->svg());
+  output.finish();
+  if (plot_file) plot_file->commit();
+  return summary;
+}
+
+}  // namespace bellfit

@@ -1,0 +1,25 @@
+target_sources(bellfit PRIVATE
+  check_events.cpp
+  crew.cpp
+  equal_bins.cpp
+  error_classes.cpp
+  evaluate.cpp
+  expectation.cpp
+  fit.cpp
+  fit_plan.cpp
+  fit_table.cpp
+  fitter.cpp
+  generator.cpp
+  goodness_of_fit.cpp
+  grid.cpp
+  likelihood.cpp
+  results.cpp
+  rounded_values.cpp
+  scan.cpp
+  session.cpp
+  simulate.cpp
+  toy_summary.cpp
+  toys.cpp
+  truth.cpp
+  work.cpp
+)

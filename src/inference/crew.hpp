@@ -1,0 +1,68 @@
+#pragma once
+
+#include <functional>
+#include <memory>
+#include <vector>
+
+#include "bellfit/options.hpp"
+#include "device/workers.hpp"
+#include "engine/backend.hpp"
+#include "inference/work.hpp"
+
+namespace bellfit::inference {
+
+/// Computes one chunk, and returns what hands it on.
+using Task = std::function<device::Delivery(engine::Backend&)>;
+
+/// The devices of a run, each with its back end. All work reaches them through `run`.
+class Crew {
+ public:
+  /// Checks devices that are named, but starts none.
+  explicit Crew(const RunOptions& options);
+  Crew(Crew&&) = default;
+  ~Crew();
+
+  /// Settles the devices for a job of this many seconds of a CPU core, unless they are settled. Must come
+  /// before `budget` and `run`.
+  void expect(double seconds);
+  Cost budget() const { return chunk_budget(is_on_gpu()); }
+  bool is_on_gpu() const { return devices_.front().is_cuda(); }
+  int threads() const { return threads_; }
+  /// May be called from any thread.
+  const Observer& observer() const { return observer_; }
+
+  /// What a back end needs before its first task. It runs on that back end's worker.
+  void prepare_with(std::function<void(engine::Backend&)> prepare) { prepare_ = std::move(prepare); }
+  /// Runs tasks until `next` gives an empty one, and delivers them in order on the calling thread.
+  void run(const std::function<Task()>& next);
+
+ private:
+  engine::Backend& backend_of(std::size_t worker);
+
+  Observer observer_;
+  int threads_;
+  std::vector<Device> devices_;  ///< empty while "auto" is undecided
+  std::vector<std::unique_ptr<engine::Backend>> backends_;
+  std::function<void(engine::Backend&)> prepare_;
+};
+
+/// Cuts a range into consecutive pieces.
+class Pieces {
+ public:
+  Pieces(engine::Range whole, std::int64_t most) : rest_(whole), most_(most) {}
+
+  bool done() const { return rest_.count == 0; }
+  engine::Range next() {
+    const engine::Range piece{rest_.first, std::min(rest_.count, most_)};
+    rest_ = {piece.first + piece.count, rest_.count - piece.count};
+    return piece;
+  }
+
+ private:
+  engine::Range rest_;
+  std::int64_t most_;
+};
+
+inline std::int64_t end_of(engine::Range range) { return range.first + range.count; }
+
+}  // namespace bellfit::inference

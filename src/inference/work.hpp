@@ -1,0 +1,32 @@
+#pragma once
+
+// Rough costs, in seconds of one CPU core. They choose the device and the size of chunks, never a result.
+
+#include <cstdint>
+
+#include "bellfit/options.hpp"
+#include "engine/batches.hpp"
+
+namespace bellfit::inference {
+
+/// Of one parameter set on a group of that many events, with derivatives up to `order`.
+double seconds_to_score(const model::Layout& layout, double events, int order);
+double seconds_to_fit(const model::Layout& layout, const engine::FitPlan& plan, double events);
+double seconds_to_draw(const model::Layout& layout, double events);
+
+/// What one item of a job takes, or what a chunk of them may take.
+struct Cost {
+  double seconds = 0;
+  double cells = 0;  ///< numbers that come back to the host
+  double drawn = 0;  ///< numbers that are drawn on the device
+  double fits = 0;
+
+  /// How many such items this budget pays for; at least one.
+  std::int64_t pays_for(const Cost& item) const;
+};
+
+/// What a chunk may take. A GPU needs large chunks to be busy; on the CPU small ones keep the progress
+/// moving.
+Cost chunk_budget(bool on_gpu);
+
+}  // namespace bellfit::inference
