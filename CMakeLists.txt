@@ -16,8 +16,8 @@ option(BELLFIT_WERROR "Treat warnings as errors" OFF)
 option(BELLFIT_SANITIZE "Build with AddressSanitizer and UndefinedBehaviorSanitizer" OFF)
 option(BELLFIT_TESTS "Build the tests" ${PROJECT_IS_TOP_LEVEL})
 
-include(cmake/cuda.cmake)
-include(cmake/settings.cmake)
+include(scripts/cmake/cuda.cmake)
+include(scripts/cmake/settings.cmake)
 
 add_library(bellfit)
 add_library(bellfit::bellfit ALIAS bellfit)
@@ -39,6 +39,8 @@ target_link_libraries(bellfit_cli PRIVATE bellfit bellfit_settings CLI11::CLI11)
 add_subdirectory(src/cli)
 install(TARGETS bellfit_cli)
 endif()
+
+add_subdirectory(scripts/benchmarks)
 
 if(BELLFIT_TESTS)
   enable_testing()

@@ -1,0 +1,1 @@
+"""Workloads that time bellfit beside its peers. scripts/benchmark runs them."""

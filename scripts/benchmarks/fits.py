@@ -1,0 +1,142 @@
+"""Many small fits. On the CPU bellfit gets one core, as its peers use."""
+
+import json
+import subprocess
+from collections.abc import Callable, Iterator
+from functools import partial
+
+import numpy as np
+
+from .engine import Engine, Fits, Model
+from .measure import PEERS, Array, Row, Settings, Tensor, Timing, rate, require_agreement
+
+EDGE = 5.0
+PEAK = Model("gauss+flat", columns=1, parameters=4, window=(-EDGE, EDGE))
+BLOBS = Model("2gauss", columns=2, parameters=12)
+TOY = Model("sig:gauss+bkg:exp", columns=1, parameters=5, extended=True, window=(3.5, 3.9))
+TOY_TRUTH = np.array([3.686, 0.03, 500, -1, 1500])
+
+
+def one_core(settings: Settings, model: Model) -> Engine:
+    return Engine(settings, model, threads=None if settings.cuda else 1)
+
+
+def make_peaks(groups: int) -> Array:
+    random = np.random.default_rng(6)
+    shape = (groups, 200)
+    peak = random.normal(random.uniform(-1, 1, (groups, 1)), random.uniform(0.3, 0.8, (groups, 1)), shape)
+    return np.where(
+        (random.random(shape) < 0.6) & (np.abs(peak) < EDGE), peak, random.uniform(-EDGE, EDGE, shape)
+    )
+
+
+def peak_peer(settings: Settings, groups: Array) -> Callable[[], Tensor] | None:
+    """Its starting values are good ones, and made outside its time."""
+    lower, median, upper = np.percentile(groups, [25, 50, 75], axis=1)
+    starts = np.column_stack([median, (upper - lower) / 2.2, np.full(len(groups), 0.6)])
+    if settings.cuda and settings.runs("jax", "optimistix"):
+        from .peers import with_jax
+
+        return with_jax.peak_fitter(groups, starts, EDGE)
+    if not settings.cuda and settings.runs("iminuit", "numba"):
+        from .peers import with_iminuit
+
+        return with_iminuit.peak_fitter(groups, starts, EDGE)
+    return None
+
+
+def check_peaks(ours: Fits, peer_rows: Array) -> None:
+    theirs, count = peer_rows.T, len(peer_rows)
+    require_agreement("log L", ours.log_likelihood[:count], theirs[0], 1e-3, share=0.99)
+    require_agreement("values", ours.values[:3, :count], theirs[1:4], 0.05 * theirs[4:], share=0.99)
+    require_agreement("errors", ours.errors[:3, :count], theirs[4:], 0.02 * theirs[4:], share=0.99)
+
+
+def peaks(settings: Settings) -> Timing:
+    count, peer_count = settings.size(cuda=1e5, cpu=2e4), settings.size(cuda=1e5, cpu=1e3)
+    groups = make_peaks(count)
+    engine = one_core(settings, PEAK)
+    engine.load(groups, count)
+    fits, with_intervals = Fits(settings, PEAK, count), Fits(settings, PEAK, count, intervals=True)
+    engine.fit(fits, starts=1)
+    if peer := peak_peer(settings, groups[:peer_count]):
+        check_peaks(fits, np.asarray(peer()))
+
+    def timing() -> Iterator[Row]:
+        theirs = "JAX + optimistix" if settings.cuda else "iminuit + numba", rate(peer_count, peer)
+        for name, room, starts, target in [
+            ("fits", fits, 1, settings.target(cuda=4, cpu=30)),
+            ("fits, default starts", fits, 0, None),
+            ("fits, one start, intervals", with_intervals, 1, None),
+        ]:
+            ours = rate(count, partial(engine.fit, room, starts))
+            yield Row(name, "fits/s", ours, *(theirs if target else ("", None)), target, room.summary())
+
+    return timing
+
+
+def scikit_learn_fits(groups: Array) -> list[float]:
+    from sklearn.mixture import GaussianMixture
+    from threadpoolctl import threadpool_limits
+
+    with threadpool_limits(1):
+        return [len(x) * GaussianMixture(2, tol=1e-8, random_state=0).fit(x).lower_bound_ for x in groups]
+
+
+def mixtures(settings: Settings) -> Timing:
+    count, peer_count = settings.size(cuda=1e5, cpu=4e3), settings.size(cuda=100, cpu=200)
+    random = np.random.default_rng(7)
+    events = random.standard_normal((2, count, 500)) + 4 * (random.random((count, 500)) < 0.4)
+    engine = one_core(settings, BLOBS)
+    engine.load(events, count)
+    fits = Fits(settings, BLOBS, count)
+    engine.fit(fits, starts=1)
+    peer = None
+    if settings.runs("sklearn"):
+        peer = partial(scikit_learn_fits, events[:, :peer_count].transpose(1, 2, 0).copy())
+        require_agreement("log L", fits.log_likelihood[:peer_count], peer(), 1e-3, share=0.99)
+
+    def timing() -> Iterator[Row]:
+        ours, theirs = rate(count, partial(engine.fit, fits, 1)), rate(peer_count, peer)
+        yield Row("mixtures", "fits/s", ours, "scikit-learn", theirs, settings.target(cpu=10), fits.summary())
+
+    return timing
+
+
+def roofit_rate(settings: Settings, ours: Fits) -> float | None:
+    """The toys differ, so the mean values and errors are compared."""
+    if not (settings.peers and settings.root_python):
+        return None
+    count = max(30, int(300 * settings.scale))
+    arguments = map(str, [PEERS / "toys_with_roofit.py", count, *TOY.window, *TOY_TRUTH])
+    output = subprocess.run([settings.root_python, *arguments], check=True, stdout=subprocess.PIPE).stdout
+    study = json.loads(output.splitlines()[-1])
+    values, errors = np.mean(study["toys"], axis=0).T
+    require_agreement("mean values", np.nanmean(ours.values, 1), values, 5 * errors / np.sqrt(count))
+    require_agreement("mean errors", np.nanmean(ours.errors, 1), errors, 0.5 * errors / np.sqrt(count))
+    return float(count / study["seconds"])
+
+
+def toys(settings: Settings) -> Timing:
+    count = settings.size(cuda=1e5, cpu=2e3)
+    engine = one_core(settings, TOY)
+    fits = Fits(settings, TOY, count)
+    simulate = partial(engine.simulate, TOY_TRUTH, float(TOY_TRUTH[2] + TOY_TRUTH[4]), 0, count)
+
+    def study() -> None:
+        simulate()
+        engine.fit(fits)
+
+    study()
+    widths = np.nanstd((fits.values - TOY_TRUTH[:, None]) / fits.errors, axis=1)
+    require_agreement("pull widths", widths, 1, 0.03 + 3 / np.sqrt(count))
+
+    def timing() -> Iterator[Row]:
+        note = f"{fits.summary()}, pull widths {widths.min():.3f} to {widths.max():.3f}"
+        peer = (
+            ("a fixed goal", 500_000.0, 1) if settings.cuda else ("RooFit", roofit_rate(settings, fits), 20)
+        )
+        yield Row("toys", "toys/s", rate(count, study), *peer, note)
+        yield Row("toys, drawing only", "toys/s", rate(count, simulate))
+
+    return timing

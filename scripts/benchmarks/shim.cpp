@@ -1,0 +1,163 @@
+// engine::Backend for ctypes, so that a benchmark can time it on resident data in one process with its peer.
+// Tables are arrays [column][row]. A call returns null, or the message of its failure.
+
+#include <algorithm>
+#include <string>
+
+#include "engine/backend.hpp"
+#include "math/draw.hpp"
+#include "model/model.hpp"
+
+namespace {
+
+using namespace bellfit;
+using std::int64_t;
+
+struct Session {
+  Device device;
+  std::unique_ptr<engine::Backend> backend;
+  engine::SharedLayout layout;
+};
+
+/// Each workload has a process of its own. Never destroyed, as the GPU's driver may have gone by then.
+Session& session = *new Session;
+
+const char* attempt(const auto& job) {
+  static std::string message;
+  try {
+    const DeviceGuard guard(session.device);
+    job();
+    return nullptr;
+  } catch (const std::exception& error) {
+    message = error.what();
+    return message.c_str();
+  }
+}
+
+std::vector<const double*> columns_of(const double* table, int columns, int64_t rows) {
+  std::vector<const double*> starts;
+  for (int column = 0; table != nullptr && column < columns; ++column)
+    starts.push_back(table + column * rows);
+  return starts;
+}
+
+engine::Sets grid_of(const double* lo, const double* hi, const int64_t* counts) {
+  engine::Sets grid;
+  grid.is_grid = true;
+  grid.sets.count = 1;
+  grid.sources.resize(session.layout->visible_count());
+  for (std::size_t axis = grid.sources.size(); axis-- > 0;) {
+    grid.sources[axis] = {
+        .axis_count = counts[axis], .axis_stride = grid.sets.count, .axis = {lo[axis], hi[axis]}};
+    grid.sets.count *= counts[axis];
+  }
+  return grid;
+}
+
+}  // namespace
+
+extern "C" {
+
+/// The same window for each column, or infinite ends for none.
+const char* bench_open(int64_t cuda, int64_t threads, const char* shapes, int64_t extended, int64_t columns,
+                       double lo, double hi, int64_t errors, int64_t weights) {
+  session.device = cuda != 0 ? Device::cuda(0) : Device::cpu();
+  return attempt([&] {
+    ModelOptions options;
+    options.model = shapes;
+    options.extended = extended != 0;
+    model::Observables observables;
+    for (int column = 0; column < columns; ++column)
+      observables.names.push_back("x" + std::to_string(column));
+    if (std::isfinite(lo)) observables.window.assign(columns, {lo, hi});
+    observables.errors = observables.correlations = errors != 0;
+    observables.weighting = weights != 0 ? Weighting::kWeights : Weighting::kNone;
+    session.layout = model::make_model(options, observables).layout;
+    session.backend = engine::make_backend(session.device, static_cast<int>(threads));
+  });
+}
+
+/// From the host, in groups of equal size.
+const char* bench_load(const double* values, const double* errors, const double* correlations,
+                       const double* weights, int64_t rows, int64_t groups) {
+  return attempt([&] {
+    const int columns = session.layout->columns;
+    std::vector<int64_t> starts(groups + 1);
+    for (int64_t group = 0; group <= groups; ++group) starts[group] = group * (rows / groups);
+    engine::EventViews views;
+    views.values = columns_of(values, columns, rows);
+    views.errors = columns_of(errors, columns, rows);
+    views.correlations = columns_of(correlations, math::triangle(columns - 1), rows);
+    views.weights = weights;
+    views.group_starts = starts;
+    session.backend->load(views);
+  });
+}
+
+const char* bench_summarise(double* means_and_spreads) {
+  return attempt([&] {
+    session.backend->summarise();
+    const engine::GroupInfo info = session.backend->describe({0, 1}).front();
+    const int columns = session.layout->columns;
+    std::copy_n(info.spread, columns, std::copy_n(info.mean, columns, means_and_spreads));
+  });
+}
+
+/// All arrays are on the device.
+const char* bench_evaluate(const double* table, int64_t count, int64_t single, double* scores,
+                           double* gradient) {
+  return attempt([&] {
+    engine::Sets sets;
+    for (const double* column : columns_of(table, session.layout->visible_count(), count)) {
+      sets.sources.emplace_back().column = column;
+    }
+    sets.memory = engine::Memory::kDevice;
+    sets.sets.count = count;
+    session.backend->evaluate(session.layout, sets, single != 0 ? Precision::kSingle : Precision::kDouble,
+                              {scores, gradient});
+  });
+}
+
+/// A sparse pass finds a floor for the full one.
+const char* bench_best_points(const double* lo, const double* hi, const int64_t* counts, int64_t most,
+                              int64_t* points, double* scores) {
+  return attempt([&] {
+    constexpr int64_t kSparseStep = 1009;
+    engine::GridPoint floor{-math::kInfinity, engine::kMaxGridPoints};
+    const auto search = [&](int64_t step) {
+      engine::Sets grid = grid_of(lo, hi, counts);
+      grid.sets.count /= step;
+      return session.backend->best_points(session.layout, grid, step, Precision::kDouble, most, floor);
+    };
+    floor = search(kSparseStep).at(most - 1);
+    ++floor.point;
+    for (const engine::GridPoint& best : search(1)) {
+      *points++ = best.point;
+      *scores++ = best.log_likelihood;
+    }
+  });
+}
+
+const char* bench_fit(int64_t groups, int64_t starts, double interval_drop, double* columns) {
+  return attempt([&] {
+    const engine::FitPlan plan{.starts = static_cast<int>(starts), .interval_drop = interval_drop};
+    session.backend->fit(session.layout, plan, {0, groups}, columns);
+  });
+}
+
+/// Replaces the events by sets of a Poisson size.
+const char* bench_simulate(const double* truth, double mean_size, int64_t first_set, int64_t count) {
+  return attempt([&] {
+    engine::Simulation simulation;
+    simulation.truth.assign(truth, truth + session.layout->visible_count());
+    simulation.first_set = first_set;
+    simulation.set_starts = {0};
+    for (int64_t set = first_set; set < first_set + count; ++set) {
+      math::Random random(simulation.seed, math::Purpose::kSetSize, set, 0);
+      simulation.set_starts.push_back(simulation.set_starts.back() + math::draw_poisson(random, mean_size));
+    }
+    session.backend->simulate(session.layout, simulation);
+    session.backend->summarise();
+  });
+}
+}

@@ -1,0 +1,46 @@
+"""The workloads, and what the process of one does."""
+
+import os
+import sys
+import traceback
+from collections.abc import Callable
+from multiprocessing.connection import Connection
+
+from . import commands, events, fits, moments
+from .measure import Row, Settings, Timing
+
+WORKLOADS: dict[str, Callable[[Settings], Timing]] = {
+    "reduce": moments.reduce,
+    "sets": moments.sets,
+    "grid": moments.grid,
+    "events": events.double,
+    "events-single": events.single,
+    "events-weights": events.weighted,
+    "events-errors": events.with_errors,
+    "events-gradient": events.gradient,
+    "fits": fits.peaks,
+    "mixtures": fits.mixtures,
+    "toys": fits.toys,
+    "small": commands.small,
+    "csv": commands.csv,
+}
+
+
+def failure(name: str, cause: object) -> Row:
+    return Row(name, note=f"FAILED: {' '.join(str(cause).split())[:100]}")
+
+
+def serve(name: str, settings: Settings, folder: str, runner: Connection) -> None:
+    """Prepares, sends None and waits for its turn; then sends its rows, and None again."""
+    os.chdir(folder)
+    os.dup2(sys.stderr.fileno(), sys.stdout.fileno())
+    try:
+        timing = WORKLOADS[name](settings)
+        runner.send(None)
+        runner.recv()
+        for row in timing():
+            runner.send(row)
+    except Exception as error:
+        traceback.print_exc(limit=-4)
+        runner.send(failure(name, error))
+    runner.send(None)

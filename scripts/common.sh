@@ -1,0 +1,56 @@
+# shellcheck shell=bash
+# What the other scripts share. Everything is said on standard error, so that results can be piped.
+
+root=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
+build=${BELLFIT_BUILD_DIR:-$root/build}
+
+has_header() {
+  if command -v "${CXX:-c++}" >/dev/null; then
+    echo "#if !__has_include(<$1>)"$'\n#error\n#endif' | "${CXX:-c++}" -E -x c++ - &>/dev/null
+  else
+    [[ -e /usr/include/$1 ]]
+  fi
+}
+
+# Each argument is PACKAGE:PROGRAM or PACKAGE:HEADER. Installs the packages whose program or header is missing.
+require() {
+  local need missing=() as_root=()
+  for need in "$@"; do
+    case ${need#*:} in
+      *.h | *.hpp) has_header "${need#*:}" ;;
+      *) command -v "${need#*:}" >/dev/null ;;
+    esac || missing+=("${need%%:*}")
+  done
+  ((${#missing[@]})) || return 0
+  ((EUID == 0)) || as_root=(sudo)
+  if ! command -v apt-get >/dev/null || ! command -v "${as_root[0]:-apt-get}" >/dev/null; then
+    echo "bellfit needs these packages, by their Debian names: ${missing[*]}. Install them and run this again." >&2
+    exit 1
+  fi
+  echo "Installing ${missing[*]}" >&2
+  "${as_root[@]}" apt-get update -qq </dev/null >&2 || echo "Trying with the package lists as they are" >&2
+  "${as_root[@]}" env DEBIAN_FRONTEND=noninteractive apt-get install -qq -y --no-install-recommends \
+    "${missing[@]}" </dev/null >&2
+}
+
+require_build_packages() {
+  require "g++:${CXX:-c++}" make:make cmake:cmake doctest-dev:doctest/doctest.h libcli11-dev:CLI/CLI.hpp \
+    libfmt-dev:fmt/format.h librandom123-dev:Random123/philox.h nlohmann-json3-dev:nlohmann/json.hpp \
+    zlib1g-dev:zlib.h
+  # The CUDA Toolkit brings its own Thrust.
+  if [[ $* == *BELLFIT_CUDA=OFF* ]] || ! PATH=$PATH:/usr/local/cuda/bin command -v "${CUDACXX:-nvcc}" >/dev/null; then
+    require libthrust-dev:thrust/version.h
+  fi
+}
+
+# The arguments are options for CMake.
+configure() {
+  if (($#)) || [[ ! -e $build/compile_commands.json ]]; then
+    require_build_packages "$@"
+    cmake -S "$root" -B "$build" "$@" >&2
+  fi
+}
+
+build_target() {
+  cmake --build "$build" --parallel "${CMAKE_BUILD_PARALLEL_LEVEL:-$(nproc)}" --target "$1" </dev/null >&2
+}

@@ -1,0 +1,1 @@
+"""Seeded fitting problems, with a likelihood and a fitter that share nothing with bellfit."""

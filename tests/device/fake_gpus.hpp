@@ -1,0 +1,38 @@
+#pragma once
+
+#include <atomic>
+#include <optional>
+
+#include "bellfit/errors.hpp"
+#include "device/gpu_runtime.hpp"
+
+namespace bellfit::test {
+
+/// Stands in for the driver for as long as it lives.
+class FakeGpus final : public device::GpuRuntime {
+ public:
+  explicit FakeGpus(int count) : count_(count) { device::override_runtime(this); }
+  FakeGpus(const FakeGpus&) = delete;
+  FakeGpus& operator=(const FakeGpus&) = delete;
+  ~FakeGpus() override { device::override_runtime(nullptr); }
+
+  int count() const noexcept override { return count_; }
+  std::string absence() const override { return "the fake has none"; }
+  std::string describe(int index) const override { return "fake " + std::to_string(index); }
+  void enter(int index) override {
+    if (index == broken) throw DeviceError("the fake has broken");
+    ++entries;
+    entered = index;
+  }
+  void leave() noexcept override { entered.reset(); }
+
+  /// Where the driver would send this thread's work.
+  static inline thread_local std::optional<int> entered;
+  std::atomic<int> entries = 0;
+  std::atomic<int> broken = -1;
+
+ private:
+  int count_;
+};
+
+}  // namespace bellfit::test

@@ -1,0 +1,1 @@
+target_sources(bellfit_tests PRIVATE option_text_test.cpp)
