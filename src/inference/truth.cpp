@@ -71,8 +71,9 @@ void check_truth(std::span<const double> truth, const model::Model& model) {
       "matrix, and the fractions must add up to at most 1");
 }
 
-/// What fits sort a Gaussian by: its first mean or, if it is labelled, the volume that it takes up.
+/// What fits sort a Gaussian by: its first mean or, if it is labelled, its volume. Empty ones come last.
 double sort_key(const model::Component& component, std::span<const double> values, int columns) {
+  if (values[component.amplitude()] == 0) return math::kInfinity;
   if (!component.labelled) return values[component.first];
   double volume = 1;
   for (int column = 0; column < columns; ++column) volume *= values[component.first + columns + column];

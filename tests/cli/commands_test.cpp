@@ -1,0 +1,106 @@
+#include <doctest/doctest.h>
+
+#include "cli/program.hpp"
+#include "support/checks.hpp"
+
+namespace bellfit::test {
+namespace {
+
+using Strings = std::vector<std::string>;
+
+// Of run a at its best fit: -2 (log(2 pi 3.5) + 1).
+constexpr double kBest = -8.181280069809427;
+
+TEST_CASE_FIXTURE(Shell, "the output of fit, given to eval, reproduces its log-likelihood") {
+  const Outcome fit = run("bellfit fit d.csv -c x --group-by run | tee fits.csv");
+  CHECK(fit.number("log_likelihood") == Near{kBest, 1e-12});
+  CHECK(fit.said("2 ok"));
+  const Outcome eval = run("bellfit eval d.csv -c x --group-by run --params fits.csv --gradient");
+  CHECK(eval.header() ==
+        "run,status,events,mean_x,mean_x_err,sigma_x,sigma_x_err,aic,bic,edm,iterations,log_likelihood,d_"
+        "mean_x,d_sigma_x");
+  CHECK(eval.texts("log_likelihood") == fit.texts("log_likelihood"));
+  CHECK(eval.number("d_sigma_x", 1) == Near{0, 1e-12});
+}
+
+TEST_CASE_FIXTURE(Shell, "eval copies the table, maps its columns and lets a fix win") {
+  folder.write("p.csv", "note,m,sigma_x\nfirst,3.0,9\nsecond,,9\n");
+  const Outcome eval =
+      run("bellfit eval d.csv -c x --group-by run --params p.csv --map mean_x=m --fix "
+          "sigma_x=1.8708286933869707");
+  CHECK(eval.header() == "run,note,m,sigma_x,log_likelihood");
+  CHECK(eval.texts("run") == Strings{"a", "b", "a", "b"});
+  CHECK(eval.texts("m") == Strings{"3.0", "3.0", "", ""});
+  CHECK(eval.number("log_likelihood") == Near{kBest, 1e-12});
+  CHECK(eval.texts("log_likelihood")[2] == "-inf");
+  CHECK(eval.said("2 of 4"));
+  CHECK(eval.said("no parameter: note"));
+  CHECK(eval.said("overrule these columns: sigma_x"));
+}
+
+TEST_CASE_FIXTURE(Shell,
+                  "eval matches bins by the value of their edges, and refuses a key that the data lack") {
+  folder.write("p.csv", "x_lo,x_hi,run,mean_x,sigma_x\n0.0,8.00,c,3,1.8708286933869707\n");
+  CHECK(run("bellfit eval d.csv -c x --bin-by x=0,8,20 --params p.csv").number("log_likelihood") ==
+        Near{kBest, 1e-12});
+  CHECK(run("bellfit eval d.csv -c x --group-by run --params p.csv").said("run = c"));
+}
+
+TEST_CASE_FIXTURE(Shell, "a single fit is reported in words and rounded to its errors") {
+  CHECK(run("bellfit fit d.csv -c x --where run==a --format table").out ==
+        "status ok: the fit found a maximum.\n"
+        "\n"
+        "parameter  value  error\n"
+        "mean_x      3.00   0.94\n"
+        "sigma_x     1.87   0.66\n"
+        "\n"
+        "events              4\n"
+        "log_likelihood  -8.18\n"
+        "aic             20.36\n"
+        "bic             19.14\n");
+  CHECK(run("bellfit fit d.csv -c x --where 'x>12' --format table").out ==
+        "status too_few: there are too few events for the free parameters.\n"
+        "Check --window and --where, or hold some parameters with --fix.\n"
+        "\n"
+        "events  1\n");
+}
+
+TEST_CASE_FIXTURE(Shell,
+                  "--members keeps the rows in their order, and leaves those that are no event empty") {
+  const Outcome members = run(
+      "bellfit fit d.csv -c x --group-by run --window x=0:20 --model low:gauss+high:gauss --fix low.mean_x=3 "
+      "--fix high.mean_x=12 --fix low.sigma_x=0.3 --fix high.sigma_x=0.3 --fix low.fraction=0.5 --members "
+      "m.csv "
+      "-o /dev/null && cat m.csv");
+  CHECK(members.header() == "run,x,p_low,p_high");
+  CHECK(members.texts("x") == Strings{"1", "10", "2", "NA", "3", "14", "6"});
+  CHECK(members.number("p_low", 0) == Near{1, 1e-12});
+  CHECK(members.number("p_high", 1) == Near{1, 1e-12});
+  CHECK(members.texts("p_low")[3].empty());
+}
+
+TEST_CASE_FIXTURE(Shell, "simulate piped into fit agrees with toys") {
+  folder.write("truth.csv", "status,gauss.mean_x,gauss.sigma_x,gauss.fraction\nok,5,0.5,0.6\n");
+  const std::string model = " -c x --model gauss+flat --window x=0:10 --seed 3 --device cpu";
+  const std::string sets = model + " --true-from truth.csv --events 200 --sets 4";
+  const Outcome piped = run("bellfit simulate" + sets + " | bellfit fit - --group-by set --gof" + model);
+  const Outcome toys = run("bellfit toys --gof" + sets);
+  CHECK(toys.texts("set") == Strings{"0", "1", "2", "3"});
+  CHECK(toys.texts("gauss.mean_x") == piped.texts("gauss.mean_x"));
+  CHECK(toys.texts("p_value") == piped.texts("p_value"));
+  CHECK(toys.number("gauss.mean_x_pull") ==
+        Near{(toys.number("gauss.mean_x") - 5) / toys.number("gauss.mean_x_err"), 1e-12});
+  CHECK(run("bellfit toys --gof --threads 1" + sets).out == run("bellfit toys --gof --threads 3" + sets).out);
+}
+
+TEST_CASE_FIXTURE(Shell, "fit, scan and toys draw their plots") {
+  for (const std::string command :
+       {"fit d.csv -c x", "scan d.csv -c x --grid mean_x=0:9:10",
+        "toys -c x --true mean_x=0 --true sigma_x=1 --events 9 --sets 9 --summary"}) {
+    CHECK(run("bellfit " + command + " --plot p.svg").status == 0);
+    CHECK(folder.read("p.svg").find("mean_x") != std::string::npos);
+  }
+}
+
+}  // namespace
+}  // namespace bellfit::test
