@@ -12,15 +12,16 @@ namespace bellfit::engine {
 
 using SharedLayout = std::shared_ptr<const model::Layout>;
 
-/// Whole-batch operations on one device, with their own stream and buffers. One thread uses it at a time, with
-/// that device current. Each operation has finished when it returns, and splits its batch as it needs to keep
-/// its working memory bounded. A problem's result does not depend on the rest of its batch or on the threads.
+/// Whole-batch operations on one device, with their own stream and buffers. One thread uses it at a time,
+/// with that device current. Each operation has finished when it returns, and splits its batch as it needs to
+/// keep its working memory bounded. A problem's result does not depend on the rest of its batch or on the
+/// threads.
 class Backend {
  public:
   virtual ~Backend() = default;
 
-  /// Replaces the events, and reduces each group to its moments. A layout that is used with them must agree on
-  /// the columns, errors and weighting.
+  /// Replaces the events, and reduces each group to its moments. A layout that is used with them must agree
+  /// on the columns, errors and weighting.
   virtual void load(EventViews events) = 0;
   /// Reduces the loaded events again, which only a benchmark has a reason to do.
   virtual void summarise() = 0;
@@ -35,8 +36,8 @@ class Backend {
 
   /// Writes FitColumns for these groups to host memory. The reported log L is `evaluate`'s for the values.
   virtual void fit(const SharedLayout& layout, const FitPlan& plan, Range groups, double* columns) = 0;
-  /// Maximises over the layout's variables, starting from each set; the other parameters keep the set's values.
-  /// Writes only the FitColumns of an empty plan that come before `errors`, as [column][problem].
+  /// Maximises over the layout's variables, starting from each set; the other parameters keep the set's
+  /// values. Writes only the FitColumns of an empty plan that come before `errors`, as [column][problem].
   virtual void refit(const SharedLayout& layout, const Sets& sets, double* columns) = 0;
 
   /// Writes to host memory [component][event] the probabilities of all events of the groups, which have one
@@ -48,8 +49,8 @@ class Backend {
   /// Replaces the events by drawn ones, a group for each set. An event depends on the seed, its set's number
   /// and its place alone. Call `summarise` before scoring or fitting them.
   virtual void simulate(const SharedLayout& layout, const Simulation& simulation) = 0;
-  /// Copies events to host memory as [column][event]: the values, then, if there are errors, the lower triangle
-  /// of their covariance.
+  /// Copies events to host memory as [column][event]: the values, then, if there are errors, the lower
+  /// triangle of their covariance.
   virtual void download(Range events, double* columns) = 0;
 };
 

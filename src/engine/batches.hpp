@@ -30,7 +30,8 @@ struct EventViews {
   const double* weights = nullptr;
   std::span<const std::int64_t> group_starts;  ///< on the host; from 0 to the number of events
   /// If set, events are copied from the back, and this is told how many are still needed, so that the caller
-  /// can give the rest of its memory back. The columns must stay where they are, or it must update the pointers.
+  /// can give the rest of its memory back. The columns must stay where they are, or it must update the
+  /// pointers.
   std::function<void(EventViews&, std::int64_t needed)> shrink;
 };
 
@@ -68,8 +69,8 @@ struct Sets {
   std::int64_t problems() const { return group_of_set != nullptr ? sets.count : sets.count * groups.count; }
 };
 
-/// Derivatives are those of log L by the visible parameters, each on its own: one by a variable is the sum over
-/// its tied parameters. They are NaN where log L is -inf.
+/// Derivatives are those of log L by the visible parameters, each on its own: one by a variable is the sum
+/// over its tied parameters. They are NaN where log L is -inf.
 struct Scores {
   double* log_likelihood = nullptr;  ///< [problem]
   double* gradient = nullptr;        ///< [parameter][problem], or null
@@ -82,7 +83,8 @@ struct GridPoint {
 
   /// Higher first, and among equals the earlier.
   BELLFIT_HD bool beats(const GridPoint& other) const {
-    return log_likelihood > other.log_likelihood || (log_likelihood == other.log_likelihood && point < other.point);
+    return log_likelihood > other.log_likelihood ||
+           (log_likelihood == other.log_likelihood && point < other.point);
   }
 };
 

@@ -53,8 +53,8 @@ class Rectangle {
     return log_mass_by_marching();
   }
 
-  /// `derivatives[i * kOrders + j]` is the mass differentiated i times by the mean of x and j times by that of
-  /// y, divided by the mass, for i + j below kOrders.
+  /// `derivatives[i * kOrders + j]` is the mass differentiated i times by the mean of x and j times by that
+  /// of y, divided by the mass, for i + j below kOrders.
   BELLFIT_OUTLINED void mass_derivatives(double log_mass, double* derivatives) const {
     for (int i = 0; i < kOrders * kOrders; ++i) derivatives[i] = i == 0 ? 1 : 0;
     for (int corner = 0; corner < 4; ++corner) add_corner(corner, log_mass, derivatives);
@@ -86,10 +86,13 @@ class Rectangle {
     };
     const double angle = std::asin(rho_);
     const double split = std::abs(rho_) < 0.75 ? angle : 0.65 * angle;
-    return integrate_panel(0, split, corners) + (split == angle ? 0 : integrate_panel(split, angle - split, corners));
+    return integrate_panel(0, split, corners) +
+           (split == angle ? 0 : integrate_panel(split, angle - split, corners));
   }
 
-  BELLFIT_HD double log_marginal(double x) const { return log_normal_density(x) + log_normal_mass(y_given(x)); }
+  BELLFIT_HD double log_marginal(double x) const {
+    return log_normal_density(x) + log_normal_mass(y_given(x));
+  }
 
   /// The marginal density of x is log-concave, so it is integrated outwards from near its mode until it has
   /// died away.
@@ -135,7 +138,9 @@ class Rectangle {
     const double precision = 1 / square(spread_);
     const double by_x = (x - rho_ * y) * precision;
     const double by_y = (y - rho_ * x) * precision;
-    const auto add = [&](int i, int j, double hermite) { derivatives[i * kOrders + j] += sign * density * hermite; };
+    const auto add = [&](int i, int j, double hermite) {
+      derivatives[i * kOrders + j] += sign * density * hermite;
+    };
     add(1, 1, 1);
     add(2, 1, by_x);
     add(1, 2, by_y);

@@ -83,7 +83,8 @@ BELLFIT_OUTLINED bool invert_large_correlation_factor(int size, const double* rh
   for (int row = 0; row < size; ++row) {
     for (int column = 0; column <= row; ++column) {
       Wide rest{column == row ? 1 + ridge : rho[pair_index(row, column, size)]};
-      for (int k = 0; k < column; ++k) rest = rest.minus_product(factor[lower(row, k)], factor[lower(column, k)]);
+      for (int k = 0; k < column; ++k)
+        rest = rest.minus_product(factor[lower(row, k)], factor[lower(column, k)]);
       if (column == row && !(rest.high > 1e-28)) return false;
       factor[lower(row, column)] = column == row ? rest.root() : rest.over(factor[lower(column, column)]);
     }

@@ -37,7 +37,8 @@ BELLFIT_OUTLINED double draw_x(Random& random, const Rectangle& rectangle) {
   for (int halving = 0; halving < 60; ++halving) {
     mode = (lo + hi) / 2;
     slope = rectangle.slope_of_y_mass(mode);
-    if (std::abs(slope - mode) * min(span.width, 1.0) < 0.1 || (hi - lo) * std::abs(slope - mode) < 1e-9) break;
+    if (std::abs(slope - mode) * min(span.width, 1.0) < 0.1 || (hi - lo) * std::abs(slope - mode) < 1e-9)
+      break;
     (slope > mode ? lo : hi) = mode;
   }
   const double at_mode = log_normal_mass(rectangle.y_given(mode));

@@ -9,14 +9,16 @@ namespace bellfit::math {
 /// gives the moments of both sets of events.
 template <int D>
 struct Moments {
+  static constexpr int kEntries = triangle(D);
+
   double weight = 0;
   double absolute_weight = 0;  ///< 0 means no events, and then nothing else counts
   double squared_weight = 0;
   double origin[D] = {};
   double lo[D] = {};
   double hi[D] = {};
-  double first[D] = {};             ///< sum of w (x - origin)
-  double second[triangle(D)] = {};  ///< sum of w (x - origin) (x - origin)^T
+  double first[D] = {};          ///< sum of w (x - origin)
+  double second[kEntries] = {};  ///< sum of w (x - origin) (x - origin)^T
 
   /// Of a few events, in two passes. Those of weight 0 are passed over.
   template <int Count>
@@ -68,7 +70,7 @@ struct Moments {
       a.first[c] += b.first[c];
     }
     BELLFIT_UNROLL
-    for (int entry = 0; entry < triangle(D); ++entry) a.second[entry] += b.second[entry];
+    for (int entry = 0; entry < kEntries; ++entry) a.second[entry] += b.second[entry];
     return a;
   }
 

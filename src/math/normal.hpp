@@ -62,8 +62,8 @@ BELLFIT_OUTLINED double log_normal_mass(Span span) {
   return near + std::log1p(-std::exp(log_upper_tail(span.hi) - near));
 }
 
-/// Adds `weight` He_n(z) to `derivatives[(n + 1) * step]`: what an edge at z gives to the derivatives of a mass
-/// by the mean, since the n-th derivative of the density is He_n times the density.
+/// Adds `weight` He_n(z) to `derivatives[(n + 1) * step]`: what an edge at z gives to the derivatives of a
+/// mass by the mean, since the n-th derivative of the density is He_n times the density.
 BELLFIT_INLINE void add_edge(double z, double weight, double* derivatives, int step) {
   if (weight == 0) return;
   derivatives[step] += weight;

@@ -9,7 +9,8 @@ std::span<const ShapeInfo> shape_catalogue() {
     std::vector<ShapeInfo> shapes;
     for (int place = 0; place < Shapes::kCount; ++place) {
       Shapes::visit(place, [&]<class S>(S) {
-        shapes.push_back({S::kName, S::kIsPeak, S::kTakesErrors, S::kNeedsWindow, S::kMostColumns, &S::parameters});
+        shapes.push_back(
+            {S::kName, S::kIsPeak, S::kTakesErrors, S::kNeedsWindow, S::kMostColumns, &S::parameters});
       });
     }
     return shapes;
@@ -22,7 +23,8 @@ void place_constants(Layout& layout) {
   int next = kSetFields;
   for (Component& component : components) {
     component.constants = next;
-    Shapes::visit(component.shape, [&](auto shape) { next += kComponentFields + shape.constant_count(layout); });
+    Shapes::visit(component.shape,
+                  [&](auto shape) { next += kComponentFields + shape.constant_count(layout); });
   }
   layout.constant_count = next;
   for (Component& component : components) {

@@ -19,9 +19,9 @@ struct ParameterInfo {
 
 struct ShapeInfo {
   std::string name;
-  bool is_peak;         ///< if not, it ends at the outermost events where the window is open
-  bool takes_errors;    ///< whether it is defined with --errors
-  bool needs_window;    ///< with both ends closed
+  bool is_peak;       ///< if not, it ends at the outermost events where the window is open
+  bool takes_errors;  ///< whether it is defined with --errors
+  bool needs_window;  ///< with both ends closed
   int most_columns;
   std::vector<ParameterInfo> (*parameters)(std::span<const std::string> columns);
 };
@@ -35,9 +35,9 @@ void place_constants(Layout& layout);
 
 /// The logarithm of a component's mass in a box, up to a constant that does not depend on the box; so the
 /// difference from that of the window is the logarithm of its share of the component's events.
-/// `parameters` are the whole model's. `error_covariance` is one event's, as a packed lower triangle, or empty.
-/// Shapes that are no peak need a box that is closed in every column. A Gaussian that is bounded in more than
-/// two columns is taken to have no correlations.
+/// `parameters` are the whole model's. `error_covariance` is one event's, as a packed lower triangle, or
+/// empty. Shapes that are no peak need a box that is closed in every column. A Gaussian that is bounded in
+/// more than two columns is taken to have no correlations.
 double log_mass_in(std::span<const Interval> box, const Layout& layout, int component,
                    std::span<const double> parameters, std::span<const double> error_covariance);
 

@@ -2,9 +2,9 @@
 
 // The work on a parameter set that comes after its events have been visited.
 //
-// For the density f = sum A_k p_k, let u_k = p_k / f, and let t_k and h_k be the gradient and Hessian of log p_k
-// by its locals. An event's score is s = u_k by A_k and A_k u_k t_k by the locals. The Hessian of log f is
-// -s s^T, plus A_k u_k (t_k t_k^T + h_k) among one component's locals, plus u_k t_k between them and A_k.
+// For the density f = sum A_k p_k, let u_k = p_k / f, and let t_k and h_k be the gradient and Hessian of log
+// p_k by its locals. An event's score is s = u_k by A_k and A_k u_k t_k by the locals. The Hessian of log f
+// is -s s^T, plus A_k u_k (t_k t_k^T + h_k) among one component's locals, plus u_k t_k between them and A_k.
 
 #include "model/mixture.hpp"
 
@@ -20,7 +20,8 @@ struct Derivatives {
 };
 
 /// Multiplies a matrix by the Jacobian of the locals on both sides.
-BELLFIT_HD inline void pull_back_matrix(const Layout& layout, Vector parameters, Vector constants, Matrix matrix) {
+BELLFIT_HD inline void pull_back_matrix(const Layout& layout, Vector parameters, Vector constants,
+                                        Matrix matrix) {
   for (int k = 0; k < layout.component_count; ++k) {
     const Component& component = layout.components[k];
     if (is_absent(component, constants)) continue;
@@ -30,7 +31,8 @@ BELLFIT_HD inline void pull_back_matrix(const Layout& layout, Vector parameters,
         shape.pull_back(layout.columns, own, {matrix.entries + (row * matrix.pitch + component.first)});
       }
       for (int column = 0; column < layout.parameter_count; ++column) {
-        shape.pull_back(layout.columns, own, {matrix.entries + (component.first * matrix.pitch + column), matrix.pitch});
+        shape.pull_back(layout.columns, own,
+                        {matrix.entries + (component.first * matrix.pitch + column), matrix.pitch});
       }
     });
   }
@@ -48,14 +50,15 @@ BELLFIT_HD inline void complete_locals(const Layout& layout, int k, Vector param
   }
   if (!sums.has_hessian() || is_absent(component, constants)) return;
   Shapes::visit(component.shape, [&](auto shape) {
-    shape.add_curvature(layout, shape_constants(component, constants), constants + component.extras, sums.held[k],
-                        sums.gradient + component.first, sums.hessian.block(component.first));
+    shape.add_curvature(layout, shape_constants(component, constants), constants + component.extras,
+                        sums.held[k], sums.gradient + component.first, sums.hessian.block(component.first));
   });
 }
 
-/// On entry, the gradient holds the sums over events of w u_k t_k and, at the amplitudes, of w u_k; the Hessian
-/// holds those of w (A_k u_k (t_k t_k^T + the curvature rows) - s s^T). On return they are log L's.
-BELLFIT_OUTLINED void finish_derivatives(const Frame& frame, Vector parameters, Vector constants, Derivatives sums) {
+/// On entry, the gradient holds the sums over events of w u_k t_k and, at the amplitudes, of w u_k; the
+/// Hessian holds those of w (A_k u_k (t_k t_k^T + the curvature rows) - s s^T). On return they are log L's.
+BELLFIT_OUTLINED void finish_derivatives(const Frame& frame, Vector parameters, Vector constants,
+                                         Derivatives sums) {
   const Layout& layout = frame.layout;
   for (int k = 0; k < layout.component_count; ++k) complete_locals(layout, k, parameters, constants, sums);
   if (sums.has_hessian()) pull_back_matrix(layout, parameters, constants, sums.hessian);
@@ -66,13 +69,15 @@ BELLFIT_OUTLINED void finish_derivatives(const Frame& frame, Vector parameters, 
     Shapes::visit(component.shape, [&](auto shape) {
       const Vector own = parameters + component.first;
       const Vector gradient = sums.gradient + component.first;
-      if (sums.has_hessian()) shape.add_bending(layout.columns, own, gradient, sums.hessian.block(component.first));
+      if (sums.has_hessian())
+        shape.add_bending(layout.columns, own, gradient, sums.hessian.block(component.first));
       shape.pull_back(layout.columns, own, {gradient});
     });
   }
   for (int i = 0; i < layout.constraint_count; ++i) {
     const auto [parameter, mean, deviation] = layout.constraints[i];
-    sums.gradient[parameter] -= (parameters[parameter] - frame.constraint_centre(i)) / math::square(deviation);
+    sums.gradient[parameter] -=
+        (parameters[parameter] - frame.constraint_centre(i)) / math::square(deviation);
     if (sums.has_hessian()) sums.hessian(parameter, parameter) -= 1 / math::square(deviation);
   }
 }
@@ -92,7 +97,8 @@ BELLFIT_OUTLINED double sums_from_moments(const Frame& frame, Vector parameters,
   double whitening[math::kMaxTriangle];
   const Vector own = shape_constants(component, constants);
   for (int c = 0; c < index.columns; ++c) mean[c] = own[c];
-  for (int i = 0; i < math::triangle(index.columns); ++i) whitening[i] = own[index.columns + i] / kRootHalfLog2E;
+  for (int i = 0; i < math::triangle(index.columns); ++i)
+    whitening[i] = own[index.columns + i] / kRootHalfLog2E;
   const WhitenedMoments moments(index.columns, mean, whitening, frame.events);
   const double value = weight * constants[kScale] * math::kLn2 - moments.trace(index.columns) / 2;
   if (sums == nullptr) return value;

@@ -81,8 +81,9 @@ struct Layout {
   Window window;
 
   int component_count = 0;
-  /// Without `extended`, this counts the last component's fraction too, which users do not see: the rest of 1.
-  /// In a mixture it is a variable from 0 up, unless no other fraction is free, when it is fixed at that rest.
+  /// Without `extended`, this counts the last component's fraction too, which users do not see: the rest
+  /// of 1. In a mixture it is a variable from 0 up, unless no other fraction is free, when it is fixed at
+  /// that rest.
   int parameter_count = 0;
   int variable_count = 0;
   int constraint_count = 0;

@@ -25,7 +25,9 @@ enum ComponentField {
 /// The fastest pass over events that may be tried. Each one hands what it cannot do to the next.
 enum class Route { kFloat, kDouble, kCareful, kNoModel };
 
-BELLFIT_INLINE Route route_of(Vector constants) { return static_cast<Route>(static_cast<int>(constants[kRoute])); }
+BELLFIT_INLINE Route route_of(Vector constants) {
+  return static_cast<Route>(static_cast<int>(constants[kRoute]));
+}
 BELLFIT_INLINE Vector shape_constants(const Component& component, Vector constants) {
   return constants + component.constants + kComponentFields;
 }
@@ -77,7 +79,9 @@ BELLFIT_HD inline double penalty_of(const Frame& frame, Vector parameters) {
   }
   for (int i = 0; i < layout.constraint_count; ++i) {
     const Constraint& constraint = layout.constraints[i];
-    penalty -= math::square((parameters[constraint.parameter] - frame.constraint_centre(i)) / constraint.deviation) / 2;
+    penalty -=
+        math::square((parameters[constraint.parameter] - frame.constraint_centre(i)) / constraint.deviation) /
+        2;
   }
   return penalty;
 }
@@ -135,11 +139,13 @@ BELLFIT_HD inline void prepare_floats(const Frame& frame, Vector constants, math
   floats[kFloor] = static_cast<float>(constants[kFloor]);
   for (int k = 0; k < layout.component_count; ++k) {
     const int first = layout.components[k].constants;
-    const int end = k + 1 < layout.component_count ? layout.components[k + 1].constants : layout.constant_count;
+    const int end =
+        k + 1 < layout.component_count ? layout.components[k + 1].constants : layout.constant_count;
     floats[first + kGain] = static_cast<float>(constants[first + kGain]);
     for (int field = first + kComponentFields, c = 0; field < end; ++field, ++c) {
       const double value = constants[field] - (c < layout.columns ? frame.events.origin(c) : 0);
-      const bool in_range = c < layout.columns || value == 0 || (std::abs(value) > 1e-30 && std::abs(value) < 1e30);
+      const bool in_range =
+          c < layout.columns || value == 0 || (std::abs(value) > 1e-30 && std::abs(value) < 1e30);
       if (!in_range) constants[kRoute] = static_cast<int>(Route::kDouble);
       floats[field] = in_range ? static_cast<float>(value) : 0;
     }

@@ -20,8 +20,9 @@ using math::Vector;
 
 template <class Real, int D, bool Errors>
 struct Event {
+  static constexpr int kEntries = Errors ? math::triangle(D) : 1;
   Real x[D];
-  Real covariance[Errors ? math::triangle(D) : 1];  ///< of its errors
+  Real covariance[kEntries];  ///< of its errors
 };
 
 /// factor * 2^exponent. The exponent carries the range, so that far events do not underflow.
@@ -38,8 +39,8 @@ struct Prepared {
   bool needs_renormalising = false;  ///< see `renormalise`
 };
 
-/// Float32 is used while the events' origin is at most this many widths from a location. Further out, rounding
-/// the centred events would cost more than the 1e-6 that is promised.
+/// Float32 is used while the events' origin is at most this many widths from a location. Further out,
+/// rounding the centred events would cost more than the 1e-6 that is promised.
 inline constexpr double kFloatReach = 8;
 
 /// Scratch rows, each with one entry for each event of a tile.
@@ -82,12 +83,15 @@ struct ShapeDefaults {
 
   /// Corrects one event's exponent, and if given its rows, where its errors change the normaliser.
   template <class Event>
-  BELLFIT_INLINE static void renormalise(const Layout&, Vector, const Event&, double&, const ShapeRows*, int) {}
-  /// Turns derivatives by the locals into derivatives by the parameters: multiplies by the Jacobian's transpose.
+  BELLFIT_INLINE static void renormalise(const Layout&, Vector, const Event&, double&, const ShapeRows*,
+                                         int) {}
+  /// Turns derivatives by the locals into derivatives by the parameters: multiplies by the Jacobian's
+  /// transpose.
   BELLFIT_HD static void pull_back(int, Vector, math::Line) {}
   /// Adds the rest of the chain rule: the gradient by the locals times their second derivatives.
   BELLFIT_HD static void add_bending(int, Vector, Vector, Matrix) {}
-  /// At most math::kMaxTriangle numbers for `draw`, from the parameters and, if not null, an error covariance.
+  /// At most math::kMaxTriangle numbers for `draw`, from the parameters and, if not null, an error
+  /// covariance.
   BELLFIT_HD static void prepare_draw(const Layout&, const double*, const double*, double*) {}
 };
 
@@ -103,10 +107,10 @@ using EventSource = Event<double, 1, false> (*)(int lane);
 
 template <class S>
 concept Shape = std::derived_from<S, ShapeDefaults> &&
-    requires(const Layout& layout, const Frame& frame, std::span<const std::string> columns, Vector parameters,
-             Vector constants, Vector extras, Vector sums, double number, Matrix hessian, EventSource events,
-             ShapeRows rows, Guess guess, math::Random random, const double* values, double* point,
-             const Interval* box) {
+    requires(const Layout& layout, const Frame& frame, std::span<const std::string> columns,
+             Vector parameters, Vector constants, Vector extras, Vector sums, double number, Matrix hessian,
+             EventSource events, ShapeRows rows, Guess guess, math::Random random, const double* values,
+             double* point, const Interval* box) {
   { S::kName } -> std::convertible_to<const char*>;
   { S::parameters(columns) } -> std::same_as<std::vector<ParameterInfo>>;
   // Constants serve `Term`, and begin with one location for each column. Extras serve derivatives alone.
@@ -114,7 +118,9 @@ concept Shape = std::derived_from<S, ShapeDefaults> &&
   { S::prepare(frame, parameters, constants) } -> std::same_as<Prepared>;
   S::prepare_extras(frame, parameters, constants, extras);
   // The density, up to the constant in Prepared::log_peak, times 2^gain.
-  { typename S::template Term<double, 1, false>(constants, number)(events(0)) } -> std::same_as<Power<double>>;
+  {
+    typename S::template Term<double, 1, false>(constants, number)(events(0))
+    } -> std::same_as<Power<double>>;
   S::template differentiate<1, false>(OneLane{}, constants, extras, events, rows);
   // Adds the curvature that no rows hold, summed over events of that total weight and those total scores.
   S::add_curvature(layout, constants, extras, number, sums, hessian);

@@ -32,7 +32,9 @@ class Summary {
   BELLFIT_INLINE double& shear(int row, int column) const {
     return fields_[kOrigin + 4 * columns_ + math::triangle(columns_) + math::lower(row - 1, column)];
   }
-  BELLFIT_INLINE double unit_shear(int row, int column) const { return row == column ? 1 : shear(row, column); }
+  BELLFIT_INLINE double unit_shear(int row, int column) const {
+    return row == column ? 1 : shear(row, column);
+  }
 
   BELLFIT_HD bool is_empty() const { return absolute_weight() == 0; }
   BELLFIT_HD double range(int c) const { return hi(c) - lo(c); }
@@ -104,7 +106,8 @@ struct Frame {
     return events.is_empty() && !std::isfinite(window.hi - window.lo) ? Interval{0, 1} : closed;
   }
   BELLFIT_HD double length(int c) const { return extent(c).hi - extent(c).lo; }
-  /// Between the smallest error and the root mean square, since a few large errors say little; 0 without errors.
+  /// Between the smallest error and the root mean square, since a few large errors say little; 0 without
+  /// errors.
   BELLFIT_HD double typical_error(int c) const {
     if (!layout.errors) return 0;
     const double mean = error_variances.origin(c);
@@ -116,7 +119,8 @@ struct Frame {
   }
   BELLFIT_HD double constraint_centre(int index) const {
     const Constraint& constraint = layout.constraints[index];
-    return constraint.mean + (constraint_shifts != nullptr ? constraint_shifts[index] * constraint.deviation : 0);
+    return constraint.mean +
+           (constraint_shifts != nullptr ? constraint_shifts[index] * constraint.deviation : 0);
   }
 };
 

@@ -6,8 +6,9 @@
 
 namespace bellfit::model {
 
-/// A normal core with a power-law tail. With z = (x - mean) / sigma, a = alpha and y = -z - a, the log density
-/// is -z^2 / 2 for y <= 0, and -a^2 / 2 - n log u with u = 1 + y a / n beyond. A negative alpha mirrors it.
+/// A normal core with a power-law tail. With z = (x - mean) / sigma, a = alpha and y = -z - a, the log
+/// density is -z^2 / 2 for y <= 0, and -a^2 / 2 - n log u with u = 1 + y a / n beyond. A negative alpha
+/// mirrors it.
 ///
 /// Constants: the mean, sign(alpha) / sigma, |alpha|, n. Extras: the log normaliser's gradient and Hessian.
 struct CrystalBall : ShapeDefaults {
@@ -49,11 +50,17 @@ struct CrystalBall : ShapeDefaults {
     Real gain, mean, scale, a, n, a_over_n;
 
     BELLFIT_INLINE Term(math::Fields<Real> constants, Real gain)
-        : gain(gain), mean(constants[kMean]), scale(constants[kSigma]), a(constants[kAlpha]), n(constants[kPower]),
+        : gain(gain),
+          mean(constants[kMean]),
+          scale(constants[kSigma]),
+          a(constants[kAlpha]),
+          n(constants[kPower]),
           a_over_n(a / n) {}
 
     /// log(1 + t), with what rounding took from the sum put back, since a large n multiplies it.
-    BELLFIT_INLINE static Real log_one_plus(Real t) { return math::fast_log(1 + t) + (t - ((1 + t) - 1)) / (1 + t); }
+    BELLFIT_INLINE static Real log_one_plus(Real t) {
+      return math::fast_log(1 + t) + (t - ((1 + t) - 1)) / (1 + t);
+    }
 
     BELLFIT_INLINE Power<Real> operator()(const Event<Real, D, Errors>& event) const {
       const Real z = (event.x[0] - mean) * scale;
@@ -63,8 +70,8 @@ struct CrystalBall : ShapeDefaults {
   };
 
   template <int D, bool Errors, class Team, class Events>
-  BELLFIT_INLINE static void differentiate(const Team& team, Vector constants, Vector extras, const Events& events,
-                                           ShapeRows rows) {
+  BELLFIT_INLINE static void differentiate(const Team& team, Vector constants, Vector extras,
+                                           const Events& events, ShapeRows rows) {
     const Term<double, D, Errors> term(constants, 0);
     const double a = term.a;
     const double inverse_n = 1 / term.n;
@@ -102,7 +109,8 @@ struct CrystalBall : ShapeDefaults {
     });
   }
 
-  BELLFIT_HD static void add_curvature(const Layout&, Vector, Vector extras, double weight, Vector, Matrix hessian) {
+  BELLFIT_HD static void add_curvature(const Layout&, Vector, Vector extras, double weight, Vector,
+                                       Matrix hessian) {
     for (int i = 0; i < kCount; ++i) {
       for (int j = 0; j <= i; ++j) hessian.add_symmetric(i, j, -weight * extras[kCount + math::lower(i, j)]);
     }
@@ -115,13 +123,14 @@ struct CrystalBall : ShapeDefaults {
     set[kPower] = 3;
   }
 
-  BELLFIT_HD static void prepare_draw(const Layout& layout, const double* set, const double*, double* tail_share) {
+  BELLFIT_HD static void prepare_draw(const Layout& layout, const double* set, const double*,
+                                      double* tail_share) {
     const Masses masses(set, layout.window.bounds[0]);
     *tail_share = masses.has_tail() ? std::exp(masses.log_tail().value - masses.log_total().value) : 0;
   }
 
-  BELLFIT_HD static void draw(const Layout& layout, const double* set, const double* tail_share, math::Random& random,
-                              double* x) {
+  BELLFIT_HD static void draw(const Layout& layout, const double* set, const double* tail_share,
+                              math::Random& random, double* x) {
     const double a = std::abs(set[kAlpha]);
     const double n = set[kPower];
     const math::Span span = span_of(set, layout.window.bounds[0]);
@@ -178,8 +187,9 @@ struct CrystalBall : ShapeDefaults {
       const Jet length = log_u(span_.lo) - near;
       const Jet growth = (-n_ + 1) * length;
       const math::Decay decay{std::abs(growth.value)};
-      const Jet log_mean = growth.through(decay.log_mass() + math::max(growth.value, 0.0),
-                                          growth.value > 0 ? 1 - decay.mean() : decay.mean(), decay.variance());
+      const Jet log_mean =
+          growth.through(decay.log_mass() + math::max(growth.value, 0.0),
+                         growth.value > 0 ? 1 - decay.mean() : decay.mean(), decay.variance());
       return log(sigma_ * n_ * length / a_) + a_ * a_ * -0.5 + (-n_ + 1) * near + log_mean;
     }
 

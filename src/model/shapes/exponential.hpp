@@ -5,11 +5,11 @@
 
 namespace bellfit::model {
 
-/// exp(sum of slope x). Each column is measured from the end where the density is highest, so that the exponent
-/// is never positive and holds no large offset.
+/// exp(sum of slope x). Each column is measured from the end where the density is highest, so that the
+/// exponent is never positive and holds no large offset.
 ///
-/// Constants: those ends, then the slopes in base 2. Extras: the mean of x - end, then its variance, which are
-/// the first and second derivatives of the log normaliser.
+/// Constants: those ends, then the slopes in base 2. Extras: the mean of x - end, then its variance, which
+/// are the first and second derivatives of the log normaliser.
 struct Exponential : ShapeDefaults {
   static constexpr const char* kName = "exp";
 
@@ -64,8 +64,8 @@ struct Exponential : ShapeDefaults {
   };
 
   template <int D, bool Errors, class Team, class Events>
-  BELLFIT_INLINE static void differentiate(const Team& team, Vector constants, Vector extras, const Events& events,
-                                           ShapeRows rows) {
+  BELLFIT_INLINE static void differentiate(const Team& team, Vector constants, Vector extras,
+                                           const Events& events, ShapeRows rows) {
     team.each([&](int lane) {
       const auto event = events(lane);
       BELLFIT_UNROLL

@@ -31,7 +31,8 @@ struct Flat : ShapeDefaults {
 
   BELLFIT_HD static void start(const Frame&, const Guess&, Vector) {}
 
-  BELLFIT_HD static void draw(const Layout& layout, const double*, const double*, math::Random& random, double* x) {
+  BELLFIT_HD static void draw(const Layout& layout, const double*, const double*, math::Random& random,
+                              double* x) {
     for (int c = 0; c < layout.columns; ++c) {
       const Interval window = layout.window.bounds[c];
       x[c] = window.lo + random.uniform() * (window.hi - window.lo);

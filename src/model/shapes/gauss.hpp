@@ -6,8 +6,8 @@
 
 namespace bellfit::model {
 
-/// The multivariate normal. GaussTerm lists its constants. With errors it has no extras. Without, they are what
-/// each local's score loses to W and to the window, then W, then the window's Truncation::derivatives.
+/// The multivariate normal. GaussTerm lists its constants. With errors it has no extras. Without, they are
+/// what each local's score loses to W and to the window, then W, then the window's Truncation::derivatives.
 struct Gauss : ShapeDefaults {
   static constexpr const char* kName = "gauss";
   static constexpr bool kIsPeak = true;
@@ -43,21 +43,25 @@ struct Gauss : ShapeDefaults {
       if (!std::isfinite(set[c])) return {};
       constants[c] = set[c];
     }
-    return frame.layout.errors ? prepare_with_errors(frame, set, constants) : prepare_exact(frame, set, constants);
+    return frame.layout.errors ? prepare_with_errors(frame, set, constants)
+                               : prepare_exact(frame, set, constants);
   }
 
-  BELLFIT_HD static void prepare_extras(const Frame& frame, Vector parameters, Vector constants, Vector extras) {
+  BELLFIT_HD static void prepare_extras(const Frame& frame, Vector parameters, Vector constants,
+                                        Vector extras) {
     if (frame.layout.errors) return;
     const Window& window = frame.layout.window;
     const GaussIndex index{frame.columns()};
     const Truncation truncation = truncation_of(window, index, parameters);
     double table[Truncation::kMostDerivatives];
     truncation.derivatives(truncation.log_mass(), table);
-    for (int i = 0; i < Truncation::derivative_count(window); ++i) extras[window_extras(index.columns) + i] = table[i];
+    for (int i = 0; i < Truncation::derivative_count(window); ++i)
+      extras[window_extras(index.columns) + i] = table[i];
     index.each_local([&](int i, unsigned orders) { extras[i] = mass_derivative(window, table, orders); });
     for (int a = 0; a < index.columns; ++a) {
       for (int b = 0; b <= a; ++b) {
-        const double precision = math::gram_entry(index.columns, constants + index.columns, a, b) * (2 * math::kLn2);
+        const double precision =
+            math::gram_entry(index.columns, constants + index.columns, a, b) * (2 * math::kLn2);
         extras[index.count() + math::lower(a, b)] = precision;
         extras[index.entry(a, b)] += precision;
       }
@@ -65,8 +69,8 @@ struct Gauss : ShapeDefaults {
   }
 
   template <int D, bool Errors, class Team, class Events>
-  BELLFIT_INLINE static void differentiate(const Team& team, Vector constants, Vector extras, const Events& events,
-                                           ShapeRows rows) {
+  BELLFIT_INLINE static void differentiate(const Team& team, Vector constants, Vector extras,
+                                           const Events& events, ShapeRows rows) {
     constexpr GaussIndex kIndex{D};
     const Term<double, D, Errors> term(constants, 0);
     const Rows precisions = rows.curvature + math::triangle(kIndex.count());
@@ -90,8 +94,9 @@ struct Gauss : ShapeDefaults {
       }
     });
     if (Errors && rows.wants_curvature) {
-      gauss_curvatures(team, D, 1, rows.score, precisions,
-                       [&](int i, int j, int lane, double h) { rows.curvature(math::lower(i, j), lane) = h; });
+      gauss_curvatures(team, D, 1, rows.score, precisions, [&](int i, int j, int lane, double h) {
+        rows.curvature(math::lower(i, j), lane) = h;
+      });
     }
   }
 
@@ -99,13 +104,14 @@ struct Gauss : ShapeDefaults {
   BELLFIT_INLINE static void renormalise(const Layout&, Vector, const Event<double, D, false>&, double&,
                                          const ShapeRows*, int) {}
   template <int D>
-  BELLFIT_INLINE static void renormalise(const Layout& layout, Vector constants, const Event<double, D, true>& event,
-                                         double& exponent, const ShapeRows* rows, int lane) {
+  BELLFIT_INLINE static void renormalise(const Layout& layout, Vector constants,
+                                         const Event<double, D, true>& event, double& exponent,
+                                         const ShapeRows* rows, int lane) {
     exponent -= math::kLog2E * log_mass_of_event(layout, constants, event.covariance, rows, lane);
   }
 
-  BELLFIT_HD static void add_curvature(const Layout& layout, Vector, Vector extras, double weight, Vector scores,
-                                       Matrix hessian) {
+  BELLFIT_HD static void add_curvature(const Layout& layout, Vector, Vector extras, double weight,
+                                       Vector scores, Matrix hessian) {
     if (layout.errors) return;
     const GaussIndex index{layout.columns};
     const Vector table = extras + window_extras(index.columns);
@@ -118,7 +124,8 @@ struct Gauss : ShapeDefaults {
         [&](int entry, int) { return extras[index.count() + entry]; },
         [&](int i, int j, int, double h) { hessian.add_symmetric(i, j, h); });
     if (layout.window.count == 0) return;
-    each_log_mass_curvature(layout, table, [&](int i, int j, double h) { hessian.add_symmetric(i, j, -weight * h); });
+    each_log_mass_curvature(layout, table,
+                            [&](int i, int j, double h) { hessian.add_symmetric(i, j, -weight * h); });
   }
 
   /// The locals are sigma_a^2 / 2 and rho_ab sigma_a sigma_b.
@@ -157,26 +164,31 @@ struct Gauss : ShapeDefaults {
       const double width = guess.width[c];
       parameters[c] = guess.centre[c];
       parameters[columns + c] =
-          error > 0 ? math::max(std::sqrt(math::max(width * width - error * error, 0.0)), 0.3 * error) : width;
+          error > 0 ? math::max(std::sqrt(math::max(width * width - error * error, 0.0)), 0.3 * error)
+                    : width;
     }
-    for (int pair = 0; pair < math::triangle(columns - 1); ++pair) parameters[2 * columns + pair] = guess.rho[pair];
+    for (int pair = 0; pair < math::triangle(columns - 1); ++pair)
+      parameters[2 * columns + pair] = guess.rho[pair];
   }
 
   /// The covariance's Cholesky factor, with the bounded columns first, so that only the first normals that it
   /// multiplies are truncated.
-  BELLFIT_HD static void prepare_draw(const Layout& layout, const double* set, const double* errors, double* factor) {
+  BELLFIT_HD static void prepare_draw(const Layout& layout, const double* set, const double* errors,
+                                      double* factor) {
     for (int row = 0; row < layout.columns; ++row) {
       for (int column = 0; column <= row; ++column) {
-        double rest = covariance_of(layout, set, errors, drawn_column(layout, row), drawn_column(layout, column));
+        double rest =
+            covariance_of(layout, set, errors, drawn_column(layout, row), drawn_column(layout, column));
         for (int k = 0; k < column; ++k) rest -= factor[math::lower(row, k)] * factor[math::lower(column, k)];
-        const double pivot = column == row ? std::sqrt(math::max(rest, 0.0)) : factor[math::lower(column, column)];
+        const double pivot =
+            column == row ? std::sqrt(math::max(rest, 0.0)) : factor[math::lower(column, column)];
         factor[math::lower(row, column)] = column == row || pivot == 0 ? pivot : rest / pivot;
       }
     }
   }
 
-  BELLFIT_HD static void draw(const Layout& layout, const double* set, const double* factor, math::Random& random,
-                              double* x) {
+  BELLFIT_HD static void draw(const Layout& layout, const double* set, const double* factor,
+                              math::Random& random, double* x) {
     const Window& window = layout.window;
     double z[kMaxColumns];
     for (int row = 0; row < layout.columns; ++row) {
@@ -189,7 +201,8 @@ struct Gauss : ShapeDefaults {
       } else {
         const auto span = math::Span::of(window.bounds[c].lo, window.bounds[c].hi, centre, width);
         const bool is_paired = row == 0 && window.count == 2 && factor[1] != 0 && factor[2] != 0;
-        z[row] = is_paired ? draw_first_of_pair(window, set, factor, span, random) : math::draw_normal(random, span);
+        z[row] = is_paired ? draw_first_of_pair(window, set, factor, span, random)
+                           : math::draw_normal(random, span);
       }
       x[c] = centre + width * z[row];
     }
@@ -206,7 +219,9 @@ struct Gauss : ShapeDefaults {
   }
 
  private:
-  BELLFIT_HD static int window_extras(int columns) { return GaussIndex{columns}.count() + math::triangle(columns); }
+  BELLFIT_HD static int window_extras(int columns) {
+    return GaussIndex{columns}.count() + math::triangle(columns);
+  }
 
   template <class Set>
   BELLFIT_HD static Truncation truncation_of(const Window& window, GaussIndex index, const Set& set) {
@@ -214,15 +229,18 @@ struct Gauss : ShapeDefaults {
             [&](int a, int b) { return set[index.entry(a, b)]; }};
   }
   template <class Means, class Covariance>
-  BELLFIT_HD static Truncation truncation_by(const Window& window, const Means& means, const Covariance& covariance) {
+  BELLFIT_HD static Truncation truncation_by(const Window& window, const Means& means,
+                                             const Covariance& covariance) {
     const auto sigma = [&](int c) { return std::sqrt(covariance(c, c)); };
     return {window, means, sigma, [&](int a, int b) { return covariance(a, b) / (sigma(a) * sigma(b)); }};
   }
 
   /// A correlation does not matter, and may be missing, where a width is 0.
-  BELLFIT_HD static double covariance_of(const Layout& layout, const double* set, const double* errors, int a, int b) {
+  BELLFIT_HD static double covariance_of(const Layout& layout, const double* set, const double* errors, int a,
+                                         int b) {
     const double widths = set[layout.columns + a] * set[layout.columns + b];
-    const double intrinsic = a == b || widths == 0 ? widths : widths * set[GaussIndex{layout.columns}.entry(a, b)];
+    const double intrinsic =
+        a == b || widths == 0 ? widths : widths * set[GaussIndex{layout.columns}.entry(a, b)];
     return intrinsic + (errors != nullptr ? errors[math::symmetric(a, b)] : 0);
   }
 
@@ -237,7 +255,8 @@ struct Gauss : ShapeDefaults {
       for (int c = 0; c <= row; ++c) {
         const double entry = whitening[math::lower(row, c)];
         constants[columns + math::lower(row, c)] = entry * kRootHalfLog2E;
-        reach += std::abs(entry) * (std::abs(set[c] - frame.events.origin(c)) + (c < row ? set[columns + c] : 0));
+        reach +=
+            std::abs(entry) * (std::abs(set[c] - frame.events.origin(c)) + (c < row ? set[columns + c] : 0));
       }
       prepared.suits_float &= reach < kFloatReach;
     }
@@ -256,10 +275,12 @@ struct Gauss : ShapeDefaults {
         constants[index.columns + math::lower(a, b)] = covariance_of(frame.layout, set, nullptr, a, b);
       }
       const double variance = math::square(sigma[a]);
-      const double unit = frame.events.is_empty() ? 1 : std::sqrt(variance + math::square(frame.typical_error(a)));
+      const double unit =
+          frame.events.is_empty() ? 1 : std::sqrt(variance + math::square(frame.typical_error(a)));
       constants[index.count() + a] = unit;
       prepared.log_peak -= std::log(unit) + math::kLogSqrtTwoPi;
-      prepared.suits_float &= std::abs(set[a] - frame.events.origin(a)) < kFloatReach * std::sqrt(variance + errors.lo(a));
+      prepared.suits_float &=
+          std::abs(set[a] - frame.events.origin(a)) < kFloatReach * std::sqrt(variance + errors.lo(a));
     }
     if (!math::is_semidefinite_correlation(index.columns, set + 2 * index.columns)) return {};
     const auto widest = [&](int a, int b) { return a == b ? math::square(sigma[a]) + errors.hi(a) : 0; };
@@ -268,8 +289,8 @@ struct Gauss : ShapeDefaults {
   }
 
   /// Also takes the log mass's derivatives off the event's rows.
-  BELLFIT_OUTLINED static double log_mass_of_event(const Layout& layout, Vector constants, const double* errors,
-                                                   const ShapeRows* rows, int lane) {
+  BELLFIT_OUTLINED static double log_mass_of_event(const Layout& layout, Vector constants,
+                                                   const double* errors, const ShapeRows* rows, int lane) {
     const Truncation truncation = truncation_by(layout.window, constants, [&](int a, int b) {
       return constants[layout.columns + math::lower(a, b)] + errors[math::lower(a, b)];
     });
@@ -278,10 +299,12 @@ struct Gauss : ShapeDefaults {
     if (rows == nullptr) return log_mass;
     double table[Truncation::kMostDerivatives];
     truncation.derivatives(log_mass, table);
-    GaussIndex{layout.columns}.each_local(
-        [&](int i, unsigned orders) { rows->score(i, lane) -= mass_derivative(layout.window, table, orders); });
+    GaussIndex{layout.columns}.each_local([&](int i, unsigned orders) {
+      rows->score(i, lane) -= mass_derivative(layout.window, table, orders);
+    });
     if (rows->wants_curvature) {
-      each_log_mass_curvature(layout, table, [&](int i, int j, double h) { rows->curvature(math::lower(i, j), lane) -= h; });
+      each_log_mass_curvature(layout, table,
+                              [&](int i, int j, double h) { rows->curvature(math::lower(i, j), lane) -= h; });
     }
     return log_mass;
   }

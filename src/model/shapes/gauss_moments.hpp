@@ -35,8 +35,8 @@ BELLFIT_INLINE double log_gauss_peak(int columns, const double* whitening, doubl
 /// Entry (a, b) of the sum over events of w z z^T, for z = A (x - mean).
 ///
 /// x - mean = B y + (origin - mean), so z = M y + s with M = A B and s = A (origin - mean), and the sum is
-/// M S M^T + (M f) s^T + s (M f)^T + W s s^T in the group's moments W, f and S. Its trace is the quadratic term
-/// of log L.
+/// M S M^T + (M f) s^T + s (M f)^T + W s s^T in the group's moments W, f and S. Its trace is the quadratic
+/// term of log L.
 class WhitenedMoments {
  public:
   BELLFIT_INLINE WhitenedMoments(int columns, const double* mean, const double* whitening, Summary events)
@@ -77,8 +77,8 @@ class WhitenedMoments {
   double first_[kMaxColumns];
 };
 
-/// log L of one Gaussian with no window, or -inf if it is no model. `set` holds the means, sigmas and rhos, and
-/// then the yield if it is extended.
+/// log L of one Gaussian with no window, or -inf if it is no model. `set` holds the means, sigmas and rhos,
+/// and then the yield if it is extended.
 template <int D>
 BELLFIT_INLINE double gauss_log_likelihood(const double* set, bool extended, Summary events) {
   const double yield = extended ? set[D + math::triangle(D)] : 1;
@@ -86,7 +86,8 @@ BELLFIT_INLINE double gauss_log_likelihood(const double* set, bool extended, Sum
   const bool valid = make_whitening(D, set + D, set + 2 * D, whitening);
   if (yield == 0) return events.is_empty() ? 0 : -math::kInfinity;
   const double log_peaks = events.is_empty() ? 0 : events.weight() * log_gauss_peak(D, whitening, yield);
-  const double value = log_peaks - 0.5 * WhitenedMoments(D, set, whitening, events).trace(D) - (extended ? yield : 0);
+  const double value =
+      log_peaks - 0.5 * WhitenedMoments(D, set, whitening, events).trace(D) - (extended ? yield : 0);
   return valid && value < math::kInfinity ? value : -math::kInfinity;
 }
 

@@ -21,15 +21,16 @@ struct GaussTerm;
 /// Constants: the means, then the inverse of the covariance's Cholesky factor times kRootHalfLog2E.
 template <class Real, int D>
 struct GaussTerm<Real, D, false> {
+  static constexpr int kEntries = math::triangle(D);
   Real gain;
   Real mean[D];
-  Real whitening[math::triangle(D)];
+  Real whitening[kEntries];
 
   BELLFIT_INLINE GaussTerm(math::Fields<Real> constants, Real gain) : gain(gain) {
     BELLFIT_UNROLL
     for (int c = 0; c < D; ++c) mean[c] = constants[c];
     BELLFIT_UNROLL
-    for (int entry = 0; entry < math::triangle(D); ++entry) whitening[entry] = constants[D + entry];
+    for (int entry = 0; entry < kEntries; ++entry) whitening[entry] = constants[D + entry];
   }
 
   BELLFIT_INLINE Real whitened(const Event<Real, D, false>& event, int row) const {
@@ -37,8 +38,10 @@ struct GaussTerm<Real, D, false> {
     // the mean's part can be left to the compiler to take out of the loop over events.
     constexpr bool kCentred = !math::Format<Real>::kDouble;
     Real sum = -Real(0);
-    BELLFIT_UNROLL
-    for (int c = 0; c <= row && kCentred; ++c) sum -= whitening[math::lower(row, c)] * mean[c];
+    if constexpr (kCentred) {
+      BELLFIT_UNROLL
+      for (int c = 0; c <= row; ++c) sum -= whitening[math::lower(row, c)] * mean[c];
+    }
     BELLFIT_UNROLL
     for (int c = 0; c <= row; ++c) {
       sum += whitening[math::lower(row, c)] * (kCentred ? event.x[c] : event.x[c] - mean[c]);
@@ -64,7 +67,8 @@ struct GaussTerm<Real, D, false> {
   }
 };
 
-/// Constants: the means, the intrinsic covariance, and a typical width per column that keeps the factor near 1.
+/// Constants: the means, the intrinsic covariance, and a typical width per column that keeps the factor
+/// near 1.
 template <class Real, int D>
 struct GaussTerm<Real, D, true> {
   static constexpr int kEntries = math::triangle(D);
@@ -86,7 +90,8 @@ struct GaussTerm<Real, D, true> {
   /// Factorises the event's whole covariance (see math::factorise), and gives the whitened offset z.
   BELLFIT_INLINE void whiten(const Event<Real, D, true>& event, Real* factor, Real* z) const {
     BELLFIT_UNROLL
-    for (int entry = 0; entry < kEntries; ++entry) factor[entry] = covariance[entry] + event.covariance[entry];
+    for (int entry = 0; entry < kEntries; ++entry)
+      factor[entry] = covariance[entry] + event.covariance[entry];
     math::factorise(D, factor);
     BELLFIT_UNROLL
     for (int row = 0; row < D; ++row) {
@@ -110,7 +115,8 @@ struct GaussTerm<Real, D, true> {
       length2 += z[c] * z[c];
       height *= factor[diagonal] * unit[c];
       if (!math::Format<Real>::kDouble && c > 0) {
-        const Real cancellation = (covariance[diagonal] + event.covariance[diagonal]) * math::square(factor[diagonal]);
+        const Real cancellation =
+            (covariance[diagonal] + event.covariance[diagonal]) * math::square(factor[diagonal]);
         height = cancellation < 4 ? height : Real(math::kNaN);
       }
     }
@@ -138,8 +144,8 @@ struct GaussTerm<Real, D, true> {
   }
 };
 
-/// Calls `put(i, j, lane, h_ij)` for i >= j. h is linear in 1 and t, so where W is the same for all events, this
-/// also turns their summed weight and scores into their summed curvature.
+/// Calls `put(i, j, lane, h_ij)` for i >= j. h is linear in 1 and t, so where W is the same for all events,
+/// this also turns their summed weight and scores into their summed curvature.
 template <class Team, class Score, class Precision, class Put>
 BELLFIT_INLINE void gauss_curvatures(const Team& team, int columns, double weight, const Score& t,
                                      const Precision& precision, const Put& put) {

@@ -8,8 +8,8 @@
 namespace bellfit::model {
 
 /// The places of a Gaussian's parameters, and of its locals. The locals are the means, half of each variance,
-/// and each covariance. In them, differentiating the density by entry (a, b) is differentiating it by the means
-/// of a and of b, so every derivative is one by means alone.
+/// and each covariance. In them, differentiating the density by entry (a, b) is differentiating it by the
+/// means of a and of b, so every derivative is one by means alone.
 struct GaussIndex {
   int columns;
 
@@ -74,7 +74,8 @@ class Truncation {
       return;
     }
     for (int i = 0; i < count_; ++i, table += math::kOrders) {
-      math::normal_mass_derivatives(spans_[i], count_ == 1 ? log_mass : math::log_normal_mass(spans_[i]), table);
+      math::normal_mass_derivatives(spans_[i], count_ == 1 ? log_mass : math::log_normal_mass(spans_[i]),
+                                    table);
       rescale(table, 1, sigmas_[i]);
     }
   }

@@ -1,0 +1,26 @@
+#include "engine/backend.hpp"
+
+#include "bellfit/errors.hpp"
+#include "engine/axis.hpp"
+
+namespace bellfit::engine {
+
+namespace on_cpu {
+std::unique_ptr<Backend> make_backend(int threads);
+}
+namespace on_cuda {
+std::unique_ptr<Backend> make_backend(int threads);
+}
+
+std::unique_ptr<Backend> make_backend(Device device, int threads) {
+  if (!device.is_cuda()) return on_cpu::make_backend(threads);
+#ifdef BELLFIT_HAS_CUDA
+  return on_cuda::make_backend(threads);
+#else
+  throw DeviceError("cannot use " + device.name() + ": this bellfit was built without CUDA");
+#endif
+}
+
+double Source::on_axis(std::int64_t point) const { return Axis(*this).at(static_cast<double>(point)); }
+
+}  // namespace bellfit::engine

@@ -1,0 +1,161 @@
+#pragma once
+
+#define BELLFIT_SYSTEM on_cuda
+
+#include <thrust/for_each.h>
+#include <thrust/iterator/counting_iterator.h>
+#include <thrust/system/cuda/execution_policy.h>
+
+#include <cub/warp/warp_reduce.cuh>
+
+#include "device/cuda_check.hpp"
+#include "engine/batches.hpp"
+#include "engine/ops/buffer.hpp"
+#include "math/record.hpp"
+
+#define BELLFIT_DEVICE __device__
+#define BELLFIT_LEAF __device__ __forceinline__
+#define BELLFIT_EACH_EVENT BELLFIT_UNROLL
+
+namespace bellfit::engine::on_cuda {
+
+inline constexpr bool kIsGpu = true;
+inline constexpr int kRecordStride = math::kGpuRecordStride;
+/// For the problems of one batch.
+inline constexpr std::int64_t kWorkingBytes = std::int64_t{768} << 20;
+template <class Real>
+inline constexpr int kLanes = 1;
+
+/// Counts one more, and gives the count before.
+__device__ inline std::int64_t take_ticket(std::int64_t* counter) {
+  return static_cast<std::int64_t>(atomicAdd(reinterpret_cast<unsigned long long*>(counter), 1ULL));
+}
+__device__ inline void raise_flag(std::int64_t* flag) { *flag = 1; }
+
+/// Those who work on a tile of events together: here, a warp. A lane first fills its own event's entry of
+/// each row, and then sums some pairs of rows over all the events.
+struct Team {
+  static constexpr int kPitch = kTile + 1;  ///< so that the lanes, each in another row, meet different banks
+  static constexpr int kPartsOfSum = 1;
+  double* scratch;
+  int lane;
+
+  template <class Function>
+  BELLFIT_INLINE void each(const Function& function) const {
+    function(lane);
+  }
+
+  __device__ void clear_sums(int count, double* sums) const {
+    for (int pair = lane; pair < count; pair += kTile) sums[pair] = 0;
+  }
+  __device__ void add_products(const RowPair* pairs, int count, double* sums) const {
+    __syncwarp();
+    for (int pair = lane; pair < count; pair += kTile) {
+      const double* a = scratch + pairs[pair].first;
+      const double* b = scratch + pairs[pair].second;
+      double even = 0;
+      double odd = 0;
+#pragma unroll 8
+      for (int i = 0; i < kTile; i += 2) {
+        even += a[i] * b[i];
+        odd += a[i + 1] * b[i + 1];
+      }
+      sums[pair] += even + odd;
+    }
+    __syncwarp();
+  }
+  /// Writes the sum of a row, and then those of `add_products`.
+  __device__ void write_sums(const double* row, int count, const double* sums, double* results) const {
+    cub::WarpReduce<double>::TempStorage unused;  // A whole warp reduces by shuffles.
+    const double total = cub::WarpReduce<double>(unused).Sum(row[lane]);
+    if (lane == 0) results[0] = total;
+    for (int pair = lane; pair < count; pair += kTile) results[1 + pair] = sums[pair];
+  }
+};
+
+inline constexpr int kTeamsInBlock = 2;
+
+/// With `Spills`, the scratch memory is too large to be shared memory.
+template <bool Spills, class Function>
+__global__ void __launch_bounds__(kTeamsInBlock* kTile)
+    run_teams(std::int64_t count, int scratch_size, double* spill, const std::int64_t* wanted,
+              const __grid_constant__ Function function) {
+  extern __shared__ double shared[];
+  if (wanted != nullptr && *wanted == 0) return;
+  const std::int64_t first = std::int64_t{blockIdx.x} * kTeamsInBlock + threadIdx.y;
+  const Team team{Spills ? spill + first * scratch_size : shared + threadIdx.y * scratch_size,
+                  static_cast<int>(threadIdx.x)};
+  for (std::int64_t item = first; item < count; item += std::int64_t{gridDim.x} * kTeamsInBlock)
+    function(team, item);
+}
+
+class Stream {
+ public:
+  explicit Stream(int threads);
+  Stream(const Stream&) = delete;
+  ~Stream();
+
+  /// Lends Thrust its temporary memory, which it would otherwise allocate, and wait for, in every call.
+  struct Pool {
+    using value_type = char;
+    Buffer buffer;
+    char* allocate(std::ptrdiff_t bytes) { return buffer.reserve<char>(bytes); }
+    void deallocate(char*, std::size_t) {}
+  };
+  struct Launch {
+    Stream& stream;
+    auto policy() const { return thrust::cuda::par_nosync(stream.pool_).on(stream.stream_); }
+  };
+  Launch launch(std::int64_t /*count*/, std::int64_t /*cost*/) { return {*this}; }
+
+  /// Calls `function(i)` for each i below `count`.
+  template <class Function>
+  void for_each(std::int64_t count, std::int64_t cost, const Function& function) {
+    thrust::for_each_n(launch(count, cost).policy(), thrust::counting_iterator<std::int64_t>(0), count,
+                       function);
+  }
+
+  /// Calls `function(team, i)`, with so many doubles of scratch memory for each team, unless `*wanted` is 0.
+  template <class Function>
+  void for_each_team(std::int64_t count, std::int64_t /*cost*/, int scratch_size, const std::int64_t* wanted,
+                     const Function& function) {
+    if (count == 0) return;
+    const std::int64_t block_bytes = std::int64_t{scratch_size} * kTeamsInBlock * sizeof(double);
+    const bool spills = block_bytes > 48 << 10;
+    const std::int64_t most_blocks =
+        spills ? math::clamp<std::int64_t>(kWorkingBytes / block_bytes, 1, 8 * processors_)
+               : (wanted != nullptr ? 16 : 1024) * processors_;
+    const auto blocks = static_cast<unsigned>(math::min(math::divide_up(count, kTeamsInBlock), most_blocks));
+    const dim3 threads(kTile, kTeamsInBlock);
+    if (spills) {
+      auto* spill = static_cast<double*>(static_cast<void*>(pool_.allocate(blocks * block_bytes)));
+      run_teams<true><<<blocks, threads, 0, stream_>>>(count, scratch_size, spill, wanted, function);
+    } else {
+      run_teams<false>
+          <<<blocks, threads, block_bytes, stream_>>>(count, scratch_size, nullptr, wanted, function);
+    }
+    device::check(cudaGetLastError(), "starting a pass over the events");
+  }
+
+  /// Between any two memories. Pageable host memory may be changed as soon as this returns.
+  template <class T>
+  void copy(const T* from, std::int64_t count, T* to) const {
+    if (count == 0) return;
+    device::check(cudaMemcpyAsync(to, from, count * sizeof(T), cudaMemcpyDefault, stream_), "copying");
+  }
+  template <class T>
+  void zero(T* values, std::int64_t count) const {
+    if (count > 0) device::check(cudaMemsetAsync(values, 0, count * sizeof(T), stream_), "clearing memory");
+  }
+  void running_sum(std::int64_t* values, std::int64_t count);
+  /// Brings the `most` best points to the front, in order.
+  void sort_best(GridPoint* points, std::int64_t count, std::int64_t most);
+  void wait() const { device::check(cudaStreamSynchronize(stream_), "computing"); }
+
+ private:
+  cudaStream_t stream_ = nullptr;
+  int processors_ = 0;
+  Pool pool_;
+};
+
+}  // namespace bellfit::engine::on_cuda

@@ -1,0 +1,95 @@
+#include <thrust/system/system_error.h>
+
+#include "bellfit/errors.hpp"
+#include "engine/ops/fit.hpp"
+#include "engine/ops/simulate.hpp"
+
+namespace bellfit::engine::BELLFIT_SYSTEM {
+namespace {
+
+class SystemBackend final : public Backend {
+ public:
+  explicit SystemBackend(int threads)
+      : context_(threads), evaluator_(context_), fitter_(context_, evaluator_), simulator_(context_) {}
+
+  void load(EventViews events) override {
+    run(nullptr, [&] { context_.events.load(std::move(events)); });
+    summarise();
+  }
+  void summarise() override {
+    run(nullptr, [&] { BELLFIT_SYSTEM::summarise(context_); });
+  }
+
+  std::vector<GroupInfo> describe(Range groups) override {
+    const int columns = context_.events.form().columns;
+    const int size = model::Summary::size(columns);
+    std::vector<double> summaries(groups.count * size);
+    run(nullptr, [&] {
+      context_.stream.copy(context_.groups().summaries + groups.first * size, groups.count * size,
+                           summaries.data());
+    });
+    std::vector<GroupInfo> infos(groups.count);
+    for (std::int64_t group = 0; group < groups.count; ++group) {
+      const model::Summary summary(summaries.data(), group, columns);
+      infos[group].weight = summary.weight();
+      for (int c = 0; c < columns; ++c) {
+        infos[group].mean[c] = summary.mean(c);
+        infos[group].spread[c] = summary.spread(c);
+        infos[group].extent[c] = {summary.lo(c), summary.hi(c)};
+      }
+    }
+    return infos;
+  }
+
+  void evaluate(const SharedLayout& layout, const Sets& sets, Precision precision, Scores scores) override {
+    run(layout, [&] { evaluator_.evaluate(sets, precision, scores); });
+  }
+  std::vector<GridPoint> best_points(const SharedLayout& layout, const Sets& grid, std::int64_t step,
+                                     Precision precision, std::int64_t most, GridPoint floor) override {
+    std::vector<GridPoint> points;
+    run(layout, [&] { points = evaluator_.best_points(grid, step, precision, most, floor); });
+    return points;
+  }
+  void fit(const SharedLayout& layout, const FitPlan& plan, Range groups, double* columns) override {
+    run(layout, [&] { fitter_.fit(plan, groups, columns); });
+  }
+  void refit(const SharedLayout& layout, const Sets& sets, double* columns) override {
+    run(layout, [&] { fitter_.refit(sets, columns); });
+  }
+  void memberships(const SharedLayout& layout, const Sets& sets, double* probabilities) override {
+    run(layout, [&] { evaluator_.memberships(sets, probabilities); });
+  }
+  void load_error_pool(const EventViews& events) override {
+    run(nullptr, [&] { simulator_.load_error_pool(events); });
+  }
+  void simulate(const SharedLayout& layout, const Simulation& simulation) override {
+    run(layout, [&] { simulator_.simulate(simulation); });
+  }
+  void download(Range events, double* columns) override {
+    run(nullptr, [&] { context_.events.download(events, columns); });
+  }
+
+ private:
+  /// Runs an operation to its end, and turns Thrust's failures into ours.
+  template <class Operation>
+  void run(const SharedLayout& layout, const Operation& operation) {
+    try {
+      if (layout != nullptr) context_.use(layout);
+      operation();
+      context_.stream.wait();
+    } catch (const thrust::system_error& failure) {
+      throw DeviceError(std::string("the GPU failed: ") + failure.what() + ". --device cpu runs without it");
+    }
+  }
+
+  Context context_;
+  Evaluator evaluator_;
+  Fitter fitter_;
+  Simulator simulator_;
+};
+
+}  // namespace
+
+std::unique_ptr<Backend> make_backend(int threads) { return std::make_unique<SystemBackend>(threads); }
+
+}  // namespace bellfit::engine::BELLFIT_SYSTEM

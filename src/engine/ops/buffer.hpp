@@ -1,0 +1,48 @@
+#pragma once
+
+#include <thrust/device_allocator.h>
+#include <thrust/device_vector.h>
+
+#include <cstdint>
+
+#include "math/portable.hpp"
+
+namespace bellfit::engine::BELLFIT_SYSTEM {
+
+template <class T>
+struct UninitialisedAllocator : thrust::device_allocator<T> {
+  template <class Other>
+  struct rebind {
+    using other = UninitialisedAllocator<Other>;
+  };
+  BELLFIT_HD void construct(T*) {}
+};
+
+/// Device memory that is used again from call to call. It grows, and then loses its contents.
+class Buffer {
+ public:
+  template <class T>
+  T* reserve(std::int64_t count) {
+    const auto words =
+        static_cast<std::size_t>(math::divide_up(count * std::int64_t{sizeof(T)}, sizeof(double)));
+    if (words > words_.size()) grow(words);
+    return static_cast<T*>(static_cast<void*>(thrust::raw_pointer_cast(words_.data())));
+  }
+
+ private:
+  using Words = thrust::device_vector<double, UninitialisedAllocator<double>>;
+  void grow(std::size_t words);
+
+  Words words_;
+};
+
+/// The two rows of a tile whose product is to be summed over its events, as offsets into the scratch memory.
+struct RowPair {
+  int first;
+  int second;
+};
+
+/// Events in a tile.
+inline constexpr int kTile = 32;
+
+}  // namespace bellfit::engine::BELLFIT_SYSTEM

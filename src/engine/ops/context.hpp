@@ -1,0 +1,43 @@
+#pragma once
+
+#include "engine/ops/items.hpp"
+
+namespace bellfit::engine::BELLFIT_SYSTEM {
+
+/// What all the operations of one back end share.
+class Context {
+ public:
+  explicit Context(int threads) : stream(threads), events(stream), planner(stream, events) {}
+
+  /// Makes this the model that the operations apply.
+  void use(const SharedLayout& layout) {
+    if (layout == layout_) return;
+    layout_ = nullptr;
+    device_layout_ = kIsGpu ? upload(stream, layout_memory_, layout.get(), 1) : layout.get();
+    layout_ = layout;
+  }
+  const SharedLayout& shared_layout() const { return layout_; }
+  const model::Layout& layout() const { return *layout_; }
+  Groups groups() const { return events.groups(device_layout_); }
+
+  /// Some counters on the device, at 0. There is one set of them.
+  std::int64_t* fresh_counters(int count) {
+    auto* counters = counter_memory_.reserve<std::int64_t>(count);
+    stream.zero(counters, count);
+    return counters;
+  }
+
+  Stream stream;
+  EventStore events;
+  Planner planner;
+
+ private:
+  SharedLayout layout_;
+  const model::Layout* device_layout_ = nullptr;
+  Buffer layout_memory_, counter_memory_;
+};
+
+/// Fills in each group's model::Summary, and that of its errors' variances.
+void summarise(Context& context);
+
+}  // namespace bellfit::engine::BELLFIT_SYSTEM

@@ -1,0 +1,224 @@
+#include "engine/ops/evaluate.hpp"
+
+#include <algorithm>
+
+namespace bellfit::engine::BELLFIT_SYSTEM {
+namespace {
+
+struct PrepareSets {
+  Groups groups;
+  SetReader reader;
+  std::int64_t first;
+  SetRecords records;
+  std::int64_t* group_of_slot;
+  bool extras;
+
+  BELLFIT_DEVICE void operator()(std::int64_t slot) const {
+    const math::Vector parameters = records.parameters[slot];
+    const model::Frame frame =
+        groups.frame(group_of_slot[slot] = reader.read(*groups.layout, first + slot, parameters));
+    model::complete_set(frame.layout, parameters);
+    model::prepare_set(frame, parameters, records.constants[slot], extras);
+    if (records.floats.memory != nullptr)
+      model::prepare_floats(frame, records.constants[slot], records.floats[slot]);
+  }
+};
+
+struct FinishSets {
+  Finisher finisher;
+  Problems problems;
+  SetRecords records;
+  Order order;
+  Scores scores;
+  std::int64_t first;
+  std::int64_t pitch;
+
+  BELLFIT_DEVICE void operator()(std::int64_t slot) const {
+    const model::Frame frame = finisher.groups.frame(problems.group(slot));
+    const double value =
+        finisher.log_likelihood(frame, slot, records.parameters[slot], records.constants[slot], order);
+    scores.log_likelihood[first + slot] = value;
+    if (order != Order::kValue) write_derivatives(frame.layout, slot, std::isfinite(value));
+  }
+
+  /// The hidden fraction falls as any other rises.
+  BELLFIT_DEVICE void write_derivatives(const model::Layout& layout, std::int64_t slot, bool is_model) const {
+    const model::Derivatives all = Finisher::derivatives_in(layout, records.parameters[slot], order);
+    const int count = layout.visible_count();
+    const auto total = [&](int p, const auto& by) {
+      return !layout.extended && layout.parameters[p].role == model::Role::kAmplitude ? by(p) - by(count)
+                                                                                      : by(p);
+    };
+    for (int p = 0; p < count; ++p) {
+      scores.gradient[p * pitch + first + slot] =
+          is_model ? total(p, [&](int i) { return all.gradient[i]; }) : math::kNaN;
+      for (int q = 0; q < count && all.has_hessian(); ++q) {
+        const auto row = [&](int i) { return total(q, [&](int j) { return all.hessian(i, j); }); };
+        scores.hessian[(p * count + q) * pitch + first + slot] = is_model ? total(p, row) : math::kNaN;
+      }
+    }
+  }
+};
+
+struct FillWithNaN {
+  double* values;
+  BELLFIT_DEVICE void operator()(std::int64_t i) const { values[i] = math::kNaN; }
+};
+
+bool is_elsewhere(Memory memory) { return kIsGpu && memory == Memory::kHost; }
+
+}  // namespace
+
+ResidentSets Evaluator::make_resident(const Sets& sets, std::int64_t point_step) {
+  const Range rows = sets.is_grid ? sets.groups : sets.sets;
+  ResidentSets resident{{sets.is_grid, sets.sets, sets.groups, point_step, nullptr}, {}, sets.problems()};
+  if (sets.group_of_set != nullptr) {
+    const std::int64_t* matches = sets.group_of_set + rows.first;
+    resident.pairing.group_of_set =
+        is_elsewhere(sets.memory) ? upload(context_.stream, matches_, matches, rows.count) : matches;
+  }
+  const auto columns =
+      std::ranges::count_if(sets.sources, [](const Source& source) { return source.column != nullptr; });
+  double* next = is_elsewhere(sets.memory) ? columns_.reserve<double>(columns * rows.count) : nullptr;
+  for (const Source& source : sets.sources) {
+    Cells& cells = resident.cells.emplace_back(Cells{nullptr, source.column_stride, Axis(source)});
+    if (source.column == nullptr || source.axis_count > 0) continue;
+    cells.column = source.column + rows.first * cells.stride;
+    if (next == nullptr) continue;
+    std::vector<double> packed(cells.stride == 1 ? 0 : rows.count);
+    for (std::int64_t row = 0; row < std::ssize(packed); ++row)
+      packed[row] = cells.column[row * cells.stride];
+    context_.stream.copy(cells.stride == 1 ? cells.column : packed.data(), rows.count, next);
+    cells = {next, 1, {}};
+    next += rows.count;
+  }
+  return resident;
+}
+
+SetReader Evaluator::reader_of(const ResidentSets& sets) {
+  return {sets.pairing, upload(context_.stream, cells_, sets.cells.data(), std::ssize(sets.cells))};
+}
+
+bool Evaluator::visits_events(Order order) const {
+  return order == Order::kScoreProducts || !model::needs_only_moments(context_.layout());
+}
+
+Slicing Evaluator::slicing(Order order) {
+  return order == Order::kValue ? kValueSlicing : plans_.get(context_, order).slicing();
+}
+
+std::int64_t Evaluator::sum_bytes(Order order, std::int64_t rows) {
+  if (!visits_events(order)) return 0;
+  const std::int64_t slices =
+      math::max(slicing(order).slices(rows), context_.planner.typical_slices(slicing(order)));
+  return slices * plans_.get(context_, order).width() * std::int64_t{sizeof(double)};
+}
+
+Evaluator::Prepared Evaluator::prepare(const SetReader& reader, Range problems, Order order,
+                                       Precision precision) {
+  const model::Layout& layout = context_.layout();
+  const bool extras = order != Order::kValue;
+  SetRecords records{
+      reserve_records<double>(parameters_, problems.count, Finisher::record_size(layout, order)),
+      reserve_records<double>(constants_, problems.count,
+                              layout.constant_count + (extras ? layout.extra_count : 0)),
+      {}};
+  if (precision == Precision::kSingle && !extras) {
+    records.floats = reserve_records<float>(floats_, problems.count, layout.constant_count);
+  }
+  auto* groups = groups_.reserve<std::int64_t>(problems.count);
+  context_.stream.for_each(problems.count, 40 * layout.parameter_count,
+                           PrepareSets{context_.groups(), reader, problems.first, records, groups, extras});
+  return {{problems.count, nullptr, groups}, records};
+}
+
+Finisher Evaluator::sum(const Problems& problems, const SetRecords& records, Order order,
+                        Precision precision) {
+  if (!visits_events(order)) return {context_.groups(), {}, {}};
+  const TilePlan& plan = plans_.get(context_, order);
+  const Sums sums = context_.planner.reserve(context_.planner.plan(problems, slicing(order)), plan.width());
+  if (order == Order::kValue) {
+    auto* failed = flags_.reserve<std::int64_t>(2);
+    context_.stream.zero(failed, 2);
+    const bool is_single = precision == Precision::kSingle;
+    if (is_single) sum_values(context_, Precision::kSingle, records, sums, nullptr, failed);
+    sum_values(context_, Precision::kDouble, records, sums, is_single ? failed : nullptr, failed + 1);
+    sum_tiles(context_, plan, records, sums, failed + 1);
+  } else {
+    sum_tiles(context_, plan, records, sums);
+  }
+  context_.planner.combine(sums);
+  return {context_.groups(), plan, sums};
+}
+
+void Evaluator::evaluate(const ResidentSets& sets, Precision precision, Scores scores) {
+  const model::Layout& layout = context_.layout();
+  const Order order = scores.hessian != nullptr    ? Order::kHessian
+                      : scores.gradient != nullptr ? Order::kGradient
+                                                   : Order::kValue;
+  if (order == Order::kValue && model::is_plain_gauss(layout))
+    return score_plain_gauss(context_, sets, scores.log_likelihood);
+
+  const SetReader reader = reader_of(sets);
+  const std::int64_t record_bytes =
+      8 * (Finisher::record_size(layout, order) + 2 * layout.constant_count + layout.extra_count);
+  const std::int64_t batch = math::max<std::int64_t>(kWorkingBytes / (record_bytes + sum_bytes(order, 0)), 1);
+  const bool may_be_large =
+      visits_events(order) && sum_bytes(order, context_.events.most_rows()) > sum_bytes(order, 0);
+  for (Range problems; problems.first < sets.problems; problems.first += problems.count) {
+    problems.count = math::min(batch, sets.problems - problems.first);
+    Prepared prepared = prepare(reader, problems, order, precision);
+    // Among very unequal groups, it is not known beforehand how many of the sets meet the large ones.
+    const std::int64_t most_items =
+        may_be_large ? kWorkingBytes / 8 / plans_.get(context_, order).width() : 0;
+    while (may_be_large && problems.count > 1 &&
+           context_.planner.plan(prepared.problems, slicing(order)).count > most_items) {
+      prepared.problems.count = problems.count /= 2;
+    }
+    const Finisher finisher = sum(prepared.problems, prepared.records, order, precision);
+    context_.stream.for_each(problems.count, 10 * Finisher::record_size(layout, order),
+                             FinishSets{finisher, prepared.problems, prepared.records, order, scores,
+                                        problems.first, sets.problems});
+  }
+}
+
+void Evaluator::evaluate(const Sets& sets, Precision precision, Scores scores) {
+  const ResidentSets resident = make_resident(sets);
+  if (!is_elsewhere(sets.memory)) return evaluate(resident, precision, scores);
+  const std::int64_t values = resident.problems;
+  const std::int64_t gradients = scores.gradient != nullptr ? values * context_.layout().visible_count() : 0;
+  const std::int64_t hessians = scores.hessian != nullptr ? gradients * context_.layout().visible_count() : 0;
+  double* results = results_.reserve<double>(values + gradients + hessians);
+  evaluate(resident, precision,
+           {results, gradients > 0 ? results + values : nullptr,
+            hessians > 0 ? results + values + gradients : nullptr});
+  context_.stream.copy(results, values, scores.log_likelihood);
+  context_.stream.copy(results + values, gradients, scores.gradient);
+  context_.stream.copy(results + values + gradients, hessians, scores.hessian);
+}
+
+void Evaluator::memberships(const Sets& sets, double* probabilities) {
+  if (sets.problems() == 0) return;
+  const ResidentSets resident = make_resident(sets);
+  const std::int64_t* matches = resident.pairing.group_of_set;
+  const std::int64_t first_group =
+      matches != nullptr ? download(context_.stream, matches) : sets.groups.first;
+  const std::int64_t first_event = context_.events.start(first_group);
+  const Range events{first_event, context_.events.start(first_group + resident.problems) - first_event};
+  const std::int64_t count = events.count * context_.layout().component_count;
+  const Memberships memberships{kIsGpu ? results_.reserve<double>(count) : probabilities, events};
+  context_.stream.for_each(count, 1, FillWithNaN{memberships.probabilities});
+
+  const SetReader reader = reader_of(resident);
+  const std::int64_t batch =
+      kWorkingBytes / 8 / (context_.layout().parameter_count + context_.layout().constant_count);
+  for (std::int64_t first = 0; first < resident.problems; first += batch) {
+    const Prepared prepared = prepare(reader, {first, math::min(batch, resident.problems - first)},
+                                      Order::kValue, Precision::kDouble);
+    const Sums sums = context_.planner.reserve(context_.planner.plan(prepared.problems, kValueSlicing), 1);
+    sum_tiles(context_, plans_.get(context_, Order::kValue), prepared.records, sums, nullptr, memberships);
+  }
+  if (kIsGpu) context_.stream.copy(memberships.probabilities, count, probabilities);
+}
+
+}  // namespace bellfit::engine::BELLFIT_SYSTEM

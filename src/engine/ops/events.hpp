@@ -1,0 +1,107 @@
+#pragma once
+
+// The events on the device, and the views of them that functors hold.
+
+#include <vector>
+
+#include "engine/backend.hpp"
+#include "engine/ops/system.hpp"
+#include "model/shape.hpp"
+
+namespace bellfit::engine::BELLFIT_SYSTEM {
+
+/// Every column is followed by this many zeros, so that a batch of events may be read past a group's end.
+inline constexpr std::int64_t kPadding = 64;
+
+template <class Real>
+struct Columns {
+  Real* values[kMaxColumns] = {};
+  Real* covariance[math::kMaxTriangle] = {};  ///< of the errors
+  Real* weights = nullptr;
+};
+
+struct Groups {
+  const model::Layout* layout;  ///< null where no model is involved
+  const std::int64_t* starts;
+  double* summaries;
+  double* error_summaries;
+  const double* constraint_shifts;
+
+  BELLFIT_INLINE std::int64_t rows(std::int64_t group) const { return starts[group + 1] - starts[group]; }
+  BELLFIT_INLINE model::Frame frame(std::int64_t group) const {
+    return {*layout,
+            {summaries, group, layout->columns},
+            {error_summaries, layout->errors ? group : 0, layout->columns},
+            constraint_shifts == nullptr ? nullptr : constraint_shifts + group * layout->constraint_count};
+  }
+};
+
+class EventStore {
+ public:
+  struct Form {
+    int columns = 0;
+    bool errors = false;
+    bool correlations = false;
+    bool weights = false;
+
+    /// Errors without correlations share one column of zeros.
+    int stored_columns() const {
+      const int covariances = correlations ? math::triangle(columns) : columns + (columns > 1 ? 1 : 0);
+      return columns + (errors ? covariances : 0) + (weights ? 1 : 0);
+    }
+  };
+
+  explicit EventStore(Stream& stream) : stream_(stream) {}
+
+  /// Makes room for events that are yet to be written.
+  void allocate(const Form& form, std::span<const std::int64_t> group_starts);
+  void load(EventViews events);
+  void download(Range events, double* columns);
+  /// Memory for each group's Frame::constraint_shifts, which count until the next `allocate`.
+  double* reserve_constraint_shifts(int constraints);
+
+  const Form& form() const { return form_; }
+  const Columns<double>& columns() const { return columns_; }
+  /// A copy with each group's origin taken off its values, made when first asked for.
+  const Columns<float>& floats();
+  Groups groups(const model::Layout* layout = nullptr) const {
+    return {layout, starts_, summaries_, error_summaries_, constraint_shifts_};
+  }
+
+  std::int64_t group_count() const { return std::ssize(host_starts_) - 1; }
+  std::int64_t event_count() const { return host_starts_.back(); }
+  std::int64_t start(std::int64_t group) const { return host_starts_[group]; }
+  std::int64_t rows(std::int64_t group) const { return start(group + 1) - start(group); }
+  std::int64_t most_rows() const { return most_rows_; }
+  std::int64_t mean_rows() const { return event_count() / math::max<std::int64_t>(group_count(), 1); }
+
+ private:
+  template <class Real>
+  Columns<Real> arrange(Buffer& buffer) const;
+  void copy_in(const EventViews& events, Range rows);
+
+  Stream& stream_;
+  Form form_;
+  std::vector<std::int64_t> host_starts_{0};
+  std::int64_t most_rows_ = 0;
+  Buffer column_memory_, float_memory_, start_memory_, summary_memory_, shift_memory_;
+  Columns<double> columns_;
+  Columns<float> floats_;
+  const std::int64_t* starts_ = nullptr;
+  double* summaries_ = nullptr;
+  double* error_summaries_ = nullptr;
+  double* constraint_shifts_ = nullptr;
+};
+
+/// The last place in `starts` that is not above `index`: the group of an event, or the problem of an item.
+BELLFIT_INLINE std::int64_t owner_of(const std::int64_t* starts, std::int64_t count, std::int64_t index) {
+  std::int64_t owner = 0;
+  while (count > 1) {
+    const std::int64_t half = count / 2;
+    if (starts[owner + half] <= index) owner += half;
+    count -= half;
+  }
+  return owner;
+}
+
+}  // namespace bellfit::engine::BELLFIT_SYSTEM

@@ -1,0 +1,294 @@
+#include "engine/ops/fit.hpp"
+
+#include "optimise/closed_form.hpp"
+#include "optimise/conclusion.hpp"
+#include "optimise/interval.hpp"
+#include "optimise/starts/survey.hpp"
+
+namespace bellfit::engine::BELLFIT_SYSTEM {
+namespace {
+
+using optimise::Problem;
+using optimise::Progress;
+
+struct FitInClosedForm {
+  Groups groups;
+  Results results;
+
+  BELLFIT_DEVICE void operator()(std::int64_t local) const {
+    const std::int64_t group = results.groups.first + local;
+    const Status status = optimise::fit_in_closed_form(
+        groups.frame(group), groups.rows(group), [&](int p, double value, double error) {
+          results.at(FitColumns::kValues + p, local) = value;
+          results.at(results.columns.errors + p, local) = error;
+        });
+    results.at(FitColumns::kStatus, local) = static_cast<int>(status);
+    results.at(FitColumns::kEdm, local) = status == Status::kOk ? 0 : math::kNaN;
+    results.at(FitColumns::kIterations, local) = 0;
+  }
+};
+
+/// Starts that reach the same maximum differ by rounding, so a later one must be better by more than that.
+BELLFIT_DEVICE std::int64_t best_slot(const Fits& fits, const Results& results, std::int64_t local,
+                                      int starts) {
+  const double unit = fits.groups.frame(results.groups.first + local).event_weight();
+  std::int64_t best = local;
+  for (std::int64_t slot = local + results.groups.count; slot < starts * results.groups.count;
+       slot += results.groups.count) {
+    const double merit = optimise::merit_of(fits.progress[best], unit);
+    if (optimise::merit_of(fits.progress[slot], unit) > merit + 3e-6 * unit) best = slot;
+  }
+  return best;
+}
+
+struct ChooseWinner {
+  Fits fits;
+  Results results;
+  int starts;
+  int* winners;
+
+  BELLFIT_DEVICE void operator()(std::int64_t local) const {
+    const std::int64_t slot = winners[local] = static_cast<int>(best_slot(fits, results, local, starts));
+    const Problem problem = fits.problem(slot, fits.progress[slot]);
+    if (problem.progress.has_errors) optimise::invert_hessian(problem);
+    if (problem.layout.weighting != Weighting::kWeights) return;
+    const math::Vector constants = fits.records.constants[slot];
+    constants[model::kRoute] = static_cast<int>(model::Route::kNoModel);
+    if (!problem.progress.has_errors) return;
+    math::copy(problem.point, problem.layout.parameter_count, problem.trial);
+    model::prepare_set(problem.frame, problem.trial, constants, true);
+  }
+};
+
+struct CorrectForWeights {
+  Fits fits;
+  Problems winners;
+  Finisher finisher;
+
+  BELLFIT_DEVICE void operator()(std::int64_t local) const {
+    const std::int64_t slot = winners.slot(local);
+    const Problem problem = fits.problem(slot, fits.progress[slot]);
+    if (!problem.progress.has_errors) return;
+    const math::Matrix products = problem.evaluation.hessian;
+    const int entries = math::square(problem.layout.parameter_count);
+    math::fill(products.entries, entries, 0);
+    finisher.scatter(local, problem.trial, problem.evaluation);
+    for (int entry = 0; entry < entries; ++entry)
+      products.entries[entry] *= -1;  // A Hessian takes them negative.
+    model::pull_back_matrix(problem.layout, problem.trial, fits.records.constants[slot], products);
+    optimise::apply_sandwich(problem);
+  }
+};
+
+struct WriteReport {
+  Fits fits;
+  Results results;
+  const int* winners;
+
+  BELLFIT_DEVICE void operator()(std::int64_t local) const {
+    Progress state = fits.progress[winners[local]];
+    const Problem problem = fits.problem(winners[local], state);
+    const FitColumns& columns = results.columns;
+    for (int column = 0; column < columns.count; ++column) results.at(column, local) = math::kNaN;
+    results.at(FitColumns::kStatus, local) = static_cast<int>(state.status);
+    results.at(FitColumns::kIterations, local) = state.iterations;
+    if (!std::isfinite(state.log_likelihood)) return;
+    results.at(FitColumns::kLogLikelihood, local) = state.log_likelihood;
+    if (!state.collapsed && !state.ran_away) results.at(FitColumns::kEdm, local) = state.edm / problem.unit;
+
+    const optimise::Report report(problem);
+    const model::Layout& layout = problem.layout;
+    for (int p = 0; p < layout.parameter_count; ++p) {
+      results.at(FitColumns::kValues + p, local) = report.value(p);
+      results.at(columns.errors + p, local) =
+          report.is_meaningless(p) ? Results::kMeaningless : std::sqrt(report.covariance(p, p));
+    }
+    for (int a = 0, column = columns.covariances; column < columns.count; ++a) {
+      for (int b = a + 1; b < layout.variable_count; ++b) {
+        results.at(column++, local) =
+            report.covariance(layout.variables[a].parameter, layout.variables[b].parameter);
+      }
+    }
+  }
+};
+
+/// Slot `(2 * variable + end) * groups + group`.
+struct BeginSearch {
+  Fits fits;
+  Results results;
+  double drop;
+
+  BELLFIT_DEVICE void operator()(std::int64_t slot) const {
+    const std::int64_t local = slot % results.groups.count;
+    const int end = static_cast<int>(slot / results.groups.count);
+    fits.group_of_slot[slot] = results.groups.first + local;
+    Progress state;
+    const Problem problem = fits.problem(slot, state);
+    const double error =
+        results.at(results.columns.errors + problem.layout.variables[end / 2].parameter, local);
+    if (!optimise::is_maximum(results.status(local)) || error == Results::kMeaningless) {
+      problem.stop(Status::kSingular);
+    } else {
+      results.read_values(problem.layout, local, problem.trial);
+      optimise::begin_search(problem, end / 2, end % 2 == 0 ? -1 : 1,
+                             results.at(FitColumns::kLogLikelihood, local), drop, error);
+    }
+    fits.submit(slot, problem);
+  }
+};
+
+struct WriteIntervals {
+  Fits fits;
+  Results results;
+
+  BELLFIT_DEVICE void operator()(std::int64_t local) const {
+    const model::Layout& layout = *fits.groups.layout;
+    for (int p = 0; p < layout.parameter_count; ++p) {
+      const std::int64_t j = layout.parameters[p].variable;
+      if (j == model::kNone) continue;
+      results.at(results.columns.lower + p, local) =
+          fits.progress[2 * j * results.groups.count + local].search.result;
+      results.at(results.columns.upper + p, local) =
+          fits.progress[(2 * j + 1) * results.groups.count + local].search.result;
+    }
+  }
+};
+
+struct WriteSignificance {
+  Fits fits;
+  Results results;
+  int starts;
+
+  BELLFIT_DEVICE void operator()(std::int64_t local) const {
+    if (!optimise::is_maximum(results.status(local))) return;
+    // Here a supremum at infinity is as good as a maximum. With no finite log L, the component is
+    // indispensable.
+    double without = -math::kInfinity;
+    bool has_collapsed = false;
+    for (int start = 0; start < starts; ++start) {
+      const Progress& progress = fits.progress[start * results.groups.count + local];
+      has_collapsed |= progress.collapsed && std::isfinite(progress.log_likelihood);
+      if (!progress.collapsed) without = math::max(without, progress.log_likelihood);
+    }
+    if (has_collapsed && without == -math::kInfinity) return;
+    const double gain = results.at(FitColumns::kLogLikelihood, local) - without;
+    results.at(results.columns.significance, local) = gain > optimise::kEdmGoal ? std::sqrt(2 * gain) : 0;
+  }
+};
+
+struct BlankMeaningless {
+  Results results;
+  int parameters;
+  bool keeps_values;
+  std::int64_t* group_of_set;
+
+  BELLFIT_DEVICE void operator()(std::int64_t local) const {
+    group_of_set[local] = results.groups.first + local;
+    for (int p = 0; p < parameters; ++p) {
+      if (results.at(results.columns.errors + p, local) != Results::kMeaningless) continue;
+      results.at(results.columns.errors + p, local) = math::kNaN;
+      if (!keeps_values) results.at(FitColumns::kValues + p, local) = math::kNaN;
+    }
+  }
+};
+
+struct BlankUnscored {
+  Results results;
+
+  BELLFIT_DEVICE void operator()(std::int64_t local) const {
+    double& log_likelihood = results.at(FitColumns::kLogLikelihood, local);
+    if (!std::isfinite(log_likelihood) || results.status(local) == Status::kTooFew)
+      log_likelihood = math::kNaN;
+  }
+};
+
+bool takes_closed_form(const model::Layout& layout, const FitPlan& plan) {
+  return optimise::has_closed_form(layout) && FitColumns(layout, plan).count == FitColumns(layout, {}).count;
+}
+
+}  // namespace
+
+std::int64_t Fitter::batch_size(const FitPlan& plan, Range groups) {
+  const model::Layout& layout = context_.layout();
+  const std::int64_t result_bytes = 8 * (FitColumns(layout, plan).count + 2);
+  if (takes_closed_form(layout, plan)) return math::min(groups.count, kWorkingBytes / result_bytes);
+  const std::int64_t problems = math::max(start_count(plan) + (plan.significance_of != model::kNone ? 1 : 0),
+                                          plan.interval_drop > 0 ? 2 * layout.variable_count : 0);
+  const std::int64_t histogram_bytes = 8 * optimise::Binning::bins_for(context_.events.most_rows());
+  const std::int64_t least_bytes =
+      result_bytes + histogram_bytes + problems * minimiser_.bytes(Order::kFitHessian, 0);
+  std::int64_t count = 0;
+  for (std::int64_t bytes = 0; count < groups.count && bytes < 2 * kWorkingBytes; ++count) {
+    const std::int64_t rows = context_.events.rows(groups.first + count);
+    bytes += least_bytes + (rows > 8 * kValueSlicing.usual_length
+                                ? problems * evaluator_.sum_bytes(Order::kFitHessian, rows)
+                                : 0);
+  }
+  return count;
+}
+
+void Fitter::report(const FitPlan& plan, const Fits& fits, const Results& results) {
+  Stream& stream = context_.stream;
+  const std::int64_t count = results.groups.count;
+  int* slots = winners_.reserve<int>(count);
+  stream.for_each(count, minimiser_.step_cost(), ChooseWinner{fits, results, start_count(plan), slots});
+  if (context_.layout().weighting == Weighting::kWeights) {
+    const Problems winners{count, slots, fits.group_of_slot};
+    const Finisher finisher =
+        evaluator_.sum(winners, fits.records, Order::kScoreProducts, Precision::kDouble);
+    stream.for_each(count, minimiser_.step_cost(), CorrectForWeights{fits, winners, finisher});
+  }
+  stream.for_each(count, 300, WriteReport{fits, results, slots});
+}
+
+void Fitter::find_intervals(const FitPlan& plan, const Results& results) {
+  const std::int64_t count = 2 * context_.layout().variable_count * results.groups.count;
+  const Fits fits = minimiser_.reserve(count);
+  context_.stream.for_each(count, minimiser_.step_cost(), BeginSearch{fits, results, plan.interval_drop});
+  minimiser_.run(fits, Order::kFitHessian);
+  context_.stream.for_each(results.groups.count, 100, WriteIntervals{fits, results});
+}
+
+void Fitter::find_significance(const FitPlan& plan, const Results& results) {
+  const model::Layout& layout = context_.layout();
+  const Fits fits = maximise(plan, results,
+                             layout.parameters[layout.components[plan.significance_of].amplitude()].variable);
+  context_.stream.for_each(results.groups.count, 100,
+                           WriteSignificance{fits, results, start_count(plan) + 1});
+}
+
+/// log L comes from the values as they are reported, so that `eval` gives the same bits.
+void Fitter::score(const FitPlan& plan, const Results& results) {
+  const model::Layout& layout = context_.layout();
+  const std::int64_t count = results.groups.count;
+  auto* groups = matches_.reserve<std::int64_t>(count);
+  context_.stream.for_each(count, 20,
+                           BlankMeaningless{results, layout.parameter_count, plan.keep_meaningless, groups});
+  ResidentSets sets{{false, {0, count}, {}, 1, groups}, {}, count};
+  for (int p = 0; p < layout.visible_count(); ++p)
+    sets.cells.push_back({results.memory + (FitColumns::kValues + p) * count, 1, {}});
+  evaluator_.evaluate(sets, Precision::kDouble, {results.memory + FitColumns::kLogLikelihood * count});
+  context_.stream.for_each(count, 5, BlankUnscored{results});
+}
+
+void Fitter::fit(const FitPlan& plan, Range groups, double* columns) {
+  const FitColumns form(context_.layout(), plan);
+  for (std::int64_t done = 0; done < groups.count;) {
+    const std::int64_t count = batch_size(plan, {groups.first + done, groups.count - done});
+    const Results results{form, {groups.first + done, count}, results_.reserve<double>(count * form.count)};
+    if (takes_closed_form(context_.layout(), plan)) {
+      context_.stream.for_each(count, 10 * form.count, FitInClosedForm{context_.groups(), results});
+    } else {
+      report(plan, maximise(plan, results, model::kNone), results);
+      if (plan.interval_drop > 0) find_intervals(plan, results);
+      if (plan.significance_of != model::kNone) find_significance(plan, results);
+    }
+    score(plan, results);
+    for (int column = 0; column < form.count; ++column) {
+      context_.stream.copy(results.memory + column * count, count, columns + column * groups.count + done);
+    }
+    done += count;
+  }
+}
+
+}  // namespace bellfit::engine::BELLFIT_SYSTEM

@@ -1,0 +1,198 @@
+// Setting maximisations going: from automatic starting points, or from given sets.
+
+#include "engine/ops/fit.hpp"
+#include "optimise/starts/starts.hpp"
+#include "optimise/step.hpp"
+
+namespace bellfit::engine::BELLFIT_SYSTEM {
+namespace {
+
+using optimise::Binning;
+
+constexpr Slicing kHistogramSlicing{4096, 1024};
+
+/// Leaves the first entry 0, for Accumulate.
+struct FillHistogram {
+  Groups groups;
+  const double* values;
+  const double* weights;
+  Sums sums;
+
+  BELLFIT_DEVICE void operator()(std::int64_t index) const {
+    const Item item = sums.items[index];
+    if (!item.exists()) return;
+    double* counts = sums.of_item(index);
+    for (int bin = 0; bin < sums.width; ++bin) counts[bin] = 0;
+    const Binning binning = Binning::of(groups.frame(item.group), groups.rows(item.group));
+    const double inverse = 1 / binning.width;
+    for (std::int64_t event = item.begin; event < item.end; ++event) {
+      const double place = (values[event] - binning.lo) * inverse;
+      if (!(place >= 0 && place <= binning.bins)) continue;
+      counts[1 + math::min(static_cast<int>(place), binning.bins - 1)] +=
+          weights == nullptr ? 1 : weights[event];
+    }
+  }
+};
+
+struct Accumulate {
+  Sums sums;
+
+  BELLFIT_DEVICE void operator()(std::int64_t problem) const {
+    double* counts = sums.of_problem(problem);
+    double sum = 0;
+    for (int bin = 0; bin < sums.width; ++bin) counts[bin] = sum += counts[bin];
+  }
+};
+
+Sums make_histograms(Context& context, Range groups) {
+  if (!optimise::starts_need_histogram(context.layout())) return {};
+  Planner& planner = context.planner;
+  const Items items = planner.plan({groups.count, nullptr, nullptr, groups.first}, kHistogramSlicing);
+  const Sums sums = planner.reserve(items, Binning::bins_for(context.events.most_rows()) + 1);
+  const Columns<double>& events = context.events.columns();
+  context.stream.for_each(items.count, 2 * planner.typical_length(kHistogramSlicing),
+                          FillHistogram{context.groups(), events.values[0], events.weights, sums});
+  planner.combine(sums);
+  context.stream.for_each(groups.count, sums.width, Accumulate{sums});
+  return sums;
+}
+
+struct Start {
+  Fits fits;
+  Results results;
+  Columns<double> events;
+  Sums histograms;
+  FitPlan plan;
+  int without;
+
+  BELLFIT_DEVICE void operator()(std::int64_t slot) const {
+    const std::int64_t local = slot % results.groups.count;
+    const int start = static_cast<int>(slot / results.groups.count);
+    fits.group_of_slot[slot] = results.groups.first + local;
+    optimise::Progress state;
+    const optimise::Problem problem = fits.problem(slot, state);
+    if (without == model::kNone) {
+      place(problem, local, start);
+    } else if (results.status(local) > Status::kAtLimit) {
+      problem.stop(Status::kSingular);
+    } else {
+      results.read_values(problem.layout, local, problem.trial);
+      if (start > 0) place(problem, local, start - 1);
+      problem.trial[problem.layout.variables[without].parameter] = 0;
+      state.held = without;
+    }
+    if (state.running) optimise::begin(problem);
+    fits.submit(slot, problem);
+  }
+
+  BELLFIT_DEVICE void place(const optimise::Problem& problem, std::int64_t local, int start) const {
+    const std::int64_t group = results.groups.first + local;
+    const std::int64_t rows = fits.groups.rows(group);
+    if (optimise::has_too_few(problem.frame, rows)) return problem.stop(Status::kTooFew);
+    if (!(problem.frame.events.weight() > 0)) return problem.stop(Status::kSingular);
+    const double* columns[kMaxColumns];
+    for (int c = 0; c < kMaxColumns; ++c) columns[c] = events.values[c];
+    const optimise::Survey survey(problem.frame, {columns, events.weights, fits.groups.starts[group], rows},
+                                  histograms.memory == nullptr ? nullptr : histograms.of_problem(local));
+    if (!optimise::Starter(problem, survey, start, plan.seed).place(plan.starts == 0))
+      problem.stop(Status::kSingular);
+  }
+};
+
+struct StartFromSets {
+  Fits fits;
+  SetReader reader;
+  std::int64_t first;
+
+  BELLFIT_DEVICE void operator()(std::int64_t slot) const {
+    const model::Layout& layout = *fits.groups.layout;
+    const math::Vector trial = fits.records.parameters[slot];
+    const std::int64_t group = fits.group_of_slot[slot] = reader.read(layout, first + slot, trial);
+    optimise::Progress state;
+    const optimise::Problem problem = fits.problem(slot, state);
+    if (!layout.extended) give_last_fraction(layout, trial);
+    for (int p = 0; p < layout.parameter_count; ++p) {
+      // A width or an amplitude that starts at 0 might be unable to leave it.
+      const model::Parameter& parameter = layout.parameters[p];
+      if (parameter.variable == model::kNone || trial[p] != 0) continue;
+      const double lifted = parameter.role == model::Role::kWidth
+                                ? 0.3 * problem.frame.typical_error(parameter.column)
+                            : parameter.role == model::Role::kAmplitude
+                                ? 1e-3 * (layout.extended ? problem.frame.events.weight() : 1)
+                                : 0;
+      trial[p] = math::min(lifted, layout.variables[parameter.variable].hi);
+    }
+    optimise::begin(problem);
+    if (optimise::has_too_few(problem.frame, fits.groups.rows(group))) problem.stop(Status::kTooFew);
+    if (!layout.extended && std::abs(sum_of_fractions(layout, trial, layout.component_count) - 1) > 1e-12)
+      problem.stop(Status::kSingular);
+    fits.submit(slot, problem);
+  }
+
+  BELLFIT_DEVICE static double sum_of_fractions(const model::Layout& layout, math::Vector trial, int count) {
+    double sum = 0;
+    for (int k = 0; k < count; ++k) sum += trial[layout.components[k].amplitude()];
+    return sum;
+  }
+  /// If the others are too large for it, `begin` scales down those that are free.
+  BELLFIT_DEVICE static void give_last_fraction(const model::Layout& layout, math::Vector trial) {
+    trial[layout.parameter_count - 1] =
+        math::max(1 - sum_of_fractions(layout, trial, layout.component_count - 1), 0.0);
+  }
+};
+
+struct ReportRefit {
+  Fits fits;
+  Results results;
+
+  BELLFIT_DEVICE void operator()(std::int64_t slot) const {
+    optimise::Progress state = fits.progress[slot];
+    const optimise::Problem problem = fits.problem(slot, state);
+    const math::Vector values = std::isfinite(state.log_likelihood) ? problem.point : problem.trial;
+    results.at(FitColumns::kStatus, slot) = static_cast<int>(state.status);
+    results.at(FitColumns::kLogLikelihood, slot) = state.log_likelihood;
+    results.at(FitColumns::kEdm, slot) = state.edm / problem.unit;
+    results.at(FitColumns::kIterations, slot) = state.iterations;
+    for (int p = 0; p < problem.layout.parameter_count; ++p)
+      results.at(FitColumns::kValues + p, slot) = values[p];
+  }
+};
+
+}  // namespace
+
+int Fitter::start_count(const FitPlan& plan) const {
+  return plan.starts > 0 ? plan.starts : optimise::default_starts(context_.layout());
+}
+
+Fits Fitter::maximise(const FitPlan& plan, const Results& results, int without) {
+  const std::int64_t count = results.groups.count * (start_count(plan) + (without == model::kNone ? 0 : 1));
+  const Fits fits = minimiser_.reserve(count);
+  const Start start{fits, results, context_.events.columns(), make_histograms(context_, results.groups),
+                    plan, without};
+  context_.stream.for_each(count, 2000 + 20 * math::min<std::int64_t>(context_.events.mean_rows(), 4096),
+                           start);
+  minimiser_.run(fits, Order::kFitHessian);
+  return fits;
+}
+
+void Fitter::refit(const Sets& sets, double* columns) {
+  const ResidentSets resident = evaluator_.make_resident(sets);
+  const SetReader reader = evaluator_.reader_of(resident);
+  const FitColumns form(context_.layout(), {});
+  const std::int64_t batch = math::max<std::int64_t>(
+      kWorkingBytes / minimiser_.bytes(Order::kHessian, context_.events.most_rows()), 16);
+  for (std::int64_t first = 0; first < resident.problems; first += batch) {
+    const std::int64_t count = math::min(batch, resident.problems - first);
+    const Results results{form, {0, count}, results_.reserve<double>(count * form.errors)};
+    const Fits fits = minimiser_.reserve(count);
+    context_.stream.for_each(count, minimiser_.step_cost(), StartFromSets{fits, reader, first});
+    minimiser_.run(fits, Order::kHessian);
+    context_.stream.for_each(count, 100, ReportRefit{fits, results});
+    for (int column = 0; column < form.errors; ++column) {
+      context_.stream.copy(results.memory + column * count, count,
+                           columns + column * resident.problems + first);
+    }
+  }
+}
+
+}  // namespace bellfit::engine::BELLFIT_SYSTEM

@@ -1,0 +1,64 @@
+#include "engine/ops/minimise.hpp"
+
+#include "optimise/interval.hpp"
+
+namespace bellfit::engine::BELLFIT_SYSTEM {
+namespace {
+
+using optimise::Workspace;
+
+struct Advance {
+  Fits fits;
+  Problems running;
+  Finisher finisher;
+
+  BELLFIT_DEVICE void operator()(std::int64_t i) const {
+    const std::int64_t slot = running.slot(i);
+    optimise::Progress state = fits.progress[slot];
+    const optimise::Problem problem = fits.problem(slot, state);
+    optimise::advance(problem, finisher.log_likelihood(problem.frame, i, problem.trial,
+                                                       fits.records.constants[slot], Order::kHessian));
+    fits.submit(slot, problem);
+  }
+};
+
+}  // namespace
+
+std::int64_t Minimiser::bytes(Order order, std::int64_t rows) {
+  const model::Layout& layout = context_.layout();
+  return 8 * (Workspace::size(layout) + layout.constant_count + layout.extra_count +
+              2 * layout.variable_count + 2) +
+         std::int64_t{sizeof(optimise::Progress)} + evaluator_.sum_bytes(order, rows);
+}
+
+std::int64_t Minimiser::step_cost() const { return 500 + 10 * Workspace::size(context_.layout()); }
+
+Fits Minimiser::reserve(std::int64_t count) {
+  const model::Layout& layout = context_.layout();
+  const Fits fits{
+      context_.groups(),
+      {reserve_records<double>(workspaces_, count, Workspace::size(layout)),
+       reserve_records<double>(constants_, count, layout.constant_count + layout.extra_count),
+       {}},
+      reserve_records<int>(integers_, count, Workspace::kIntegersPerVariable * layout.variable_count + 1),
+      progress_.reserve<optimise::Progress>(count),
+      groups_.reserve<std::int64_t>(count),
+      queues_.reserve<int>(2 * count),
+      queue_length_.reserve<std::int64_t>(1)};
+  spare_queue_ = fits.queue + count;
+  context_.stream.zero(fits.queue_length, 1);
+  return fits;
+}
+
+void Minimiser::run(Fits fits, Order order) {
+  int* spare = spare_queue_;
+  while (const std::int64_t count = download(context_.stream, fits.queue_length)) {
+    const Problems running{count, fits.queue, fits.group_of_slot};
+    std::swap(fits.queue, spare);
+    context_.stream.zero(fits.queue_length, 1);
+    const Finisher finisher = evaluator_.sum(running, fits.records, order, Precision::kDouble);
+    context_.stream.for_each(count, step_cost(), Advance{fits, running, finisher});
+  }
+}
+
+}  // namespace bellfit::engine::BELLFIT_SYSTEM

@@ -1,0 +1,57 @@
+#pragma once
+
+// Many maximisations in lockstep: one pass over the events for all that are still running, then one step
+// each.
+
+#include "engine/ops/evaluate.hpp"
+#include "optimise/problem.hpp"
+
+namespace bellfit::engine::BELLFIT_SYSTEM {
+
+/// The state of a batch of maximisations, by slot.
+struct Fits {
+  Groups groups;
+  SetRecords records;  ///< its `parameters` are each a whole optimise::Workspace
+  math::Records<int> integers;
+  optimise::Progress* progress;
+  std::int64_t* group_of_slot;
+  int* queue;  ///< the slots to evaluate next
+  std::int64_t* queue_length;
+
+  /// `state` is a copy of the slot's Progress, which is faster to work on.
+  BELLFIT_HD optimise::Problem problem(std::int64_t slot, optimise::Progress& state) const {
+    return {
+        {*groups.layout, records.parameters[slot], integers[slot]}, groups.frame(group_of_slot[slot]), state};
+  }
+
+  /// Keeps the problem's state, and if it is running, prepares its trial for the next pass.
+  BELLFIT_DEVICE void submit(std::int64_t slot, const optimise::Problem& problem) const {
+    progress[slot] = problem.progress;
+    if (!problem.progress.running) return;
+    queue[take_ticket(queue_length)] = static_cast<int>(slot);
+    model::prepare_set(problem.frame, problem.trial, records.constants[slot], true);
+  }
+};
+
+class Minimiser {
+ public:
+  Minimiser(Context& context, Evaluator& evaluator) : context_(context), evaluator_(evaluator) {}
+
+  /// The memory that one problem on so many rows needs.
+  std::int64_t bytes(Order order, std::int64_t rows);
+  /// Roughly the time of one step, in nanoseconds.
+  std::int64_t step_cost() const;
+
+  /// Room for so many problems, each of which the caller is to `submit`. Earlier ones are lost.
+  Fits reserve(std::int64_t count);
+  /// Until all have stopped.
+  void run(Fits fits, Order order);
+
+ private:
+  Context& context_;
+  Evaluator& evaluator_;
+  Buffer workspaces_, constants_, integers_, progress_, groups_, queues_, queue_length_;
+  int* spare_queue_ = nullptr;
+};
+
+}  // namespace bellfit::engine::BELLFIT_SYSTEM

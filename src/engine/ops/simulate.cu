@@ -1,0 +1,138 @@
+#include "engine/ops/simulate.hpp"
+
+#include <algorithm>
+#include <memory>
+
+#include "bellfit/errors.hpp"
+#include "model/mixture.hpp"
+
+namespace bellfit::engine::BELLFIT_SYSTEM {
+namespace {
+
+using math::Purpose;
+using math::Random;
+
+struct Truth {
+  double parameters[model::kMaxParameters];
+  double share_below[model::kMaxComponents];  ///< of the components before this one
+  double prepared[model::kMaxComponents][math::kMaxTriangle];
+
+  Truth(const model::Layout& layout, const std::vector<double>& visible)
+      : parameters{}, share_below{}, prepared{} {
+    std::ranges::copy(visible, parameters);
+    model::complete_set(layout, {parameters});
+    double total = 0;
+    for (int k = 0; k < layout.component_count; ++k) {
+      const model::Component& component = layout.components[k];
+      share_below[k] = total;
+      total += parameters[component.amplitude()];
+      if (parameters[component.amplitude()] == 0) continue;
+      model::Shapes::visit(component.shape, [&](auto shape) {
+        shape.prepare_draw(layout, parameters + component.first, nullptr, prepared[k]);
+      });
+    }
+    for (double& share : share_below) share /= total;
+  }
+};
+
+struct DrawEvents {
+  /// An item is a run of events, which saves looking up the set of each.
+  static constexpr int kRun = kIsGpu ? 4 : 256;
+  Groups groups;
+  std::int64_t group_count;
+  Columns<double> events;
+  Columns<double> pool;
+  std::int64_t pool_size;
+  const Truth* truth;
+  std::uint64_t seed;
+  std::int64_t first_set;
+  std::int64_t first_event;
+
+  BELLFIT_DEVICE void operator()(std::int64_t run) const {
+    std::int64_t group = owner_of(groups.starts, group_count, run * kRun);
+    const std::int64_t end = math::min((run + 1) * kRun, groups.starts[group_count]);
+    for (std::int64_t event = run * kRun; event < end; ++event) {
+      while (groups.starts[group + 1] <= event) ++group;
+      Random random(seed, Purpose::kEvent, first_set + group, first_event + event - groups.starts[group]);
+      draw(random, event);
+    }
+  }
+
+  BELLFIT_DEVICE void draw(Random& random, std::int64_t event) const {
+    const model::Layout& layout = *groups.layout;
+    int k = layout.component_count - 1;
+    if (k > 0) {
+      for (const double share = random.uniform(); share < truth->share_below[k];) --k;
+    }
+    const double* parameters = truth->parameters + layout.components[k].first;
+    double x[kMaxColumns];
+    double own[math::kMaxTriangle];
+    model::Shapes::visit(layout.components[k].shape, [&](auto shape) {
+      if (layout.errors) {
+        double errors[math::kMaxTriangle];
+        draw_errors(random, event, errors);
+        shape.prepare_draw(layout, parameters, errors, own);
+      }
+      shape.draw(layout, parameters, layout.errors ? own : truth->prepared[k], random, x);
+    });
+    for (int c = 0; c < layout.columns; ++c) {  // Rounding may have crossed an end.
+      events.values[c][event] = math::clamp(x[c], layout.window.bounds[c].lo, layout.window.bounds[c].hi);
+    }
+  }
+
+  BELLFIT_DEVICE void draw_errors(Random& random, std::int64_t event, double* errors) const {
+    const std::int64_t row = random.below(pool_size);
+    for (int entry = 0; entry < math::triangle(groups.layout->columns); ++entry) {
+      events.covariance[entry][event] = errors[entry] = pool.covariance[entry][row];
+    }
+  }
+};
+
+struct DrawConstraints {
+  const model::Layout* layout;
+  const Truth* truth;
+  std::uint64_t seed;
+  std::int64_t first_set;
+  double* shifts;
+
+  BELLFIT_DEVICE void operator()(std::int64_t set) const {
+    Random random(seed, Purpose::kConstraint, first_set + set, 0);
+    for (int i = 0; i < layout->constraint_count; ++i) {
+      const auto [parameter, mean, deviation] = layout->constraints[i];
+      shifts[set * layout->constraint_count + i] =
+          (truth->parameters[parameter] - mean) / deviation + random.normal();
+    }
+  }
+};
+
+}  // namespace
+
+void Simulator::load_error_pool(EventViews events) {
+  events.values = events.errors;
+  events.weights = nullptr;
+  events.shrink = nullptr;
+  error_pool_.load(events);
+}
+
+void Simulator::simulate(const Simulation& simulation) {
+  const model::Layout& layout = context_.layout();
+  if (layout.errors && error_pool_.event_count() == 0)
+    throw InputError("there are no errors to draw from: --errors-from has no usable row");
+  EventStore& store = context_.events;
+  store.allocate({layout.columns, layout.errors, layout.errors && error_pool_.form().correlations, false},
+                 simulation.set_starts);
+  const auto host_truth = std::make_unique<Truth>(layout, simulation.truth);
+  const Truth* truth = upload(context_.stream, truth_, host_truth.get(), 1);
+  const DrawEvents draw{context_.groups(),     store.group_count(),       store.columns(),
+                        error_pool_.columns(), error_pool_.event_count(), truth,
+                        simulation.seed,       simulation.first_set,      simulation.first_event};
+  context_.stream.for_each(math::divide_up(store.event_count(), DrawEvents::kRun), 50 * DrawEvents::kRun,
+                           draw);
+  if (!simulation.redraw_constraints || layout.constraint_count == 0) return;
+  double* shifts = store.reserve_constraint_shifts(layout.constraint_count);
+  context_.stream.for_each(
+      store.group_count(), 100,
+      DrawConstraints{draw.groups.layout, truth, simulation.seed, simulation.first_set, shifts});
+}
+
+}  // namespace bellfit::engine::BELLFIT_SYSTEM

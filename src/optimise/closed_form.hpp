@@ -1,0 +1,64 @@
+#pragma once
+
+// The fit of one unconstrained Gaussian: the events' mean and covariance, with the errors that the exact
+// Hessian gives there.
+
+#include "optimise/verdict.hpp"
+
+namespace bellfit::optimise {
+
+inline bool has_closed_form(const Layout& layout) {
+  if (!model::is_plain_gauss(layout) || layout.weighting == Weighting::kWeights) return false;
+  if (layout.variable_count != layout.visible_count()) return false;
+  for (int j = 0; j < layout.variable_count; ++j) {
+    const Role role = layout.parameters[j].role;
+    const double lo = role == Role::kLocation ? -math::kInfinity : role == Role::kCorrelation ? -1 : 0;
+    const double hi = role == Role::kCorrelation ? 1 : math::kInfinity;
+    if (layout.variables[j].lo > lo || layout.variables[j].hi < hi) return false;
+  }
+  return true;
+}
+
+/// Whether some column is constant, or so nearly a combination of the others that no rho can say how nearly.
+BELLFIT_HD inline bool is_degenerate(model::Summary events, int columns) {
+  double factor[math::kMaxTriangle];
+  for (int a = 0; a < columns; ++a) {
+    for (int b = 0; b <= a; ++b) factor[math::lower(a, b)] = events.sheared_covariance(a, b);
+  }
+  math::factorise(columns, factor);
+  for (int c = 0; c < columns; ++c) {
+    const double inflation = events.covariance(c, c) * math::square(factor[math::lower(c, c)]);
+    if (events.range(c) == 0 || !(inflation < 1e12)) return true;
+  }
+  return false;
+}
+
+/// Calls `put(parameter, value, error)` for each parameter, the hidden fraction too.
+template <class Put>
+BELLFIT_HD Status fit_in_closed_form(const Frame& frame, std::int64_t rows, const Put& put) {
+  const model::Summary events = frame.events;
+  const model::GaussIndex index{frame.columns()};
+  if (has_too_few(frame, rows)) {
+    for (int p = 0; p <= index.count(); ++p) put(p, math::kNaN, math::kNaN);
+    return Status::kTooFew;
+  }
+  const bool is_singular = is_degenerate(events, index.columns);
+  const double precision = is_singular ? math::kNaN : 1 / std::sqrt(events.weight());
+  double sigma[kMaxColumns];
+  for (int a = 0; a < index.columns; ++a) {
+    sigma[a] = std::sqrt(math::max(events.covariance(a, a), 0.0));
+    put(a, events.mean(a), sigma[a] * precision);
+    put(index.entry(a, a), sigma[a], sigma[a] * precision * std::sqrt(0.5));
+    for (int b = 0; b < a; ++b) {
+      const double rho = sigma[a] * sigma[b] > 0
+                             ? math::clamp(events.covariance(a, b) / sigma[a] / sigma[b], -1.0, 1.0)
+                             : math::kNaN;
+      put(index.entry(a, b), rho, (1 - rho) * (1 + rho) * precision);
+    }
+  }
+  const bool extended = frame.layout.extended;
+  put(index.count(), extended ? events.weight() : 1, extended ? events.weight() * precision : math::kNaN);
+  return is_singular ? Status::kSingular : Status::kOk;
+}
+
+}  // namespace bellfit::optimise

@@ -1,0 +1,158 @@
+#pragma once
+
+// One end of a profile-likelihood interval. The variable is held at a distance from its best value while the
+// others are maximised, and Newton's method on the root of twice the drop, which is nearly linear in that
+// distance, chooses the next. The slope comes free: at a maximum over the others, it is the held variable's
+// own gradient.
+
+#include "optimise/step.hpp"
+
+namespace bellfit::optimise {
+
+/// Starts at `trial`, which is the best fit. `error` may be NaN.
+BELLFIT_HD inline void begin_search(const Problem& problem, int variable, double direction,
+                                    double log_likelihood, double drop, double error) {
+  problem.progress.held = kNone;
+  Search& search = problem.progress.search;
+  search.direction = direction;
+  search.best_value = problem.trial[problem.layout.variables[variable].parameter];
+  search.best_log_likelihood = log_likelihood;
+  search.drop = drop;
+  search.first_distance = std::sqrt(2 * drop) * error;
+  const model::Variable& bounds = problem.layout.variables[variable];
+  if (search.best_value == (direction < 0 ? bounds.lo : bounds.hi)) {
+    search.result = search.best_value;
+    return problem.stop(Status::kAtLimit);
+  }
+  begin(problem, 1e-5);
+  problem.progress.held = variable;
+}
+
+class IntervalEnd {
+ public:
+  BELLFIT_HD explicit IntervalEnd(const Problem& problem)
+      : problem_(problem), search_(problem.progress.search), held_(problem.progress.held) {}
+
+  /// Takes a maximisation that has stopped, and either records the end or sets it going at a new distance.
+  BELLFIT_OUTLINED void resume() const {
+    Progress& progress = problem_.progress;
+    if (++search_.rounds > 80 || (progress.fresh && search_.rounds == 1)) return;
+    const double distance = distance_of(problem_.point);
+    if (progress.fresh)
+      return move_to((distance + distance_of(problem_.trial)) / 2, false);  // It was no model.
+    if (progress.collapsed && !has_thin_component(problem_)) return;
+
+    const double slope =
+        -search_.direction * slope_along(problem_, held_, choose_pivot(problem_, problem_.resting_freedom));
+    if (search_.rounds == 1) return move_to(first_distance(slope), true);
+    const double goal = std::sqrt(2 * search_.drop);
+    const double root = std::sqrt(2 * math::max(search_.best_log_likelihood - progress.log_likelihood, 0.0));
+    (root < goal ? search_.inside : search_.outside) = distance;
+    if (root < goal && (distance >= (1 - 1e-6) * room() || is_unbounded(distance))) return finish(room());
+
+    const double newton = root > 0 && slope > 0 ? distance + (goal - root) * root / slope : math::kInfinity;
+    const bool is_bracketed =
+        newton >= search_.inside && newton <= search_.outside && newton < math::kInfinity;
+    if (is_bracketed && std::abs(root - goal) < 0.02 && std::abs(newton - distance) < 0.03 * distance) {
+      return finish(newton);
+    }
+    if (search_.outside - search_.inside < 1e-4 * distance) return finish(distance);
+    if (search_.outside == math::kInfinity) return move_to(math::min(newton, 3 * distance), true);
+    move_to(is_bracketed && search_.rounds % 8 != 0 ? newton : (search_.inside + search_.outside) / 2, true);
+  }
+
+ private:
+  BELLFIT_HD double distance_of(Vector parameters) const {
+    return search_.direction * (parameters[problem_.layout.variables[held_].parameter] - search_.best_value);
+  }
+  BELLFIT_HD double bound() const {
+    const model::Variable& variable = problem_.layout.variables[held_];
+    const double limit = search_.direction < 0 ? variable.lo : variable.hi;
+    const bool keeps_sign =
+        problem_.parameter_of(held_).role == Role::kFactor && limit * search_.best_value < 0;
+    return keeps_sign ? 0 : limit;
+  }
+  BELLFIT_HD double room() const { return search_.direction * (bound() - search_.best_value); }
+  /// Whether the model exists only short of the bound.
+  BELLFIT_HD bool is_open() const {
+    const Role role = problem_.parameter_of(held_).role;
+    if (role == Role::kCorrelation) return std::abs(bound()) == 1;
+    return bound() == 0 && (role == Role::kFactor || (role == Role::kWidth && !problem_.layout.errors));
+  }
+  BELLFIT_HD bool is_unbounded(double distance) const {
+    if (room() < math::kInfinity) return false;
+    const Role role = problem_.parameter_of(held_).role;
+    const bool went_along = role == Role::kLocation && problem_.progress.ran_away;
+    return went_along || has_run_away(problem_, held_) || distance > 1e6 * search_.first_distance;
+  }
+
+  /// Without an error, where the slope and the curvature at the point would reach the drop.
+  BELLFIT_HD double first_distance(double slope) const {
+    if (!(search_.first_distance > 0)) {
+      const double curvature = math::max(problem_.hessian(held_, held_), 0.0);
+      const double rise = math::max(slope, 0.0);
+      const double reach = 2 * search_.drop / (rise + std::sqrt(rise * rise + 2 * curvature * search_.drop));
+      search_.first_distance = math::min(reach, 2 * problem_.scale[held_]);
+    }
+    return search_.first_distance = math::min(search_.first_distance, 4 * problem_.scale[held_]);
+  }
+
+  BELLFIT_HD void finish(double distance) const {
+    search_.result = distance >= room() ? bound() : search_.best_value + search_.direction * distance;
+  }
+
+  /// Sets `step` to the others' first-order response to a move of the held variable.
+  BELLFIT_HD void plan_response(double move) const {
+    for (int j = 0; j < problem_.variables; ++j) {
+      problem_.freedom[j] = problem_.resting_freedom[j];
+      problem_.step[j] = 0;
+    }
+    const NewtonSystem system(problem_, 0);
+    if (move == 0 || !system.factorise()) return;
+    const int pivot = choose_pivot(problem_, problem_.freedom);
+    problem_.step[held_] = move;
+    if (pivot != kNone) problem_.step[pivot] = -move * pivot_share(problem_, held_, pivot);
+    system.aim(false);
+    double size = 1;
+    for (int j = 0; j < problem_.variables; ++j)
+      size = math::max(size, std::abs(problem_.target[j]) / problem_.scale[j]);
+    for (int j = 0; j < problem_.variables; ++j) {
+      const double response = problem_.step[j] + problem_.target[j] / size;
+      problem_.step[j] = math::clamp(response, 0.9 * problem_.lowest_step[j], 0.9 * problem_.highest_step[j]);
+    }
+  }
+
+  BELLFIT_OUTLINED void move_to(double distance, bool with_response) const {
+    const double from = distance_of(problem_.point);
+    distance = math::min(distance, is_open() ? from + 0.9 * (room() - from) : room());
+    const double value = distance >= room() ? bound() : search_.best_value + search_.direction * distance;
+    plan_response(with_response ? value - problem_.value(held_) : 0);
+    for (int j = 0; j < problem_.variables; ++j) {
+      problem_.target[j] = j == held_ ? value : value_after(problem_, j, 1);
+      const model::Parameter& parameter = problem_.parameter_of(j);
+      if (j != held_ && parameter.role == Role::kWidth && problem_.target[j] == 0 &&
+          Correlations::are_free(problem_.layout, parameter.component)) {
+        // From 0 it could not find the correlation that may now let it grow.
+        problem_.target[j] = math::min(0.3 * problem_.scale[j], problem_.layout.variables[j].hi);
+      }
+    }
+    problem_.set_trial();
+    const Search search = search_;
+    problem_.progress = {};
+    problem_.progress.held = held_;
+    search_ = search;
+    begin(problem_, 1e-5);
+  }
+
+  const Problem& problem_;
+  Search& search_;
+  int held_;
+};
+
+/// One iteration of a fit or of a search.
+BELLFIT_HD inline void advance(const Problem& problem, double log_likelihood) {
+  step(problem, log_likelihood);
+  if (!problem.progress.running && problem.progress.search.direction != 0) IntervalEnd(problem).resume();
+}
+
+}  // namespace bellfit::optimise

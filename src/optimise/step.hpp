@@ -1,0 +1,147 @@
+#pragma once
+
+// One iteration: judge the trial that has just been evaluated, then either stop or choose the next trial.
+
+#include "optimise/newton.hpp"
+#include "optimise/verdict.hpp"
+
+namespace bellfit::optimise {
+
+inline constexpr double kEdmGoal = 1e-6;
+
+/// Makes `trial` the starting point of a maximisation, mending it where it is no model.
+BELLFIT_HD inline void begin(const Problem& problem, double barrier = 1e-3) {
+  problem.progress.barrier = needs_barrier(problem.layout) ? barrier : 0;
+  math::fill(problem.last_determinant, problem.layout.component_count, 0);
+  balance_fractions(problem);
+  if (problem.layout.columns > 1) repair_correlations(problem);
+}
+
+BELLFIT_HD inline void accept_trial(const Problem& problem, double log_likelihood, double objective) {
+  const Layout& layout = problem.layout;
+  problem.progress.log_likelihood = log_likelihood;
+  problem.progress.objective = objective;
+  math::copy(problem.trial, layout.parameter_count, problem.point);
+  math::copy(problem.evaluation.held, layout.component_count, problem.held_events);
+  math::fill(problem.gradient, problem.variables, 0);
+  for (int p = 0; p < layout.parameter_count; ++p) {
+    const int j = layout.parameters[p].variable;
+    if (j != kNone) problem.gradient[j] += problem.evaluation.gradient[p];
+  }
+  fold(layout, problem.evaluation.hessian, -1, problem.hessian);
+  set_up_charts(problem);
+  pin_resting_variables(problem);
+}
+
+/// Compares the trial's gain with the prediction, and trusts the quadratic model more or less for it.
+BELLFIT_HD inline bool judge_trial(const Problem& problem, double objective) {
+  Progress& progress = problem.progress;
+  const double gain = objective - progress.objective;
+  const double noise = 1e-13 * (std::abs(progress.objective) + problem.frame.events.absolute_weight());
+  const bool accepted = gain > -noise && objective < math::kInfinity;
+  const double ratio = !accepted ? 0 : progress.predicted < 4 * noise ? 1 : gain / progress.predicted;
+  if (ratio < 0.25) progress.radius = progress.step_size / (accepted ? 2 : 4);
+  if (ratio > 0.7) progress.radius = math::max(progress.radius, 2.5 * progress.step_size);
+  const bool is_idle = math::max(progress.predicted, accepted ? gain : 0) < kEdmGoal * problem.unit;
+  progress.idle_steps = is_idle                               ? progress.idle_steps + 1
+                        : gain > 10 * kEdmGoal * problem.unit ? 0
+                                                              : progress.idle_steps;
+  return accepted;
+}
+
+/// Newton's method only creeps up on a width of 0. This puts such widths there, and says whether it did.
+BELLFIT_HD inline bool snap_widths(const Problem& problem) {
+  bool snapped = false;
+  for (int j = 0; j < problem.variables; ++j) {
+    const double value = problem.target[j] = problem.value(j);
+    const bool may_vanish = problem.parameter_of(j).role == Role::kWidth && problem.chart[j] == kLinear &&
+                            problem.resting_freedom[j] == kMoving && problem.layout.variables[j].lo == 0;
+    if (may_vanish && value > 0 && value < 0.1 * problem.scale[j] &&
+        value * value * problem.hessian(j, j) < 4 * kEdmGoal * problem.unit) {
+      problem.target[j] = 0;
+      snapped = true;
+    }
+  }
+  if (!snapped) return false;
+  problem.set_trial();
+  for (int j = 0; j < problem.variables; ++j) {
+    const model::Parameter& parameter = problem.parameter_of(j);
+    const model::Variable& variable = problem.layout.variables[j];
+    const auto width = [&](int c) { return problem.trial[problem.width_parameter(parameter.component, c)]; };
+    if (parameter.role == Role::kCorrelation && variable.copies == 1 && j != problem.progress.held &&
+        width(parameter.column) * width(parameter.other_column) == 0) {
+      problem.trial[variable.parameter] = math::clamp(0.0, variable.lo, variable.hi);
+    }
+  }
+  return true;
+}
+
+/// The point is within the goal of a maximum. The last step is too small to need checking, and is taken.
+BELLFIT_HD inline void arrive(const Problem& problem) {
+  Progress& progress = problem.progress;
+  math::copy(problem.point, problem.layout.parameter_count, problem.trial);
+  if (problem.layout.errors && (snap_widths(problem) || lower_barrier(problem))) {
+    progress.fresh = true;
+    return;
+  }
+  take_step(problem);
+  math::copy(problem.trial, problem.layout.parameter_count, problem.point);
+  progress.log_likelihood += progress.predicted;
+  const bool at_limit = rests_on_bound(problem);
+  progress.collapsed = !at_limit && has_thin_component(problem);
+  progress.has_errors = !progress.collapsed;
+  problem.stop(at_limit ? Status::kAtLimit : progress.collapsed ? Status::kSingular : Status::kOk);
+}
+
+/// No step gains anything, yet this is no clean maximum: some direction is flat or keeps creeping upwards.
+BELLFIT_HD inline void give_up(const Problem& problem, bool is_idle) {
+  Progress& progress = problem.progress;
+  progress.collapsed = has_thin_component(problem);
+  if (progress.collapsed) return problem.stop(Status::kSingular);
+  const bool is_short_of_maximum = progress.definite && progress.edm >= kEdmGoal * problem.unit;
+  if (!is_idle || is_short_of_maximum) return problem.stop(Status::kNotConverged);
+  // Steps that shrank to nothing against a steep slope have met a pole, as negative weights make.
+  const bool is_at_rest = progress.radius > 1e-9;
+  problem.stop(is_at_rest && rests_on_bound(problem) ? Status::kAtLimit : Status::kSingular);
+}
+
+/// Plans the least damped step that stays within the radius. False if no damping gives one.
+BELLFIT_HD inline bool plan_damped_step(const Problem& problem) {
+  Progress& progress = problem.progress;
+  progress.damping = math::max(progress.damping / 9, 1e-12);
+  for (int attempt = 0; attempt < 100; ++attempt, progress.damping *= 3) {
+    if (plan_step(problem, progress.damping) && progress.step_size <= progress.radius) return true;
+  }
+  return false;
+}
+
+/// `log_likelihood` and `problem.evaluation` are those of the trial.
+BELLFIT_OUTLINED void step(const Problem& problem, double log_likelihood) {
+  Progress& progress = problem.progress;
+  const bool is_model = std::isfinite(log_likelihood);
+  const double objective =
+      !is_model ? -math::kInfinity : log_likelihood + (progress.barrier > 0 ? add_barrier(problem) : 0);
+  if (progress.fresh && !std::isfinite(objective)) {
+    progress.collapsed = true;
+    return problem.stop(Status::kSingular);
+  }
+  if (!progress.fresh) ++progress.iterations;
+  if (progress.fresh || judge_trial(problem, objective)) {
+    progress.fresh = false;
+    accept_trial(problem, log_likelihood, objective);
+    if (is_hopeless(problem)) return problem.stop(Status::kSingular);
+  }
+
+  progress.edm = math::kNaN;
+  progress.definite = plan_step(problem, 0);
+  // Along an asymptote the EDM vanishes too, but there Newton's steps do not get smaller.
+  if (progress.definite && progress.edm < kEdmGoal * problem.unit && progress.step_size < 0.02)
+    return arrive(problem);
+  const bool is_idle = progress.idle_steps >= 12;
+  if (is_idle || progress.iterations >= 300 + 3 * problem.variables) return give_up(problem, is_idle);
+  const bool is_trusted = progress.definite && progress.step_size <= progress.radius;
+  if (!is_trusted && !plan_damped_step(problem)) return problem.stop(Status::kSingular);
+  take_step(problem);
+}
+
+}  // namespace bellfit::optimise

@@ -1,0 +1,104 @@
+#pragma once
+
+// The signs that a fit has no proper maximum.
+
+#include "optimise/charts.hpp"
+
+namespace bellfit::optimise {
+
+/// Whether a group has too little in it to fit.
+BELLFIT_HD inline bool has_too_few(const Frame& frame, std::int64_t rows) {
+  const Layout& layout = frame.layout;
+  int shape_variables = 0;
+  for (int j = 0; j < layout.variable_count; ++j) {
+    if (layout.parameters[layout.variables[j].parameter].role != Role::kAmplitude) ++shape_variables;
+  }
+  const double events =
+      layout.weighting == Weighting::kCounts ? frame.events.weight() : static_cast<double>(rows);
+  return frame.events.is_empty() || events * layout.columns < shape_variables;
+}
+
+/// Whether a component of a mixture holds too few events to determine its free shape.
+BELLFIT_HD inline bool has_thin_component(const Problem& problem) {
+  const Layout& layout = problem.layout;
+  for (int k = 0; k < layout.component_count && layout.component_count > 1 && !layout.errors; ++k) {
+    const Component& component = layout.components[k];
+    const double events = problem.held_events[k] / problem.unit;
+    if (component.free_size > 0 && problem.point[component.amplitude()] > 0 &&
+        events < component.free_size + 0.5) {
+      return true;
+    }
+  }
+  return false;
+}
+
+/// Whether a variable has made its component as narrow as doubles can tell, which only identical or collinear
+/// events do.
+BELLFIT_HD inline bool has_collapsed(const Problem& problem, int j) {
+  const model::Parameter& parameter = problem.parameter_of(j);
+  const Frame& frame = problem.frame;
+  const int c = parameter.column;
+  if (parameter.role == Role::kSlope) return std::abs(problem.value(j)) * frame.length(c) > 1e14;
+  if (parameter.role == Role::kCorrelation) return !problem.layout.errors && problem.scale[j] < 1e-12;
+  if (parameter.role != Role::kWidth || problem.value(j) == 0) return false;
+  const double mean = problem.point[problem.layout.components[parameter.component].first + c];
+  const double reach = math::max(frame.events.range(c), std::abs(mean - frame.events.origin(c)));
+  const double least_error = problem.layout.errors ? std::sqrt(frame.error_variances.lo(c)) : 0;
+  return problem.value(j) + least_error < 1e-14 * (reach > 0 ? reach : 1) + 2e-15 * std::abs(mean);
+}
+
+/// Whether a width or a shape's factor is on its way to infinity. A Gaussian 50 times as wide as the events,
+/// or 60 sigma from them, differs from its exponential limit by less than its derivatives can be trusted to
+/// show.
+BELLFIT_HD inline bool has_run_away(const Problem& problem, int j) {
+  const model::Parameter& parameter = problem.parameter_of(j);
+  const double value = problem.value(j);
+  if (parameter.role == Role::kFactor) return std::abs(value) > 1e7 || std::abs(value) < 1e-7;
+  if (parameter.role != Role::kWidth) return false;
+  const int c = parameter.column;
+  const model::Summary events = problem.frame.events;
+  const Interval window = problem.layout.window.bounds[c];
+  if (problem.layout.component_count == 1 && std::isinf(window.lo) && std::isinf(window.hi)) return false;
+  const int location = problem.layout.components[parameter.component].first + c;
+  const double mean = problem.point[location];
+  const bool is_loose = problem.layout.parameters[location].variable != kNone;
+  const double outside = math::max(window.lo - mean, mean - window.hi);
+  const double reach = math::max(events.range(c), is_loose ? 0 : std::abs(mean - events.origin(c)));
+  const bool is_too_wide = reach > 0 && value > 3 * reach && value > 50 * events.spread(c);
+  return problem.layout.variables[j].hi == math::kInfinity &&
+         (is_too_wide || (is_loose && outside > 60 * problem.scale[j]));
+}
+
+/// Looks at a newly accepted point, and says whether to give up on it.
+BELLFIT_OUTLINED bool is_hopeless(const Problem& problem) {
+  Progress& progress = problem.progress;
+  bool is_narrow = false;
+  for (int j = 0; j < problem.variables; ++j) {
+    if (problem.resting_freedom[j] != kMoving) continue;
+    const model::Parameter& parameter = problem.parameter_of(j);
+    progress.collapsed |= has_collapsed(problem, j);
+    progress.ran_away |= has_run_away(problem, j);
+    is_narrow |=
+        parameter.role == Role::kWidth && problem.value(j) < 1e-5 * problem.frame.length(parameter.column);
+  }
+  // A thin component may yet grow, or fade to an amplitude of 0, so it is given some time.
+  progress.thin_steps = has_thin_component(problem) ? progress.thin_steps + (is_narrow ? 5 : 1) : 0;
+  progress.collapsed |= progress.thin_steps > 30;
+  for (int k = 0; k < problem.layout.component_count && problem.layout.columns > 2 && !problem.layout.errors;
+       ++k) {
+    if (!Correlations::are_free(problem.layout, k)) continue;
+    const Correlations matrix(problem.layout, k, problem.point);
+    for (int c = 0; c < problem.layout.columns; ++c) progress.collapsed |= !(matrix.inverse(c, c) < 1e11);
+  }
+  return progress.collapsed || progress.ran_away;
+}
+
+BELLFIT_HD inline bool rests_on_bound(const Problem& problem) {
+  for (int j = 0; j < problem.variables; ++j) {
+    if (j != problem.progress.held && (problem.is_on_bound(j) || problem.resting_freedom[j] == kDormant))
+      return true;
+  }
+  return problem.progress.low_rank != 0;
+}
+
+}  // namespace bellfit::optimise
