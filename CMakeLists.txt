@@ -14,10 +14,12 @@ set(CMAKE_LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
 
 option(BELLFIT_WERROR "Treat warnings as errors" OFF)
 option(BELLFIT_SANITIZE "Build with AddressSanitizer and UndefinedBehaviorSanitizer" OFF)
+option(BELLFIT_UNITY "Compile each folder as one file, which makes a clean build much faster" OFF)
 option(BELLFIT_TESTS "Build the tests" ${PROJECT_IS_TOP_LEVEL})
 
 include(scripts/cmake/cuda.cmake)
 include(scripts/cmake/settings.cmake)
+include(scripts/cmake/unity.cmake)
 
 add_library(bellfit)
 add_library(bellfit::bellfit ALIAS bellfit)
@@ -31,12 +33,14 @@ foreach(folder text device model engine inference table plot commands)
     add_subdirectory(src/${folder})
   endif()
 endforeach()
+bellfit_compile_by_folder(bellfit)
 
 if(EXISTS ${PROJECT_SOURCE_DIR}/src/cli/CMakeLists.txt)
 add_executable(bellfit_cli)
 set_target_properties(bellfit_cli PROPERTIES OUTPUT_NAME bellfit LINKER_LANGUAGE CXX)
 target_link_libraries(bellfit_cli PRIVATE bellfit bellfit_settings CLI11::CLI11)
 add_subdirectory(src/cli)
+bellfit_compile_by_folder(bellfit_cli)
 install(TARGETS bellfit_cli)
 endif()
 

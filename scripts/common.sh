@@ -18,6 +18,7 @@ require() {
   for need in "$@"; do
     case ${need#*:} in
       *.h | *.hpp) has_header "${need#*:}" ;;
+      */*) [[ -e ${need#*:} ]] ;;
       *) command -v "${need#*:}" >/dev/null ;;
     esac || missing+=("${need%%:*}")
   done
@@ -47,7 +48,7 @@ require_build_packages() {
 configure() {
   if (($#)) || [[ ! -e $build/compile_commands.json ]]; then
     require_build_packages "$@"
-    cmake -S "$root" -B "$build" "$@" >&2
+    cmake -S "$root" -B "$build" -DBELLFIT_UNITY=ON "$@" >&2
   fi
 }
 

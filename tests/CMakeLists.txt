@@ -19,6 +19,7 @@ foreach(folder support text device math model engine inference table plot cli co
     add_subdirectory(${folder})
   endif()
 endforeach()
+bellfit_compile_by_folder(bellfit_tests)
 
 add_test(NAME cpu COMMAND bellfit_tests --test-suite-exclude=gpu)
 add_test(NAME gpu COMMAND bellfit_tests --test-suite=gpu)
