@@ -128,7 +128,8 @@ class ConfigOfCommand : public CLI::ConfigTOML {
       return marks_section || (!item.parents.empty() && item.parents[0] != command_ &&
                                find_command(item.parents[0]) != nullptr);
     });
-    std::ranges::stable_partition(items, [](const CLI::ConfigItem& item) { return !item.parents.empty(); });
+    std::stable_partition(items.begin(), items.end(),
+                          [](const CLI::ConfigItem& item) { return !item.parents.empty(); });
     for (CLI::ConfigItem& item : items) {
       if (item.parents == std::vector{command_}) item.parents.clear();
       std::ranges::replace(item.name, '_', '-');

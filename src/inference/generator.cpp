@@ -54,7 +54,6 @@ void Generator::prepare(engine::Backend& backend) const {
   engine::EventViews views;
   for (const Column& column : pool.errors) views.errors.push_back(column.data());
   for (const Column& column : pool.correlations) views.correlations.push_back(column.data());
-  views.values = views.errors;  // of which only the number counts
   views.group_starts = starts;
   backend.load_error_pool(views);
 }

@@ -210,7 +210,7 @@ class Scan {
   std::vector<GridPoint> find_floors() {
     const std::int64_t step = grid_.points / kSamplePoints | 1;  // odd, so as not to fall in with the axes
     std::vector<GridPoint> floors(session_.group_count(), kNoFloor);
-    Pieces groups({0, step > 1 ? session_.group_count() : 0}, 1);
+    Pieces groups({0, step > 1 && options_.top < kSamplePoints / 2 ? session_.group_count() : 0}, 1);
     crew_.run([&]() -> Task {
       if (groups.done()) return {};
       return [&, group = groups.next()](engine::Backend& backend) -> device::Delivery {
@@ -228,20 +228,20 @@ class Scan {
 
   void pick_best_points() {
     const std::vector<GridPoint> floors = find_floors();
-    for_each_chunk({.seconds = seconds_per_point()},
-                   [&](engine::Backend& backend, Range groups, Range points) {
-                     std::vector<std::vector<GridPoint>> found;
-                     for (std::int64_t group = groups.first; group < end_of(groups); ++group) {
-                       found.push_back(backend.best_points(model_.layout, sets_of({group, 1}, points), 1,
-                                                           options_.precision, options_.top, floors[group]));
-                     }
-                     return [this, groups, points, found = std::move(found)] {
-                       for (std::int64_t i = 0; i < groups.count; ++i) {
-                         for (const GridPoint& point : found[i]) best_.add({point, {}});
-                         if (end_of(points) == grid_.points) write_best(groups.first + i);
-                       }
-                     };
-                   });
+    for_each_chunk({.seconds = seconds_per_point()}, [&](engine::Backend& backend, Range groups,
+                                                         Range points) {
+      std::vector<std::vector<GridPoint>> found;
+      for (std::int64_t group = groups.first; group < end_of(groups); ++group) {
+        found.push_back(backend.best_points(model_.layout, sets_of({group, 1}, points), 1, options_.precision,
+                                            std::min(options_.top, points.count), floors[group]));
+      }
+      return [this, groups, points, found = std::move(found)] {
+        for (std::int64_t i = 0; i < groups.count; ++i) {
+          for (const GridPoint& point : found[i]) best_.add({point, {}});
+          if (end_of(points) == grid_.points) write_best(groups.first + i);
+        }
+      };
+    });
   }
 
   void write_best(std::int64_t group) {

@@ -1,0 +1,1 @@
+target_sources(bellfit_cli PRIVATE arguments.cpp console.cpp main.cpp)

@@ -1,0 +1,1 @@
+target_sources(bellfit_tests PRIVATE likelihood_test.cpp simulation_test.cpp)

@@ -1,0 +1,1 @@
+target_sources(bellfit_tests PRIVATE options_test.cpp)
