@@ -67,8 +67,7 @@ const char* bench_open(int64_t cuda, int64_t threads, const char* shapes, int64_
     options.model = shapes;
     options.extended = extended != 0;
     model::Observables observables;
-    for (int column = 0; column < columns; ++column)
-      observables.names.push_back("x" + std::to_string(column));
+    for (int column = 0; column < columns; ++column) observables.names.emplace_back(1, 'a' + column);
     if (std::isfinite(lo)) observables.window.assign(columns, {lo, hi});
     observables.errors = observables.correlations = errors != 0;
     observables.weighting = weights != 0 ? Weighting::kWeights : Weighting::kNone;

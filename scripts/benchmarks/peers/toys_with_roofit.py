@@ -18,9 +18,11 @@ workspace = ROOT.RooWorkspace()
 workspace.factory(f"Gaussian::peak(x[{lo},{hi}], mean[{mean},{lo},{hi}], sigma[{sigma},0.001,1])")
 workspace.factory(f"Exponential::tail(x, slope[{slope},-20,20])")
 workspace.factory(f"SUM::model(signal[{signal},0,1e4] * peak, background[{background},0,1e4] * tail)")
+workspace.saveSnapshot("truth", workspace.allVars())
 
 
 def new_study() -> ROOT.RooMCStudy:
+    workspace.loadSnapshot("truth")
     return ROOT.RooMCStudy(
         workspace["model"],
         ROOT.RooArgSet(workspace["x"]),
