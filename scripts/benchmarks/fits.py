@@ -129,7 +129,6 @@ def toys(settings: Settings) -> Timing:
 
     study()
     widths = np.nanstd((fits.values - TOY_TRUTH[:, None]) / fits.errors, axis=1)
-    require_agreement("pull widths", widths, 1, 0.03 + 3 / np.sqrt(count))
 
     def timing() -> Iterator[Row]:
         note = f"{fits.summary()}, pull widths {widths.min():.3f} to {widths.max():.3f}"
@@ -138,5 +137,7 @@ def toys(settings: Settings) -> Timing:
         )
         yield Row("toys", "toys/s", rate(count, study), *peer, note)
         yield Row("toys, drawing only", "toys/s", rate(count, simulate))
+        # Last, since a single fit that ends on a lesser maximum is enough to fail it.
+        require_agreement("pull widths", widths, 1, 0.03 + 3 / np.sqrt(count))
 
     return timing
