@@ -27,22 +27,17 @@ target_include_directories(bellfit PUBLIC include)
 target_compile_features(bellfit INTERFACE cxx_std_20)
 target_link_libraries(bellfit PRIVATE bellfit_settings ZLIB::ZLIB nlohmann_json::nlohmann_json)
 
-file(GLOB present CONFIGURE_DEPENDS src/*/CMakeLists.txt tests/*/CMakeLists.txt)
 foreach(folder text device model engine inference table plot commands)
-  if(EXISTS ${PROJECT_SOURCE_DIR}/src/${folder}/CMakeLists.txt)
-    add_subdirectory(src/${folder})
-  endif()
+  add_subdirectory(src/${folder})
 endforeach()
 bellfit_compile_by_folder(bellfit)
 
-if(EXISTS ${PROJECT_SOURCE_DIR}/src/cli/CMakeLists.txt)
 add_executable(bellfit_cli)
 set_target_properties(bellfit_cli PROPERTIES OUTPUT_NAME bellfit LINKER_LANGUAGE CXX)
 target_link_libraries(bellfit_cli PRIVATE bellfit bellfit_settings CLI11::CLI11)
 add_subdirectory(src/cli)
 bellfit_compile_by_folder(bellfit_cli)
 install(TARGETS bellfit_cli)
-endif()
 
 add_subdirectory(scripts/benchmarks)
 

@@ -9,15 +9,11 @@ target_compile_definitions(bellfit_tests PRIVATE
   BELLFIT_DATA_DIR="${PROJECT_SOURCE_DIR}/data")
 # The tests spend their time in the library, and compile much faster without the full optimiser.
 target_compile_options(bellfit_tests PRIVATE $<$<CONFIG:Release>:-Og>)
-if(TARGET bellfit_cli)
 target_compile_definitions(bellfit_tests PRIVATE BELLFIT_PROGRAM="$<TARGET_FILE:bellfit_cli>")
 add_dependencies(bellfit_tests bellfit_cli)
-endif()
 
 foreach(folder support text device math model engine inference table plot cli consumer)
-  if(EXISTS ${CMAKE_CURRENT_SOURCE_DIR}/${folder}/CMakeLists.txt)
-    add_subdirectory(${folder})
-  endif()
+  add_subdirectory(${folder})
 endforeach()
 bellfit_compile_by_folder(bellfit_tests)
 
