@@ -25,7 +25,7 @@ struct CommandOptions {
 struct EvalCommand {
   EventSelection data;
   ModelOptions model;
-  std::string params;            ///< the table of parameter sets, in the dialect of `data`
+  std::string params;            ///< the table of parameter sets
   std::vector<std::string> map;  ///< "NAME=HEADER"
   EvalOptions options;
 };

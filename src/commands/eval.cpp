@@ -17,8 +17,8 @@ class TableScorer {
       : command_(command),
         session_(session),
         headers_(parameter_headers(session.model(), command.map)),
-        reader_(command.params, command.data.dialect, session.crew().threads(), reading_observer(),
-                {.wanted_names = headers_}) {
+        reader_(command.params, dialect_of_parameters(command.params, command.data.dialect, headers_),
+                session.crew().threads(), reading_observer(), {.wanted_names = headers_}) {
     find_keys();
   }
 

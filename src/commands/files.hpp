@@ -41,7 +41,7 @@ class TableSink final : public Sink {
 /// The file of --plot, opened before the work so that a bad path fails at once; none if the path is empty.
 std::optional<table::OutputFile> open_plot(const std::string& path);
 
-/// A group's key, as in "run = 7, layer = a".
+/// A group's key, as in "run = 7, 0 ≤ pt < 5".
 std::string key_text(std::span<const std::string> names, std::span<const TextColumn> keys,
                      std::int64_t group);
 

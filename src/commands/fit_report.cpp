@@ -84,19 +84,25 @@ class Report {
  private:
   std::string name(int parameter) const { return table::printable(model_.parameter_names[parameter]); }
 
+  /// A mixture's last fraction is no parameter, but it may be what lies on a bound.
+  int shown_count() const {
+    return model_.labels.size() > 1 ? model_.layout->parameter_count : model_.layout->visible_count();
+  }
+
   std::string remark(int parameter) const {
     const model::Rule& rule = model_.rules[parameter];
     if (rule.fixed) return "fixed";
     if (rule.leader != parameter) return "= " + name(rule.leader);
     if (values_[parameter] == rule.range.lo || values_[parameter] == rule.range.hi) return "at limit";
+    if (parameter == model_.layout->visible_count()) return "the rest";
     return std::isnan(values_[parameter]) && is_maximum(fits_.status(0)) ? "not determined" : "";
   }
 
   Lines parameters() const {
-    if (fits_.status(0) == Status::kTooFew || model_.visible_names().empty()) return {};
+    if (fits_.status(0) == Status::kTooFew || shown_count() == 0) return {};
     const FitOptions& options = fitter_.options();
     Lines lines{{"parameter", "value", "error"}};
-    for (int p = 0; p < model_.layout->visible_count(); ++p) {
+    for (int p = 0; p < shown_count(); ++p) {
       lines.push_back({name(p), rounded(values_[p], errors_[p]), rounded(errors_[p], errors_[p])});
     }
     if (options.intervals) {
@@ -104,14 +110,14 @@ class Report {
       add_ends(lines, fmt::format("{:g}% lo", percent), fitter_.places().lower);
       add_ends(lines, fmt::format("{:g}% hi", percent), fitter_.places().upper);
     }
-    for (int p = 0; p < model_.layout->visible_count(); ++p) lines[p + 1].push_back(remark(p));
+    for (int p = 0; p < shown_count(); ++p) lines[p + 1].push_back(remark(p));
     return lines;
   }
 
   void add_ends(Lines& lines, const std::string& title, int first_column) const {
     const std::vector<double> ends = fitter_.block_of(fits_, 0, first_column);
     lines[0].push_back(title);
-    for (int p = 0; p < model_.layout->visible_count(); ++p) {
+    for (int p = 0; p < shown_count(); ++p) {
       const double scale = std::isnan(errors_[p]) ? std::abs(ends[p] - values_[p]) : errors_[p];
       lines[p + 1].push_back(rounded(ends[p], scale));
     }

@@ -4,6 +4,7 @@
 #include <fmt/ranges.h>
 
 #include <algorithm>
+#include <filesystem>
 
 #include "bellfit/errors.hpp"
 #include "text/option_text.hpp"
@@ -48,6 +49,26 @@ std::vector<std::string> parameter_headers(const model::Model& model, std::span<
     headers[model.find(assignment.name, context)] = assignment.value;
   }
   return headers;
+}
+
+TableDialect dialect_of_parameters(const std::string& path, const TableDialect& given,
+                                   const std::vector<std::string>& headers) {
+  TableDialect own;
+  own.raw_text = given.raw_text;
+  const bool overrules = given.separator || given.decimal || !given.header;
+  std::error_code unreadable;  // the reader says why
+  if (!overrules || path == "-" || !std::filesystem::is_regular_file(path, unreadable)) return own;
+  try {
+    const table::Reader trial(path, own, 1, {}, {.wanted_names = headers});
+    const auto is_shown = [&](const std::string& name) {
+      return !name.starts_with('@') && trial.try_find(name);
+    };
+    if (std::ranges::none_of(headers, is_shown)) return given;
+    if (trial.layout().syntax.separator != ',' && trial.names().size() > 1) own.decimal = given.decimal;
+    return own;
+  } catch (const InputError&) {
+    return given;
+  }
 }
 
 ParameterColumns find_parameter_columns(const model::Model& model, std::span<const std::string> headers,

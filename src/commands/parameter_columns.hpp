@@ -18,6 +18,12 @@ struct ParameterColumns {
 /// The header that each visible parameter is looked up by, given options of the form "NAME=HEADER".
 std::vector<std::string> parameter_headers(const model::Model& model, std::span<const std::string> map);
 
+/// --separator, --decimal and --no-header are meant for DATA, while a table of parameters is often the plain
+/// CSV that `fit` wrote. So they apply to it only if it is a file that shows none of the headers without
+/// them.
+TableDialect dialect_of_parameters(const std::string& path, const TableDialect& given,
+                                   const std::vector<std::string>& headers);
+
 /// Notes the columns that are overruled, and those that are neither parameters nor `keys`. Throws InputError
 /// if a free parameter has no column.
 ParameterColumns find_parameter_columns(const model::Model& model, std::span<const std::string> headers,

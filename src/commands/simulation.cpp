@@ -4,6 +4,7 @@
 
 #include "bellfit/errors.hpp"
 #include "commands/files.hpp"
+#include "commands/parameter_columns.hpp"
 #include "inference/truth.hpp"
 #include "plot/pull_plot.hpp"
 #include "text/option_text.hpp"
@@ -39,7 +40,9 @@ ErrorPool read_error_pool(const SimulateCommand& command, const inference::Crew&
 /// The parameters in a table of one row, as "NAME=V". Empty cells are left out.
 std::vector<std::string> read_true_row(const SimulateCommand& command, const model::Model& model,
                                        const inference::Crew& crew) {
-  table::Reader reader(command.true_from, command.dialect, crew.threads(), crew.observer(),
+  const TableDialect dialect =
+      commands::dialect_of_parameters(command.true_from, command.dialect, model.parameter_names);
+  table::Reader reader(command.true_from, dialect, crew.threads(), crew.observer(),
                        {.wanted_names = model.parameter_names});
   table::Request request;
   std::vector<std::string> names;

@@ -46,6 +46,16 @@ TEST_CASE_FIXTURE(Shell,
   CHECK(run("bellfit eval d.csv -c x --group-by run --params p.csv").said("run = c"));
 }
 
+TEST_CASE_FIXTURE(Shell, "the options that describe DATA reach TABLE only where it needs them") {
+  folder.write("bare.txt", "1|0\n2|0\n3|0\n6,0|0\n");
+  folder.write("plain.csv", "mean_x,sigma_x\n3,1.8708286933869707\n");
+  folder.write("alike.txt", "3|1,8708286933869707\n");
+  const std::string eval = "bellfit eval bare.txt -c x=@1 --no-header --separator '|' --decimal , --params ";
+  CHECK(run(eval + "plain.csv").number("log_likelihood") == Near{kBest, 1e-12});
+  CHECK(run(eval + "alike.txt --map mean_x=@1 --map sigma_x=@2").number("log_likelihood") ==
+        Near{kBest, 1e-12});
+}
+
 TEST_CASE_FIXTURE(Shell, "a single fit is reported in words and rounded to its errors") {
   CHECK(run("bellfit fit d.csv -c x --where run==a --format table").out ==
         "status ok: the fit found a maximum.\n"
