@@ -10,8 +10,7 @@ find_path(RANDOM123_INCLUDE_DIR Random123/philox.h REQUIRED)
 
 # Without contraction, every instruction set that is chosen at run time gives the same bits.
 set(host_flags -Wall -Wextra -fno-trapping-math -fno-math-errno -ffp-contract=off ${OpenMP_CXX_FLAGS})
-# CMake passes nvcc no flag for C++20 before 3.25.2.
-set(nvcc_flags -std=c++20 --expt-relaxed-constexpr)
+set(nvcc_flags --expt-relaxed-constexpr)
 if(BELLFIT_WERROR)
   list(APPEND host_flags -Werror)
   list(APPEND nvcc_flags -Werror=all-warnings)

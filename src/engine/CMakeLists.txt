@@ -1,7 +1,18 @@
-# The same operations are compiled once for each system, each time in its own namespace.
-set(operations backend best_points evaluate events fit fit_starts items minimise plain_gauss simulate summarise
-               tile_plans tiles values)
-list(TRANSFORM operations REPLACE "(.+)" "${CMAKE_CURRENT_SOURCE_DIR}/ops/\\1.cu")
+# The same operations are compiled once for each system, each time in its own namespace. Reading Thrust takes nvcc
+# longer than most of them do, so they are compiled in a few bundles.
+function(bellfit_bundle name)
+  list(TRANSFORM ARGN REPLACE "(.+)" "#include \"engine/ops/\\1.cu\"  // NOLINT(bugprone-suspicious-include)\n"
+       OUTPUT_VARIABLE lines)
+  string(JOIN "" text ${lines})
+  file(CONFIGURE OUTPUT ${name}.cu CONTENT "${text}")
+  set(operations ${operations} ${CMAKE_CURRENT_BINARY_DIR}/${name}.cu PARENT_SCOPE)
+endfunction()
+
+bellfit_bundle(careful_pass tiles)
+bellfit_bundle(fast_pass values)
+bellfit_bundle(moments_route plain_gauss summarise)
+bellfit_bundle(fitter fit fit_starts minimise)
+bellfit_bundle(primitive backend best_points evaluate events items simulate tile_plans)
 
 target_sources(bellfit PRIVATE backend.cpp)
 add_subdirectory(cpu)

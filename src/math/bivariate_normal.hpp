@@ -138,9 +138,8 @@ class Rectangle {
     const double precision = 1 / square(spread_);
     const double by_x = (x - rho_ * y) * precision;
     const double by_y = (y - rho_ * x) * precision;
-    const auto add = [&](int i, int j, double hermite) {
-      derivatives[i * kOrders + j] += sign * density * hermite;
-    };
+    const double weight = sign * density;
+    const auto add = [&](int i, int j, double hermite) { derivatives[i * kOrders + j] += weight * hermite; };
     add(1, 1, 1);
     add(2, 1, by_x);
     add(1, 2, by_y);

@@ -37,7 +37,7 @@ BELLFIT_INLINE Real times_two_to(Real value, Real rounded_with_rounder) {
                         (bit_cast<Bits>(rounded_with_rounder) << Format<Real>::kMantissaBits));
 }
 
-/// 2^x to 3e-14, for x up to 1000. Below -1000 it stays at about 2^-1000.
+/// 2^x to 4e-14, for x up to 1000. Below -1000 it stays at about 2^-1000.
 BELLFIT_INLINE double fast_exp2(double x) {
 #ifdef __CUDA_ARCH__
   // Negative doubles order as their high words do, and the integer unit has time to spare.

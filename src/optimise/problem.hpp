@@ -56,6 +56,7 @@ struct Progress {
   int iterations = 0;
   int idle_steps = 0;
   int thin_steps = 0;
+  int narrow_steps = 0;
   unsigned low_rank = 0;  ///< a bit for each component whose correlations have reached their boundary
   double log_likelihood = -math::kInfinity;
   double objective = -math::kInfinity;  ///< log L and the barrier

@@ -96,7 +96,7 @@ BELLFIT_HD inline void arrive(const Problem& problem) {
 /// No step gains anything, yet this is no clean maximum: some direction is flat or keeps creeping upwards.
 BELLFIT_HD inline void give_up(const Problem& problem, bool is_idle) {
   Progress& progress = problem.progress;
-  progress.collapsed = has_thin_component(problem);
+  progress.collapsed = has_thin_component(problem) || progress.narrow_steps > 0;
   if (progress.collapsed) return problem.stop(Status::kSingular);
   const bool is_short_of_maximum = progress.definite && progress.edm >= kEdmGoal * problem.unit;
   if (!is_idle || is_short_of_maximum) return problem.stop(Status::kNotConverged);

@@ -69,27 +69,40 @@ BELLFIT_HD inline bool has_run_away(const Problem& problem, int j) {
          (is_too_wide || (is_loose && outside > 60 * problem.scale[j]));
 }
 
+/// The narrowest that any free component is in any direction, as a share of the events' spread.
+BELLFIT_HD inline double least_width(const Problem& problem) {
+  const Layout& layout = problem.layout;
+  double least = math::kInfinity;
+  for (int j = 0; j < problem.variables && !layout.errors; ++j) {
+    const model::Parameter& parameter = problem.parameter_of(j);
+    if (parameter.role != Role::kWidth || problem.resting_freedom[j] != kMoving) continue;
+    least = math::min(least, problem.value(j) / problem.frame.events.spread(parameter.column));
+  }
+  for (int k = 0; k < layout.component_count && !layout.errors; ++k) {
+    if (!Correlations::are_free(layout, k)) continue;
+    const Correlations matrix(layout, k, problem.point);
+    for (int c = 0; c < layout.columns; ++c) {
+      problem.progress.collapsed |= !(matrix.inverse(c, c) < 1e11);
+      least = math::min(least, 0.1 / std::sqrt(matrix.inverse(c, c)));
+    }
+  }
+  return least;
+}
+
 /// Looks at a newly accepted point, and says whether to give up on it.
 BELLFIT_OUTLINED bool is_hopeless(const Problem& problem) {
   Progress& progress = problem.progress;
-  bool is_narrow = false;
   for (int j = 0; j < problem.variables; ++j) {
     if (problem.resting_freedom[j] != kMoving) continue;
-    const model::Parameter& parameter = problem.parameter_of(j);
     progress.collapsed |= has_collapsed(problem, j);
     progress.ran_away |= has_run_away(problem, j);
-    is_narrow |=
-        parameter.role == Role::kWidth && problem.value(j) < 1e-5 * problem.frame.length(parameter.column);
   }
-  // A thin component may yet grow, or fade to an amplitude of 0, so it is given some time.
+  // A thin component may yet grow, or fade to an amplitude of 0, and a very narrow one may be a true cluster.
+  // Both are given time to settle.
+  const bool is_narrow = least_width(problem) < 1e-4;
   progress.thin_steps = has_thin_component(problem) ? progress.thin_steps + (is_narrow ? 5 : 1) : 0;
-  progress.collapsed |= progress.thin_steps > 30;
-  for (int k = 0; k < problem.layout.component_count && problem.layout.columns > 2 && !problem.layout.errors;
-       ++k) {
-    if (!Correlations::are_free(problem.layout, k)) continue;
-    const Correlations matrix(problem.layout, k, problem.point);
-    for (int c = 0; c < problem.layout.columns; ++c) progress.collapsed |= !(matrix.inverse(c, c) < 1e11);
-  }
+  progress.narrow_steps = is_narrow && problem.layout.component_count > 1 ? progress.narrow_steps + 1 : 0;
+  progress.collapsed |= progress.thin_steps > 30 || progress.narrow_steps > 80;
   return progress.collapsed || progress.ran_away;
 }
 

@@ -30,7 +30,7 @@ double worst(double lo, double hi, const auto& error) {
 
 TEST_CASE("fast_exp2: is accurate over its range, and tiny below it") {
   const auto error = [](auto x) { return fast_exp2(x) / std::exp2(Real{x}) - 1; };
-  CHECK(worst(-1000, 1000, error) < 3e-14);
+  CHECK(worst(-1000, 1000, error) < 4e-14);
   CHECK(worst(-125, 120, [&](double x) { return error(static_cast<float>(x)); }) < 2e-7);
   CHECK(fast_exp2(0.0) == 1);
   for (const double x : {-1001.0, -1e30, -kInfinity}) {

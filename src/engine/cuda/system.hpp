@@ -75,16 +75,18 @@ struct Team {
 
 inline constexpr int kTeamsInBlock = 2;
 
-/// With `Spills`, the scratch memory is too large to be shared memory.
-template <bool Spills, class Function>
+/// The scratch memory is `spill` if that is given, and otherwise shared memory, which `AlwaysShared` lets the
+/// compiler know.
+template <bool AlwaysShared, class Function>
 __global__ void __launch_bounds__(kTeamsInBlock* kTile)
     run_teams(std::int64_t count, int scratch_size, double* spill, const std::int64_t* wanted,
               const __grid_constant__ Function function) {
   extern __shared__ double shared[];
   if (wanted != nullptr && *wanted == 0) return;
   const std::int64_t first = std::int64_t{blockIdx.x} * kTeamsInBlock + threadIdx.y;
-  const Team team{Spills ? spill + first * scratch_size : shared + threadIdx.y * scratch_size,
-                  static_cast<int>(threadIdx.x)};
+  const Team team{
+      AlwaysShared || spill == nullptr ? shared + threadIdx.y * scratch_size : spill + first * scratch_size,
+      static_cast<int>(threadIdx.x)};
   for (std::int64_t item = first; item < count; item += std::int64_t{gridDim.x} * kTeamsInBlock)
     function(team, item);
 }
@@ -127,13 +129,10 @@ class Stream {
                : (wanted != nullptr ? 16 : 1024) * processors_;
     const auto blocks = static_cast<unsigned>(math::min(math::divide_up(count, kTeamsInBlock), most_blocks));
     const dim3 threads(kTile, kTeamsInBlock);
-    if (spills) {
-      auto* spill = static_cast<double*>(static_cast<void*>(pool_.allocate(blocks * block_bytes)));
-      run_teams<true><<<blocks, threads, 0, stream_>>>(count, scratch_size, spill, wanted, function);
-    } else {
-      run_teams<false>
-          <<<blocks, threads, block_bytes, stream_>>>(count, scratch_size, nullptr, wanted, function);
-    }
+    auto* spill = spills ? pool_.buffer.reserve<double>(blocks * block_bytes / sizeof(double)) : nullptr;
+    const auto kernel = spills ? run_teams<false, Function> : run_teams<Function::kIsCommon, Function>;
+    kernel<<<blocks, threads, spills ? 0 : block_bytes, stream_>>>(count, scratch_size, spill, wanted,
+                                                                   function);
     device::check(cudaGetLastError(), "starting a pass over the events");
   }
 

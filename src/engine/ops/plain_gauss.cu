@@ -10,6 +10,12 @@
 namespace bellfit::engine::BELLFIT_SYSTEM {
 namespace {
 
+/// Many columns make long code, which the kernels share instead of each having a copy.
+template <int D>
+BELLFIT_OUTLINED double outlined_log_likelihood(const double* set, bool extended, model::Summary events) {
+  return model::gauss_log_likelihood<D>(set, extended, events);
+}
+
 template <int D, bool IsGrid>
 struct ScoreGauss {
   static constexpr int kParameters = D + math::triangle(D) + 1;
@@ -30,7 +36,12 @@ struct ScoreGauss {
     double set[kParameters];
     BELLFIT_UNROLL
     for (int p = 0; p < kParameters; ++p) set[p] = cells[p].template at<IsGrid>(pair);
-    return model::gauss_log_likelihood<D>(set, extended, {summaries, pair.group, D});
+    const model::Summary events(summaries, pair.group, D);
+    if constexpr (D > 3) {
+      return outlined_log_likelihood<D>(set, extended, events);
+    } else {
+      return model::gauss_log_likelihood<D>(set, extended, events);
+    }
   }
 
   template <class ProblemAndScore>

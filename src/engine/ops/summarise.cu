@@ -34,6 +34,15 @@ struct Strip {
   BELLFIT_HD std::int64_t count() const { return math::divide_up(end - begin, kLength * Step) * Step; }
 
   BELLFIT_INLINE Moments<D> operator()(std::int64_t strip) const {
+    if constexpr (D > 3) {
+      return outlined(strip);
+    } else {
+      return moments(strip);
+    }
+  }
+  BELLFIT_OUTLINED Moments<D> outlined(std::int64_t strip) const { return moments(strip); }
+
+  BELLFIT_INLINE Moments<D> moments(std::int64_t strip) const {
     const std::int64_t first = begin + strip / Step * (kLength * Step) + strip % Step;
     double x[kLength][D];
     double w[kLength];
@@ -61,7 +70,15 @@ struct Strip {
 
 template <int D>
 struct Merge {
-  BELLFIT_INLINE Moments<D> operator()(const Moments<D>& a, const Moments<D>& b) const { return a + b; }
+  BELLFIT_INLINE Moments<D> operator()(const Moments<D>& a, const Moments<D>& b) const {
+    if constexpr (D > 3) {
+      return outlined(a, b);
+    } else {
+      return a + b;
+    }
+  }
+  /// A reduction merges in a dozen places, and many columns make long code.
+  BELLFIT_OUTLINED static Moments<D> outlined(const Moments<D>& a, const Moments<D>& b) { return a + b; }
 };
 
 template <class Policy, int D, int Step>
@@ -149,7 +166,7 @@ struct MergeSlices : Reduction<D> {
     Moments<D> sum;
     const std::int64_t slices = is_whole ? 1 : items.slicing.slices(items.rows(group));
     for (std::int64_t slice = 0; slice < slices; ++slice)
-      sum = sum + this->partials[items.index(problem, slice)];
+      sum = Merge<D>{}(sum, this->partials[items.index(problem, slice)]);
     this->store(group, sum);
   }
 };

@@ -216,6 +216,8 @@ BELLFIT_LEAF void sum_item(const TileInputs& inputs, const Team& team, const Ite
 
 template <int D, bool Errors>
 struct SumTiles : TileInputs {
+  static constexpr bool kIsCommon = D <= 2;  ///< and so worth compiling twice
+
   BELLFIT_DEVICE void operator()(const Team& team, std::int64_t index) const {
     Item item = sums.items[index];
     if (!item.exists() || (only_failed && !std::isnan(*sums.of_item(index)))) return;

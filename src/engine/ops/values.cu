@@ -13,11 +13,12 @@ class SliceSum {
   using Bits = typename Format::Bits;
   static constexpr int kWidth = kLanes<Real>;
   /// A component's constants are loaded once for so many events, whose densities wait in registers.
-  static constexpr int kBatch = !kIsGpu ? 4 * kWidth
-                                        : (Errors || D > 4 ? 4
-                                           : D > 2         ? 8
-                                                           : 16) *
-                                              (Format::kDouble ? 1 : 2);
+  static constexpr int kBatch = !kIsGpu                ? 4 * kWidth
+                                : D > (Errors ? 2 : 4) ? 4
+                                                       : (Errors  ? 4
+                                                          : D > 2 ? 8
+                                                                  : 16) *
+                                                             (Format::kDouble ? 1 : 2);
   /// Floats are read four at a time on the GPU. Doubles are not, so that a sum does not depend on where its
   /// group lies.
   static constexpr int kAlignment = kIsGpu && !Format::kDouble ? 4 : 1;

@@ -64,8 +64,9 @@ BELLFIT_OUTLINED Peak find_peak_in_histogram(const Survey& survey, int component
       const double background =
           math::min(left, right) > 20 * unit ? std::sqrt(left * right) : (left + right) / 2;
       const double excess = inner - background;
+      const double stretch = (1.0 / left_bins + 1.0 / right_bins) * width / 4;
       const double variance =
-          unit * (std::abs(inner) + std::abs(background) * width / (left_bins + right_bins) + unit);
+          unit * (std::abs(inner) + math::max(std::abs(background), unit) * stretch + unit);
       if (!(excess * std::abs(excess) > best_square * variance)) continue;
       const double centre = binning.lo + first * binning.width + radius;
       if (centre < allowed.lo - slack || centre > allowed.hi + slack) continue;
