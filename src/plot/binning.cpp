@@ -30,15 +30,24 @@ Interval bulk_of(const inference::GroupView& events, int column) {
   return bulk;
 }
 
+/// Three sigma about a model of one peak, which a few events do not fill. NaN for other models, and for a
+/// peak that outliers or a window have made far wider than the events.
+Interval lone_peak(const inference::Expectation& fit, int column, double span) {
+  const bool is_lone = fit.layout().component_count == 1 && fit.is_peak(0);
+  if (!is_lone || !(fit.observed_width(0, column) < 2 * span)) return {math::kNaN, math::kNaN};
+  const double reach = 3 * fit.observed_width(0, column);
+  return {fit.parameters()[column] - reach, fit.parameters()[column] + reach};
+}
+
 Interval shown_range(const inference::Expectation& fit, const inference::GroupView& events, int column) {
   const Interval window = fit.window()[column];
   const Interval extent = fit.extent()[column];
   const Interval bulk = bulk_of(events, column);
   const double span = bulk.hi - bulk.lo;
-  // With few events the model's tails reach well beyond the outermost.
-  const double margin = span * std::min(0.3, 1 / std::sqrt(events.size() + 1));
-  const double lo = std::max(extent.lo - margin, bulk.lo - 0.4 * span);
-  const double hi = std::min(extent.hi + margin, bulk.hi + 0.4 * span);
+  const double margin = span * std::min(0.1, 1 / std::sqrt(events.size() + 1));
+  const Interval peak = lone_peak(fit, column, span);
+  const double lo = std::fmin(std::max(extent.lo - margin, bulk.lo - 0.4 * span), peak.lo);
+  const double hi = std::fmax(std::min(extent.hi + margin, bulk.hi + 0.4 * span), peak.hi);
   // An end of the window that is far from all events would leave them in a corner.
   return drawable({window.lo > lo - 2 * span ? window.lo : lo, window.hi < hi + 2 * span ? window.hi : hi});
 }
@@ -69,8 +78,9 @@ Binning aligned(Interval range, Interval window, double origin, double width) {
   const auto bins_to = [&](double value) { return (value - origin) / width; };
   const double first = std::max(std::floor(bins_to(range.lo) + 1e-6), std::ceil(bins_to(window.lo) - 1e-6));
   const double last = std::min(std::ceil(bins_to(range.hi) - 1e-6), std::floor(bins_to(window.hi) + 1e-6));
-  if (!(last > first)) return {range, 1};
-  return {{origin + first * width, origin + last * width}, static_cast<int>(last - first)};
+  const Interval covered{origin + first * width, origin + last * width};
+  if (!(covered.lo < covered.hi) || !std::isfinite(covered.hi - covered.lo)) return {range, 1};
+  return {covered, static_cast<int>(last - first)};
 }
 
 }  // namespace
@@ -91,7 +101,7 @@ Binning choose_binning(const inference::Expectation& fit, const inference::Group
     const Interval reach{window.lo - step / 2, window.hi + step / 2};
     return aligned(range, reach, rounded.front() - step / 2, width);
   }
-  const double round = round_step(span / count / 1.3);
+  const double round = round_step(span / count / 1.55);  // the nearest, not the next larger
   if (range.lo != window.lo) return aligned(range, window, range.hi == window.hi ? window.hi : 0, round);
   if (range.hi != window.hi) return aligned(range, window, window.lo, round);
   return {range, static_cast<int>(std::max(1.0, std::round(span / round)))};

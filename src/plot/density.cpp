@@ -40,24 +40,30 @@ double draw_cells(Panel& panel, const inference::GroupView& events, bool weighte
   return fullest;
 }
 
-void draw_ellipses(Panel& panel, const inference::Expectation& fit, int component, int x, int y) {
+std::vector<Point> ellipse(const inference::Expectation& fit, int component, int x, int y, double radius) {
   const int columns = fit.layout().columns;
   const auto means = fit.parameters().subspan(fit.layout().components[component].first);
   const auto sigmas = means.subspan(columns);
   const double rho = sigmas[columns + math::pair_index(x, y, columns)];
-  const std::string_view colour = fit.layout().component_count > 1 ? component_pen(component).colour : kBlue;
-  for (const double radius : {1, 2}) {
-    std::vector<Point> points;
-    for (int step = 0; step <= kEllipsePoints; ++step) {
-      const double angle = 2 * math::kPi * step / kEllipsePoints;
-      const double across = rho * std::cos(angle) + std::sqrt(1 - rho * rho) * std::sin(angle);
-      points.push_back(
-          {means[x] + radius * sigmas[x] * std::cos(angle), means[y] + radius * sigmas[y] * across});
-    }
-    const double width = radius == 1 ? 2.2 : 1.4;
-    panel.curve(points, {"#fff", width + 1.4});  // sets it off from dark cells
-    panel.curve(points, {colour, width});
+  std::vector<Point> points;
+  for (int step = 0; step <= kEllipsePoints; ++step) {
+    const double angle = 2 * math::kPi * step / kEllipsePoints;
+    const double across = rho * std::cos(angle) + std::sqrt(1 - rho * rho) * std::sin(angle);
+    points.push_back(
+        {means[x] + radius * sigmas[x] * std::cos(angle), means[y] + radius * sigmas[y] * across});
   }
+  return points;
+}
+
+void draw_ellipses(Panel& panel, const inference::Expectation& fit, int component, int x, int y) {
+  const std::vector<Point> inner = ellipse(fit, component, x, y, 1);
+  const std::vector<Point> outer = ellipse(fit, component, x, y, 2);
+  const std::string_view colour = fit.layout().component_count > 1 ? component_pen(component).colour : kBlue;
+  // White edges set the lines off from dark cells.
+  panel.curve(inner, {"#fff", 3.4});
+  panel.curve(outer, {"#fff", 2.6});
+  panel.curve(inner, {colour, 2.2});
+  panel.curve(outer, {colour, 1.4});
 }
 
 }  // namespace

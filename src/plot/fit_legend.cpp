@@ -25,6 +25,7 @@ std::int64_t event_count(const FittedGroup& group) {
 }
 
 std::string p_value_text(double p_value) {
+  if (p_value > 0.99) return "> 0.99";
   return p_value < 1e-12 ? "< " + number_text(1e-12) : number_text(p_value, 2);
 }
 

@@ -135,23 +135,36 @@ std::string single_plot(std::span<const std::string> names, const FittedGroup& g
   return with_legend(svg, corner, legend);
 }
 
+/// A long title takes two lines, broken between its keys.
+void draw_heading(Svg& svg, Frame frame, const FittedGroup& group) {
+  constexpr Font kTitleFont{13, Anchor::kStart, kInk, /*bold=*/true};
+  const double room = frame.width + 2 * kGap;
+  std::string_view title = group.title;
+  const std::size_t comma = title.rfind(", ", title.size() * 2 / 3);
+  if (text_length(title) * kTitleFont.character_width() > room && comma != std::string_view::npos) {
+    svg.text({frame.left, frame.top - 39}, title.substr(0, comma + 1), kTitleFont, room);
+    title.remove_prefix(comma + 2);
+  }
+  svg.text({frame.left, frame.top - 23}, title, kTitleFont, room);
+  svg.text({frame.left, frame.top - 7}, caption_of(group), {12, Anchor::kStart, kGrey},
+           frame.width + Panel::kLeftMargin);
+}
+
 std::string side_by_side(std::span<const std::string> names, std::span<const FittedGroup> groups,
                          std::int64_t group_count) {
-  constexpr double kHeading = 34;
+  constexpr double kHeading = 42;
   const std::size_t across = groups.size() <= 3   ? groups.size()
                              : groups.size() <= 4 ? 2
                              : groups.size() <= 9 ? 3
                                                   : 4;
-  const Point size{230, names.size() > 1 ? 210.0 : 170.0};
+  const Point size{230, names.size() > 1 ? 230.0 : 170.0};
   const Point pitch{size.x + Panel::kLeftMargin, size.y + kHeading + Panel::kBottomMargin};
   Svg svg;
   for (std::size_t index = 0; index < groups.size(); ++index) {
     const std::size_t row = index / across;
     const Frame frame{Panel::kLeftMargin + index % across * pitch.x, kPageMargin + kHeading + row * pitch.y,
                       size.x, size.y};
-    svg.text({frame.left, frame.top - 23}, groups[index].title, {13, Anchor::kStart, kInk, /*bold=*/true},
-             pitch.x - 30);
-    svg.text({frame.left, frame.top - 7}, caption_of(groups[index]), {12, Anchor::kStart, kGrey}, pitch.x);
+    draw_heading(svg, frame, groups[index]);
     GroupPicture(svg, names, groups[index]).draw_small(frame);
   }
 

@@ -84,7 +84,7 @@ std::string measurement_text(double value, double error) {
   return power == 0 ? both : "(" + both + ")" + power_text(power);
 }
 
-Ticks ticks_for(Interval range, double most, const std::string& name) {
+Ticks ticks_for(Interval range, double most) {
   const double step = round_step((range.hi - range.lo) / most);
   const int last = exponent_of(step);
   const auto leading = [&](double origin) {
@@ -94,15 +94,15 @@ Ticks ticks_for(Interval range, double most, const std::string& name) {
   const int power =
       needs_power(leading(offset)) ? static_cast<int>(std::floor(leading(offset) / 3.0)) * 3 : 0;
 
-  Ticks ticks{{}, {}, name};
+  Ticks ticks;
   const auto end = static_cast<int>(std::floor((range.hi - offset) / step + 1e-6));
   for (auto index = static_cast<int>(std::ceil((range.lo - offset) / step - 1e-6)); index <= end; ++index) {
     ticks.places.push_back(offset + index * step);
     ticks.labels.push_back(fixed_text(index * step, last, power));
   }
   if (offset != 0)
-    ticks.title += (offset > 0 ? " − " : " + ") + number_text(std::abs(offset), leading(0) - last + 1);
-  if (power != 0) ticks.title += " (" + power_text(power) + ")";
+    ticks.suffix += (offset > 0 ? " − " : " + ") + number_text(std::abs(offset), leading(0) - last + 1);
+  if (power != 0) ticks.suffix += " (" + power_text(power) + ")";
   return ticks;
 }
 

@@ -22,11 +22,11 @@ std::string measurement_text(double value, double error);
 struct Ticks {
   std::vector<double> places;
   std::vector<std::string> labels;
-  std::string title;  ///< the axis's name, with any offset and power of ten that the labels leave out
+  std::string suffix;  ///< for the axis's name: any offset and power of ten that the labels leave out
 };
 
 /// At most about `most` round numbers in a range whose ends are finite and different.
-Ticks ticks_for(Interval range, double most, const std::string& name);
+Ticks ticks_for(Interval range, double most);
 
 /// The range itself, or one around it if its ends are too close to tell apart.
 Interval drawable(Interval range);

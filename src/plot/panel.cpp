@@ -10,6 +10,7 @@ namespace bellfit::plot {
 namespace {
 
 constexpr double kTickLength = 5;
+constexpr double kWidestLabel = 54;  // that leaves the title room in the left margin
 
 double widest_label(const Ticks& ticks, const Font& font) {
   std::size_t longest = 0;
@@ -20,8 +21,14 @@ double widest_label(const Ticks& ticks, const Font& font) {
 /// As many ticks as fit with `spacing` pixels each, but at least two.
 Ticks spaced_ticks(const Axis& axis, double length, double spacing) {
   double most = std::max(length / spacing, 2.0);
-  while (ticks_for(axis.range, most, axis.name).places.size() < 2) most *= 1.2;
-  return ticks_for(axis.range, most, axis.name);
+  while (ticks_for(axis.range, most).places.size() < 2) most *= 1.2;
+  return ticks_for(axis.range, most);
+}
+
+/// Only the name may be cut short, since the labels are wrong without their suffix.
+std::string title_of(const Axis& axis, const Ticks& ticks, const Font& font, double room) {
+  const double characters = room / font.character_width() - text_length(ticks.suffix);
+  return shortened(axis.name, static_cast<std::size_t>(std::max(characters, 16.0))) + ticks.suffix;
 }
 
 }  // namespace
@@ -84,26 +91,29 @@ void Panel::draw_horizontal_axis(const Axis& axis, double font_size) {
   }
   svg_.stroke(marks, {});
   if (axis.name.empty()) return;
-  svg_.text({frame_.left + frame_.width / 2, frame_.bottom() + 3 * font_size}, ticks.title,
-            {font_size + 1, Anchor::kMiddle}, frame_.width + 30);
+  const Font title_font{font_size + 1, Anchor::kMiddle};
+  svg_.text({frame_.left + frame_.width / 2, frame_.bottom() + 3 * font_size},
+            title_of(axis, ticks, title_font, frame_.width + 30), title_font);
 }
 
 void Panel::draw_vertical_axis(const Axis& axis, double font_size) {
-  const Font font{font_size, Anchor::kEnd};
+  Font font{font_size, Anchor::kEnd};
   const Ticks ticks = spaced_ticks(axis, frame_.height, frame_.height < 200 ? 22 : 40);
+  font.size *= std::min(1.0, kWidestLabel / widest_label(ticks, font));
   Path marks;
   for (std::size_t tick = 0; tick < ticks.places.size(); ++tick) {
     const double y = frame_.bottom() - frame_.height * fraction_of(axis.range, ticks.places[tick]);
     marks.line({frame_.left - kTickLength, y}, {frame_.left, y});
     if (!axis.name.empty())
-      svg_.text({frame_.left - kTickLength - 3, y + 0.35 * font_size}, ticks.labels[tick], font);
+      svg_.text({frame_.left - kTickLength - 3, y + 0.35 * font.size}, ticks.labels[tick], font);
   }
   svg_.stroke(marks, {});
   if (axis.name.empty()) return;
   // Titles line up from panel to panel unless a label is unusually long.
   const double distance = std::max(widest_label(ticks, font), 4.5 * font.character_width()) + 15;
-  svg_.text({frame_.left - distance, frame_.top + frame_.height / 2}, ticks.title,
-            {font_size + 1, Anchor::kMiddle, kInk, /*bold=*/false, /*upwards=*/true}, frame_.height + 60);
+  const Font title_font{font_size + 1, Anchor::kMiddle, kInk, /*bold=*/false, /*upwards=*/true};
+  svg_.text({frame_.left - distance, frame_.top + frame_.height / 2},
+            title_of(axis, ticks, title_font, frame_.height + 40), title_font);
 }
 
 }  // namespace bellfit::plot

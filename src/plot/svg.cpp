@@ -18,16 +18,6 @@ bool is_finite(Point point) { return std::isfinite(point.x) && std::isfinite(poi
 
 bool starts_character(char byte) { return (byte & 0xc0) != 0x80; }
 
-std::string shortened(std::string text, std::size_t most) {
-  if (text_length(text) <= most) return text;
-  std::size_t end = 0;
-  for (std::size_t kept = 1; kept < most; ++kept) {
-    for (++end; !starts_character(text[end]);) ++end;
-  }
-  text.resize(end);
-  return text + "…";
-}
-
 std::string escaped(std::string_view printable) {
   // The last two are well-formed UTF-8, but XML forbids them.
   constexpr std::pair<std::string_view, std::string_view> kEscapes[] = {{"&", "&amp;"},
@@ -95,7 +85,7 @@ void Svg::text(Point place, std::string_view text, const Font& font, double room
                        pixel(place.y), font.size, kAnchors[static_cast<int>(font.anchor)], font.colour);
   if (font.bold) body_ += R"( font-weight="bold")";
   if (font.upwards) body_ += fmt::format(" transform=\"rotate(-90 {} {})\"", pixel(place.x), pixel(place.y));
-  body_ += fmt::format(">{}</text>\n", escaped(shortened(table::printable(text), most)));
+  body_ += fmt::format(">{}</text>\n", escaped(shortened(text, most)));
 }
 
 void Svg::begin_clip(Frame frame) {
@@ -117,5 +107,16 @@ std::string Svg::document(double width, double height) const {
 }
 
 std::size_t text_length(std::string_view utf8) { return std::ranges::count_if(utf8, starts_character); }
+
+std::string shortened(std::string_view text, std::size_t most) {
+  std::string safe = table::printable(text);
+  if (text_length(safe) <= most) return safe;
+  std::size_t end = 0;
+  for (std::size_t kept = 1; kept < most; ++kept) {
+    for (++end; !starts_character(safe[end]);) ++end;
+  }
+  safe.resize(end);
+  return safe + "…";
+}
 
 }  // namespace bellfit::plot

@@ -46,7 +46,7 @@ struct Font {
   bool upwards = false;
 
   /// Generous for the usual sans-serif faces; the viewer chooses the real one.
-  double character_width() const { return 0.6 * size; }
+  double character_width() const { return (bold ? 0.66 : 0.6) * size; }
 };
 
 /// Many shapes that are painted alike.
@@ -86,5 +86,7 @@ class Svg {
 
 /// In characters.
 std::size_t text_length(std::string_view utf8);
+/// Printable, and at most so many characters long.
+std::string shortened(std::string_view text, std::size_t most);
 
 }  // namespace bellfit::plot

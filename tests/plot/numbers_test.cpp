@@ -10,22 +10,22 @@ namespace {
 using Labels = std::vector<std::string>;
 
 TEST_CASE("ticks are round numbers with equally many decimals") {
-  const Ticks ticks = ticks_for({-0.13, 0.3}, 5, "x");
+  const Ticks ticks = ticks_for({-0.13, 0.3}, 5);
   CHECK(ticks.labels == Labels{"−0.1", "0.0", "0.1", "0.2", "0.3"});
   CHECK(ticks.places.back() == test::Near{0.3, 1e-15});
-  CHECK(ticks.title == "x");
+  CHECK(ticks.suffix.empty());
 }
 
-TEST_CASE("ticks leave an offset or a power of ten to the title") {
-  const Ticks far = ticks_for({1e9 - 3, 1e9 + 3}, 4, "t");
+TEST_CASE("ticks leave an offset or a power of ten to the name") {
+  const Ticks far = ticks_for({1e9 - 3, 1e9 + 3}, 4);
   CHECK(far.labels == Labels{"−2", "0", "2"});
   CHECK(far.places == std::vector{1e9 - 2, 1e9, 1e9 + 2});
-  CHECK(far.title == "t − 1000000000");
+  CHECK(far.suffix == " − 1000000000");
 
-  const Ticks tiny = ticks_for({1e-8, 3.2e-8}, 3, "t");
+  const Ticks tiny = ticks_for({1e-8, 3.2e-8}, 3);
   CHECK(tiny.labels == Labels{"10", "20", "30"});
-  CHECK(tiny.title == "t (×10⁻⁹)");
-  CHECK(ticks_for({-123456789.5, -123456789.1}, 4, "t").title == "t + 123456789.3");
+  CHECK(tiny.suffix == " (×10⁻⁹)");
+  CHECK(ticks_for({-123456789.5, -123456789.1}, 4).suffix == " + 123456789.3");
 }
 
 TEST_CASE("a value is rounded to the second digit of its error") {

@@ -87,6 +87,15 @@ TEST_CASE("a far outlier is counted, and does not squeeze the histogram") {
   CHECK(shows(plot_of(group_of(sample)), "1 row beyond the axes"));
 }
 
+TEST_CASE("a long name is cut short, but not the offset of its axis") {
+  std::mt19937_64 random(1);
+  Sample sample = normal_sample(random, 300);
+  for (double& value : sample.values[0]) value += 1e9;
+  const plot::FittedGroup group = group_of(sample);
+  CHECK(contains(plot::fit_plot(std::vector{std::string(300, 'k')}, std::span(&group, 1), 1),
+                 "k… − 1000000000<"));
+}
+
 TEST_CASE("bins of whole numbers have their edges between them") {
   std::mt19937_64 random(1);
   Sample sample = normal_sample(random, 1000);
