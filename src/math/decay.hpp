@@ -18,9 +18,13 @@ struct Decay {
     if (rate > 0.1) return 1 / square(rate) - std::exp(-rate) / square(std::expm1(-rate));
     return polynomial(rate * rate, -1.0 / 172800, 1.0 / 6048, -1.0 / 240, 1.0 / 12);
   }
-  BELLFIT_HD double quantile(double probability) const {
-    return rate < 1e-100 ? probability : -std::log1p(probability * std::expm1(-rate)) / rate;
+  /// By how much the density falls, as a share of that at 0.
+  BELLFIT_HD double fall() const { return -std::expm1(-rate); }
+  BELLFIT_HD double quantile(double probability, double fall) const {
+    if (rate > 0.01) return -fast_log(1 - probability * fall) / rate;
+    return rate < 1e-100 ? probability : -std::log1p(-probability * fall) / rate;
   }
+  BELLFIT_HD double quantile(double probability) const { return quantile(probability, fall()); }
 
   /// Near the rate that gives this mean, which is at most 1/2 (Cohen's inverse of the Langevin function).
   BELLFIT_HD static double rate_for(double mean) {

@@ -69,22 +69,53 @@ BELLFIT_INLINE float fast_exp2(float x) {
 #endif
 }
 
+/// 1 / x to an ulp or two, for a normal x whose reciprocal is normal too.
+template <class Real>
+BELLFIT_INLINE Real fast_reciprocal(Real x) {
+#ifdef __CUDA_ARCH__
+  if constexpr (Format<Real>::kDouble) {
+    double rough;
+    asm("rcp.approx.ftz.f64 %0, %1;" : "=d"(rough) : "d"(x));
+    const double miss = 1 - x * rough;
+    return rough + rough * (miss + miss * miss);
+  } else {
+    asm("rcp.approx.ftz.f32 %0, %0;" : "+f"(x));
+    return x;
+  }
+#else
+  return 1 / x;
+#endif
+}
+
+/// A positive, normal number as mantissa * 2^exponent, with a mantissa between sqrt(1/2) and sqrt(2).
+template <class Real>
+struct Split {
+  Real mantissa;
+  Real exponent;
+};
+
+template <class Real>
+BELLFIT_INLINE Split<Real> split(Real x) {
+  using F = Format<Real>;
+  using Bits = typename F::Bits;
+  const Bits root_half = bit_cast<Bits>(Real(0.70710678118654752));
+  const Bits shifted = bit_cast<Bits>(x) + (F::kOne - root_half);
+  return {
+      bit_cast<Real>((shifted & F::kMantissaMask) + root_half),
+      bit_cast<Real>(bit_cast<Bits>(F::kRounder) + (shifted >> F::kMantissaBits)) - (F::kRounder + F::kBias)};
+}
+
 /// The natural logarithm of a positive, normal number.
 template <class Real>
 BELLFIT_INLINE Real fast_log(Real x) {
-  using F = Format<Real>;
-  using Bits = typename F::Bits;
-  // x = m 2^e with m between sqrt(1/2) and sqrt(2), and log m = 2 atanh(s) with s = (m - 1) / (m + 1).
-  const Bits root_half = bit_cast<Bits>(Real(0.70710678118654752));
-  const Bits shifted = bit_cast<Bits>(x) + (F::kOne - root_half);
-  const Real exponent =
-      bit_cast<Real>(bit_cast<Bits>(F::kRounder) + (shifted >> F::kMantissaBits)) - (F::kRounder + F::kBias);
-  const Real m = bit_cast<Real>((shifted & F::kMantissaMask) + root_half);
-  const Real s = (m - 1) / (m + 1);
+  // log m = 2 atanh(s) with s = (m - 1) / (m + 1).
+  const auto [m, exponent] = split(x);
+  const Real s = (m - 1) * fast_reciprocal(m + 1);
   const Real series =
-      F::kDouble ? polynomial(s * s, 0.08312293589195266, 0.09070005136289223, 0.11111433241391053,
-                              0.14285712049833713, 0.20000000005664184, 0.3333333333333101, 1.0)
-                 : polynomial(s * s, 0.14791079473384275, 0.19994365915582074, 0.3333334257938534, 1.0);
+      Format<Real>::kDouble
+          ? polynomial(s * s, 0.08312293589195266, 0.09070005136289223, 0.11111433241391053,
+                       0.14285712049833713, 0.20000000005664184, 0.3333333333333101, 1.0)
+          : polynomial(s * s, 0.14791079473384275, 0.19994365915582074, 0.3333334257938534, 1.0);
   return exponent * Real(kLn2) + (s + s) * series;
 }
 

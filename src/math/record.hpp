@@ -61,8 +61,11 @@ struct Line {
 BELLFIT_INLINE void fill(Vector vector, int size, double value) {
   for (int i = 0; i < size; ++i) vector[i] = value;
 }
+/// They may not overlap, which lets the loads run ahead of the stores.
 BELLFIT_INLINE void copy(Vector from, int size, Vector to) {
-  for (int i = 0; i < size; ++i) to[i] = from[i];
+  const double* __restrict__ source = from.first;
+  double* __restrict__ destination = to.first;
+  for (int i = 0; i < size; ++i) destination[i * kRecordStride] = source[i * kRecordStride];
 }
 
 }  // namespace bellfit::math

@@ -36,6 +36,13 @@ BELLFIT_INLINE bool is_absent(const Component& component, Vector constants) {
   return constants[component.constants + kLevel] == -math::kInfinity;
 }
 
+/// 2^exponent, for a component's density relative to an event's largest. What is negligible becomes 0, which
+/// spares the CPU its slow subnormal numbers. Only a component of amplitude 0 can meet the upper bound.
+BELLFIT_INLINE double relative_density(double exponent) {
+  const double power = math::fast_exp2(math::min(exponent, 400.0));
+  return exponent > -300 ? power : 0;
+}
+
 /// Whether the model is one Gaussian that needs only the events' moments.
 BELLFIT_HD inline bool needs_only_moments(const Layout& layout) {
   return layout.component_count == 1 && layout.components[0].shape == kGaussShape && !layout.errors;

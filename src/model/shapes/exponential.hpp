@@ -86,12 +86,21 @@ struct Exponential : ShapeDefaults {
     }
   }
 
-  BELLFIT_HD static void draw(const Layout& layout, const double* slopes, const double*, math::Random& random,
-                              double* x) {
+  BELLFIT_HD static void prepare_draw(const Layout& layout, const double* slopes, const double*,
+                                      double* falls) {
+    for (int c = 0; c < layout.columns; ++c) {
+      const Interval window = layout.window.bounds[c];
+      falls[c] = math::Decay{std::abs(slopes[c]) * (window.hi - window.lo)}.fall();
+    }
+  }
+
+  BELLFIT_HD static void draw(const Layout& layout, const double* slopes, const double* falls,
+                              math::Random& random, double* x) {
     for (int c = 0; c < layout.columns; ++c) {
       const Interval window = layout.window.bounds[c];
       const double length = window.hi - window.lo;
-      const double distance = length * math::Decay{std::abs(slopes[c]) * length}.quantile(random.uniform());
+      const double distance =
+          length * math::Decay{std::abs(slopes[c]) * length}.quantile(random.uniform(), falls[c]);
       x[c] = slopes[c] > 0 ? window.hi - distance : window.lo + distance;
     }
   }

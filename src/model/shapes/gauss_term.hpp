@@ -26,6 +26,7 @@ struct GaussTerm<Real, D, false> {
   Real mean[D];
   Real whitening[kEntries];
 
+  GaussTerm() = default;
   BELLFIT_INLINE GaussTerm(math::Fields<Real> constants, Real gain) : gain(gain) {
     BELLFIT_UNROLL
     for (int c = 0; c < D; ++c) mean[c] = constants[c];
@@ -77,6 +78,7 @@ struct GaussTerm<Real, D, true> {
   Real covariance[kEntries];
   Real unit[D];
 
+  GaussTerm() = default;
   BELLFIT_INLINE GaussTerm(math::Fields<Real> constants, Real gain) : gain(gain) {
     BELLFIT_UNROLL
     for (int c = 0; c < D; ++c) {

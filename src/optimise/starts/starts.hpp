@@ -77,7 +77,7 @@ class Starter {
   /// plain that others would be wasted.
   BELLFIT_OUTLINED bool place(bool may_decline) {
     const int backgrounds = layout_.component_count - shape_count_;
-    if (may_decline && start_ > 0 && shape_count_ == 1 && backgrounds == 1 && has_plain_peak()) return false;
+    if (may_decline && start_ > 0 && is_lone_peak() && has_plain_peak()) return false;
     const Recipe recipe = Recipe::of(start_, shape_count_, backgrounds > 0);
     for (int c = 0; c < layout_.columns; ++c) rest_offset_[c] = survey_.frame.events.mean(c) - origin(c);
     const int placed = place_on_peaks(recipe);
@@ -97,7 +97,7 @@ class Starter {
 
   BELLFIT_HD Peak find_peak(int k, const PeakList& found) {
     // Balls also see a cluster that outliers have squeezed into one bin.
-    const bool by_histogram = survey_.cumulative != nullptr && (layout_.window.count > 0 || start_ % 8 != 3);
+    const bool by_histogram = survey_.cumulative.exists() && (layout_.window.count > 0 || start_ % 8 != 3);
     if (by_histogram) return find_peak_in_histogram(survey_, k, found);
     // The field as a whole is a peak too, so most starts look only for something narrower.
     const bool has_field = shape_count_ > 1 && start_ > 0;
@@ -106,8 +106,11 @@ class Starter {
                               found, random_);
   }
 
+  BELLFIT_HD bool is_lone_peak() const {
+    return survey_.cumulative.exists() && shape_count_ == 1 && layout_.component_count == 2;
+  }
+
   BELLFIT_HD bool has_plain_peak() {
-    if (survey_.cumulative == nullptr) return false;
     PeakList found;
     const Peak best = find_peak_in_histogram(survey_, shapes_[0], found);
     found.add(best);
@@ -142,7 +145,12 @@ class Starter {
         guess.centre[c] = peak.centre[c];
         guess.width[c] = peak.radius * survey_.spread[c] / std::sqrt(layout_.columns + 1.0);
       }
-      put(shapes_[placed], guess, math::min(math::max(peak.share, 3 * one_event), 0.85 * rest_));
+      double share = math::min(math::max(peak.share, 3 * one_event), 0.85 * rest_);
+      if (start_ == 0 && is_lone_peak() && peak.significance > 3) {
+        const bool has_slope = layout_.components[1 - shapes_[0]].size > 0;
+        polish_peak(survey_, has_slope, guess.centre[0], guess.width[0], share);
+      }
+      put(shapes_[placed], guess, share);
     }
     return recipe.peaks;
   }
@@ -197,8 +205,7 @@ class Starter {
     const double share = rest_ / math::max(count, 1);
     for (int k = 0, place = 0; k < layout_.component_count; ++k) {
       if (is_peak(layout_.components[k])) continue;
-      const double stretch =
-          std::pow(2.0 + 2 * (start_ % 3), (2.0 * place++ - (count - 1)) / math::max(2 * count - 2, 1));
+      const double stretch = count == 1 ? 1 : std::pow(2.0 + 2 * (start_ % 3), place++ / (count - 1.0) - 0.5);
       model::Guess guess{};
       for (int c = 0; c < layout_.columns; ++c) {
         const Interval extent = survey_.frame.extent(c);

@@ -45,14 +45,22 @@ struct Binning {
   }
 };
 
+/// A histogram's sum below each edge.
+struct Cumulative {
+  const double* sums = nullptr;
+  int step = 1;
+
+  BELLFIT_HD bool exists() const { return sums != nullptr; }
+  BELLFIT_HD double operator[](int edge) const { return sums[edge * step]; }
+};
+
 struct Survey {
   model::Frame frame;
   Sample sample;
-  const double*
-      cumulative;  ///< the histogram's sum below each edge; null but for peaks in mixtures of one column
+  Cumulative cumulative;            ///< only for peaks in mixtures of one column
   double spread[kMaxColumns] = {};  ///< never 0
 
-  BELLFIT_HD Survey(const model::Frame& frame, const Sample& sample, const double* cumulative)
+  BELLFIT_HD Survey(const model::Frame& frame, const Sample& sample, Cumulative cumulative)
       : frame(frame), sample(sample), cumulative(cumulative) {
     for (int c = 0; c < frame.columns(); ++c) {
       spread[c] = frame.events.spread(c);
