@@ -2,10 +2,12 @@
 
 #include <cstdint>
 #include <limits>
+#include <span>
 #include <string>
 #include <vector>
 
 #include "bellfit/columns.hpp"
+#include "bellfit/device.hpp"
 
 namespace bellfit {
 
@@ -23,20 +25,29 @@ enum class Weighting {
   kWeights,  ///< event weights of either sign; errors get the sandwich correction
 };
 
-/// Data sets in host memory, one after the other. Every value is finite and inside the window.
-struct Events {
-  std::vector<std::string> names;    ///< of the observed columns, as parameters use them
-  std::vector<Column> values;        ///< one per name
-  std::vector<Interval> window;      ///< one per name, or empty for no window
-  std::vector<Column> errors;        ///< one per name, or empty
-  std::vector<Column> correlations;  ///< of the errors: (1,2), (1,3), ... (2,3), ..., or empty
+/// Data sets, one after the other. Every value is finite and inside the window.
+template <class Numbers>
+struct EventTable {
+  std::vector<std::string> names;     ///< of the observed columns, as parameters use them
+  std::vector<Numbers> values;        ///< one per name
+  std::vector<Interval> window;       ///< one per name, or empty for no window
+  std::vector<Numbers> errors;        ///< one per name, or empty
+  std::vector<Numbers> correlations;  ///< of the errors: (1,2), (1,3), ... (2,3), ..., or empty
   Weighting weighting = Weighting::kNone;
-  Column weights;  ///< counts or weights; empty with Weighting::kNone
+  Numbers weights;  ///< counts or weights; empty with Weighting::kNone
 
   /// Group g is the rows from group_starts[g] up to group_starts[g + 1]. Empty means one group of all rows.
   std::vector<std::int64_t> group_starts;
   std::vector<std::string> key_names;
   std::vector<TextColumn> keys;  ///< one per key name, with a text for each group
+};
+
+/// Events in host memory of their own.
+using Events = EventTable<Column>;
+
+/// Events in the caller's memory.
+struct EventSpans : EventTable<std::span<const double>> {
+  Device location;  ///< where the spans point: the host, or that GPU
 };
 
 }  // namespace bellfit

@@ -14,7 +14,7 @@
 
 namespace bellfit {
 
-/// Parameter sets in host memory.
+/// Parameter sets in the caller's memory.
 struct ParameterSets {
   std::int64_t count = 0;
   /// One for each of Likelihood::free_parameters(), with a value for each set.
@@ -22,6 +22,7 @@ struct ParameterSets {
   /// If given, set s meets only the group `groups[s]`. Otherwise it meets every group, the groups varying
   /// fastest.
   std::span<const std::int64_t> groups{};
+  Device location{};  ///< where `columns` point: the host, or that GPU. `groups` is on the host.
 };
 
 /// A model and its events, which go to the devices with the first call and stay there. With "auto", that
@@ -33,6 +34,10 @@ class Likelihood {
  public:
   /// Throws InputError for a bad model or bad events, and DeviceError for a named device that is unusable.
   Likelihood(Events events, const ModelOptions& model, const RunOptions& run = {});
+  /// Copies the events before it returns. Those on a GPU never leave it: the Likelihood works there, after
+  /// waiting for what has been queued on any of that GPU's streams. A span that is not where `location` says
+  /// is an InputError.
+  Likelihood(const EventSpans& events, const ModelOptions& model, const RunOptions& run = {});
   Likelihood(Likelihood&&) noexcept;
   Likelihood& operator=(Likelihood&&) noexcept;
   ~Likelihood();
@@ -42,6 +47,9 @@ class Likelihood {
 
   /// `log_likelihood`, which is -inf for a set that is no model, and the derivatives asked for.
   void evaluate(const ParameterSets& sets, const EvalOptions& options, Sink& rows);
+  /// Only log L, into memory at the sets' location. This is the one call that takes sets on a GPU.
+  void evaluate(const ParameterSets& sets, std::span<double> log_likelihoods,
+                Precision precision = Precision::kDouble);
   void scan(const ScanOptions& options, Sink& rows);
   /// `memberships` gets `p_LABEL` at the best fit, with a row for each event.
   FitSummary fit(const FitOptions& options, Sink& rows, Sink* memberships = nullptr);

@@ -15,6 +15,8 @@ struct Observer {
   /// `done` of `total` units ("bytes", "sets", ...) are finished; `total` is 0 where it is not known.
   std::function<void(std::string_view unit, std::int64_t done, std::int64_t total)> progress =
       [](std::string_view, std::int64_t, std::int64_t) {};
+  /// Called between passes over the events. What it throws stops the work and reaches the caller.
+  std::function<void()> checkpoint = [] {};
 };
 
 }  // namespace bellfit

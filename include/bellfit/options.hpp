@@ -7,6 +7,7 @@
 #include <string>
 #include <vector>
 
+#include "bellfit/cluster.hpp"
 #include "bellfit/observer.hpp"
 #include "bellfit/status.hpp"
 
@@ -17,6 +18,7 @@ struct RunOptions {
   std::string device;
   int threads = 0;  ///< 0 is as many as the process may use
   Observer observer;
+  Cluster* cluster = nullptr;  ///< whose other ranks share the work, each on one of `device`
 };
 
 struct EvalOptions {

@@ -1,1 +1,8 @@
-target_sources(bellfit_cli PRIVATE arguments.cpp console.cpp main.cpp)
+# What bellfit and bellfit-mpi share.
+add_library(bellfit_program OBJECT arguments.cpp console.cpp program.cpp)
+target_link_libraries(bellfit_program PUBLIC bellfit bellfit_settings PRIVATE CLI11::CLI11)
+bellfit_compile_by_folder(bellfit_program)
+
+add_executable(bellfit_cli main.cpp)
+set_target_properties(bellfit_cli PROPERTIES OUTPUT_NAME bellfit LINKER_LANGUAGE CXX)
+target_link_libraries(bellfit_cli PRIVATE bellfit_program)

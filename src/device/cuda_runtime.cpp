@@ -57,6 +57,15 @@ class CudaRuntime final : public GpuRuntime {
     callers_context.reset();
   }
 
+  std::optional<int> owner_of(const void* memory) const override {
+    cudaPointerAttributes about{};
+    check(cudaPointerGetAttributes(&about, memory), "looking at a pointer");
+    const bool is_on_gpu = about.type == cudaMemoryTypeDevice || about.type == cudaMemoryTypeManaged;
+    return is_on_gpu ? std::optional(about.device) : std::nullopt;
+  }
+
+  void finish() override { check(cudaDeviceSynchronize(), "finishing the caller's work"); }
+
  private:
   int count_ = 0;
   cudaError_t status_;

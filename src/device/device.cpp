@@ -18,10 +18,7 @@ thread_local Device this_threads_device;
 
 std::atomic<device::GpuRuntime*> runtime_override{nullptr};
 
-device::GpuRuntime& runtime() {
-  device::GpuRuntime* replacement = runtime_override;
-  return replacement != nullptr ? *replacement : device::system_runtime();
-}
+using device::runtime;
 
 [[noreturn]] void refuse(std::string_view name, std::string_view reason) {
   throw DeviceError(fmt::format("cannot use {}: {}. 'bellfit devices' lists what can be used", name, reason));
@@ -48,6 +45,11 @@ std::optional<Device> numbered_gpu(std::string_view name) {
 }
 
 }  // namespace
+
+device::GpuRuntime& device::runtime() {
+  GpuRuntime* replacement = runtime_override;
+  return replacement != nullptr ? *replacement : system_runtime();
+}
 
 void device::override_runtime(GpuRuntime* runtime) { runtime_override = runtime; }
 

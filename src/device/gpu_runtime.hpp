@@ -1,5 +1,6 @@
 #pragma once
 
+#include <optional>
 #include <string>
 
 namespace bellfit::device {
@@ -17,7 +18,14 @@ class GpuRuntime {
   virtual void enter(int index) = 0;
   /// Undoes the calling thread's enter()s, without touching a GPU that nobody asked for.
   virtual void leave() noexcept = 0;
+  /// The GPU whose memory this is, if it is any's.
+  virtual std::optional<int> owner_of(const void* memory) const = 0;
+  /// Waits for all streams of the GPU that the calling thread has entered.
+  virtual void finish() = 0;
 };
+
+/// The one in use.
+GpuRuntime& runtime();
 
 /// CUDA, or in a build without it a runtime that has no GPUs.
 GpuRuntime& system_runtime();

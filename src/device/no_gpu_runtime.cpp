@@ -13,6 +13,8 @@ class NoGpuRuntime final : public GpuRuntime {
   std::string describe(int /*index*/) const override { return absence(); }
   void enter(int /*index*/) override { throw DeviceError(absence()); }
   void leave() noexcept override {}
+  std::optional<int> owner_of(const void* /*memory*/) const override { return std::nullopt; }
+  void finish() override {}
 };
 
 }  // namespace

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <memory>
+#include <optional>
 #include <span>
 #include <vector>
 
@@ -27,6 +28,9 @@ class Backend {
   virtual void summarise() = 0;
   virtual std::vector<GroupInfo> describe(Range groups) = 0;
 
+  /// One of the outliers of a column in the device's memory, if it has any.
+  virtual std::optional<Outlier> find_outlier(std::span<const double> column, Interval range) = 0;
+
   /// The primitive. A set that is no model scores -inf.
   virtual void evaluate(const SharedLayout& layout, const Sets& sets, Precision precision, Scores scores) = 0;
   /// Those of the grid's points, for one group, that beat `floor`, best first and at most `most`. Only every
@@ -50,8 +54,11 @@ class Backend {
   /// and its place alone. Call `summarise` before scoring or fitting them.
   virtual void simulate(const SharedLayout& layout, const Simulation& simulation) = 0;
   /// Copies events to host memory as [column][event]: the values, then, if there are errors, the lower
-  /// triangle of their covariance.
+  /// triangle of their covariance, then any weights.
   virtual void download(Range events, double* columns) = 0;
+
+  /// What the callback throws ends the operation, and leaves the back end usable.
+  virtual void call_between_passes(std::function<void()> checkpoint) = 0;
 };
 
 /// `threads` is for the CPU. The device must be current, also when the back end is destroyed.

@@ -21,9 +21,8 @@ struct Range {
   std::int64_t count = 0;
 };
 
-/// The columns of an `Events`, with the same promises, in the caller's memory.
+/// The columns of an `Events`, with the same promises, on the host or on the back end's device.
 struct EventViews {
-  Memory memory = Memory::kHost;
   std::vector<const double*> values;
   std::vector<const double*> errors;
   std::vector<const double*> correlations;
@@ -33,6 +32,21 @@ struct EventViews {
   /// can give the rest of its memory back. The columns must stay where they are, or it must update the
   /// pointers.
   std::function<void(EventViews&, std::int64_t needed)> shrink;
+};
+
+/// How many columns Backend::download gives.
+inline int downloaded_columns(int columns, bool errors, bool weights) {
+  return columns + (errors ? math::triangle(columns) : 0) + (weights ? 1 : 0);
+}
+
+/// A value that is not finite, or is out of its range.
+struct Outlier {
+  std::int64_t row;
+  double value;
+
+  BELLFIT_HD static bool is(double value, Interval range) {
+    return !(std::isfinite(value) && value >= range.lo && value <= range.hi);
+  }
 };
 
 /// A grid has at most this many points, so that finding a point's place on each axis is exact in doubles.

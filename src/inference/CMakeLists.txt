@@ -4,6 +4,7 @@ target_sources(bellfit PRIVATE
   equal_bins.cpp
   error_classes.cpp
   evaluate.cpp
+  event_spans.cpp
   expectation.cpp
   fit.cpp
   fit_plan.cpp

@@ -3,9 +3,9 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <cmath>
 
 #include "bellfit/errors.hpp"
+#include "inference/event_spans.hpp"
 
 namespace bellfit::inference {
 namespace {
@@ -14,27 +14,23 @@ void require(bool holds, std::string_view what) {
   if (!holds) throw InputError(std::string(what));
 }
 
-void check_column(const Column& column, std::size_t rows, Interval range, std::string_view name) {
-  if (column.size() != rows) {
-    throw InputError(fmt::format("{} has {} rows, but the first column has {}", name, column.size(), rows));
-  }
-  for (std::size_t row = 0; row < rows; ++row) {
-    if (std::isfinite(column[row]) && column[row] >= range.lo && column[row] <= range.hi) continue;
-    throw InputError(fmt::format("row {} of {} is {}, but must be finite and within {}:{}; leave it out", row,
-                                 name, column[row], range.lo, range.hi));
-  }
-}
-
-void check_errors(std::span<const Column> errors, std::span<const Column> correlations, std::size_t columns,
-                  std::size_t rows) {
-  require(errors.empty() || errors.size() == columns, "the errors need a column for each observed one");
-  require(correlations.empty() || (!errors.empty() && correlations.size() == columns * (columns - 1) / 2),
+void check_error_columns(const EventSpans& events, std::size_t columns) {
+  require(events.errors.empty() || events.errors.size() == columns,
+          "the errors need a column for each observed one");
+  require(events.correlations.empty() ||
+              (!events.errors.empty() && events.correlations.size() == columns * (columns - 1) / 2),
           "the correlations need errors, and a column for each pair of observed ones");
-  for (const Column& column : errors) check_column(column, rows, {.lo = 0}, "an error column");
-  for (const Column& column : correlations) check_column(column, rows, {-1, 1}, "a correlation column");
 }
 
-void check_groups(const Events& events, std::int64_t rows) {
+void check_lengths(const EventSpans& events, std::size_t rows) {
+  for (const NamedColumn& column : columns_of(events)) {
+    if (column.numbers.size() == rows) continue;
+    throw InputError(
+        fmt::format("{} has {} rows, but the first column has {}", column.name, column.numbers.size(), rows));
+  }
+}
+
+void check_groups(const EventSpans& events, std::int64_t rows) {
   const std::vector<std::int64_t>& starts = events.group_starts;
   require(starts.empty() || (starts.front() == 0 && starts.back() == rows && std::ranges::is_sorted(starts)),
           "group_starts must rise from 0 to the number of rows");
@@ -46,7 +42,13 @@ void check_groups(const Events& events, std::int64_t rows) {
 
 }  // namespace
 
-void check_events(const Events& events) {
+std::optional<engine::Outlier> find_outlier_on_host(std::span<const double> column, Interval range) {
+  const auto found = std::ranges::find_if(column, [&](double x) { return engine::Outlier::is(x, range); });
+  if (found == column.end()) return std::nullopt;
+  return engine::Outlier{found - column.begin(), *found};
+}
+
+void check_form(const EventSpans& events) {
   const std::size_t columns = events.names.size();
   require(columns > 0 && events.values.size() == columns,
           "values needs a column for each name, and at least one");
@@ -54,21 +56,28 @@ void check_events(const Events& events) {
           "window needs an interval for each name, or none");
   require(events.weighting != Weighting::kNone || events.weights.empty(),
           "weights need a weighting that says what they mean");
+  check_error_columns(events, columns);
+  check_lengths(events, events.values.front().size());
+  check_groups(events, std::ssize(events.values.front()));
+}
 
-  const std::size_t rows = events.values.front().size();
-  for (std::size_t i = 0; i < columns; ++i) {
-    check_column(events.values[i], rows, events.window.empty() ? Interval{} : events.window[i],
-                 events.names[i]);
+void check_values(const EventSpans& events, const OutlierFinder& find_outlier) {
+  for (const auto& [name, numbers, range] : columns_of(events)) {
+    if (const auto outlier = find_outlier(numbers, range)) {
+      throw InputError(fmt::format("row {} of {} is {}, but must be finite and within {}:{}; leave it out",
+                                   outlier->row, name, outlier->value, range.lo, range.hi));
+    }
   }
-  check_errors(events.errors, events.correlations, columns, rows);
-  if (events.weighting == Weighting::kCounts) check_column(events.weights, rows, {.lo = 0}, "the counts");
-  if (events.weighting == Weighting::kWeights) check_column(events.weights, rows, {}, "the weights");
-  check_groups(events, static_cast<std::int64_t>(rows));
 }
 
 void check_error_pool(const ErrorPool& pool, std::size_t columns) {
+  EventSpans events;
+  events.errors.assign(pool.errors.begin(), pool.errors.end());
+  events.correlations.assign(pool.correlations.begin(), pool.correlations.end());
   const std::size_t rows = pool.errors.empty() ? 0 : pool.errors.front().size();
-  check_errors(pool.errors, pool.correlations, columns, rows);
+  check_error_columns(events, columns);
+  check_lengths(events, rows);
+  check_values(events);
   require(pool.errors.empty() || rows > 0, "there is no row of errors to draw from");
   require(pool.names.size() == pool.errors.size() + pool.correlations.size(),
           "each column of errors needs a name");

@@ -1,12 +1,22 @@
 #pragma once
 
+#include <functional>
+#include <optional>
+
 #include "bellfit/events.hpp"
 #include "bellfit/simulation.hpp"
+#include "engine/batches.hpp"
 
 namespace bellfit::inference {
 
-/// Throws InputError unless events that a caller put together keep the promises of `Events`.
-void check_events(const Events& events);
+using OutlierFinder = std::function<std::optional<engine::Outlier>(std::span<const double>, Interval)>;
+std::optional<engine::Outlier> find_outlier_on_host(std::span<const double> column, Interval range);
+
+// These throw InputError unless events that a caller put together keep the promises of `EventTable`.
+
+/// Reads none of the spans.
+void check_form(const EventSpans& events);
+void check_values(const EventSpans& events, const OutlierFinder& find_outlier = find_outlier_on_host);
 void check_error_pool(const ErrorPool& pool, std::size_t columns);
 
 }  // namespace bellfit::inference

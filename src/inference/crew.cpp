@@ -7,6 +7,7 @@
 
 #include "bellfit/errors.hpp"
 #include "inference/stage.hpp"
+#include "remote/remote_backend.hpp"
 
 namespace bellfit::inference {
 namespace {
@@ -19,7 +20,8 @@ Observer one_call_at_a_time(const Observer& observer) {
       callback(arguments...);
     };
   };
-  return {locked(observer.note), locked(observer.detail), locked(observer.progress)};
+  return {locked(observer.note), locked(observer.detail), locked(observer.progress),
+          locked(observer.checkpoint)};
 }
 
 int thread_count(int asked) {
@@ -42,7 +44,9 @@ std::vector<Device> fastest_devices(double seconds) {
 }  // namespace
 
 Crew::Crew(const RunOptions& options)
-    : observer_(one_call_at_a_time(options.observer)), threads_(thread_count(options.threads)) {
+    : observer_(one_call_at_a_time(options.observer)),
+      threads_(thread_count(options.threads)),
+      asked_(options) {
   if (options.device.empty()) {
     devices_ = {current_device()};
   } else if (options.device != "auto") {
@@ -64,22 +68,53 @@ Crew::~Crew() {
 }
 
 void Crew::expect(double seconds) {
+  seconds_ = seconds;
   if (!backends_.empty()) return;
   if (devices_.empty()) devices_ = fastest_devices(seconds);
+  if (asked_.cluster != nullptr) join_cluster();
   backends_.resize(devices_.size());
   std::vector<std::string> names(devices_.size());
   std::ranges::transform(devices_, names.begin(), &Device::name);
+  for (std::size_t rank = 1; rank < names.size() && asked_.cluster != nullptr; ++rank) {
+    names[rank] = fmt::format("rank {}", rank);
+  }
   observer_.detail(fmt::format("device: {}; CPU threads: {}", fmt::join(names, ","), threads_));
+}
+
+/// Every rank uses the kind of device that a single process would, since that decides the last digits.
+void Crew::join_cluster() {
+  if (asked_.device.empty() || asked_.device == "auto") asked_.device = is_on_gpu() ? "cuda" : "cpu";
+  devices_.assign(asked_.cluster->size(), Device::cpu());
+  devices_.front() = remote::device_of_rank(*asked_.cluster, asked_.device);
+}
+
+Cost Crew::budget() const {
+  Cost budget = chunk_budget(is_on_gpu());
+  // Several workers each get a few chunks, unless those would be too small to pay for handing them out.
+  if (workers() > 1) {
+    const double share = seconds_ / static_cast<double>(4 * workers());
+    budget.seconds = std::clamp(share, budget.seconds / 2000, budget.seconds);
+  }
+  return budget;
 }
 
 engine::Backend& Crew::backend_of(std::size_t worker) {
   if (backends_[worker]) return *backends_[worker];
-  timed_stage(observer_, "starting " + devices_[worker].name(), [&] {
-    auto backend = engine::make_backend(devices_[worker], threads_);
-    prepare_(*backend);
-    backends_[worker] = std::move(backend);
-  });
+  const int rank = asked_.cluster != nullptr ? static_cast<int>(worker) : 0;
+  timed_stage(
+      observer_, "starting " + (rank > 0 ? fmt::format("rank {}", rank) : devices_[worker].name()), [&] {
+        auto backend = rank > 0 ? remote::make_backend(*asked_.cluster, rank, asked_.device, asked_.threads)
+                                : engine::make_backend(devices_[worker], threads_);
+        backend->call_between_passes(observer_.checkpoint);
+        prepare_(*backend);
+        backends_[worker] = std::move(backend);
+      });
   return *backends_[worker];
+}
+
+void Crew::run_here(const std::function<void(engine::Backend&)>& job) {
+  const DeviceGuard guard(first_device());
+  job(backend_of(0));
 }
 
 void Crew::run(const std::function<Task()>& next) {

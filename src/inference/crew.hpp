@@ -25,7 +25,8 @@ class Crew {
   /// Settles the devices for a job of this many seconds of a CPU core, unless they are settled. Must come
   /// before `budget` and `run`.
   void expect(double seconds);
-  Cost budget() const { return chunk_budget(is_on_gpu()); }
+  Cost budget() const;
+  std::size_t workers() const { return devices_.size(); }
   bool is_on_gpu() const { return devices_.front().is_cuda(); }
   int threads() const { return threads_; }
   /// May be called from any thread.
@@ -36,12 +37,21 @@ class Crew {
   /// Runs tasks until `next` gives an empty one, and delivers them in order on the calling thread.
   void run(const std::function<Task()>& next);
 
+  /// Runs one job on the first worker's back end, on the calling thread.
+  void run_here(const std::function<void(engine::Backend&)>& job);
+  /// The device that `run_here` uses.
+  Device first_device() const { return devices_.front(); }
+
  private:
+  void join_cluster();
   engine::Backend& backend_of(std::size_t worker);
 
   Observer observer_;
   int threads_;
-  std::vector<Device> devices_;  ///< empty while "auto" is undecided
+  RunOptions asked_;
+  double seconds_ = 0;  ///< of the latest job
+  /// Empty while "auto" is undecided. In a cluster, worker k talks to rank k, for which the CPU will do.
+  std::vector<Device> devices_;
   std::vector<std::unique_ptr<engine::Backend>> backends_;
   std::function<void(engine::Backend&)> prepare_;
 };

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "bellfit/errors.hpp"
+#include "inference/event_spans.hpp"
 #include "inference/stage.hpp"
 
 namespace bellfit::inference {
@@ -146,6 +148,37 @@ std::vector<std::string> score_names(std::span<const std::string> free_names, co
 void evaluate(Session& session, const EvalOptions& options,
               const std::function<std::optional<SetBlock>()>& next) {
   timed_stage(session.observer(), "scoring", [&] { Evaluation(session, options).run(next); });
+}
+
+void evaluate_on_gpu(Session& session, const ParameterSets& sets, Precision precision,
+                     std::span<double> log_likelihoods) {
+  const std::string gpu = sets.location.name();
+  if (session.crew().workers() == 0 || session.crew().first_device() != sets.location) {
+    throw InputError(
+        fmt::format("the sets are on {0}, but the Likelihood is not; make it with the device {0}", gpu));
+  }
+  if (!sets.groups.empty()) throw InputError("sets on a GPU each meet every group; leave out `groups`");
+  const model::Model& model = session.model();
+  const std::vector<int> free = model.free_parameters();
+  std::vector<NamedColumn> columns{{"the span for log L", log_likelihoods, {}}};
+  for (std::size_t i = 0; i < free.size(); ++i)
+    columns.push_back({model.parameter_names[free[i]], sets.columns[i], {}});
+  await_on_gpu(sets.location, columns);
+  if (log_likelihoods.empty()) return;
+
+  const auto source_of = [&](int parameter) {
+    engine::Source source;
+    source.column = sets.columns[std::ranges::find(free, parameter) - free.begin()].data();
+    return source;
+  };
+  const engine::Sets resident{.sources = sources_for(model, source_of),
+                              .memory = engine::Memory::kDevice,
+                              .sets = {0, sets.count},
+                              .groups = {0, session.group_count()}};
+  session.crew().expect(0);
+  session.crew().run_here([&](engine::Backend& backend) {
+    backend.evaluate(model.layout, resident, precision, {log_likelihoods.data()});
+  });
 }
 
 std::vector<engine::Source> sources_for(const model::Model& model,

@@ -6,6 +6,7 @@
 #include <string>
 #include <vector>
 
+#include "bellfit/likelihood.hpp"
 #include "inference/matrix.hpp"
 #include "inference/session.hpp"
 
@@ -33,6 +34,10 @@ std::vector<std::string> score_names(std::span<const std::string> free_names, co
 /// Scores blocks until `next` has no more, and notes how many sets were no model.
 void evaluate(Session& session, const EvalOptions& options,
               const std::function<std::optional<SetBlock>()>& next);
+
+/// Scores sets that are on the session's GPU into its memory, in one piece, since nothing is copied.
+void evaluate_on_gpu(Session& session, const ParameterSets& sets, Precision precision,
+                     std::span<double> log_likelihoods);
 
 /// A source for each visible parameter: a constant if it is fixed, and otherwise what `source_of` gives for
 /// the parameter that it is tied to, or for itself.

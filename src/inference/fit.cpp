@@ -2,6 +2,7 @@
 
 #include <numeric>
 
+#include "inference/downloaded_events.hpp"
 #include "inference/fit_table.hpp"
 #include "inference/stage.hpp"
 
@@ -42,9 +43,14 @@ class GroupFits {
   }
 
   device::Delivery compute(engine::Backend& backend, engine::Range groups) {
-    const FitJob job{groups, session_.starts_of(groups),
-                     [&](std::int64_t row) { return session_.events_of(groups.first + row); },
-                     session_.crew().threads()};
+    std::optional<DownloadedEvents> downloaded;
+    if (fitter_.options().gof && session_.began_on_gpu()) {
+      downloaded.emplace(backend, *session_.model().layout, session_.starts_of(groups));
+    }
+    const auto events_of = [&](std::int64_t row) {
+      return downloaded ? downloaded->group(row) : session_.events_of(groups.first + row);
+    };
+    const FitJob job{groups, session_.starts_of(groups), events_of, session_.crew().threads()};
     Fits fits = fitter_.fit(backend, job);
     Matrix memberships = outputs_.memberships != nullptr ? fitter_.memberships(backend, job, fits) : Matrix();
     return [this, groups, fits = std::move(fits), memberships = std::move(memberships)] {

@@ -58,14 +58,6 @@ void Generator::prepare(engine::Backend& backend) const {
   backend.load_error_pool(views);
 }
 
-Matrix Generator::download(engine::Backend& backend, const engine::Simulation& drawn) const {
-  const model::Layout& layout = *model_.layout;
-  Matrix events(layout.columns + (layout.errors ? math::triangle(layout.columns) : 0),
-                drawn.set_starts.back());
-  backend.download({0, events.rows()}, events.data());
-  return events;
-}
-
 std::int64_t Generator::size_of(std::int64_t set) const {
   if (options_.events) return *options_.events;
   math::Random random(options_.seed, math::Purpose::kSetSize, set, 0);

@@ -4,7 +4,6 @@
 
 #include "bellfit/simulation.hpp"
 #include "inference/crew.hpp"
-#include "inference/matrix.hpp"
 #include "model/model.hpp"
 
 namespace bellfit::inference {
@@ -21,8 +20,6 @@ class Generator {
   double mean_events() const { return mean_events_; }
   /// Gives a back end what it needs to draw.
   void prepare(engine::Backend& backend) const;
-  /// The events that a back end has drawn, as Backend::download lays them out.
-  Matrix download(engine::Backend& backend, const engine::Simulation& drawn) const;
 
   /// The next sets that the budget pays for, at least one; none after the last.
   std::optional<engine::Simulation> next(const Cost& budget, const Cost& per_set);

@@ -9,6 +9,7 @@
 #include "bellfit/errors.hpp"
 #include "inference/check_events.hpp"
 #include "inference/evaluate.hpp"
+#include "inference/event_spans.hpp"
 #include "inference/fit.hpp"
 #include "inference/scan.hpp"
 
@@ -28,9 +29,35 @@ void check_sets(const ParameterSets& sets, std::span<const std::string> names, s
   }
 }
 
+inference::SetBlock block_of(const ParameterSets& sets) {
+  inference::SetBlock block;
+  block.count = sets.count;
+  for (const std::span<const double> column : sets.columns) block.columns.push_back(column.data());
+  if (!sets.groups.empty()) block.groups = sets.groups.data();
+  return block;
+}
+
+void evaluate_block(inference::Session& session, const EvalOptions& options, inference::SetBlock block) {
+  std::optional rest(std::move(block));
+  inference::evaluate(session, options, [&] { return std::exchange(rest, std::nullopt); });
+}
+
+/// The options for events that are on this GPU.
+RunOptions staying_on(Device gpu, RunOptions run) {
+  const bool is_named = !run.device.empty() && run.device != "auto";
+  if (run.cluster != nullptr || (is_named && std::ranges::count(parse_devices(run.device), gpu) == 0)) {
+    throw InputError(fmt::format(
+        "events on {} are worked on there; name no other device, or give them in host memory", gpu.name()));
+  }
+  run.device = gpu.name();
+  return run;
+}
+
 }  // namespace
 
 struct Likelihood::State {
+  State(const EventSpans& events, const ModelOptions& model, const RunOptions& run)
+      : session(events, model, inference::Crew(run)) {}
   State(Events events, const ModelOptions& model, const RunOptions& run)
       : session(std::move(events), model, inference::Crew(run), inference::HostEvents::kKeep) {}
 
@@ -39,8 +66,21 @@ struct Likelihood::State {
 };
 
 Likelihood::Likelihood(Events events, const ModelOptions& model, const RunOptions& run) {
-  inference::check_events(events);
+  const EventSpans spans = inference::spans_of(events);
+  inference::check_form(spans);
+  inference::check_values(spans);
   state_ = std::make_unique<State>(std::move(events), model, run);
+}
+
+Likelihood::Likelihood(const EventSpans& events, const ModelOptions& model, const RunOptions& run) {
+  inference::check_form(events);
+  if (!events.location.is_cuda()) {
+    inference::check_values(events);
+    state_ = std::make_unique<State>(inference::copy_of(events), model, run);
+    return;
+  }
+  inference::await_on_gpu(events.location, inference::columns_of(events));
+  state_ = std::make_unique<State>(events, model, staying_on(events.location, run));
 }
 
 Likelihood::Likelihood(Likelihood&&) noexcept = default;
@@ -59,19 +99,36 @@ void Likelihood::evaluate(const ParameterSets& sets, const EvalOptions& options,
   inference::Session& session = state_->session;
   const std::vector<std::string> names = free_parameters();
   check_sets(sets, names, session.group_count());
+  if (sets.location.is_cuda()) {
+    throw InputError("a Sink takes the scores of sets in host memory; for sets on a GPU, give a span there");
+  }
   rows.start(session.keyed(inference::score_names(names, options)));
 
-  std::optional<inference::SetBlock> block(std::in_place);
-  block->count = sets.count;
-  for (const std::span<const double> column : sets.columns) block->columns.push_back(column.data());
-  if (!sets.groups.empty()) block->groups = sets.groups.data();
-  block->take = [&](const inference::ScoredRows& scored) {
+  inference::SetBlock block = block_of(sets);
+  block.take = [&](const inference::ScoredRows& scored) {
     std::vector<ColumnView> views = session.key_views(scored.groups);
     scored.scores.append_views(views);
     rows.write(scored.scores.rows(), views);
     session.observer().progress("sets", scored.sets.back() + 1, sets.count);
   };
-  inference::evaluate(session, options, [&] { return std::exchange(block, std::nullopt); });
+  evaluate_block(session, options, std::move(block));
+}
+
+void Likelihood::evaluate(const ParameterSets& sets, std::span<double> log_likelihoods, Precision precision) {
+  const std::lock_guard lock(state_->turn);
+  inference::Session& session = state_->session;
+  check_sets(sets, free_parameters(), session.group_count());
+  const std::int64_t count = sets.count * (sets.groups.empty() ? session.group_count() : 1);
+  if (std::ssize(log_likelihoods) != count) {
+    throw InputError(fmt::format("these sets give {} values, but the span has room for {}", count,
+                                 log_likelihoods.size()));
+  }
+  if (sets.location.is_cuda()) return inference::evaluate_on_gpu(session, sets, precision, log_likelihoods);
+  inference::SetBlock block = block_of(sets);
+  block.take = [next = log_likelihoods.begin()](const inference::ScoredRows& scored) mutable {
+    next = std::ranges::copy(scored.scores[0], next).out;
+  };
+  evaluate_block(session, {.precision = precision}, std::move(block));
 }
 
 void Likelihood::scan(const ScanOptions& options, Sink& rows) {

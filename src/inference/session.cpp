@@ -4,18 +4,22 @@
 
 #include <algorithm>
 
+#include "inference/check_events.hpp"
+#include "inference/event_spans.hpp"
 #include "model/catalogue.hpp"
 
 namespace bellfit::inference {
 namespace {
 
-std::vector<const double*> pointers_to(const std::vector<Column>& columns) {
+template <class Numbers>
+std::vector<const double*> pointers_to(const std::vector<Numbers>& columns) {
   std::vector<const double*> pointers(columns.size());
-  std::ranges::transform(columns, pointers.begin(), [](const Column& column) { return column.data(); });
+  std::ranges::transform(columns, pointers.begin(), [](const Numbers& column) { return column.data(); });
   return pointers;
 }
 
-void point_at(const Events& events, engine::EventViews& views) {
+template <class Numbers>
+void point_at(const EventTable<Numbers>& events, engine::EventViews& views) {
   views.values = pointers_to(events.values);
   views.errors = pointers_to(events.errors);
   views.correlations = pointers_to(events.correlations);
@@ -41,12 +45,29 @@ Session::Session(Events events, const ModelOptions& options, Crew crew, HostEven
   note_open_ends();
 }
 
+Session::Session(const EventSpans& events, const ModelOptions& options, Crew crew)
+    : Session(outline_of(events), options, std::move(crew), HostEvents::kKeep) {
+  began_on_gpu_ = true;
+  events_.group_starts.back() = std::ssize(events.values.front());
+  crew_.prepare_with([](engine::Backend&) {});
+  crew_.expect(0);
+  crew_.run_here([&](engine::Backend& backend) {
+    check_values(events, [&](std::span<const double> column, Interval range) {
+      return backend.find_outlier(column, range);
+    });
+    engine::EventViews views;
+    point_at(events, views);
+    views.group_starts = events_.group_starts;
+    backend.load(std::move(views));
+  });
+}
+
 void Session::load(engine::Backend& backend, HostEvents host_events) {
   engine::EventViews views;
   point_at(events_, views);
   views.group_starts = events_.group_starts;
   // The CPU's back end makes its own copy, and two whole copies might not fit.
-  if (host_events == HostEvents::kRelease && !crew_.is_on_gpu()) {
+  if (host_events == HostEvents::kRelease && !crew_.is_on_gpu() && crew_.workers() == 1) {
     views.shrink = [this](engine::EventViews& current, std::int64_t needed) {
       truncate(events_, needed);
       point_at(events_, current);

@@ -18,6 +18,8 @@ enum class HostEvents { kKeep, kRelease };
 class Session {
  public:
   Session(Events events, const ModelOptions& options, Crew crew, HostEvents host_events);
+  /// For events on the crew's one GPU, which are checked and copied there at once.
+  Session(const EventSpans& events, const ModelOptions& options, Crew crew);
   Session(const Session&) = delete;
   Session& operator=(const Session&) = delete;
 
@@ -35,7 +37,8 @@ class Session {
   std::span<const std::int64_t> starts_of(engine::Range groups) const {
     return std::span(events_.group_starts).subspan(groups.first, groups.count + 1);
   }
-  /// Needs HostEvents::kKeep.
+  bool began_on_gpu() const { return began_on_gpu_; }
+  /// Needs HostEvents::kKeep, and events that did not begin on a GPU.
   GroupView events_of(std::int64_t group) const;
 
   const std::vector<std::string>& key_names() const { return events_.key_names; }
@@ -52,6 +55,7 @@ class Session {
   Events events_;
   std::vector<model::Model> models_;
   Crew crew_;
+  bool began_on_gpu_ = false;
 };
 
 /// The label of a component that ends at the outermost events because the window is open, if there is one.

@@ -3,6 +3,7 @@
 
 #include "bellfit/errors.hpp"
 #include "bellfit/simulation.hpp"
+#include "inference/downloaded_events.hpp"
 #include "inference/generator.hpp"
 #include "inference/stage.hpp"
 
@@ -78,7 +79,7 @@ class Simulator {
 
   device::Delivery draw(engine::Backend& backend, const engine::Simulation& chunk) {
     backend.simulate(layout_, chunk);
-    Matrix events = generator_.download(backend, chunk);
+    Matrix events = inference::DownloadedEvents(backend, *layout_, chunk.set_starts).take();
     Matrix errors = errors_of(events, layout_->columns, options_.error_pool);
     Matrix sets(1, events.rows());
     for (std::int64_t set = 0; set < inference::set_count(chunk); ++set) {

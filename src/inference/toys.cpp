@@ -2,6 +2,7 @@
 #include <numeric>
 
 #include "bellfit/simulation.hpp"
+#include "inference/downloaded_events.hpp"
 #include "inference/fit_table.hpp"
 #include "inference/generator.hpp"
 #include "inference/stage.hpp"
@@ -13,14 +14,6 @@ namespace {
 
 using inference::Fits;
 using inference::Matrix;
-
-inference::GroupView set_in(const Matrix& events, int columns, std::int64_t first, std::int64_t end) {
-  inference::GroupView view;
-  for (int column = 0; column < events.columns(); ++column) {
-    (column < columns ? view.values : view.covariances).push_back(events[column].subspan(first, end - first));
-  }
-  return view;
-}
 
 class Toys {
  public:
@@ -83,10 +76,9 @@ class Toys {
   device::Delivery compute(engine::Backend& backend, const engine::Simulation& chunk) {
     backend.simulate(layout_, chunk);
     backend.summarise();
-    const Matrix events = fitter_.options().gof ? generator_.download(backend, chunk) : Matrix();
-    const auto events_of = [&](std::int64_t row) {
-      return set_in(events, layout_->columns, chunk.set_starts[row], chunk.set_starts[row + 1]);
-    };
+    std::optional<inference::DownloadedEvents> events;
+    if (fitter_.options().gof) events.emplace(backend, *layout_, chunk.set_starts);
+    const auto events_of = [&](std::int64_t row) { return events->group(row); };
     Fits fits = fitter_.fit(backend,
                             {{0, inference::set_count(chunk)}, chunk.set_starts, events_of, crew_.threads()});
     return [this, first_set = chunk.first_set, fits = std::move(fits)] { deliver(first_set, fits); };

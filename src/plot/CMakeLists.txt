@@ -1,8 +1,4 @@
 target_sources(bellfit PRIVATE
-  ../inference/equal_bins.cpp
-  ../inference/error_classes.cpp
-  ../inference/expectation.cpp
-  ../inference/rounded_values.cpp
   binning.cpp
   density.cpp
   fit_legend.cpp

@@ -1,8 +1,15 @@
-# It sees nothing of the project but the library's target, as another project's program would.
+# Another project's program, which knows only C++. The tests build it in this tree, and against an installed one.
+cmake_minimum_required(VERSION 3.22)
+project(consumer LANGUAGES CXX)
+
+if(NOT TARGET bellfit::bellfit)
+  find_package(bellfit 0.1 REQUIRED)
+endif()
 add_executable(bellfit_consumer consumer.cc)
-set_target_properties(bellfit_consumer PROPERTIES LINKER_LANGUAGE CXX)
 target_link_libraries(bellfit_consumer PRIVATE bellfit::bellfit)
 
-add_test(NAME consumer_cpu COMMAND bellfit_consumer cpu)
-add_test(NAME consumer_gpu COMMAND bellfit_consumer cuda:0)
-set_tests_properties(consumer_gpu PROPERTIES SKIP_RETURN_CODE 77)
+foreach(source IN LISTS EXAMPLES)
+  get_filename_component(name ${source} NAME_WE)
+  add_executable(${name} ${source})
+  target_link_libraries(${name} PRIVATE bellfit::bellfit)
+endforeach()

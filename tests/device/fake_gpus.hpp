@@ -26,6 +26,11 @@ class FakeGpus final : public device::GpuRuntime {
   }
   void leave() noexcept override { entered.reset(); }
 
+  std::optional<int> owner_of(const void* /*memory*/) const override { return owner; }
+  void finish() override {}
+
+  /// Of all memory.
+  std::optional<int> owner;
   /// Where the driver would send this thread's work.
   static inline thread_local std::optional<int> entered;
   std::atomic<int> entries = 0;

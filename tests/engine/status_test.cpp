@@ -37,6 +37,17 @@ DEVICE_TEST_CASE("status: a windowed Gaussian that is no better than flat is sin
   CHECK(status_of(device, "gauss", hollow) == Status::kSingular);
 }
 
+DEVICE_TEST_CASE("status: a Gaussian that creeps along a ridge without end is never a maximum") {
+  // The events gather at both ends of the first column, which no Gaussian can follow.
+  for (int seed = 0; seed < 4; ++seed) {
+    Dice dice(seed);
+    Table values{dice.uniforms(30, 3, 5), dice.normals(30, 0, 1)};
+    for (int i = 0; i < 12; ++i) values[0][i] *= -1;
+    const Status status = status_of(device, "gauss", events_of(values, {{-5, 5}, {-5, 5}}));
+    CHECK((status == Status::kSingular || status == Status::kNotConverged));
+  }
+}
+
 DEVICE_TEST_CASE("status: amplitudes that the data cannot tell apart are singular") {
   CHECK(status_of(device, "flat+flat", events_of({Dice(1).uniforms(30, 0, 1)}, {{0, 1}})) ==
         Status::kSingular);
@@ -97,6 +108,30 @@ DEVICE_TEST_CASE("status: a group's fit is the same bytes alone and among bad gr
       Engine alone(device, problem.options(), group_alone(problem.events, group), 1);
       CHECK(same_bytes(alone.fit().all, together[group].all));
     }
+  }
+}
+
+GPU_TEST_CASE("status: small groups, whose fits all take different paths, end as they do on the CPU") {
+  Dice dice(3);
+  std::vector<std::int64_t> sizes(640);
+  for (std::int64_t& size : sizes) size = dice.roll(0, 40);
+  const Interval window{-5, 5};
+  for (const Recipe& recipe :
+       {Recipe{{"gauss", "exp"}, {window}, true}, Recipe{{"gauss"}, {Interval{}, Interval{}}, false, true}}) {
+    const Problem problem = make_problem(recipe, sizes);
+    const auto fits_on = [&](Device device) {
+      return Engine(device, problem.options(), problem.events).fit_groups({.interval_drop = 0.5});
+    };
+    const std::vector<Fit> cpu = fits_on(Device::cpu());
+    const std::vector<Fit> gpu = fits_on(Device::cuda(0));
+    std::size_t agreeing = 0;
+    for (std::size_t group = 0; group < sizes.size(); ++group) {
+      const double difference = std::abs(cpu[group].log_likelihood - gpu[group].log_likelihood);
+      agreeing +=
+          cpu[group].status == gpu[group].status && (cpu[group].status != Status::kOk || difference < 1e-4);
+    }
+    INFO(problem.description());
+    CHECK(agreeing > 0.98 * sizes.size());
   }
 }
 

@@ -73,6 +73,30 @@ struct Team {
     for (int lane = 0; lane < kTile; ++lane) function(lane);
   }
 
+  /// For sums that are kept in registers, events come in steps, of which a thread holds so many.
+  static constexpr int kEventsInStep = 64;
+  static constexpr int kEventsHeld = kEventsInStep;
+  /// Calls `function(event, its place among those held, its part of a sum)` for the step's first `count`
+  /// events, and for a few more.
+  template <class Function>
+  BELLFIT_INLINE void each_event(std::int64_t count, const Function& function) const {
+    for (std::int64_t first = 0; first < count; first += kPartsOfSum) {
+      BELLFIT_EACH_EVENT
+#pragma GCC unroll 1
+      for (std::int64_t part = 0; part < kPartsOfSum; ++part) function(first + part, first + part, part);
+    }
+  }
+  /// Writes the value with `offset` added, and then the sums.
+  template <int Count>
+  BELLFIT_INLINE void write_parts(const double (&value)[kPartsOfSum], double offset,
+                                  const double (&sums)[Count][kPartsOfSum], double* results) const {
+    results[0] = total(value) + offset;
+    for (int pair = 0; pair < Count; ++pair) results[1 + pair] = total(sums[pair]);
+  }
+  BELLFIT_INLINE static double total(const double* parts) {
+    return ((parts[0] + parts[4]) + (parts[1] + parts[5])) + ((parts[2] + parts[6]) + (parts[3] + parts[7]));
+  }
+
   BELLFIT_INLINE void clear_sums(int count, double* sums) const {
     std::fill_n(sums, count * kPartsOfSum, 0.0);
   }
@@ -91,7 +115,7 @@ struct Team {
   BELLFIT_INLINE void write_sums(const double* row, int count, const double* sums, double* results) const {
     results[0] = std::accumulate(row, row + kTile, 0.0);
     for (int pair = 0; pair < count; ++pair, sums += kPartsOfSum) {
-      results[1 + pair] = std::accumulate(sums, sums + kPartsOfSum, 0.0);
+      results[1 + pair] = total(sums);
     }
   }
 };
@@ -120,6 +144,21 @@ class Stream {
     share_out(count, cost, [&](int, std::int64_t item) { function(item); });
   }
 
+  /// These differ from it only on the GPU.
+  template <class Function>
+  void for_each_leaf(std::int64_t count, std::int64_t cost, const Function& function) const {
+    for_each(count, cost, function);
+  }
+  template <class Function>
+  void for_each_long(std::int64_t count, std::int64_t cost, const Function& function) const {
+    for_each(count, cost, function);
+  }
+  template <class Function>
+  void for_each_cached(std::int64_t count, std::int64_t cost, int /*cache_size*/,
+                       const Function& function) const {
+    for_each(count, cost, [&](std::int64_t item) { function(item, math::Vector{}); });
+  }
+
   /// Calls `function(team, i)`, with so many doubles of scratch memory for each team, unless `*wanted` is 0.
   template <class Function>
   void for_each_team(std::int64_t count, std::int64_t cost, int scratch_size, const std::int64_t* wanted,
@@ -139,6 +178,11 @@ class Stream {
     for_each(math::divide_up(count, kBlock), 100'000, [&](std::int64_t block) {
       std::copy_n(from + block * kBlock, math::min(kBlock, count - block * kBlock), to + block * kBlock);
     });
+  }
+  /// From columns that follow each other to columns that are `pitch` apart.
+  void copy_columns(const double* from, int columns, std::int64_t rows, double* to,
+                    std::int64_t pitch) const {
+    for (int column = 0; column < columns; ++column) copy(from + column * rows, rows, to + column * pitch);
   }
   template <class T>
   void zero(T* values, std::int64_t count) const {

@@ -45,6 +45,38 @@ struct Team {
     function(lane);
   }
 
+  /// For sums that are kept in registers; see the CPU's.
+  static constexpr int kEventsInStep = kTile;
+  static constexpr int kEventsHeld = 1;
+  template <class Function>
+  BELLFIT_INLINE void each_event(std::int64_t /*count*/, const Function& function) const {
+    function(lane, 0, 0);
+  }
+  /// Writes the value with `offset` added, and then the sums. Each round halves both the lanes that share a
+  /// sum and the sums that a lane holds, so 32 sums take 31 shuffles, and not 160.
+  template <int Count>
+  __device__ __forceinline__ void write_parts(const double (&value)[1], double offset,
+                                              const double (&sums)[Count][1], double* results) const {
+#pragma unroll
+    for (int first = 0; first <= Count; first += kTile) {
+      double held[kTile];
+#pragma unroll
+      for (int i = 0; i < kTile; ++i)
+        held[i] = first + i == 0 ? value[0] : first + i <= Count ? sums[first + i - 1][0] : 0;
+#pragma unroll
+      for (int half = 1; half < kTile; half *= 2) {
+        const bool is_upper = (lane & half) != 0;
+#pragma unroll
+        for (int i = 0; i < kTile; i += 2 * half) {
+          if (first + i > Count) continue;
+          held[i] = (is_upper ? held[i + half] : held[i]) +
+                    __shfl_xor_sync(~0U, is_upper ? held[i] : held[i + half], half);
+        }
+      }
+      if (first + lane <= Count) results[first + lane] = held[0] + (first + lane == 0 ? offset : 0);
+    }
+  }
+
   __device__ void clear_sums(int count, double* sums) const {
     for (int pair = lane; pair < count; pair += kTile) sums[pair] = 0;
   }
@@ -73,6 +105,8 @@ struct Team {
   }
 };
 
+/// What a block may have on any GPU.
+inline constexpr int kSharedBytes = 48 << 10;
 inline constexpr int kTeamsInBlock = 2;
 
 /// The scratch memory is `spill` if that is given, and otherwise shared memory, which `AlwaysShared` lets the
@@ -89,6 +123,41 @@ __global__ void __launch_bounds__(kTeamsInBlock* kTile)
       static_cast<int>(threadIdx.x)};
   for (std::int64_t item = first; item < count; item += std::int64_t{gridDim.x} * kTeamsInBlock)
     function(team, item);
+}
+
+inline constexpr int kLeafBlock = 128;
+
+template <class Function>
+__global__ void __launch_bounds__(kLeafBlock)
+    run_leaf(std::int64_t count, const __grid_constant__ Function function) {
+  const std::int64_t item = std::int64_t{blockIdx.x} * kLeafBlock + threadIdx.x;
+  if (item < count) function(item);
+}
+
+/// A function that mostly waits for memory gains more from further warps than it loses with their registers.
+template <class Function>
+concept WaitsForMemory = Function::kWaitsForMemory;
+#if defined(__CUDA_ARCH__) && __CUDA_ARCH__ >= 890
+inline constexpr int kMostBlocks = 24;
+#else
+inline constexpr int kMostBlocks = 16;
+#endif
+
+/// The loop runs once, and must stay a loop. Without it, ptxas 13.0 takes the warp to be together again after
+/// each outlined call, and leaves values in registers that the whole warp shares. Lanes that are in fact
+/// elsewhere overwrite them, which has shown as an illegal instruction.
+template <class Function>
+__global__ void __launch_bounds__(kRecordStride, WaitsForMemory<Function> ? kMostBlocks : 1)
+    run_long(std::int64_t count, bool has_cache, const __grid_constant__ Function function) {
+  extern __shared__ double shared[];
+  for (std::int64_t item = std::int64_t{blockIdx.x} * kRecordStride + threadIdx.x; item < count;
+       item += std::int64_t{gridDim.x} * kRecordStride) {
+    if constexpr (std::is_invocable_v<Function, std::int64_t>) {
+      function(item);
+    } else {
+      function(item, math::Vector{has_cache ? shared + threadIdx.x : nullptr});
+    }
+  }
 }
 
 class Stream {
@@ -117,13 +186,39 @@ class Stream {
                        function);
   }
 
+  /// The same for a long function that calls no other. Thrust gives a thread two items and compiles the
+  /// function three times over, which suits only short ones.
+  template <class Function>
+  void for_each_leaf(std::int64_t count, std::int64_t /*cost*/, const Function& function) {
+    if (count == 0) return;
+    const auto blocks = static_cast<unsigned>(math::divide_up(count, kLeafBlock));
+    run_leaf<<<blocks, kLeafBlock, 0, stream_>>>(count, function);
+    device::check(cudaGetLastError(), "starting a kernel");
+  }
+  /// The same for any long function.
+  template <class Function>
+  void for_each_long(std::int64_t count, std::int64_t cost, const Function& function) {
+    for_each_cached(count, cost, 0, function);
+  }
+  /// Calls `function(i, cache)`, with a record of so many doubles in shared memory, or a null one if that is
+  /// too many.
+  template <class Function>
+  void for_each_cached(std::int64_t count, std::int64_t /*cost*/, int cache_size, const Function& function) {
+    if (count == 0) return;
+    const auto blocks = static_cast<unsigned>(math::divide_up(count, kRecordStride));
+    const std::size_t bytes = sizeof(double) * kRecordStride * cache_size;
+    const bool fits = bytes <= kSharedBytes;
+    run_long<<<blocks, kRecordStride, fits ? bytes : 0, stream_>>>(count, fits, function);
+    device::check(cudaGetLastError(), "starting a kernel");
+  }
+
   /// Calls `function(team, i)`, with so many doubles of scratch memory for each team, unless `*wanted` is 0.
   template <class Function>
   void for_each_team(std::int64_t count, std::int64_t /*cost*/, int scratch_size, const std::int64_t* wanted,
                      const Function& function) {
     if (count == 0) return;
     const std::int64_t block_bytes = std::int64_t{scratch_size} * kTeamsInBlock * sizeof(double);
-    const bool spills = block_bytes > 48 << 10;
+    const bool spills = block_bytes > kSharedBytes;
     const std::int64_t most_blocks =
         spills ? math::clamp<std::int64_t>(kWorkingBytes / block_bytes, 1, 8 * processors_)
                : (wanted != nullptr ? 16 : 1024) * processors_;
@@ -141,6 +236,12 @@ class Stream {
   void copy(const T* from, std::int64_t count, T* to) const {
     if (count == 0) return;
     device::check(cudaMemcpyAsync(to, from, count * sizeof(T), cudaMemcpyDefault, stream_), "copying");
+  }
+  /// From columns that follow each other to columns that are `pitch` apart.
+  void copy_columns(const double* from, int columns, std::int64_t rows, double* to,
+                    std::int64_t pitch) const {
+    if (rows == pitch) return copy(from, columns * rows, to);
+    for (int column = 0; column < columns; ++column) copy(from + column * rows, rows, to + column * pitch);
   }
   template <class T>
   void zero(T* values, std::int64_t count) const {

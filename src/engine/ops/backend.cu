@@ -7,6 +7,16 @@
 namespace bellfit::engine::BELLFIT_SYSTEM {
 namespace {
 
+struct FindOutlier {
+  const double* column;
+  Interval range;
+  std::int64_t* count_and_row;
+
+  BELLFIT_DEVICE void operator()(std::int64_t row) const {
+    if (Outlier::is(column[row], range) && take_ticket(count_and_row) == 0) count_and_row[1] = row;
+  }
+};
+
 class SystemBackend final : public Backend {
  public:
   explicit SystemBackend(int threads)
@@ -41,6 +51,18 @@ class SystemBackend final : public Backend {
     return infos;
   }
 
+  std::optional<Outlier> find_outlier(std::span<const double> column, Interval range) override {
+    std::optional<Outlier> outlier;
+    run(nullptr, [&] {
+      std::int64_t* found = context_.fresh_counters(2);
+      context_.stream.for_each(std::ssize(column), 1, FindOutlier{column.data(), range, found});
+      if (BELLFIT_SYSTEM::download(context_.stream, found) == 0) return;
+      const std::int64_t row = BELLFIT_SYSTEM::download(context_.stream, found + 1);
+      outlier = {row, BELLFIT_SYSTEM::download(context_.stream, column.data() + row)};
+    });
+    return outlier;
+  }
+
   void evaluate(const SharedLayout& layout, const Sets& sets, Precision precision, Scores scores) override {
     run(layout, [&] { evaluator_.evaluate(sets, precision, scores); });
   }
@@ -67,6 +89,10 @@ class SystemBackend final : public Backend {
   }
   void download(Range events, double* columns) override {
     run(nullptr, [&] { context_.events.download(events, columns); });
+  }
+
+  void call_between_passes(std::function<void()> checkpoint) override {
+    context_.checkpoint = std::move(checkpoint);
   }
 
  private:

@@ -16,6 +16,10 @@ struct UninitialisedAllocator : thrust::device_allocator<T> {
     using other = UninitialisedAllocator<Other>;
   };
   BELLFIT_HD void construct(T*) {}
+#ifdef __CUDACC__
+  /// This fails only after an earlier failure, which is being reported. Thrust's would then end the process.
+  void deallocate(thrust::device_ptr<T> memory, std::size_t) noexcept { cudaFree(memory.get()); }
+#endif
 };
 
 /// Device memory that is used again from call to call. It grows, and then loses its contents.

@@ -30,6 +30,7 @@ class Context {
   Stream stream;
   EventStore events;
   Planner planner;
+  std::function<void()> checkpoint = [] {};
 
  private:
   SharedLayout layout_;

@@ -127,13 +127,15 @@ Evaluator::Prepared Evaluator::prepare(const SetReader& reader, Range problems, 
     records.floats = reserve_records<float>(floats_, problems.count, layout.constant_count);
   }
   auto* groups = groups_.reserve<std::int64_t>(problems.count);
-  context_.stream.for_each(problems.count, 40 * layout.parameter_count,
-                           PrepareSets{context_.groups(), reader, problems.first, records, groups, extras});
+  context_.stream.for_each_long(
+      problems.count, 40 * layout.parameter_count,
+      PrepareSets{context_.groups(), reader, problems.first, records, groups, extras});
   return {{problems.count, nullptr, groups}, records};
 }
 
 Finisher Evaluator::sum(const Problems& problems, const SetRecords& records, Order order,
                         Precision precision) {
+  context_.checkpoint();
   if (!visits_events(order)) return {context_.groups(), {}, {}};
   const TilePlan& plan = plans_.get(context_, order);
   const Sums sums = context_.planner.reserve(context_.planner.plan(problems, slicing(order)), plan.width());
@@ -176,9 +178,9 @@ void Evaluator::evaluate(const ResidentSets& sets, Precision precision, Scores s
       prepared.problems.count = problems.count /= 2;
     }
     const Finisher finisher = sum(prepared.problems, prepared.records, order, precision);
-    context_.stream.for_each(problems.count, 10 * Finisher::record_size(layout, order),
-                             FinishSets{finisher, prepared.problems, prepared.records, order, scores,
-                                        problems.first, sets.problems});
+    context_.stream.for_each_long(problems.count, 10 * Finisher::record_size(layout, order),
+                                  FinishSets{finisher, prepared.problems, prepared.records, order, scores,
+                                             problems.first, sets.problems});
   }
 }
 

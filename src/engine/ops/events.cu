@@ -25,22 +25,25 @@ struct MakeFloats {
   std::int64_t group_count;
 
   BELLFIT_DEVICE void operator()(std::int64_t i) const {
-    const model::Summary summary(groups.summaries, owner_of(groups.starts, group_count, i), form.columns);
+    const std::int64_t group = owner_of(groups.starts, group_count, i);
+    const std::int64_t place = i + float_shift(group, groups.starts[group]);
+    const model::Summary summary(groups.summaries, group, form.columns);
     for (int a = 0; a < form.columns; ++a) {
-      floats.values[a][i] = static_cast<float>(events.values[a][i] - summary.origin(a));
+      floats.values[a][place] = static_cast<float>(events.values[a][i] - summary.origin(a));
       for (int b = form.correlations ? 0 : a; b <= a && form.errors; ++b) {
-        floats.covariance[math::lower(a, b)][i] = static_cast<float>(events.covariance[math::lower(a, b)][i]);
+        floats.covariance[math::lower(a, b)][place] =
+            static_cast<float>(events.covariance[math::lower(a, b)][i]);
       }
     }
-    if (form.weights) floats.weights[i] = static_cast<float>(events.weights[i]);
+    if (form.weights) floats.weights[place] = static_cast<float>(events.weights[i]);
   }
 };
 
 }  // namespace
 
 template <class Real>
-Columns<Real> EventStore::arrange(Buffer& buffer) const {
-  const std::int64_t pitch = (math::divide_up(event_count(), kPadding) + 1) * kPadding;
+Columns<Real> EventStore::arrange(Buffer& buffer, std::int64_t size) const {
+  const std::int64_t pitch = (math::divide_up(size, kPadding) + 1) * kPadding;
   Real* next = buffer.reserve<Real>(pitch * form_.stored_columns());
   const auto take = [&](std::int64_t first_zero) {
     stream_.zero(next + first_zero, pitch - first_zero);
@@ -49,12 +52,12 @@ Columns<Real> EventStore::arrange(Buffer& buffer) const {
   Columns<Real> columns;
   Real* zeros = form_.errors && !form_.correlations && form_.columns > 1 ? take(0) : nullptr;
   for (int a = 0; a < form_.columns; ++a) {
-    columns.values[a] = take(event_count());
+    columns.values[a] = take(size);
     for (int b = 0; b <= a && form_.errors; ++b) {
-      columns.covariance[math::lower(a, b)] = b == a || form_.correlations ? take(event_count()) : zeros;
+      columns.covariance[math::lower(a, b)] = b == a || form_.correlations ? take(size) : zeros;
     }
   }
-  if (form_.weights) columns.weights = take(event_count());
+  if (form_.weights) columns.weights = take(size);
   return columns;
 }
 
@@ -64,7 +67,7 @@ void EventStore::allocate(const Form& form, std::span<const std::int64_t> group_
   most_rows_ = 0;
   for (std::int64_t group = 0; group < group_count(); ++group)
     most_rows_ = math::max(most_rows_, rows(group));
-  columns_ = arrange<double>(column_memory_);
+  columns_ = arrange<double>(column_memory_, event_count());
   floats_ = {};
   constraint_shifts_ = nullptr;
   starts_ = upload(stream_, start_memory_, host_starts_.data(), std::ssize(host_starts_));
@@ -110,6 +113,7 @@ void EventStore::download(Range events, double* columns) {
   for (int c = 0; c < form_.columns; ++c) copy(columns_.values[c]);
   for (int entry = 0; entry < math::triangle(form_.columns) && form_.errors; ++entry)
     copy(columns_.covariance[entry]);
+  if (form_.weights) copy(columns_.weights);
 }
 
 double* EventStore::reserve_constraint_shifts(int constraints) {
@@ -118,7 +122,7 @@ double* EventStore::reserve_constraint_shifts(int constraints) {
 
 const Columns<float>& EventStore::floats() {
   if (floats_.values[0] == nullptr) {
-    floats_ = arrange<float>(float_memory_);
+    floats_ = arrange<float>(float_memory_, event_count() + 3 * group_count());
     stream_.for_each(event_count(), 10, MakeFloats{columns_, floats_, form_, groups(), group_count()});
   }
   return floats_;

@@ -20,6 +20,12 @@ struct Columns {
   Real* weights = nullptr;
 };
 
+/// In the copy as floats each group begins at a multiple of 4, so that the GPU can read four at a time. This
+/// is how far that moves it.
+BELLFIT_INLINE std::int64_t float_shift(std::int64_t group, std::int64_t start) {
+  return ((start + 3 * group + 3) & -4) - start;
+}
+
 struct Groups {
   const model::Layout* layout;  ///< null where no model is involved
   const std::int64_t* starts;
@@ -77,7 +83,7 @@ class EventStore {
 
  private:
   template <class Real>
-  Columns<Real> arrange(Buffer& buffer) const;
+  Columns<Real> arrange(Buffer& buffer, std::int64_t size) const;
   void copy_in(const EventViews& events, Range rows);
 
   Stream& stream_;

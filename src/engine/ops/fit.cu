@@ -42,6 +42,7 @@ BELLFIT_DEVICE std::int64_t best_slot(const Fits& fits, const Results& results, 
 }
 
 struct ChooseWinner {
+  [[maybe_unused]] static constexpr bool kWaitsForMemory = true;
   Fits fits;
   Results results;
   int starts;
@@ -231,20 +232,21 @@ void Fitter::report(const FitPlan& plan, const Fits& fits, const Results& result
   Stream& stream = context_.stream;
   const std::int64_t count = results.groups.count;
   int* slots = winners_.reserve<int>(count);
-  stream.for_each(count, minimiser_.step_cost(), ChooseWinner{fits, results, start_count(plan), slots});
+  stream.for_each_long(count, minimiser_.step_cost(), ChooseWinner{fits, results, start_count(plan), slots});
   if (context_.layout().weighting == Weighting::kWeights) {
     const Problems winners{count, slots, fits.group_of_slot};
     const Finisher finisher =
         evaluator_.sum(winners, fits.records, Order::kScoreProducts, Precision::kDouble);
-    stream.for_each(count, minimiser_.step_cost(), CorrectForWeights{fits, winners, finisher});
+    stream.for_each_long(count, minimiser_.step_cost(), CorrectForWeights{fits, winners, finisher});
   }
-  stream.for_each(count, 300, WriteReport{fits, results, slots});
+  stream.for_each_long(count, 300, WriteReport{fits, results, slots});
 }
 
 void Fitter::find_intervals(const FitPlan& plan, const Results& results) {
   const std::int64_t count = 2 * context_.layout().variable_count * results.groups.count;
   const Fits fits = minimiser_.reserve(count);
-  context_.stream.for_each(count, minimiser_.step_cost(), BeginSearch{fits, results, plan.interval_drop});
+  context_.stream.for_each_long(count, minimiser_.step_cost(),
+                                BeginSearch{fits, results, plan.interval_drop});
   minimiser_.run(fits, Order::kFitHessian);
   context_.stream.for_each(results.groups.count, 100, WriteIntervals{fits, results});
 }
@@ -277,16 +279,14 @@ void Fitter::fit(const FitPlan& plan, Range groups, double* columns) {
     const std::int64_t count = batch_size(plan, {groups.first + done, groups.count - done});
     const Results results{form, {groups.first + done, count}, results_.reserve<double>(count * form.count)};
     if (takes_closed_form(context_.layout(), plan)) {
-      context_.stream.for_each(count, 10 * form.count, FitInClosedForm{context_.groups(), results});
+      context_.stream.for_each_long(count, 10 * form.count, FitInClosedForm{context_.groups(), results});
     } else {
       report(plan, maximise(plan, results, model::kNone), results);
       if (plan.interval_drop > 0) find_intervals(plan, results);
       if (plan.significance_of != model::kNone) find_significance(plan, results);
     }
     score(plan, results);
-    for (int column = 0; column < form.count; ++column) {
-      context_.stream.copy(results.memory + column * count, count, columns + column * groups.count + done);
-    }
+    context_.stream.copy_columns(results.memory, form.count, count, columns + done, groups.count);
     done += count;
   }
 }

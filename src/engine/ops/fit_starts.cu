@@ -11,36 +11,37 @@ using optimise::Binning;
 
 constexpr Slicing kHistogramSlicing{4096, 1024};
 
-/// Leaves the first entry 0, for Accumulate.
+/// Gives the sum below each bin edge.
 struct FillHistogram {
   Groups groups;
   const double* values;
   const double* weights;
   Sums sums;
 
-  BELLFIT_DEVICE void operator()(std::int64_t index) const {
+  BELLFIT_DEVICE void operator()(std::int64_t index, math::Vector cache) const {
     const Item item = sums.items[index];
     if (!item.exists()) return;
-    double* counts = sums.of_item(index);
-    for (int bin = 0; bin < sums.width; ++bin) counts[bin] = 0;
-    const Binning binning = Binning::of(groups.frame(item.group), groups.rows(item.group));
+    double* below = sums.of_item(index);
+    double* counts = cache.first != nullptr ? cache.first : below;
+    const int step = cache.first != nullptr ? kRecordStride : 1;
+    const std::int64_t rows = groups.rows(item.group);
+    const Binning binning = Binning::of(groups.frame(item.group), rows);
+    // The width is the largest group's, all of which is read only where slices are combined.
+    const int edges = sums.items.slicing.slices(rows) > 1 ? sums.width : binning.bins + 1;
+    for (int bin = 0; bin < edges; ++bin) counts[bin * step] = 0;
     const double inverse = 1 / binning.width;
-    for (std::int64_t event = item.begin; event < item.end; ++event) {
-      const double place = (values[event] - binning.lo) * inverse;
-      if (!(place >= 0 && place <= binning.bins)) continue;
-      counts[1 + math::min(static_cast<int>(place), binning.bins - 1)] +=
-          weights == nullptr ? 1 : weights[event];
+    constexpr int kAhead = 8;  // Loads that are under way together; the padding has room for them.
+    for (std::int64_t first = item.begin; first < item.end; first += kAhead) {
+      double places[kAhead];
+      for (int i = 0; i < kAhead; ++i) places[i] = (values[first + i] - binning.lo) * inverse;
+      for (int i = 0; i < kAhead; ++i) {
+        if (first + i >= item.end || !(places[i] >= 0 && places[i] <= binning.bins)) continue;
+        const int bin = math::min(static_cast<int>(places[i]), binning.bins - 1);
+        counts[(1 + bin) * step] += weights == nullptr ? 1 : weights[first + i];
+      }
     }
-  }
-};
-
-struct Accumulate {
-  Sums sums;
-
-  BELLFIT_DEVICE void operator()(std::int64_t problem) const {
-    double* counts = sums.of_problem(problem);
     double sum = 0;
-    for (int bin = 0; bin < sums.width; ++bin) counts[bin] = sum += counts[bin];
+    for (int bin = 0; bin < edges; ++bin) below[bin] = sum += counts[bin * step];
   }
 };
 
@@ -50,14 +51,14 @@ Sums make_histograms(Context& context, Range groups) {
   const Items items = planner.plan({groups.count, nullptr, nullptr, groups.first}, kHistogramSlicing);
   const Sums sums = planner.reserve(items, Binning::bins_for(context.events.most_rows()) + 1);
   const Columns<double>& events = context.events.columns();
-  context.stream.for_each(items.count, 2 * planner.typical_length(kHistogramSlicing),
-                          FillHistogram{context.groups(), events.values[0], events.weights, sums});
+  context.stream.for_each_cached(items.count, 2 * planner.typical_length(kHistogramSlicing), sums.width,
+                                 FillHistogram{context.groups(), events.values[0], events.weights, sums});
   planner.combine(sums);
-  context.stream.for_each(groups.count, sums.width, Accumulate{sums});
   return sums;
 }
 
 struct Start {
+  [[maybe_unused]] static constexpr bool kWaitsForMemory = true;
   Fits fits;
   Results results;
   Columns<double> events;
@@ -65,19 +66,19 @@ struct Start {
   FitPlan plan;
   int without;
 
-  BELLFIT_DEVICE void operator()(std::int64_t slot) const {
+  BELLFIT_DEVICE void operator()(std::int64_t slot, math::Vector cache) const {
     const std::int64_t local = slot % results.groups.count;
     const int start = static_cast<int>(slot / results.groups.count);
     fits.group_of_slot[slot] = results.groups.first + local;
     optimise::Progress state;
     const optimise::Problem problem = fits.problem(slot, state);
     if (without == model::kNone) {
-      place(problem, local, start);
+      place(problem, local, start, cache);
     } else if (results.status(local) > Status::kAtLimit) {
       problem.stop(Status::kSingular);
     } else {
       results.read_values(problem.layout, local, problem.trial);
-      if (start > 0) place(problem, local, start - 1);
+      if (start > 0) place(problem, local, start - 1, cache);
       problem.trial[problem.layout.variables[without].parameter] = 0;
       state.held = without;
     }
@@ -85,7 +86,17 @@ struct Start {
     fits.submit(slot, problem);
   }
 
-  BELLFIT_DEVICE void place(const optimise::Problem& problem, std::int64_t local, int start) const {
+  BELLFIT_DEVICE optimise::Cumulative histogram(std::int64_t local, math::Vector cache) const {
+    if (histograms.memory == nullptr) return {};
+    const double* below = histograms.of_problem(local);
+    if (cache.first == nullptr) return {below, 1};
+    const int bins = Binning::bins_for(fits.groups.rows(results.groups.first + local));
+    for (int edge = 0; edge <= bins; ++edge) cache[edge] = below[edge];
+    return {cache.first, kRecordStride};
+  }
+
+  BELLFIT_DEVICE __attribute__((noinline)) void place(const optimise::Problem& problem, std::int64_t local,
+                                                      int start, math::Vector cache) const {
     const std::int64_t group = results.groups.first + local;
     const std::int64_t rows = fits.groups.rows(group);
     if (optimise::has_too_few(problem.frame, rows)) return problem.stop(Status::kTooFew);
@@ -93,7 +104,7 @@ struct Start {
     const double* columns[kMaxColumns];
     for (int c = 0; c < kMaxColumns; ++c) columns[c] = events.values[c];
     const optimise::Survey survey(problem.frame, {columns, events.weights, fits.groups.starts[group], rows},
-                                  histograms.memory == nullptr ? nullptr : histograms.of_problem(local));
+                                  histogram(local, cache));
     if (!optimise::Starter(problem, survey, start, plan.seed).place(plan.starts == 0))
       problem.stop(Status::kSingular);
   }
@@ -169,8 +180,9 @@ Fits Fitter::maximise(const FitPlan& plan, const Results& results, int without) 
   const Fits fits = minimiser_.reserve(count);
   const Start start{fits, results, context_.events.columns(), make_histograms(context_, results.groups),
                     plan, without};
-  context_.stream.for_each(count, 2000 + 20 * math::min<std::int64_t>(context_.events.mean_rows(), 4096),
-                           start);
+  context_.stream.for_each_cached(count,
+                                  2000 + 20 * math::min<std::int64_t>(context_.events.mean_rows(), 4096),
+                                  start.histograms.width, start);
   minimiser_.run(fits, Order::kFitHessian);
   return fits;
 }
@@ -185,13 +197,10 @@ void Fitter::refit(const Sets& sets, double* columns) {
     const std::int64_t count = math::min(batch, resident.problems - first);
     const Results results{form, {0, count}, results_.reserve<double>(count * form.errors)};
     const Fits fits = minimiser_.reserve(count);
-    context_.stream.for_each(count, minimiser_.step_cost(), StartFromSets{fits, reader, first});
+    context_.stream.for_each_long(count, minimiser_.step_cost(), StartFromSets{fits, reader, first});
     minimiser_.run(fits, Order::kHessian);
     context_.stream.for_each(count, 100, ReportRefit{fits, results});
-    for (int column = 0; column < form.errors; ++column) {
-      context_.stream.copy(results.memory + column * count, count,
-                           columns + column * resident.problems + first);
-    }
+    context_.stream.copy_columns(results.memory, form.errors, count, columns + first, resident.problems);
   }
 }
 

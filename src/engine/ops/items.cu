@@ -18,21 +18,25 @@ struct CountSlices {
 struct CombineLevel {
   Sums sums;
   std::int64_t stride;
+  int lanes;  ///< that share an item's entries
 
   BELLFIT_DEVICE void operator()(std::int64_t i) const {
     const Items& items = sums.items;
-    std::int64_t index = sums.width == 1 ? i : i / sums.width;
-    const std::int64_t entry = i - index * sums.width;
+    std::int64_t index = lanes == 1 ? i : i / lanes;
+    const std::int64_t lane = i - index * lanes;
     if (items.firsts == nullptr)
       index = items.index(index % items.problems.count, index / items.problems.count * stride * kFanIn);
     const Item item = items[index];
     if (!item.exists() || (item.slice & (stride * kFanIn - 1)) != 0) return;
     const std::int64_t end =
         math::min(items.slicing.slices(items.rows(item.group)), item.slice + stride * kFanIn);
-    double sum = 0;
-    for (std::int64_t slice = item.slice; slice < end; slice += stride)
-      sum += sums.of_item(items.index(item.problem, slice))[entry];
-    sums.of_item(index)[entry] = sum;
+    if (item.slice + stride >= end) return;
+    for (std::int64_t entry = lane; entry < sums.width; entry += lanes) {
+      double sum = 0;
+      for (std::int64_t slice = item.slice; slice < end; slice += stride)
+        sum += sums.of_item(items.index(item.problem, slice))[entry];
+      sums.of_item(index)[entry] = sum;
+    }
   }
 };
 
@@ -64,7 +68,9 @@ void Planner::combine(const Sums& sums) {
     const std::int64_t leaders =
         items.firsts != nullptr ? items.count
                                 : items.problems.count * math::divide_up(items.most_slices, stride * kFanIn);
-    stream_.for_each(leaders * sums.width, 30, CombineLevel{sums, stride});
+    // Among ragged items few lead, and finding that out is most of the work.
+    const int lanes = items.firsts != nullptr ? math::min(sums.width, kIsGpu ? kTile : 1) : sums.width;
+    stream_.for_each(leaders * lanes, 30, CombineLevel{sums, stride, lanes});
   }
 }
 

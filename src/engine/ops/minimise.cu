@@ -8,6 +8,7 @@ namespace {
 using optimise::Workspace;
 
 struct Advance {
+  [[maybe_unused]] static constexpr bool kWaitsForMemory = true;
   Fits fits;
   Problems running;
   Finisher finisher;
@@ -57,7 +58,7 @@ void Minimiser::run(Fits fits, Order order) {
     std::swap(fits.queue, spare);
     context_.stream.zero(fits.queue_length, 1);
     const Finisher finisher = evaluator_.sum(running, fits.records, order, Precision::kDouble);
-    context_.stream.for_each(count, step_cost(), Advance{fits, running, finisher});
+    context_.stream.for_each_long(count, step_cost(), Advance{fits, running, finisher});
   }
 }
 

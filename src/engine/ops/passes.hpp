@@ -17,7 +17,7 @@ struct SetRecords {
   math::Records<float> floats;  ///< only for single precision
 };
 
-inline constexpr Slicing kValueSlicing{1024, 1 << 20};
+inline constexpr Slicing kValueSlicing{2048, 1 << 20};
 
 /// Sums w log f over each item's events. An item that this cannot do accurately gets NaN and raises
 /// `*failed`. With `wanted`, only items that are NaN are tried, and only if `*wanted` is raised.
@@ -50,6 +50,7 @@ struct TilePlan {
   int curvatures[model::kMaxComponents];
   int row_count;
   bool has_curvature;
+  bool is_small;  ///< see small_models.cu
   int pair_count;
   const RowPair* pairs;
   const Destination* destinations;
@@ -81,6 +82,19 @@ struct Memberships {
 /// Sums w log f and then the plan's pairs; NaN means no model. `wanted` is as for `sum_values`.
 void sum_tiles(Context& context, const TilePlan& plan, const SetRecords& sets, const Sums& sums,
                const std::int64_t* wanted = nullptr, Memberships memberships = {});
+
+struct TileInputs {
+  const model::Layout* layout;
+  Columns<double> events;
+  SetRecords sets;
+  TilePlan plan;
+  Sums sums;
+  bool only_failed;
+  Memberships memberships;
+};
+
+bool is_small_model(const model::Layout& layout, Order order);
+void sum_small_model(Context& context, const TileInputs& inputs);
 
 /// Turns a problem's sums into log L and its derivatives.
 struct Finisher {

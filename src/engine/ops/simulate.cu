@@ -126,8 +126,8 @@ void Simulator::simulate(const Simulation& simulation) {
   const DrawEvents draw{context_.groups(),     store.group_count(),       store.columns(),
                         error_pool_.columns(), error_pool_.event_count(), truth,
                         simulation.seed,       simulation.first_set,      simulation.first_event};
-  context_.stream.for_each(math::divide_up(store.event_count(), DrawEvents::kRun), 50 * DrawEvents::kRun,
-                           draw);
+  context_.stream.for_each_long(math::divide_up(store.event_count(), DrawEvents::kRun), 50 * DrawEvents::kRun,
+                                draw);
   if (!simulation.redraw_constraints || layout.constraint_count == 0) return;
   double* shifts = store.reserve_constraint_shifts(layout.constraint_count);
   context_.stream.for_each(

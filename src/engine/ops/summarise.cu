@@ -200,9 +200,9 @@ void summarise_table(Context& context, const Table<D>& table, bool may_shear) {
       if (context.events.most_rows() >= kHugeGroup) reduce_huge_groups(context, reduction);
     }
     do {
-      context.stream.for_each(items.count, planner.typical_length(kSlicing) * D * 2,
-                              ReduceSlice<D>{reduction});
-      context.stream.for_each(items.problems.count, 50, MergeSlices<D>{reduction});
+      context.stream.for_each_long(items.count, planner.typical_length(kSlicing) * D * 2,
+                                   ReduceSlice<D>{reduction});
+      context.stream.for_each_long(items.problems.count, 50, MergeSlices<D>{reduction});
       reduction.is_second =
           !reduction.is_second && D > 1 && may_shear && download(context.stream, reduction.needs_shear) != 0;
     } while (reduction.is_second);

@@ -19,6 +19,7 @@ TilePlan place_rows(const Layout& layout, Order order) {
   plan.terms = take(layout.parameter_count);
   plan.weighted_terms = layout.weighting == Weighting::kNone ? plan.terms : take(layout.parameter_count);
   plan.scores = take(layout.parameter_count);
+  plan.is_small = is_small_model(layout, order);
   plan.has_curvature = order == Order::kHessian || order == Order::kFitHessian;
   for (int k = 0; k < layout.component_count && order != Order::kValue; ++k) {
     plan.curvatures[k] = take(has_curvature_rows(layout, k) ? math::triangle(layout.components[k].size) : 0);
@@ -53,7 +54,7 @@ PairList list_pairs(const Layout& layout, const TilePlan& plan, Order order) {
     const int k = layout.parameters[i].component;
     const model::Component& component = layout.components[k];
     for (int j = 0; j <= i && order != Order::kGradient; ++j) {
-      if (!is_needed(layout, i, order) || !is_needed(layout, j, order)) continue;
+      if (!plan.is_small && !(is_needed(layout, i, order) && is_needed(layout, j, order))) continue;
       const int others = order == Order::kScoreProducts ? plan.weighted_terms : plan.terms;
       list.add(plan.weighted_terms + i, others + j, Destination::kScoreProduct, i, j);
       if (!plan.has_curvature || j < component.first || i == component.amplitude()) continue;

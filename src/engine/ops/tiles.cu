@@ -11,16 +11,6 @@ namespace {
 using model::Component;
 using model::Rows;
 
-struct TileInputs {
-  const model::Layout* layout;
-  Columns<double> events;
-  SetRecords sets;
-  TilePlan plan;
-  Sums sums;
-  bool only_failed;
-  Memberships memberships;
-};
-
 template <int D, bool Errors>
 class Tile {
  public:
@@ -129,8 +119,7 @@ class Tile {
     }
   }
 
-  /// Leaves |A| p, relative to the event's top, in the exponent's row. What is negligible becomes 0, which
-  /// spares the CPU its slow subnormal numbers, and only an amplitude of 0 can meet the upper bound.
+  /// Leaves |A| p, relative to the event's top, in the exponent's row.
   BELLFIT_INLINE void add_density(const Component& component) const {
     const double amplitude = parameters_[component.amplitude()];
     const double sign = amplitude > 0 ? 1 : amplitude < 0 ? -1 : 0;
@@ -138,8 +127,7 @@ class Tile {
     const Rows factor = factor_of(component);
     team_.each([&](int lane) {
       const double relative = exponent(0, lane) - rows_(TilePlan::kTopRow, lane);
-      const double power = math::fast_exp2(math::min(relative, 400.0));
-      exponent(0, lane) = factor(0, lane) * (relative > -300 ? power : 0);
+      exponent(0, lane) = factor(0, lane) * model::relative_density(relative);
       rows_(TilePlan::kDensityRow, lane) += sign * exponent(0, lane);
     });
   }
@@ -153,7 +141,7 @@ class Tile {
       const double logarithm =
           math::fast_log(density) + (rows_(TilePlan::kTopRow, lane) + scale) * math::kLn2;
       const double term = density > 1e-300 && density < 1e300 ? weight * logarithm : math::kNaN;
-      const double inverse = 1 / density;
+      const double inverse = math::fast_reciprocal(density);
       rows_(TilePlan::kTotalRow, lane) += weight != 0 ? term : 0;
       rows_(TilePlan::kDensityRow, lane) = weight != 0 ? inverse : 0;
     });
@@ -234,6 +222,7 @@ void sum_tiles(Context& context, const TilePlan& plan, const SetRecords& sets, c
   const model::Layout& layout = context.layout();
   const TileInputs inputs{
       context.groups().layout, context.events.columns(), sets, plan, sums, wanted != nullptr, memberships};
+  if (plan.is_small) return sum_small_model(context, inputs);
   const int scratch = plan.row_count * Team::kPitch + plan.pair_count * Team::kPartsOfSum;
   const std::int64_t cost =
       context.planner.typical_length(sums.items.slicing) * (4 + (plan.row_count + plan.pair_count) / 10);

@@ -19,8 +19,8 @@ class SliceSum {
                                                           : D > 2 ? 8
                                                                   : 16) *
                                                              (Format::kDouble ? 1 : 2);
-  /// Floats are read four at a time on the GPU. Doubles are not, so that a sum does not depend on where its
-  /// group lies.
+  static constexpr bool kMayHoldGauss = kIsGpu && D <= 2 && !Errors;
+  /// See float_shift.
   static constexpr int kAlignment = kIsGpu && !Format::kDouble ? 4 : 1;
   /// If a product of four is no smaller and no factor is larger, whatever underflowed in them was negligible.
   static constexpr Real kLeastProduct = Real(Format::kDouble ? 0x1p-800 : 0x1p-80);
@@ -31,15 +31,16 @@ class SliceSum {
   BELLFIT_INLINE static double of(const model::Layout& layout, math::Fields<Real> constants, double log_scale,
                                   const Columns<Real>& events, std::int64_t begin, std::int64_t end) {
     SliceSum sum;
-    for (std::int64_t first = begin & -kAlignment; first < end; first += kBatch) {
+    const Held held(layout, constants);
+    for (std::int64_t first = begin; first < end; first += kBatch) {
       Real density[kBatch];
-      add_components(layout, constants, events, first, density);
-      const int from = static_cast<int>(math::max<std::int64_t>(begin - first, 0));
-      const int to = static_cast<int>(math::min<std::int64_t>(end - first, kBatch));
+      prefetch(events, first + kBatch);
+      add_components(layout, constants, held, events, first, density);
+      const int count = static_cast<int>(math::min<std::int64_t>(end - first, kBatch));
       if (events.weights != nullptr) {
-        sum.add_logarithms(density, events.weights + first, from, to);
+        sum.add_logarithms(density, events.weights + first, count);
       } else {
-        sum.multiply(density, from, to);
+        sum.multiply(density, count);
       }
     }
     return sum.total(log_scale, events.weights != nullptr ? 0 : end - begin);
@@ -50,28 +51,77 @@ class SliceSum {
     for (int lane = 0; lane < kWidth; ++lane) mantissa_[lane] = 1;
   }
 
-  BELLFIT_INLINE static Real load(const Real* column, std::int64_t first, int offset) {
-    return static_cast<const Real*>(
-        __builtin_assume_aligned(column + first, kAlignment * sizeof(Real)))[offset];
+  struct alignas(kAlignment * sizeof(Real)) Pack {
+    Real values[kAlignment];
+  };
+  BELLFIT_INLINE static Pack load(const Real* from) {
+    if constexpr (kAlignment == 1) {
+      return {*from};
+    } else {
+      return *reinterpret_cast<const Pack*>(from);
+    }
   }
 
+  /// A block's warps read the same events at about the same time, so all of them would wait for the first.
+  BELLFIT_INLINE static void prefetch([[maybe_unused]] const Columns<Real>& events,
+                                      [[maybe_unused]] std::int64_t event) {
+#ifdef __CUDA_ARCH__
+    BELLFIT_UNROLL
+    for (int c = 0; c < D; ++c) asm volatile("prefetch.global.L1 [%0];" ::"l"(events.values[c] + event));
+#endif
+  }
+
+  template <class Shape>
+  using TermOf = typename Shape::template Term<Real, D, Errors>;
+
+  template <class Shape>
+  BELLFIT_INLINE static TermOf<Shape> term_of(const model::Component& component,
+                                              math::Fields<Real> constants) {
+    const math::Fields<Real> own = constants + component.constants;
+    return {own + model::kComponentFields, own[model::kGain]};
+  }
+
+  /// What stays in registers from batch to batch. That includes a first Gaussian if it is a small one, for
+  /// which loading the constants again would cost a quarter of the time.
+  struct Held {
+    Real floor;
+    bool has_gauss;
+    int end = 0;  ///< of the components that are not constant
+    TermOf<model::Gauss> gauss;
+
+    BELLFIT_INLINE Held(const model::Layout& layout, math::Fields<Real> constants)
+        : floor(constants[model::kFloor]),
+          has_gauss(kMayHoldGauss && layout.components[0].shape == model::kGaussShape),
+          gauss(has_gauss ? term_of<model::Gauss>(layout.components[0], constants) : TermOf<model::Gauss>()) {
+      for (int k = 0; k < layout.component_count; ++k) {
+        model::Shapes::visit(layout.components[k].shape,
+                             [&](auto shape) { end = shape.kIsConstant ? end : k + 1; });
+      }
+    }
+  };
+
   BELLFIT_INLINE static void add_components(const model::Layout& layout, math::Fields<Real> constants,
-                                            const Columns<Real>& events, std::int64_t first, Real* density) {
-    const Real floor = constants[model::kFloor];
-    BELLFIT_EACH_EVENT
-    for (int e = 0; e < kBatch; ++e) density[e] = floor;
-    for (int k = 0; k < layout.component_count; ++k) {
+                                            const Held& held, const Columns<Real>& events, std::int64_t first,
+                                            Real* density) {
+    const auto add = [&](const auto& term) {
+      BELLFIT_EACH_EVENT
+      for (int e = 0; e < kBatch; e += kAlignment) add_pack(term, events, first + e, density + e);
+    };
+    const auto start_at_floor = [&] {
+      BELLFIT_EACH_EVENT
+      for (int e = 0; e < kBatch; ++e) density[e] = held.floor;
+    };
+    if (kMayHoldGauss && held.has_gauss) {
+      start_at_floor();
+      add(held.gauss);
+    } else {
+      start_at_floor();
+    }
+    for (int k = held.has_gauss ? 1 : 0; k < held.end; ++k) {
       model::Shapes::visit(layout.components[k].shape, [&](auto shape) {
         using Shape = decltype(shape);
         if constexpr (model::kApplies<Shape, D, Errors> && !Shape::kIsConstant) {
-          const math::Fields<Real> own = constants + layout.components[k].constants;
-          const typename Shape::template Term<Real, D, Errors> term(own + model::kComponentFields,
-                                                                    own[model::kGain]);
-          BELLFIT_EACH_EVENT
-          for (int e = 0; e < kBatch; ++e) {
-            const model::Power<Real> power = term(event_at(events, first, e));
-            density[e] += power.factor * math::fast_exp2(power.exponent);
-          }
+          add(term_of<Shape>(layout.components[k], constants));
         }
       });
     }
@@ -81,23 +131,38 @@ class SliceSum {
     }
   }
 
-  BELLFIT_INLINE static model::Event<Real, D, Errors> event_at(const Columns<Real>& events,
-                                                               std::int64_t first, int e) {
-    model::Event<Real, D, Errors> event;
+  template <class Term>
+  BELLFIT_INLINE static void add_pack(const Term& term, const Columns<Real>& events, std::int64_t first,
+                                      Real* density) {
+    using Event = model::Event<Real, D, Errors>;
+    Pack values[D];
+    [[maybe_unused]] Pack covariance[Event::kEntries];
     BELLFIT_UNROLL
-    for (int c = 0; c < D; ++c) event.x[c] = load(events.values[c], first, e);
+    for (int c = 0; c < D; ++c) values[c] = load(events.values[c] + first);
     if constexpr (Errors) {
       BELLFIT_UNROLL
-      for (int entry = 0; entry < event.kEntries; ++entry)
-        event.covariance[entry] = load(events.covariance[entry], first, e);
+      for (int entry = 0; entry < Event::kEntries; ++entry)
+        covariance[entry] = load(events.covariance[entry] + first);
     }
-    return event;
+    BELLFIT_UNROLL
+    for (int i = 0; i < kAlignment; ++i) {
+      Event event;
+      BELLFIT_UNROLL
+      for (int c = 0; c < D; ++c) event.x[c] = values[c].values[i];
+      if constexpr (Errors) {
+        BELLFIT_UNROLL
+        for (int entry = 0; entry < Event::kEntries; ++entry)
+          event.covariance[entry] = covariance[entry].values[i];
+      }
+      const model::Power<Real> power = term(event);
+      density[i] += power.factor * math::fast_exp2(power.exponent);
+    }
   }
 
-  BELLFIT_INLINE void multiply(Real* density, int from, int to) {
-    if (to - from < kBatch) {
+  BELLFIT_INLINE void multiply(Real* density, int count) {
+    if (count < kBatch) {
       BELLFIT_EACH_EVENT
-      for (int e = 0; e < kBatch; ++e) density[e] = e >= from && e < to ? density[e] : 1;
+      for (int e = 0; e < kBatch; ++e) density[e] = e < count ? density[e] : 1;
     }
     BELLFIT_UNROLL
     for (int quad = 0; quad < kBatch; quad += 4 * kWidth) {
@@ -114,12 +179,12 @@ class SliceSum {
     }
   }
 
-  BELLFIT_INLINE void add_logarithms(Real* density, const Real* weights, int from, int to) {
+  BELLFIT_INLINE void add_logarithms(Real* density, const Real* weights, int count) {
     Real weight[kBatch];
     BELLFIT_EACH_EVENT
     for (int e = 0; e < kBatch; ++e) {
-      const Real given = load(weights, 0, e);
-      weight[e] = e >= from && e < to ? given : 0;
+      const Real given = weights[e];
+      weight[e] = e < count ? given : 0;
       const Real counted = weight[e] != 0 ? density[e] : 1;
       density[e] = counted >= kLeastProduct ? weight[e] * math::fast_log(counted) : Real(math::kNaN);
     }
@@ -188,7 +253,10 @@ struct SumValues {
     const model::Route route = model::route_of(constants[slot]);
     if (route <= (math::Format<Real>::kDouble ? model::Route::kDouble : model::Route::kFloat)) {
       const double log_scale = constants[slot][model::kScale] * math::kLn2;
-      sum = sum_slice<Real, D, Errors>(*layout, own_constants[slot], log_scale, events, item.begin, item.end);
+      const std::int64_t shift =
+          math::Format<Real>::kDouble ? 0 : float_shift(item.group, sums.items.group_starts[item.group]);
+      sum = sum_slice<Real, D, Errors>(*layout, own_constants[slot], log_scale, events, item.begin + shift,
+                                       item.end + shift);
     } else {
       sum = route == model::Route::kNoModel ? 0 : math::kNaN;
     }
@@ -205,11 +273,11 @@ void launch(Context& context, const Columns<Real>& events, const SetRecords& set
     constexpr int kColumns = decltype(columns)::value;
     const model::Layout* resident = context.groups().layout;
     if (layout.errors) {
-      context.stream.for_each(
+      context.stream.for_each_leaf(
           sums.items.count, cost,
           SumValues<Real, kColumns, true>{resident, events, sets.constants, own, sums, wanted, failed});
     } else {
-      context.stream.for_each(
+      context.stream.for_each_leaf(
           sums.items.count, cost,
           SumValues<Real, kColumns, false>{resident, events, sets.constants, own, sums, wanted, failed});
     }

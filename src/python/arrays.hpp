@@ -1,0 +1,107 @@
+#pragma once
+
+// Arrays on their way in, through DLPack, and on their way out.
+
+#include <nanobind/nanobind.h>
+#include <nanobind/ndarray.h>
+
+#include <memory>
+#include <optional>
+#include <span>
+#include <vector>
+
+#include "bellfit/device.hpp"
+#include "bellfit/errors.hpp"
+#include "bellfit/results.hpp"
+
+namespace bellfit::python {
+
+template <class T>
+using ArrayOf = nanobind::ndarray<T, nanobind::ndim<1>, nanobind::c_contig>;
+using Array = ArrayOf<const double>;
+
+/// Turns arrays into spans, and sees that all are in the same place.
+class Viewer {
+ public:
+  template <class T>
+  std::span<T> operator()(const ArrayOf<T>& array) {
+    const Device place = place_of(array.device_type(), array.device_id());
+    if (location_.value_or(place) != place) {
+      throw InputError("some arrays are on " + location_->name() + " and some on " + place.name() +
+                       "; move them to one device");
+    }
+    location_ = place;
+    return {array.data(), array.size()};
+  }
+  std::vector<std::span<const double>> operator()(const std::vector<Array>& arrays) {
+    std::vector<std::span<const double>> spans;
+    spans.reserve(arrays.size());
+    for (const Array& array : arrays) spans.push_back((*this)(array));
+    return spans;
+  }
+  Device location() const { return location_.value_or(Device::cpu()); }
+
+ private:
+  static Device place_of(int kind, int index) {
+    namespace kinds = nanobind::device;
+    if (kind == kinds::cpu::value || kind == kinds::cuda_host::value) return Device::cpu();
+    if (kind == kinds::cuda::value || kind == kinds::cuda_managed::value) return Device::cuda(index);
+    throw InputError("an array is neither in host memory nor on a CUDA device; move it to one of them");
+  }
+
+  std::optional<Device> location_;
+};
+
+/// Gathers a result without the GIL, and then hands its memory to NumPy.
+class Table final : public Sink {
+ public:
+  void start(const std::vector<std::string>& names) override {
+    for (const std::string& name : names) columns_.emplace_back().name = name;
+  }
+
+  /// A column's texts, which are statuses, keys or a summary's names, are the same in every batch.
+  void write(std::int64_t /*rows*/, std::span<const ColumnView> views) override {
+    for (std::size_t c = 0; c < views.size(); ++c) {
+      Gathered& column = columns_[c];
+      column.numbers.insert(column.numbers.end(), views[c].numbers.begin(), views[c].numbers.end());
+      column.index.insert(column.index.end(), views[c].index.begin(), views[c].index.end());
+      if (views[c].texts != nullptr && !column.texts) column.texts = *views[c].texts;
+    }
+  }
+
+  /// For each column, (name, numbers, None) or (name, places in the texts, texts).
+  nanobind::list take() {
+    nanobind::list columns;
+    for (Gathered& column : columns_) {
+      if (!column.texts) {
+        columns.append(nanobind::make_tuple(column.name, give(column.numbers), nanobind::none()));
+        continue;
+      }
+      nanobind::list texts;
+      for (std::size_t i = 0; i < column.texts->size(); ++i) texts.append((*column.texts)[i]);
+      columns.append(nanobind::make_tuple(column.name, give(column.index), texts));
+    }
+    return columns;
+  }
+
+ private:
+  struct Gathered {
+    std::string name;
+    std::vector<double> numbers;
+    std::vector<std::int64_t> index;
+    std::optional<TextColumn> texts;
+  };
+
+  template <class T>
+  static nanobind::ndarray<nanobind::numpy, T> give(std::vector<T>& values) {
+    auto owned = std::make_unique<std::vector<T>>(std::move(values));
+    const nanobind::capsule owner(owned.get(),
+                                  [](void* gone) noexcept { delete static_cast<std::vector<T>*>(gone); });
+    std::vector<T>& kept = *owned.release();
+    return {kept.data(), {kept.size()}, owner};
+  }
+
+  std::vector<Gathered> columns_;
+};
+
+}  // namespace bellfit::python

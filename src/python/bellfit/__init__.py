@@ -1,0 +1,23 @@
+"""Gaussian likelihoods and fits in bulk, on GPUs and the CPU.
+
+Options and result columns have the command line's names. A result is a dict of NumPy arrays, which
+`pandas.DataFrame` accepts. Notes go to the logger "bellfit".
+"""
+
+from ._core import DeviceError, InputError, RunError, __version__, devices
+from ._likelihood import Cost, Likelihood, fit, scan
+from ._simulation import simulate, toys
+
+__all__ = [
+    "Cost",
+    "DeviceError",
+    "InputError",
+    "Likelihood",
+    "RunError",
+    "__version__",
+    "devices",
+    "fit",
+    "scan",
+    "simulate",
+    "toys",
+]

@@ -1,0 +1,1 @@
+target_sources(bellfit PRIVATE remote_backend.cpp server.cpp)

@@ -1,0 +1,160 @@
+// Rank 0's end of each operation. server.cpp has the other, in the same order.
+
+#include "remote/remote_backend.hpp"
+
+#include <fmt/format.h>
+
+#include "bellfit/errors.hpp"
+#include "remote/wire.hpp"
+
+namespace bellfit::remote {
+namespace {
+
+using engine::Range;
+using engine::Sets;
+using engine::SharedLayout;
+
+class RemoteBackend final : public engine::Backend {
+ public:
+  RemoteBackend(Cluster& cluster, int rank, const std::string& devices, int threads)
+      : wire_(cluster, rank), rank_(rank) {
+    wire_.put(Request::kOpen, threads);
+    wire_.put_list(devices);
+    await();
+  }
+
+  void load(engine::EventViews events) override {
+    put_events(Request::kLoad, events);
+    group_starts_.assign(events.group_starts.begin(), events.group_starts.end());
+    const auto columns = static_cast<int>(events.values.size());
+    event_columns_ = engine::downloaded_columns(columns, !events.errors.empty(), events.weights != nullptr);
+    await();
+  }
+  void summarise() override {
+    wire_.put(Request::kSummarise);
+    await();
+  }
+  std::vector<engine::GroupInfo> describe(Range groups) override {
+    wire_.put(Request::kDescribe, groups);
+    await();
+    return wire_.get_list<std::vector<engine::GroupInfo>>();
+  }
+  std::optional<engine::Outlier> find_outlier(std::span<const double>, Interval) override {
+    throw InputError("a cluster takes events from host memory only");
+  }
+
+  void evaluate(const SharedLayout& layout, const Sets& sets, Precision precision,
+                engine::Scores scores) override {
+    const std::int64_t gradients = scores.gradient != nullptr ? sets.problems() * layout->visible_count() : 0;
+    const std::int64_t hessians = scores.hessian != nullptr ? gradients * layout->visible_count() : 0;
+    wire_.put(Request::kEvaluate, *layout, precision, gradients, hessians);
+    put_sets(sets);
+    await();
+    wire_.get_array(scores.log_likelihood, sets.problems());
+    wire_.get_array(scores.gradient, gradients);
+    wire_.get_array(scores.hessian, hessians);
+  }
+  std::vector<engine::GridPoint> best_points(const SharedLayout& layout, const Sets& grid, std::int64_t step,
+                                             Precision precision, std::int64_t most,
+                                             engine::GridPoint floor) override {
+    wire_.put(Request::kBestPoints, *layout, step, precision, most, floor);
+    put_sets(grid);
+    await();
+    return wire_.get_list<std::vector<engine::GridPoint>>();
+  }
+
+  void fit(const SharedLayout& layout, const engine::FitPlan& plan, Range groups, double* columns) override {
+    wire_.put(Request::kFit, *layout, plan, groups);
+    await_numbers(columns, engine::FitColumns(*layout, plan).count * groups.count);
+  }
+  void refit(const SharedLayout& layout, const Sets& sets, double* columns) override {
+    wire_.put(Request::kRefit, *layout);
+    put_sets(sets);
+    await_numbers(columns, engine::FitColumns(*layout, {}).errors * sets.problems());
+  }
+  void memberships(const SharedLayout& layout, const Sets& sets, double* probabilities) override {
+    if (sets.problems() == 0) return;
+    const std::int64_t first =
+        sets.group_of_set != nullptr ? sets.group_of_set[sets.sets.first] : sets.groups.first;
+    const std::int64_t events = group_starts_[first + sets.problems()] - group_starts_[first];
+    wire_.put(Request::kMemberships, *layout);
+    put_sets(sets);
+    await_numbers(probabilities, events * layout->component_count);
+  }
+
+  void load_error_pool(const engine::EventViews& events) override {
+    put_events(Request::kLoadErrorPool, events);
+    await();
+  }
+  void simulate(const SharedLayout& layout, const engine::Simulation& simulation) override {
+    wire_.put(Request::kSimulate, *layout, simulation.seed, simulation.first_set, simulation.first_event,
+              simulation.redraw_constraints);
+    wire_.put_list(simulation.truth);
+    wire_.put_list(simulation.set_starts);
+    group_starts_ = simulation.set_starts;
+    event_columns_ = engine::downloaded_columns(layout->columns, layout->errors, false);
+    await();
+  }
+  void download(Range events, double* columns) override {
+    wire_.put(Request::kDownload, events);
+    await_numbers(columns, event_columns_ * events.count);
+  }
+
+  /// The other rank runs each operation to its end.
+  void call_between_passes(std::function<void()>) override {}
+
+ private:
+  void put_events(Request request, const engine::EventViews& events) {
+    wire_.put(request, std::array{events.values.size(), events.errors.size(), events.correlations.size(),
+                                  std::size_t{events.weights != nullptr}});
+    wire_.put_list(events.group_starts);
+    await();  // until it has made room
+    const std::int64_t rows = events.group_starts.back();
+    for (const auto* kind : {&events.values, &events.errors, &events.correlations}) {
+      for (const double* column : *kind) wire_.put_array(column, rows);
+    }
+    if (events.weights != nullptr) wire_.put_array(events.weights, rows);
+  }
+
+  void put_sets(const Sets& sets) {
+    wire_.put(sets.is_grid, sets.sets, sets.groups);
+    wire_.put_list(sets.sources);
+    const std::int64_t length = column_length(sets);
+    for (const engine::Source& source : sets.sources) {
+      if (source.column == nullptr) continue;
+      std::vector<double> packed(length);
+      for (std::int64_t row = 0; row < length; ++row) packed[row] = source.column[row * source.column_stride];
+      wire_.put_list(packed);
+    }
+    wire_.put_list(std::span(sets.group_of_set, sets.group_of_set != nullptr ? length : 0));
+  }
+
+  void await() {
+    const auto failure = wire_.get_list<std::string>();
+    if (!failure.empty()) throw DeviceError(fmt::format("rank {}: {}", rank_, failure));
+  }
+  void await_numbers(double* numbers, std::int64_t count) {
+    wire_.put(count);
+    await();
+    wire_.get_array(numbers, count);
+  }
+
+  Wire wire_;
+  int rank_;
+  std::vector<std::int64_t> group_starts_;
+  std::int64_t event_columns_ = 0;
+};
+
+}  // namespace
+
+std::unique_ptr<engine::Backend> make_backend(Cluster& cluster, int rank, const std::string& devices,
+                                              int threads) {
+  return std::make_unique<RemoteBackend>(cluster, rank, devices, threads);
+}
+
+Device device_of_rank(const Cluster& cluster, const std::string& devices) {
+  const std::vector<Device> listed = parse_devices(devices);
+  return listed[cluster.rank_on_node() % listed.size()];
+}
+
+}  // namespace bellfit::remote

@@ -1,0 +1,224 @@
+// A serving rank's end of each operation. remote_backend.cpp has the other, in the same order.
+
+#include <new>
+
+#include "bellfit/errors.hpp"
+#include "remote/remote_backend.hpp"
+#include "remote/wire.hpp"
+
+namespace bellfit {
+namespace remote {
+namespace {
+
+/// Sets, and the memory that they point to.
+struct OwnedSets {
+  engine::Sets sets;
+  std::vector<Column> columns;
+  std::vector<std::int64_t> groups;
+
+  explicit OwnedSets(Wire& wire) {
+    sets.is_grid = wire.get<bool>();
+    sets.sets = wire.get<engine::Range>();
+    sets.groups = wire.get<engine::Range>();
+    sets.sources = wire.get_list<std::vector<engine::Source>>();
+    for (engine::Source& source : sets.sources) {
+      if (source.column == nullptr) continue;
+      source.column = columns.emplace_back(wire.get_list<Column>()).data();
+      source.column_stride = 1;
+    }
+    groups = wire.get_list<std::vector<std::int64_t>>();
+    if (!groups.empty()) sets.group_of_set = groups.data();
+  }
+};
+
+class Server {
+ public:
+  explicit Server(Cluster& cluster) : cluster_(cluster), wire_(cluster, 0) {}
+
+  /// False once dismissed.
+  bool answer() {
+    // clang-format off
+    switch (wire_.get<Request>()) {
+      case Request::kDismiss: return false;
+      case Request::kOpen: open(); break;
+      case Request::kLoad: with_events([&](const auto& events) { backend().load(events); }); break;
+      case Request::kSummarise: attempt([&] { backend().summarise(); }); break;
+      case Request::kDescribe: describe(); break;
+      case Request::kEvaluate: evaluate(); break;
+      case Request::kBestPoints: best_points(); break;
+      case Request::kFit: fit(); break;
+      case Request::kRefit: with_sets(&engine::Backend::refit); break;
+      case Request::kMemberships: with_sets(&engine::Backend::memberships); break;
+      case Request::kLoadErrorPool: with_events([&](const auto& pool) { backend().load_error_pool(pool); }); break;
+      case Request::kSimulate: simulate(); break;
+      case Request::kDownload: download(); break;
+    }
+    // clang-format on
+    return true;
+  }
+
+ private:
+  engine::Backend& backend() {
+    if (!backend_) throw DeviceError("its GPU has failed before");
+    return *backend_;
+  }
+  /// Tells rank 0 how the job went.
+  bool attempt(const std::function<void()>& job) {
+    std::string failure;
+    try {
+      job();
+    } catch (const std::bad_alloc&) {
+      failure = "out of memory; use fewer events at a time, or fewer ranks on each machine";
+    } catch (const Error& error) {
+      failure = error.what();
+    }
+    wire_.put_list(failure);
+    // Freeing memory on a GPU that has failed would end the process before rank 0 has tidied up.
+    if (!failure.empty() && current_device().is_cuda()) {
+      [[maybe_unused]] const engine::Backend* abandoned = backend_.release();
+    }
+    return failure.empty();
+  }
+  void answer_with_numbers(std::int64_t count, const std::function<void(double*)>& compute) {
+    const auto job = [&] {
+      numbers_.resize(count);
+      compute(numbers_.data());
+    };
+    if (attempt(job)) wire_.put_array(numbers_.data(), count);
+  }
+  engine::SharedLayout get_layout() {
+    auto layout = std::make_shared<model::Layout>();
+    wire_.get_array(layout.get(), 1);
+    return layout;
+  }
+
+  void open() {
+    const int threads = wire_.get<int>();
+    const auto devices = wire_.get_list<std::string>();
+    attempt([&] {
+      backend_.reset();
+      guard_.reset();
+      guard_.emplace(device_of_rank(cluster_, devices));
+      backend_ = engine::make_backend(current_device(), threads);
+    });
+  }
+
+  void with_events(const std::function<void(const engine::EventViews&)>& use) {
+    const auto [values, errors, correlations, weights] = wire_.get<std::array<std::size_t, 4>>();
+    const auto starts = wire_.get_list<std::vector<std::int64_t>>();
+    std::vector<Column> columns(values + errors + correlations + weights);
+    if (!attempt([&] { std::ranges::for_each(columns, [&](Column& one) { one.resize(starts.back()); }); }))
+      return;
+    auto next = columns.begin();
+    const auto receive = [&](std::size_t count) {
+      std::vector<const double*> received;
+      for (; received.size() < count; ++next) {
+        wire_.get_array(next->data(), starts.back());
+        received.push_back(next->data());
+      }
+      return received;
+    };
+    engine::EventViews events;
+    events.values = receive(values);
+    events.errors = receive(errors);
+    events.correlations = receive(correlations);
+    if (weights > 0) events.weights = receive(weights).front();
+    events.group_starts = starts;
+    attempt([&] { use(events); });
+  }
+
+  void describe() {
+    const auto groups = wire_.get<engine::Range>();
+    std::vector<engine::GroupInfo> infos;
+    if (attempt([&] { infos = backend().describe(groups); })) wire_.put_list(infos);
+  }
+
+  void evaluate() {
+    const engine::SharedLayout layout = get_layout();
+    const auto precision = wire_.get<Precision>();
+    const auto gradients = wire_.get<std::int64_t>();
+    const auto hessians = wire_.get<std::int64_t>();
+    const OwnedSets given(wire_);
+    const std::int64_t values = given.sets.problems();
+    engine::Scores scores;
+    const auto compute = [&] {
+      numbers_.resize(values + gradients + hessians);
+      scores = {numbers_.data(), gradients > 0 ? &numbers_[values] : nullptr,
+                hessians > 0 ? &numbers_[values + gradients] : nullptr};
+      backend().evaluate(layout, given.sets, precision, scores);
+    };
+    if (!attempt(compute)) return;
+    wire_.put_array(scores.log_likelihood, values);
+    wire_.put_array(scores.gradient, gradients);
+    wire_.put_array(scores.hessian, hessians);
+  }
+
+  void best_points() {
+    const engine::SharedLayout layout = get_layout();
+    const auto step = wire_.get<std::int64_t>();
+    const auto precision = wire_.get<Precision>();
+    const auto most = wire_.get<std::int64_t>();
+    const auto floor = wire_.get<engine::GridPoint>();
+    const OwnedSets grid(wire_);
+    std::vector<engine::GridPoint> points;
+    if (attempt([&] { points = backend().best_points(layout, grid.sets, step, precision, most, floor); })) {
+      wire_.put_list(points);
+    }
+  }
+
+  void fit() {
+    const engine::SharedLayout layout = get_layout();
+    const auto plan = wire_.get<engine::FitPlan>();
+    const auto groups = wire_.get<engine::Range>();
+    answer_with_numbers(wire_.get<std::int64_t>(),
+                        [&](double* columns) { backend().fit(layout, plan, groups, columns); });
+  }
+
+  void with_sets(decltype(&engine::Backend::refit) operation) {
+    const engine::SharedLayout layout = get_layout();
+    const OwnedSets given(wire_);
+    answer_with_numbers(wire_.get<std::int64_t>(), [&](double* numbers) {
+      std::invoke(operation, backend(), layout, given.sets, numbers);
+    });
+  }
+
+  void simulate() {
+    const engine::SharedLayout layout = get_layout();
+    engine::Simulation simulation;
+    simulation.seed = wire_.get<std::uint64_t>();
+    simulation.first_set = wire_.get<std::int64_t>();
+    simulation.first_event = wire_.get<std::int64_t>();
+    simulation.redraw_constraints = wire_.get<bool>();
+    simulation.truth = wire_.get_list<std::vector<double>>();
+    simulation.set_starts = wire_.get_list<std::vector<std::int64_t>>();
+    attempt([&] { backend().simulate(layout, simulation); });
+  }
+
+  void download() {
+    const auto events = wire_.get<engine::Range>();
+    answer_with_numbers(wire_.get<std::int64_t>(),
+                        [&](double* columns) { backend().download(events, columns); });
+  }
+
+  Cluster& cluster_;
+  Wire wire_;
+  std::optional<DeviceGuard> guard_;  ///< outlives the back end, whose device it keeps current
+  std::unique_ptr<engine::Backend> backend_;
+  Column numbers_;
+};
+
+}  // namespace
+}  // namespace remote
+
+void serve(Cluster& cluster) {
+  remote::Server server(cluster);
+  while (server.answer()) {
+  }
+}
+
+void dismiss(Cluster& cluster) {
+  for (int rank = 1; rank < cluster.size(); ++rank)
+    remote::Wire(cluster, rank).put(remote::Request::kDismiss);
+}
+
+}  // namespace bellfit
