@@ -3,13 +3,14 @@
 import os
 import subprocess
 import sys
+import time
 from collections.abc import Iterator
 from functools import partial
 from pathlib import Path
 
 import numpy as np
 
-from .measure import PEERS, Row, Settings, Timing, rate, require_agreement
+from .measure import PEERS, Row, Settings, Timing, rates, require_agreement
 from .moments import EVENTS, make_events, make_sets
 
 
@@ -53,8 +54,10 @@ def small(settings: Settings) -> Timing:
     require_agreement("log L", load("ours.csv"), load("theirs.csv"), 1e-7)
 
     def timing() -> Iterator[Row]:
-        peer_rate = rate(1, partial(run, theirs) if settings.peers else None)
-        yield Row("small", "runs/s", rate(1, partial(run, ours)), "NumPy script", peer_rate, 5, note)
+        our_rate, peer_rate = rates(
+            (1, partial(run, ours)), (1, partial(run, theirs) if settings.peers else None)
+        )
+        yield Row("small", "runs/s", our_rate, "NumPy script", peer_rate, 5, note)
 
     return timing
 
@@ -83,22 +86,55 @@ def csv(settings: Settings) -> Timing:
         )
 
     def timing() -> Iterator[Row]:
-        yield Row(
-            "csv, fit",
-            "B/s",
-            rate(size, partial(run, fit)),
-            "polars, reading only",
-            rate(size, read),
-            1,
-            note,
+        ours, theirs = rates((size, partial(run, fit)), (size, read))
+        yield Row("csv, fit", "B/s", ours, "polars, reading only", theirs, 1, note)
+        ours, theirs = rates((size, partial(run, simulate)), (size, write))
+        yield Row("csv, simulate", "B/s", ours, "polars, writing only", theirs, 0.8)
+
+    return timing
+
+
+def timed_once(name: str, unit: str, work: float, command: list[str]) -> Row:
+    """With the time of each stage."""
+    start = time.perf_counter()
+    report = run([*command, "--verbose"])
+    seconds = time.perf_counter() - start
+    stages = [line.removeprefix("bellfit: ") for line in report.splitlines() if line.endswith(" s")]
+    return Row(name, unit, work / seconds, note="; ".join([f"{seconds:.2f} s", *stages]))
+
+
+def large_fit(settings: Settings) -> Timing:
+    groups = settings.size(cuda=1e6, cpu=1e5)
+    model = "-c x --model gauss+flat --window x=-5:5"
+    truth = "--true gauss.mean_x=0 --true gauss.sigma_x=0.5 --true gauss.fraction=0.6"
+    run(bellfit(settings, f"simulate {model} {truth} --events 200 --sets {groups} -o events.csv"))
+    fit = bellfit(settings, f"fit events.csv {model} --group-by set --device {settings.device} -o fits.csv")
+
+    def timing() -> Iterator[Row]:
+        yield timed_once("large-fit", "groups/s", groups, fit)
+        means = np.loadtxt("fits.csv", delimiter=",", skiprows=1, usecols=4, max_rows=10_000)
+        require_agreement("the means", means.mean(), 0, 0.003)
+
+    return timing
+
+
+def large_eval(settings: Settings) -> Timing:
+    """Six columns of simulated events serve as the sets."""
+    count = settings.size(cuda=1e7, cpu=1e7)
+    centres = {"mean_x": 5, "mean_y": 5, "sigma_x": 1, "sigma_y": 1, "rho_x_y": 0.3, "yield": EVENTS}
+    truth = " ".join(
+        f"--true mean_{name}={centre} --true sigma_{name}=0.01" for name, centre in centres.items()
+    )
+    run(
+        bellfit(
+            settings,
+            f"simulate -c {','.join(centres)} --covariance diag {truth} --events {count} -o sets.csv",
         )
-        yield Row(
-            "csv, simulate",
-            "B/s",
-            rate(size, partial(run, simulate)),
-            "polars, writing only",
-            rate(size, write),
-            0.8,
-        )
+    )
+    np.savetxt("events.csv", make_events(EVENTS).T, fmt="%.17g", delimiter=",", comments="", header="x,y")
+    options = f"-c x,y --extended --params sets.csv --device {settings.device} -o scores.csv"
+
+    def timing() -> Iterator[Row]:
+        yield timed_once("large-eval", "sets/s", count, bellfit(settings, f"eval events.csv {options}"))
 
     return timing

@@ -82,12 +82,14 @@ class Engine:
     def load(
         self,
         values: Array,
-        groups: int = 1,
+        groups: int | NDArray[np.int64] = 1,
         errors: Array | None = None,
         correlations: Array | None = None,
         weights: Array | None = None,
     ) -> None:
-        self._call("load", values, errors, correlations, weights, values.size // self._columns, groups)
+        """`groups` is a number of equal ones, or their sizes."""
+        sizes = np.full(groups, values.size // self._columns // groups) if isinstance(groups, int) else groups
+        self._call("load", values, errors, correlations, weights, np.append(0, np.cumsum(sizes)), len(sizes))
 
     def summarise(self) -> Array:
         """The means and the spreads of the first group."""

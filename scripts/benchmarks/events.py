@@ -8,7 +8,7 @@ import numpy as np
 from scipy.special import ndtr
 
 from .engine import Engine, Model, on_host, resident
-from .measure import Array, Row, Settings, Tensor, Timing, rate, require_agreement
+from .measure import Array, Row, Settings, Tensor, Timing, rates, require_agreement
 from .peers import formulas
 
 EDGE = 5.0
@@ -65,7 +65,8 @@ def prepare(settings: Settings, case: Case) -> Timing:
 
     def timing() -> Iterator[Row]:
         pairs = count * events
-        yield Row(case.name, "pairs/s", rate(pairs, evaluate), peer_name, rate(pairs, peer), case.target)
+        ours, theirs = rates((pairs, evaluate), (pairs, peer))
+        yield Row(case.name, "pairs/s", ours, peer_name, theirs, case.target)
 
     return timing
 

@@ -8,7 +8,7 @@ from functools import partial
 import numpy as np
 
 from .engine import Engine, Fits, Model
-from .measure import PEERS, Array, Row, Settings, Tensor, Timing, rate, require_agreement
+from .measure import PEERS, Array, Row, Settings, Tensor, Timing, rate, rates, require_agreement
 
 EDGE = 5.0
 PEAK = Model("gauss+flat", columns=1, parameters=4, window=(-EDGE, EDGE))
@@ -63,14 +63,11 @@ def peaks(settings: Settings) -> Timing:
         check_peaks(fits, np.asarray(peer()))
 
     def timing() -> Iterator[Row]:
-        theirs = "JAX + optimistix" if settings.cuda else "iminuit + numba", rate(peer_count, peer)
-        for name, room, starts, target in [
-            ("fits", fits, 1, settings.target(cuda=4, cpu=30)),
-            ("fits, default starts", fits, 0, None),
-            ("fits, one start, intervals", with_intervals, 1, None),
-        ]:
-            ours = rate(count, partial(engine.fit, room, starts))
-            yield Row(name, "fits/s", ours, *(theirs if target else ("", None)), target, room.summary())
+        ours, theirs = rates((count, partial(engine.fit, fits, 1)), (peer_count, peer))
+        peer_name = "JAX + optimistix" if settings.cuda else "iminuit + numba"
+        yield Row("fits", "fits/s", ours, peer_name, theirs, settings.target(cuda=4, cpu=30), fits.summary())
+        for name, room, starts in ("default starts", fits, 0), ("one start, intervals", with_intervals, 1):
+            yield Row(f"fits, {name}", "fits/s", rate(count, partial(engine.fit, room, starts)))
 
     return timing
 
@@ -97,7 +94,7 @@ def mixtures(settings: Settings) -> Timing:
         require_agreement("log L", fits.log_likelihood[:peer_count], peer(), 1e-3, share=0.99)
 
     def timing() -> Iterator[Row]:
-        ours, theirs = rate(count, partial(engine.fit, fits, 1)), rate(peer_count, peer)
+        ours, theirs = rates((count, partial(engine.fit, fits, 1)), (peer_count, peer))
         yield Row("mixtures", "fits/s", ours, "scikit-learn", theirs, settings.target(cpu=10), fits.summary())
 
     return timing

@@ -55,16 +55,30 @@ class Row:
 Timing = Callable[[], Iterator[Row]]
 
 
-def rate(work: float, job: Callable[[], object] | None) -> float | None:
-    """Work per second, by the median of 3 to 7 runs; nothing for a peer that does not take part."""
-    if job is None:
-        return None
-    times: list[float] = []
-    while len(times) < 3 or (len(times) < 7 and sum(times) < 1):
-        start = time.perf_counter()
-        job()
-        times.append(time.perf_counter() - start)
-    return work / statistics.median(times)
+Job = Callable[[], object]
+
+
+def rates(*entries: tuple[float, Job | None]) -> list[float | None]:
+    """Each job's work per second, by the median of 3 to 7 runs; nothing for a peer that does not take part.
+
+    The jobs take turns, so that a machine whose speed drifts favours none of them.
+    """
+    times: list[list[float]] = [[] for _ in entries]
+    for turn in range(7):
+        if turn >= 3 and sum(map(sum, times)) > 5:
+            break
+        for own, (_, job) in zip(times, entries, strict=True):
+            if job is not None:
+                start = time.perf_counter()
+                job()
+                own.append(time.perf_counter() - start)
+    return [
+        work / statistics.median(own) if own else None for own, (work, _) in zip(times, entries, strict=True)
+    ]
+
+
+def rate(work: float, job: Job) -> float | None:
+    return rates((work, job))[0]
 
 
 def require_agreement(

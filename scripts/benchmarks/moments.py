@@ -6,7 +6,7 @@ from functools import partial
 import numpy as np
 
 from .engine import Engine, Model, on_host, resident
-from .measure import Array, Row, Settings, Timing, rate, require_agreement
+from .measure import Array, Row, Settings, Timing, rate, rates, require_agreement
 from .peers.formulas import extended_gauss
 
 MODEL = Model("gauss", columns=2, parameters=6, extended=True)
@@ -51,7 +51,7 @@ def reduce(settings: Settings) -> Timing:
         copy = with_torch.copy(settings, events)
 
     def timing() -> Iterator[Row]:
-        ours, theirs = rate(events.nbytes, engine.summarise), rate(2 * events.nbytes, copy)
+        ours, theirs = rates((events.nbytes, engine.summarise), (2 * events.nbytes, copy))
         yield Row("reduce", "B/s", ours, "copy, read + written", theirs, settings.target(cuda=0.7))
 
     return timing
@@ -73,14 +73,8 @@ def sets(settings: Settings) -> Timing:
         require_agreement("PyTorch's log L", on_host(scores), on_host(peer()), 1e-7)
 
     def timing() -> Iterator[Row]:
-        yield Row(
-            "sets",
-            "sets/s",
-            rate(count, evaluate),
-            "torch.compile",
-            rate(count, peer),
-            settings.target(cuda=1),
-        )
+        ours, theirs = rates((count, evaluate), (count, peer))
+        yield Row("sets", "sets/s", ours, "torch.compile", theirs, settings.target(cuda=1))
 
     return timing
 

@@ -14,7 +14,7 @@ from pathlib import Path
 
 from .measure import Row, Settings
 from .report import table
-from .workloads import WORKLOADS, failure, serve
+from .workloads import EXTRAS, WORKLOADS, failure, serve
 
 SCRIPTS = Path(__file__).resolve().parent.parent
 
@@ -71,7 +71,9 @@ def run_together(names: list[str], settings: Settings, timeout: float) -> list[R
 
 def parse_arguments() -> argparse.Namespace:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("workloads", nargs="*", help=f"by default all of: {' '.join(WORKLOADS)}")
+    parser.add_argument(
+        "workloads", nargs="*", help=f"by default all of: {' '.join(WORKLOADS)}. Also: {' '.join(EXTRAS)}"
+    )
     parser.add_argument("--device", choices=["cpu", "cuda"], default="cpu")
     parser.add_argument("--build", type=Path, default=SCRIPTS.parent / "build", help="the build folder")
     parser.add_argument("--no-peers", action="store_true", help="time bellfit alone")
@@ -81,8 +83,8 @@ def parse_arguments() -> argparse.Namespace:
     )
     parser.add_argument("--root-python", default=os.environ.get("ROOT_PYTHON"), help="a Python that has ROOT")
     arguments = parser.parse_args()
-    if unknown := set(arguments.workloads) - set(WORKLOADS):
-        parser.error(f"no workload {', '.join(unknown)}; there are: {' '.join(WORKLOADS)}")
+    if unknown := set(arguments.workloads) - set(WORKLOADS | EXTRAS):
+        parser.error(f"no workload {', '.join(unknown)}; there are: {' '.join(WORKLOADS | EXTRAS)}")
     if not (arguments.build / "libbellfit_benchmark.so").exists():
         parser.error(f"first run: cmake --build {arguments.build} --target bellfit_cli bellfit_benchmark")
     return arguments

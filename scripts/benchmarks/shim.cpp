@@ -76,19 +76,18 @@ const char* bench_open(int64_t cuda, int64_t threads, const char* shapes, int64_
   });
 }
 
-/// From the host, in groups of equal size.
+/// From the host.
 const char* bench_load(const double* values, const double* errors, const double* correlations,
-                       const double* weights, int64_t rows, int64_t groups) {
+                       const double* weights, const int64_t* starts, int64_t groups) {
   return attempt([&] {
     const int columns = session.layout->columns;
-    std::vector<int64_t> starts(groups + 1);
-    for (int64_t group = 0; group <= groups; ++group) starts[group] = group * (rows / groups);
+    const int64_t rows = starts[groups];
     engine::EventViews views;
     views.values = columns_of(values, columns, rows);
     views.errors = columns_of(errors, columns, rows);
     views.correlations = columns_of(correlations, math::triangle(columns - 1), rows);
     views.weights = weights;
-    views.group_starts = starts;
+    views.group_starts = std::span(starts, groups + 1);
     session.backend->load(views);
   });
 }

@@ -6,7 +6,7 @@ import traceback
 from collections.abc import Callable
 from multiprocessing.connection import Connection
 
-from . import commands, events, fits, moments
+from . import commands, events, fits, moments, sweeps
 from .measure import Row, Settings, Timing
 
 WORKLOADS: dict[str, Callable[[Settings], Timing]] = {
@@ -24,6 +24,12 @@ WORKLOADS: dict[str, Callable[[Settings], Timing]] = {
     "small": commands.small,
     "csv": commands.csv,
 }
+# These have no peers, and run only when they are named.
+EXTRAS: dict[str, Callable[[Settings], Timing]] = {
+    "large-fit": commands.large_fit,
+    "large-eval": commands.large_eval,
+    "sweep": sweeps.sweep,
+}
 
 
 def failure(name: str, cause: object) -> Row:
@@ -35,7 +41,7 @@ def serve(name: str, settings: Settings, folder: str, runner: Connection) -> Non
     os.chdir(folder)
     os.dup2(sys.stderr.fileno(), sys.stdout.fileno())
     try:
-        timing = WORKLOADS[name](settings)
+        timing = (WORKLOADS | EXTRAS)[name](settings)
         runner.send(None)
         runner.recv()
         for row in timing():
