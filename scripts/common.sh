@@ -12,13 +12,13 @@ has_header() {
   fi
 }
 
-# Each argument is PACKAGE:PROGRAM or PACKAGE:HEADER. Installs the packages whose program or header is missing.
+# Each argument is PACKAGE:PROGRAM, PACKAGE:HEADER or PACKAGE:/FILE. Installs the packages that lack theirs.
 require() {
   local need missing=() as_root=()
   for need in "$@"; do
     case ${need#*:} in
+      /*) [[ -e ${need#*:} ]] ;;
       *.h | *.hpp) has_header "${need#*:}" ;;
-      */*) [[ -e ${need#*:} ]] ;;
       *) command -v "${need#*:}" >/dev/null ;;
     esac || missing+=("${need%%:*}")
   done
@@ -44,6 +44,10 @@ require_build_packages() {
   fi
 }
 
+require_mpi() {
+  require openmpi-bin:mpirun "libopenmpi-dev:/usr/lib/$(uname -m)-linux-gnu/pkgconfig/ompi.pc"
+}
+
 # The arguments are options for CMake.
 configure() {
   if (($#)) || [[ ! -e $build/compile_commands.json ]]; then
@@ -54,4 +58,16 @@ configure() {
 
 build_target() {
   cmake --build "$build" --parallel "${CMAKE_BUILD_PARALLEL_LEVEL:-$(nproc)}" --target "$1" </dev/null >&2
+}
+
+# Makes $python, in a virtual environment that has scripts/requirements.txt.
+require_python() {
+  python=$root/build/python/bin/python
+  cmp -s "$root"/{scripts,build/python}/requirements.txt && return
+  require python3:python3
+  python3 -c 'import ensurepip' 2>/dev/null || require python3-venv:ensurepip
+  require "python3-dev:$(python3 -c 'import sysconfig; print(sysconfig.get_path("include"))')/Python.h"
+  python3 -m venv "$root/build/python"
+  "$python" -m pip install --quiet --disable-pip-version-check -r "$root/scripts/requirements.txt" >&2
+  cp "$root/scripts/requirements.txt" "$root/build/python"
 }
