@@ -85,8 +85,9 @@ DEVICE_TEST_CASE("batches: a problem gives the same bytes alone, in a batch and 
                                            {Order::kValue, Precision::kSingle},
                                            {Order::kHessian, Precision::kDouble}}) {
       const Scored batch = crowded.evaluate(sets, order, precision);
+      const std::pair asked(order, precision);
       for (std::size_t group = 0; group < sizes.size(); ++group) {
-        INFO(problem.description(), ", group ", group, ", order ", order, ", precision ", precision);
+        INFO(problem.description(), ", group ", group, ", order ", asked.first, ", precision ", asked.second);
         Engine alone(device, problem.options(), group_alone(problem.events, group), 1);
         CHECK(same_bytes(alone.evaluate({sets[67]}, order, precision).of_problem(0),
                          batch.of_problem(67 * sizes.size() + group)));

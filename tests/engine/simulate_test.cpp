@@ -68,7 +68,9 @@ DEVICE_TEST_CASE("simulate: a correlated Gaussian is exact in a far rectangle") 
   constexpr double kSpread = 0.8;
   // The first column is open, and follows the last alone once the others are known.
   const Table drawn = draw(device, {{"gauss"}}, {{}, {3, 4}, {-4, -2}}, {10, 0, 0, 2, 1, 1, 0.3, 0.5, kRho});
-  const auto& [open, x, y] = std::tie(drawn[0], drawn[1], drawn[2]);
+  const std::vector<double>& open = drawn[0];
+  const std::vector<double>& x = drawn[1];
+  const std::vector<double>& y = drawn[2];
   const auto y_mass = [&](std::size_t i, double hi) {
     return normal_mass((-4 - kRho * x[i]) / kSpread, (hi - kRho * x[i]) / kSpread);
   };

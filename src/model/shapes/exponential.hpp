@@ -15,6 +15,7 @@ struct Exponential : ShapeDefaults {
 
   static std::vector<ParameterInfo> parameters(std::span<const std::string> columns) {
     std::vector<ParameterInfo> slopes;
+    slopes.reserve(columns.size());
     for (int c = 0; c < std::ssize(columns); ++c) slopes.push_back({"slope_" + columns[c], Role::kSlope, c});
     return slopes;
   }

@@ -15,6 +15,7 @@ struct Gauss : ShapeDefaults {
   static std::vector<ParameterInfo> parameters(std::span<const std::string> columns) {
     const int count = static_cast<int>(columns.size());
     std::vector<ParameterInfo> all;
+    all.reserve(GaussIndex{count}.count());
     for (int c = 0; c < count; ++c) all.push_back({"mean_" + columns[c], Role::kLocation, c});
     for (int c = 0; c < count; ++c) all.push_back({"sigma_" + columns[c], Role::kWidth, c});
     for (int a = 0; a < count; ++a) {

@@ -51,8 +51,9 @@ BELLFIT_OUTLINED Peak find_peak_in_histogram(const Survey& survey, int component
   double best_square = -math::kInfinity;
   for (int width = 1; 3 * width <= 2 * binning.bins && binning.width > 0; width += 1 + width / 3) {
     const double radius = width * binning.width / 2;
-    const double slack = (1 + width / 4) * binning.width / 2;
-    for (int first = 1; first + width < binning.bins; first += 1 + width / 4) {
+    const int stride = 1 + width / 4;
+    const double slack = stride * binning.width / 2;
+    for (int first = 1; first + width < binning.bins; first += stride) {
       const int end = first + width;
       const int left_bins = math::min(width, first);
       const int right_bins = math::min(width, binning.bins - end);
