@@ -32,12 +32,9 @@ int thread_count(int asked) {
   return asked > 0 ? asked : omp_get_max_threads();
 }
 
-/// A GPU takes about 0.3 s to start, in which a few cores do this much. The machine's own cores are left out
-/// of it, so that the choice, and with it the output's last digits, does not depend on the threads.
-std::vector<Device> fastest_devices(double seconds) {
-  constexpr double kWorthOneGpu = 2.5;
+std::vector<Device> fastest_devices(double seconds, double gpu_wait) {
   constexpr double kWorthAllGpus = 2000;
-  if (seconds < kWorthOneGpu || gpu_count() == 0) return {Device::cpu()};
+  if (!is_worth_a_gpu(seconds, gpu_wait) || gpu_count() == 0) return {Device::cpu()};
   return seconds < kWorthAllGpus ? std::vector{Device::cuda(0)} : parse_devices("cuda");
 }
 
@@ -61,16 +58,16 @@ Crew::~Crew() {
       const DeviceGuard guard(devices_[worker]);
       backends_[worker].reset();
     } catch (const DeviceError&) {
-      // Freeing memory on a GPU that has failed would end the process, and its memory is lost anyway.
+      // The GPU has failed, and its memory is lost anyway.
       [[maybe_unused]] const engine::Backend* abandoned = backends_[worker].release();
     }
   }
 }
 
-void Crew::expect(double seconds) {
+void Crew::expect(double seconds, double gpu_wait) {
   seconds_ = seconds;
   if (!backends_.empty()) return;
-  if (devices_.empty()) devices_ = fastest_devices(seconds);
+  if (devices_.empty()) devices_ = fastest_devices(seconds, gpu_wait);
   if (asked_.cluster != nullptr) join_cluster();
   backends_.resize(devices_.size());
   std::vector<std::string> names(devices_.size());

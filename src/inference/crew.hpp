@@ -24,7 +24,7 @@ class Crew {
 
   /// Settles the devices for a job of this many seconds of a CPU core, unless they are settled. Must come
   /// before `budget` and `run`.
-  void expect(double seconds);
+  void expect(double seconds, double gpu_wait = 0);
   Cost budget() const;
   std::size_t workers() const { return devices_.size(); }
   bool is_on_gpu() const { return devices_.front().is_cuda(); }

@@ -18,7 +18,7 @@ class GroupFits {
     start_outputs();
     Crew& crew = session_.crew();
     const Cost each = fitter_.cost_of_a_group(session_.events_per_group());
-    crew.expect(each.seconds * static_cast<double>(session_.group_count()));
+    crew.expect(each.seconds * static_cast<double>(session_.group_count()), each.gpu_wait);
     Pieces pieces({0, session_.group_count()}, crew.budget().pays_for(each));
     timed_stage(session_.observer(), "fitting", [&] {
       crew.run([&]() -> Task {

@@ -44,6 +44,7 @@ Cost Fitter::cost_of_a_group(double events) const {
   Cost cost{.cells = static_cast<double>(places().count + Fits::kFigures), .fits = 1};
   for (std::size_t model = 0; model < models_.size(); ++model) {
     cost.seconds += seconds_to_fit(*models_[model].layout, plans_[model], events);
+    cost.gpu_wait += gpu_wait_to_fit(*models_[model].layout);
   }
   return cost;
 }

@@ -59,7 +59,8 @@ class Scan {
     sink_.start(session_.keyed(names));
     crew_.expect(
         static_cast<double>(session_.group_count()) *
-        (static_cast<double>(grid_.points) * seconds_per_point() + (plan_ ? cost_of_a_fit().seconds : 0)));
+            (static_cast<double>(grid_.points) * seconds_per_point() + (plan_ ? cost_of_a_fit().seconds : 0)),
+        plan_ || profile_layout_ ? gpu_wait_to_fit(*model_.layout) : 0);
     if (plan_) timed_stage(session_.observer(), "fitting", [&] { find_best_fits(); });
     sources_ = sources_for(model_, [&](int parameter) { return source_of(parameter); });
     const bool picks_on_device =

@@ -33,7 +33,7 @@ class Toys {
     start_outputs();
     const inference::Cost each = cost_of_a_toy();
     crew_.prepare_with([this](engine::Backend& backend) { generator_.prepare(backend); });
-    crew_.expect(each.seconds * static_cast<double>(generator_.sets()));
+    crew_.expect(each.seconds * static_cast<double>(generator_.sets()), each.gpu_wait);
     inference::timed_stage(crew_.observer(), "drawing and fitting", [&] {
       crew_.run([&]() -> inference::Task {
         auto chunk = generator_.next(crew_.budget(), each);

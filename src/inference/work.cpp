@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "model/mixture.hpp"
+#include "optimise/closed_form.hpp"
 
 namespace bellfit::inference {
 namespace {
@@ -35,6 +36,20 @@ double seconds_to_fit(const model::Layout& layout, const engine::FitPlan& plan, 
 }
 
 double seconds_to_draw(const model::Layout& layout, double events) { return 2e-8 * layout.columns * events; }
+
+/// One thread takes a fit's steps, each of which factorises its Hessian. The factor is an H100's.
+double gpu_wait_to_fit(const model::Layout& layout) {
+  const double variables = layout.variable_count;
+  return optimise::has_closed_form(layout) ? 0 : 3e-5 * variables * variables * variables;
+}
+
+/// The machine's own cores are left out of it, so that the choice, and with it the output's last digits, does
+/// not depend on the threads.
+bool is_worth_a_gpu(double seconds, double gpu_wait) {
+  constexpr double kSecondsToStartGpu = 0.3;
+  constexpr double kTypicalCores = 8;
+  return seconds / kTypicalCores > kSecondsToStartGpu + gpu_wait;
+}
 
 std::int64_t Cost::pays_for(const Cost& item) const {
   // A part that costs nothing gives infinity, which the minimum passes over.

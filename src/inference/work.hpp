@@ -13,6 +13,9 @@ namespace bellfit::inference {
 double seconds_to_score(const model::Layout& layout, double events, int order);
 double seconds_to_fit(const model::Layout& layout, const engine::FitPlan& plan, double events);
 double seconds_to_draw(const model::Layout& layout, double events);
+/// How long a GPU takes over the slowest fit of a batch, however few there are.
+double gpu_wait_to_fit(const model::Layout& layout);
+bool is_worth_a_gpu(double seconds, double gpu_wait);
 
 /// What one item of a job takes, or what a chunk of them may take.
 struct Cost {
@@ -20,6 +23,7 @@ struct Cost {
   double cells = 0;  ///< numbers that come back to the host
   double drawn = 0;  ///< numbers that are drawn on the device
   double fits = 0;
+  double gpu_wait = 0;  ///< which the items of a chunk share
 
   /// How many such items this budget pays for; at least one.
   std::int64_t pays_for(const Cost& item) const;
