@@ -21,7 +21,8 @@ BELLFIT_HD inline int choose_pivot(const Problem& problem, math::Fields<int> fre
 
 /// How much the pivot falls when variable j rises by 1.
 BELLFIT_HD inline double pivot_share(const Problem& problem, int j, int pivot) {
-  return pivot == kNone ? 0 : fraction_copies(problem.layout, j) / fraction_copies(problem.layout, pivot);
+  const double copies = pivot == kNone ? 0 : fraction_copies(problem.layout, j);
+  return copies == 0 ? 0 : copies / fraction_copies(problem.layout, pivot);
 }
 
 BELLFIT_HD inline double slope_along(const Problem& problem, int j, int pivot) {
@@ -51,6 +52,7 @@ class NewtonSystem {
       : problem_(problem), damping_(damping), pivot_(choose_pivot(problem, problem.freedom)) {
     for (int j = 0; j < problem.variables; ++j) {
       if (problem.freedom[j] == kMoving && j != pivot_) problem.order[size_++] = j;
+      problem.pivot_shares[j] = pivot_share(problem, j, pivot_);
     }
   }
 
@@ -110,12 +112,12 @@ class NewtonSystem {
   }
 
  private:
-  BELLFIT_HD double share(int j) const { return pivot_share(problem_, j, pivot_); }
+  BELLFIT_HD double share(int j) const { return problem_.pivot_shares[j]; }
   BELLFIT_HD double damped(int i, int j) const {
     return problem_.hessian(i, j) + (i == j ? damping_ * problem_.metric[i] : 0);
   }
   BELLFIT_HD double reduced(int i, int j) const {
-    if (pivot_ == kNone) return damped(i, j);
+    if (share(i) == 0 && share(j) == 0) return damped(i, j);
     return damped(i, j) - share(i) * damped(pivot_, j) -
            share(j) * (damped(i, pivot_) - share(i) * damped(pivot_, pivot_));
   }

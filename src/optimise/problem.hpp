@@ -79,7 +79,7 @@ struct Workspace {
   Vector gradient;  ///< of the objective
   Vector scale;     ///< a move of this size changes the model noticeably
   Vector metric;    ///< what damping adds to the Hessian's diagonal
-  Vector step, target, lowest_step, highest_step;
+  Vector step, target, lowest_step, highest_step, pivot_shares;
   Matrix hessian;  ///< of minus the objective
   Matrix factor;
   math::Fields<int> chart, resting_freedom, freedom, order;
@@ -88,7 +88,7 @@ struct Workspace {
   BELLFIT_HD static int size(const Layout& layout) {
     const int all = layout.parameter_count;
     const int free = layout.variable_count;
-    return all * (3 + all) + 3 * layout.component_count + free * (7 + 2 * free);
+    return all * (3 + all) + 3 * layout.component_count + free * (8 + 2 * free);
   }
 
   BELLFIT_HD Workspace(const Layout& layout, Vector numbers, math::Fields<int> integers) {
@@ -107,6 +107,7 @@ struct Workspace {
     target = take(free);
     lowest_step = take(free);
     highest_step = take(free);
+    pivot_shares = take(free);
     hessian = {take(free * free), free};
     factor = {take(free * free), free};
     chart = integers;

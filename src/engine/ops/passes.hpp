@@ -33,11 +33,13 @@ enum class Order : std::uint8_t {
 };
 
 /// Where the sum of a pair of rows belongs; see model/chain_rule.hpp.
-struct Destination {
+struct alignas(16) Destination {
   enum Kind : std::int16_t { kGradient, kScoreProduct, kCurvature };
   Kind kind;
   std::int16_t first;
   std::int16_t second;
+  std::int16_t first_amplitude;  ///< of that parameter's component
+  std::int16_t second_amplitude;
 };
 
 /// The rows of a tile and the pairs of them to sum. Rows by parameter hold u at an amplitude and u t
@@ -119,19 +121,18 @@ struct Finisher {
   /// Adds each pair's sum where it belongs, with the amplitudes that the rows leave out.
   BELLFIT_HD void scatter(std::int64_t problem, math::Vector parameters,
                           model::Derivatives derivatives) const {
-    const model::Layout& layout = *groups.layout;
-    const auto amplitude = [&](int p) {
-      return layout.components[layout.parameters[p].component].amplitude();
-    };
-    const auto factor = [&](int p) { return p == amplitude(p) ? 1 : parameters[amplitude(p)]; };
     const double* sum = sums.of_problem(problem) + 1;
     for (int pair = 0; pair < plan.pair_count; ++pair) {
-      const auto [kind, i, j] = plan.destinations[pair];
-      if (kind == Destination::kGradient) {
-        derivatives.gradient[i] = sum[pair];
+      const Destination to = plan.destinations[pair];
+      const double first_factor = to.first == to.first_amplitude ? 1 : parameters[to.first_amplitude];
+      const double second_factor = to.second == to.second_amplitude ? 1 : parameters[to.second_amplitude];
+      if (to.kind == Destination::kGradient) {
+        derivatives.gradient[to.first] = sum[pair];
+      } else if (to.kind == Destination::kScoreProduct) {  // It comes before the entry's curvatures.
+        derivatives.hessian(to.first, to.second) = derivatives.hessian(to.second, to.first) =
+            -sum[pair] * first_factor * second_factor;
       } else {
-        derivatives.hessian.add_symmetric(
-            i, j, sum[pair] * factor(i) * (kind == Destination::kCurvature ? 1 : -factor(j)));
+        derivatives.hessian.add_symmetric(to.first, to.second, sum[pair] * first_factor);
       }
     }
   }

@@ -37,17 +37,22 @@ bool is_needed(const Layout& layout, int p, Order order) {
 }
 
 struct PairList {
+  const Layout& layout;
   std::vector<RowPair> pairs;
   std::vector<Destination> destinations;
 
   void add(int first_row, int second_row, Destination::Kind kind, int i, int j) {
     pairs.push_back({first_row * Team::kPitch, second_row * Team::kPitch});
-    destinations.push_back({kind, static_cast<std::int16_t>(i), static_cast<std::int16_t>(j)});
+    const auto narrow = [](int p) { return static_cast<std::int16_t>(p); };
+    const auto amplitude = [&](int p) {
+      return narrow(layout.components[layout.parameters[p].component].amplitude());
+    };
+    destinations.push_back({kind, narrow(i), narrow(j), amplitude(i), amplitude(j)});
   }
 };
 
 PairList list_pairs(const Layout& layout, const TilePlan& plan, Order order) {
-  PairList list;
+  PairList list{layout, {}, {}};
   for (int i = 0; i < layout.parameter_count && order != Order::kValue; ++i) {
     if (order != Order::kScoreProducts)
       list.add(plan.terms + i, TilePlan::kWeightRow, Destination::kGradient, i, i);

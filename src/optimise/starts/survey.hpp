@@ -59,6 +59,7 @@ struct Survey {
   Sample sample;
   Cumulative cumulative;            ///< only for peaks in mixtures of one column
   double spread[kMaxColumns] = {};  ///< never 0
+  double inverse_spread[kMaxColumns] = {};
 
   BELLFIT_HD Survey(const model::Frame& frame, const Sample& sample, Cumulative cumulative)
       : frame(frame), sample(sample), cumulative(cumulative) {
@@ -66,6 +67,7 @@ struct Survey {
       spread[c] = frame.events.spread(c);
       if (spread[c] == 0) spread[c] = math::max(frame.length(c) / 4, frame.typical_error(c));
       if (spread[c] == 0) spread[c] = math::max(std::abs(frame.events.origin(c)), 1.0);
+      inverse_spread[c] = 1 / spread[c];
     }
   }
 
@@ -95,7 +97,8 @@ struct Survey {
   /// From a point to one of a sample's events, squared and in spreads.
   BELLFIT_HD double distance2(const Sample& events, int i, const double* point) const {
     double sum = 0;
-    for (int c = 0; c < frame.columns(); ++c) sum += math::square((events.x(i, c) - point[c]) / spread[c]);
+    for (int c = 0; c < frame.columns(); ++c)
+      sum += math::square((events.x(i, c) - point[c]) * inverse_spread[c]);
     return sum;
   }
 };
