@@ -51,6 +51,7 @@ struct Progress {
   bool ran_away = false;
   bool definite = false;  ///< the undamped Hessian of the moving variables, at the point
   bool has_errors = false;
+  bool suffices = false;  ///< its group needs no further starts
   Status status = Status::kNotConverged;
   int held = kNone;  ///< a variable that may not move
   int iterations = 0;

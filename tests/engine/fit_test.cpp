@@ -148,6 +148,34 @@ DEVICE_TEST_CASE("fit: a narrow cluster is found in a wide field") {
   }
 }
 
+DEVICE_TEST_CASE("fit: where the default makes do with one start, six find nothing better") {
+  Dice dice(4);
+  const int groups = 400, size = 300;
+  Table values(1);
+  std::vector<std::int64_t> starts{0};
+  for (int group = 0; group < groups; ++group) {
+    const double slope = dice.uniform(0.05, 0.6);
+    for (const double x :
+         dice.normals(dice.roll(50, 200), dice.uniform(-3, 3), dice.uniform(0.1, 1.5), {-5, 5}))
+      values[0].push_back(x);
+    starts.push_back(starts.back() + size);
+    while (std::ssize(values[0]) < starts.back())
+      values[0].push_back(std::log(dice.uniform(std::exp(-5 * slope), std::exp(5 * slope))) / slope);
+  }
+  Events events = events_of(values, {{-5, 5}});
+  events.group_starts = starts;
+  for (const char* shapes : {"gauss+exp", "gauss+flat"}) {
+    Engine engine(device, options_of(shapes), events);
+    const std::vector<Fit> by_default = engine.fit_groups();
+    const std::vector<Fit> by_six = engine.fit_groups({.starts = 6});
+    double loss = 0;
+    for (int group = 0; group < groups; ++group)
+      loss = std::max(loss, by_six[group].log_likelihood - by_default[group].log_likelihood);
+    CAPTURE(shapes);
+    CHECK(loss < 1e-3);
+  }
+}
+
 DEVICE_TEST_CASE("refit: maximises the variables at each value of a fixed parameter") {
   ModelOptions options;
   options.fix = {"mean_a=0"};

@@ -65,8 +65,10 @@ struct Start {
   Sums histograms;
   FitPlan plan;
   int without;
+  std::int64_t first_slot = 0;
 
-  BELLFIT_DEVICE void operator()(std::int64_t slot, math::Vector cache) const {
+  BELLFIT_DEVICE void operator()(std::int64_t index, math::Vector cache) const {
+    const std::int64_t slot = first_slot + index;
     const std::int64_t local = slot % results.groups.count;
     const int start = static_cast<int>(slot / results.groups.count);
     fits.group_of_slot[slot] = results.groups.first + local;
@@ -99,14 +101,15 @@ struct Start {
                                                       int start, math::Vector cache) const {
     const std::int64_t group = results.groups.first + local;
     const std::int64_t rows = fits.groups.rows(group);
+    if (start > 0 && fits.progress[first_slot - results.groups.count + local].suffices)
+      return problem.stop(Status::kSingular);
     if (optimise::has_too_few(problem.frame, rows)) return problem.stop(Status::kTooFew);
     if (!(problem.frame.events.weight() > 0)) return problem.stop(Status::kSingular);
     const double* columns[kMaxColumns];
     for (int c = 0; c < kMaxColumns; ++c) columns[c] = events.values[c];
     const optimise::Survey survey(problem.frame, {columns, events.weights, fits.groups.starts[group], rows},
                                   histogram(local, cache));
-    if (!optimise::Starter(problem, survey, start, plan.seed).place(plan.starts == 0))
-      problem.stop(Status::kSingular);
+    optimise::Starter(problem, survey, start, plan.seed).place(plan.starts == 0);
   }
 };
 
@@ -176,13 +179,16 @@ int Fitter::start_count(const FitPlan& plan) const {
 }
 
 Fits Fitter::maximise(const FitPlan& plan, const Results& results, int without) {
-  const std::int64_t count = results.groups.count * (start_count(plan) + (without == model::kNone ? 0 : 1));
-  const Fits fits = minimiser_.reserve(count);
-  const Start start{fits, results, context_.events.columns(), make_histograms(context_, results.groups),
-                    plan, without};
-  context_.stream.for_each_cached(count,
-                                  2000 + 20 * math::min<std::int64_t>(context_.events.mean_rows(), 4096),
-                                  start.histograms.width, start);
+  // The slots up to each group's first automatic start come before the others, which it may make needless.
+  const std::int64_t leading = results.groups.count * (without == model::kNone ? 1 : 2);
+  const std::int64_t others = results.groups.count * (start_count(plan) - 1);
+  const Fits fits = minimiser_.reserve(leading + others);
+  Start start{fits, results, context_.events.columns(), make_histograms(context_, results.groups),
+              plan, without};
+  const std::int64_t cost = 2000 + 20 * math::min<std::int64_t>(context_.events.mean_rows(), 4096);
+  context_.stream.for_each_cached(leading, cost, start.histograms.width, start);
+  start.first_slot = leading;
+  context_.stream.for_each_cached(others, cost, start.histograms.width, start);
   minimiser_.run(fits, Order::kFitHessian);
   return fits;
 }

@@ -3,7 +3,6 @@
 // Finding peaks of any width: a region is compared with the band around it, which cancels a sloping
 // background.
 
-#include "math/decay.hpp"
 #include "optimise/starts/survey.hpp"
 
 namespace bellfit::optimise {
@@ -81,58 +80,6 @@ BELLFIT_OUTLINED Peak find_peak_in_histogram(const Survey& survey, int component
     }
   }
   return best;
-}
-
-/// A few steps of EM on the histogram, for a lone peak on a flat or exponential background. They cost a small
-/// part of one Newton iteration, and save two.
-BELLFIT_OUTLINED void polish_peak(const Survey& survey, bool has_slope, double& mean, double& sigma,
-                                  double& share) {
-  const Binning binning = Binning::of(survey.frame, survey.sample.rows);
-  const Cumulative below = survey.cumulative;
-  const double bins = binning.bins;
-  const double total = below[binning.bins];
-  const double total_moment = total * (survey.frame.events.mean(0) - binning.lo) / binning.width;
-  // In bins. Binning adds 1/12 to the variance.
-  double centre = (mean - binning.lo) / binning.width;
-  double variance = math::square(sigma / binning.width) + 1.0 / 12;
-  double events = share * total;
-  for (int round = 0; round < 8; ++round) {
-    const double width = std::sqrt(variance);
-    if (!(width > 0.4 && centre > 2 * width && centre < bins - 2 * width && events > 0 &&
-          events < 0.99 * total))
-      return;
-    const double place = (total_moment - events * centre) / (total - events) / bins;
-    const double rate = has_slope ? math::Decay::rate_for(math::min(place, 1 - place)) : 0;
-    const double slope = (place < 0.5 ? -rate : rate) / bins;
-    const double log_level =
-        has_slope ? slope * (centre - (place < 0.5 ? 0 : bins)) - math::Decay{rate}.log_mass() : 0;
-    const double peak_odds = events / (total - events) * bins / width * 0.3989422804;
-    const double curvature = 0.5 / variance;
-    double sums[3] = {};
-    const int end = static_cast<int>(math::min(centre + 4 * width + 1, bins));
-    const int first = static_cast<int>(math::max(centre - 4 * width, 0.0));
-    // The odds are the exponential of a parabola, so from bin to bin their ratio changes by a constant
-    // factor.
-    const auto exp = [](double x) { return math::fast_exp2(math::min(x, 100.0) * math::kLog2E); };
-    double offset = first + 0.5 - centre;
-    double odds = peak_odds * exp(-(curvature * offset + slope) * offset - log_level);
-    double ratio = exp(-curvature * (2 * offset + 1) - slope);
-    const double fall = exp(-2 * curvature);
-    for (int bin = first; bin < end; ++bin, ++offset, odds *= ratio, ratio *= fall) {
-      const double held = (below[bin + 1] - below[bin]) * odds * math::fast_reciprocal(1 + odds);
-      sums[0] += held;
-      sums[1] += held * offset;
-      sums[2] += held * offset * offset;
-    }
-    const double shift = sums[1] / sums[0];
-    centre += shift;
-    variance = sums[2] / sums[0] - shift * shift;
-    events = sums[0];
-    if (!(variance > 0.12 && events > 0 && events < total)) return;
-    mean = binning.lo + centre * binning.width;
-    sigma = std::sqrt(variance - 1.0 / 12) * binning.width;
-    share = events / total;
-  }
 }
 
 /// Tries balls around a point, each against the shell out to twice its radius.

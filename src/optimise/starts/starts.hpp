@@ -6,6 +6,7 @@
 
 #include "optimise/problem.hpp"
 #include "optimise/starts/clusters.hpp"
+#include "optimise/starts/lone_peak.hpp"
 #include "optimise/starts/peaks.hpp"
 
 namespace bellfit::optimise {
@@ -73,14 +74,12 @@ class Starter {
     }
   }
 
-  /// Sets the trial. With `may_decline`, returns false instead where the first start has found a lone peak so
-  /// plain that others would be wasted.
-  BELLFIT_OUTLINED bool place(bool may_decline) {
+  /// Sets the trial. With `may_suffice`, the first start also says whether it does.
+  BELLFIT_OUTLINED void place(bool may_suffice) {
     const int backgrounds = layout_.component_count - shape_count_;
-    if (may_decline && start_ > 0 && is_lone_peak() && has_plain_peak()) return false;
     const Recipe recipe = Recipe::of(start_, shape_count_, backgrounds > 0);
     for (int c = 0; c < layout_.columns; ++c) rest_offset_[c] = survey_.frame.events.mean(c) - origin(c);
-    const int placed = place_on_peaks(recipe);
+    const int placed = place_on_peaks(recipe, may_suffice);
     const double share = backgrounds > 0 ? 0.75 * rest_ : rest_;
     if (recipe.nested || shape_count_ - placed <= 1) {
       place_nested(placed, share);
@@ -89,7 +88,6 @@ class Starter {
     }
     place_backgrounds(backgrounds);
     obey_options();
-    return true;
   }
 
  private:
@@ -110,12 +108,13 @@ class Starter {
     return survey_.cumulative.exists() && shape_count_ == 1 && layout_.component_count == 2;
   }
 
-  BELLFIT_HD bool has_plain_peak() {
-    PeakList found;
-    const Peak best = find_peak_in_histogram(survey_, shapes_[0], found);
-    found.add(best);
-    return best.significance > 6 &&
-           best.significance > 2 * find_peak_in_histogram(survey_, shapes_[0], found).significance;
+  /// Further starts would be wasted on a strong peak that has no rival and explains the histogram, since any
+  /// much higher maximum would have to explain it better. A wide one can stand in for a part of the
+  /// background.
+  BELLFIT_HD bool is_plain(const Peak& peak, const LonePeak& rough, const PeakList& found) const {
+    return peak.significance > 6 && rough.is_narrow() &&
+           rough.misfit(survey_.frame.event_weight()) < 0.02 * math::square(peak.significance) &&
+           peak.significance > 2 * find_peak_in_histogram(survey_, shapes_[0], found).significance;
   }
 
   BELLFIT_HD void put(int k, const model::Guess& guess, double share) {
@@ -129,7 +128,7 @@ class Starter {
   }
 
   /// Returns how many shapes found a peak.
-  BELLFIT_HD int place_on_peaks(const Recipe& recipe) {
+  BELLFIT_HD int place_on_peaks(const Recipe& recipe, bool may_suffice) {
     PeakList found;
     const double one_event = survey_.frame.event_weight() / survey_.frame.events.weight();
     for (int placed = 0; placed < recipe.peaks; ++placed) {
@@ -148,7 +147,13 @@ class Starter {
       double share = math::min(math::max(peak.share, 3 * one_event), 0.85 * rest_);
       if (start_ == 0 && is_lone_peak() && peak.significance > 3) {
         const bool has_slope = layout_.components[1 - shapes_[0]].size > 0;
-        polish_peak(survey_, has_slope, guess.centre[0], guess.width[0], share);
+        LonePeak rough(survey_, has_slope, guess.centre[0], guess.width[0], share);
+        if (rough.polish()) {
+          guess.centre[0] = rough.mean();
+          guess.width[0] = rough.sigma();
+          share = rough.share();
+        }
+        problem_.progress.suffices = may_suffice && is_plain(peak, rough, found);
       }
       put(shapes_[placed], guess, share);
     }
