@@ -185,9 +185,12 @@ void parse_options(const CommandHelp& help, std::vector<std::string> arguments, 
   } catch (const CLI::CallForVersion&) {
     invocation.text = fmt::format("{}\n", kVersion);
   } catch (const CLI::ParseError& error) {
+    constexpr std::string_view kUnknownKey = "INI was not able to parse ";
+    std::string cause = error.what();
+    if (cause.starts_with(kUnknownKey)) cause.replace(0, kUnknownKey.size(), "there is no option ");
     const bool is_in_file = dynamic_cast<const CLI::ConfigError*>(&error) != nullptr;
-    throw InputError(fmt::format("{}{}. '{} --help' lists the options", is_in_file ? "--config: " : "",
-                                 error.what(), app.get_name()));
+    throw InputError(fmt::format("{}{}. '{} --help' lists the options", is_in_file ? "--config: " : "", cause,
+                                 app.get_name()));
   }
 }
 

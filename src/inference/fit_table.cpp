@@ -3,6 +3,10 @@
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
+#include <algorithm>
+
+#include "bellfit/errors.hpp"
+
 namespace bellfit::inference {
 
 using engine::FitColumns;
@@ -28,6 +32,13 @@ FitTable::FitTable(const Fitter& fitter) {
 }
 
 void FitTable::add(std::string name, int column) {
+  const bool is_taken = !name.starts_with("cov_") && std::ranges::count(names_, name) > 0;
+  if (is_taken) {
+    throw InputError(
+        fmt::format("the result would have two columns called '{}'. Rename an observed column with -c "
+                    "NAME=HEADER, or if it holds measurement errors, give it to --errors",
+                    name));
+  }
   names_.push_back(std::move(name));
   places_.push_back({&Fits::columns, column});
 }

@@ -91,7 +91,7 @@ bool can_move(const Expectation& fit, int variable) {
 class Residuals {
  public:
   Residuals(const Expectation& fit, const GroupView& events, const EqualBins& bins)
-      : fit_(fit), boxes_(bins.boxes()) {
+      : fit_(fit), boxes_(bins.boxes()), constraint_shifts_(events.constraint_shifts) {
     for (int component = 0; component < fit.layout().component_count; ++component)
       shares_.push_back(shares_of(fit, component));
     expected_ = expected_under(fit);
@@ -99,10 +99,13 @@ class Residuals {
   }
 
   Vector values() const {
-    return standardised([&](std::size_t bin) { return observed_[bin] - expected_[bin]; },
-                        [&](const model::Constraint& constraint) {
-                          return constraint.mean - fit_.parameters()[constraint.parameter];
-                        });
+    Vector result = standardised([&](std::size_t bin) { return observed_[bin] - expected_[bin]; },
+                                 [&](const model::Constraint& constraint) {
+                                   return constraint.mean - fit_.parameters()[constraint.parameter];
+                                 });
+    for (std::size_t i = 0; i < constraint_shifts_.size(); ++i)
+      result[boxes_.size() + i] += constraint_shifts_[i];
+    return result;
   }
 
   /// Where they go when the parameters become those of `moved`.
@@ -178,6 +181,7 @@ class Residuals {
 
   const Expectation& fit_;
   const std::vector<Box>& boxes_;
+  Vector constraint_shifts_;
   std::vector<Vector> shares_;  // [component][bin]
   Vector expected_;
   Vector observed_;

@@ -12,10 +12,11 @@ struct GroupView {
   using Columns = std::vector<std::span<const double>>;
 
   Columns values;
-  std::span<const double> weights;  ///< counts or weights, or empty
-  Columns errors;                   ///< one per column, or none
-  Columns correlations;             ///< (1,2), (1,3), ... (2,3), ..., or none
-  Columns covariances;              ///< the errors as a packed lower triangle, in place of those two
+  std::span<const double> weights;        ///< counts or weights, or empty
+  Columns errors;                         ///< one per column, or none
+  Columns correlations;                   ///< (1,2), (1,3), ... (2,3), ..., or none
+  Columns covariances;                    ///< the errors as a packed lower triangle, in place of those two
+  std::vector<double> constraint_shifts;  ///< a toy's, or none; see model::draw_constraint_shifts
 
   std::size_t size() const { return values.front().size(); }
   double weight(std::size_t event) const { return weights.empty() ? 1 : weights[event]; }

@@ -8,6 +8,7 @@
 #include "inference/stage.hpp"
 #include "inference/toy_summary.hpp"
 #include "inference/truth.hpp"
+#include "model/constraint_shifts.hpp"
 
 namespace bellfit {
 namespace {
@@ -78,7 +79,13 @@ class Toys {
     backend.summarise();
     std::optional<inference::DownloadedEvents> events;
     if (fitter_.options().gof) events.emplace(backend, *layout_, chunk.set_starts);
-    const auto events_of = [&](std::int64_t row) { return events->group(row); };
+    const auto events_of = [&](std::int64_t row) {
+      inference::GroupView group = events->group(row);
+      group.constraint_shifts.resize(layout_->constraint_count);
+      model::draw_constraint_shifts(*layout_, chunk.truth.data(), chunk.seed, chunk.first_set + row,
+                                    group.constraint_shifts.data());
+      return group;
+    };
     Fits fits = fitter_.fit(backend,
                             {{0, inference::set_count(chunk)}, chunk.set_starts, events_of, crew_.threads()});
     return [this, first_set = chunk.first_set, fits = std::move(fits)] { deliver(first_set, fits); };

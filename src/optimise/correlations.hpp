@@ -33,6 +33,18 @@ class Correlations {
   /// 0 unless the matrix is positive definite.
   BELLFIT_HD double determinant() const { return determinant_; }
   BELLFIT_HD double inverse(int a, int b) const { return math::gram_entry(columns_, inverse_factor_, a, b); }
+  /// The column that the others predict best.
+  BELLFIT_HD int most_collinear() const {
+    int column = 0;
+    for (int c = 1; c < columns_; ++c) column = inverse(c, c) > inverse(column, column) ? c : column;
+    return column;
+  }
+  /// Whether the others leave so little of it that rounding spoils the Hessian, whose terms grow as the
+  /// square of the inverse, and cancel.
+  BELLFIT_HD bool is_degenerate() const {
+    const int column = most_collinear();
+    return determinant_ == 0 || inverse(column, column) > 2e6;
+  }
 
  private:
   int columns_;
@@ -86,25 +98,31 @@ BELLFIT_OUTLINED bool keeps_correlations_valid(const Problem& problem) {
   return true;
 }
 
-/// Lowers the barrier after a maximum under it has been reached. A determinant that falls with the barrier is
-/// bound for 0. False if the barrier is low enough already.
-BELLFIT_OUTLINED bool lower_barrier(const Problem& problem) {
-  Progress& progress = problem.progress;
-  if (progress.barrier == 0 || progress.search.direction != 0) return false;
-  double smallest = 1;
-  progress.low_rank = 0;
+/// Marks the components whose determinant has fallen with the barrier, and so is bound for 0.
+BELLFIT_OUTLINED void mark_low_rank(const Problem& problem) {
   for (int k = 0; k < problem.layout.component_count; ++k) {
     if (!Correlations::are_free(problem.layout, k)) continue;
-    const double determinant = Correlations(problem.layout, k, problem.point).determinant();
-    if (determinant < 0.2 * problem.last_determinant[k]) progress.low_rank |= 1U << k;
-    smallest = math::min(smallest, determinant);
+    const Correlations matrix(problem.layout, k, problem.point);
+    if (matrix.determinant() < 0.2 * problem.last_determinant[k] || matrix.is_degenerate())
+      problem.progress.low_rank |= 1U << k;
   }
-  if (progress.barrier < 2e-9) return false;
+}
+
+/// Lowers the barrier after a maximum under it has been reached. False if it is low enough already.
+BELLFIT_OUTLINED bool lower_barrier(const Problem& problem) {
+  Progress& progress = problem.progress;
+  const bool is_search = progress.search.direction != 0;
+  if (progress.barrier < (is_search ? 2e-5 : 2e-9)) return false;
+  // These marks outlast the last fall, which is worth less than the EDM's goal and need not be followed.
+  progress.low_rank = 0;
+  mark_low_rank(problem);
+  double smallest = 1;
   for (int k = 0; k < problem.layout.component_count; ++k) {
     if (!Correlations::are_free(problem.layout, k)) continue;
     problem.last_determinant[k] = Correlations(problem.layout, k, problem.point).determinant();
+    smallest = math::min(smallest, problem.last_determinant[k]);
   }
-  progress.barrier = smallest > 0.5 ? 1e-9 : progress.barrier / 100;
+  progress.barrier = smallest > 0.5 && !is_search ? 1e-9 : progress.barrier / 100;
   return true;
 }
 

@@ -9,6 +9,23 @@
 
 namespace bellfit::optimise {
 
+/// How far a variable can go. A fraction must also leave the others what their bounds and fixed values
+/// demand.
+BELLFIT_OUTLINED double bound_of(const Layout& layout, int variable, double direction) {
+  const model::Variable& own = layout.variables[variable];
+  const double copies = fraction_copies(layout, variable);
+  if (copies == 0) return direction < 0 ? own.lo : own.hi;
+  double rest = 1;
+  for (int k = 0; k < layout.component_count; ++k) {
+    const model::Parameter& other = layout.parameters[layout.components[k].amplitude()];
+    if (other.variable == variable) continue;
+    rest -= other.variable == kNone ? other.fixed_value
+            : direction < 0         ? layout.variables[other.variable].hi
+                                    : layout.variables[other.variable].lo;
+  }
+  return math::clamp(rest / copies, own.lo, own.hi);
+}
+
 /// Starts at `trial`, which is the best fit. `error` may be NaN.
 BELLFIT_HD inline void begin_search(const Problem& problem, int variable, double direction,
                                     double log_likelihood, double drop, double error) {
@@ -19,12 +36,18 @@ BELLFIT_HD inline void begin_search(const Problem& problem, int variable, double
   search.best_log_likelihood = log_likelihood;
   search.drop = drop;
   search.first_distance = std::sqrt(2 * drop) * error;
-  const model::Variable& bounds = problem.layout.variables[variable];
-  if (search.best_value == (direction < 0 ? bounds.lo : bounds.hi)) {
-    search.result = search.best_value;
+  const double bound = bound_of(problem.layout, variable, direction);
+  const double room = direction * (bound - search.best_value);
+  // With so many counts the drop is lost in log L's rounding, but the profile is a parabola.
+  const bool is_parabola =
+      std::abs(log_likelihood) + problem.frame.events.absolute_weight() > 1e11 * drop && error > 0;
+  if (room <= 0 || is_parabola) {
+    search.result = room > search.first_distance ? search.best_value + direction * search.first_distance
+                    : room > 0                   ? bound
+                                                 : search.best_value;
     return problem.stop(Status::kAtLimit);
   }
-  begin(problem, 1e-5);
+  begin(problem);
   problem.progress.held = variable;
 }
 
@@ -66,8 +89,7 @@ class IntervalEnd {
     return search_.direction * (parameters[problem_.layout.variables[held_].parameter] - search_.best_value);
   }
   BELLFIT_HD double bound() const {
-    const model::Variable& variable = problem_.layout.variables[held_];
-    const double limit = search_.direction < 0 ? variable.lo : variable.hi;
+    const double limit = bound_of(problem_.layout, held_, search_.direction);
     const bool keeps_sign =
         problem_.parameter_of(held_).role == Role::kFactor && limit * search_.best_value < 0;
     return keeps_sign ? 0 : limit;
@@ -141,7 +163,7 @@ class IntervalEnd {
     problem_.progress = {};
     problem_.progress.held = held_;
     search_ = search;
-    begin(problem_, 1e-5);
+    begin(problem_);
   }
 
   const Problem& problem_;

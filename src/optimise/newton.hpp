@@ -3,6 +3,7 @@
 // The damped Newton step under the bounds and under the fractions' fixed sum.
 
 #include "optimise/charts.hpp"
+#include "optimise/valley.hpp"
 
 namespace bellfit::optimise {
 
@@ -60,6 +61,7 @@ class NewtonSystem {
   /// each pivot must stand out of its row's rounding, and must mean an error of less than 1e5 scales.
   BELLFIT_OUTLINED bool factorise() const {
     const Matrix factor = problem_.factor;
+    double least = math::kInfinity;
     for (int row = 0; row < size_; ++row) {
       const int j = problem_.order[row];
       const double diagonal = reduced(j, j);
@@ -74,7 +76,9 @@ class NewtonSystem {
       if (!(pivot > 1e-12 * std::abs(diagonal) + 1e-10 * problem_.unit / math::square(problem_.scale[j])))
         return false;
       factor(row, row) = 1 / pivot;
+      least = math::min(least, pivot * math::square(problem_.scale[j]));
     }
+    problem_.progress.least_information = least;
     return true;
   }
 
@@ -182,7 +186,9 @@ BELLFIT_OUTLINED void take_step(const Problem& problem) {
   for (int attempt = 0; attempt < 60; ++attempt, share *= 0.7) {
     for (int j = 0; j < problem.variables; ++j) problem.target[j] = value_after(problem, j, share);
     problem.set_trial();
-    if (problem.layout.columns < 3 || keeps_correlations_valid(problem)) break;
+    if (problem.layout.columns < 3) break;
+    follow_valleys(problem, share);
+    if (keeps_correlations_valid(problem)) break;
   }
   balance_fractions(problem);
   double gain = 0;

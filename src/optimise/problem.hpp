@@ -67,6 +67,7 @@ struct Progress {
   double radius = 1;     ///< the largest move that is trusted
   double damping = 0.1;  ///< the last that was needed
   double barrier = 0;
+  double least_information = 0;  ///< the last factorisation's smallest pivot, in scales
   Search search;
 };
 

@@ -10,8 +10,8 @@ namespace bellfit::optimise {
 inline constexpr double kEdmGoal = 1e-6;
 
 /// Makes `trial` the starting point of a maximisation, mending it where it is no model.
-BELLFIT_HD inline void begin(const Problem& problem, double barrier = 1e-3) {
-  problem.progress.barrier = needs_barrier(problem.layout) ? barrier : 0;
+BELLFIT_HD inline void begin(const Problem& problem) {
+  problem.progress.barrier = needs_barrier(problem.layout) ? 1e-3 : 0;
   math::fill(problem.last_determinant, problem.layout.component_count, 0);
   balance_fractions(problem);
   if (problem.layout.columns > 1) repair_correlations(problem);
@@ -76,6 +76,22 @@ BELLFIT_HD inline bool snap_widths(const Problem& problem) {
   return true;
 }
 
+/// Whether the Hessian here is as good as that at the maximum. Between nearly collinear columns, widths and
+/// correlations lie in a narrow, curved valley. A slope across it that is nothing to the EDM can still
+/// outweigh the curvature along it, from which the errors come.
+BELLFIT_HD inline bool has_settled(const Problem& problem) {
+  const Progress& progress = problem.progress;
+  if (progress.barrier > 2e-9 || progress.low_rank != 0 || progress.search.direction != 0) return true;
+  const double tolerance = (progress.idle_steps < 6 ? 2e-3 : 1e-2) * progress.least_information;
+  for (int j = 0; j < problem.variables; ++j) {
+    const Role role = problem.parameter_of(j).role;
+    if (problem.freedom[j] == kMoving && (role == Role::kWidth || role == Role::kCorrelation) &&
+        std::abs(problem.gradient[j]) * problem.scale[j] > tolerance)
+      return false;
+  }
+  return true;
+}
+
 /// The point is within the goal of a maximum. The last step is too small to need checking, and is taken.
 BELLFIT_HD inline void arrive(const Problem& problem) {
   Progress& progress = problem.progress;
@@ -87,10 +103,11 @@ BELLFIT_HD inline void arrive(const Problem& problem) {
   take_step(problem);
   math::copy(problem.trial, problem.layout.parameter_count, problem.point);
   progress.log_likelihood += progress.predicted;
+  if (progress.barrier > 0) mark_low_rank(problem);
   const bool at_limit = rests_on_bound(problem);
   progress.collapsed = !at_limit && has_thin_component(problem);
-  progress.has_errors = !progress.collapsed;
-  problem.stop(at_limit ? Status::kAtLimit : progress.collapsed ? Status::kSingular : Status::kOk);
+  progress.has_errors = !progress.collapsed && !is_undetermined(problem);
+  problem.stop(!progress.has_errors ? Status::kSingular : at_limit ? Status::kAtLimit : Status::kOk);
 }
 
 /// No step gains anything, yet this is no clean maximum: some direction is flat or keeps creeping upwards.
@@ -135,7 +152,8 @@ BELLFIT_OUTLINED void step(const Problem& problem, double log_likelihood) {
   progress.edm = math::kNaN;
   progress.definite = plan_step(problem, 0);
   // Along an asymptote the EDM vanishes too, but there Newton's steps do not get smaller.
-  if (progress.definite && progress.edm < kEdmGoal * problem.unit && progress.step_size < 0.02)
+  if (progress.definite && progress.edm < kEdmGoal * problem.unit && progress.step_size < 0.02 &&
+      has_settled(problem))
     return arrive(problem);
   const bool is_idle = progress.idle_steps >= 12;
   if (is_idle || progress.iterations >= 300 + 3 * problem.variables) return give_up(problem, is_idle);

@@ -106,6 +106,22 @@ BELLFIT_OUTLINED bool is_hopeless(const Problem& problem) {
   return progress.collapsed || progress.ran_away;
 }
 
+/// Whether a point that passes for a maximum still has no errors worth the name: a shape's factor is
+/// uncertain by a hundred times its value, or columns are all but collinear.
+BELLFIT_OUTLINED bool is_undetermined(const Problem& problem) {
+  const Layout& layout = problem.layout;
+  for (int j = 0; j < problem.variables; ++j) {
+    if (problem.parameter_of(j).role == Role::kFactor && problem.freedom[j] == kMoving &&
+        problem.hessian(j, j) * math::square(problem.scale[j]) < 1e-4 * problem.unit)
+      return true;
+  }
+  for (int k = 0; k < layout.component_count && !layout.errors; ++k) {
+    if (!Correlations::are_free(layout, k) || problem.point[layout.components[k].amplitude()] == 0) continue;
+    if (Correlations(layout, k, problem.point).is_degenerate()) return true;
+  }
+  return false;
+}
+
 BELLFIT_HD inline bool rests_on_bound(const Problem& problem) {
   for (int j = 0; j < problem.variables; ++j) {
     if (j != problem.progress.held && (problem.is_on_bound(j) || problem.resting_freedom[j] == kDormant))

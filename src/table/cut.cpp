@@ -60,9 +60,9 @@ Cut::Cut(std::string_view expression, const Reader& reader, const ColumnNames& n
   if_less_ = sign[0] == '<' || sign == "!=";
   if_greater_ = sign[0] == '>' || sign == "!=";
   if_equal_ = sign.size() == 2 && sign != "!=";
-  column_ = names.find(column_in_cut(expression));
+  columns_ = {names.find(column_in_cut(expression))};
   read_operand(operand, names, request);
-  slot_ = slot_of(column_, number_ ? request.numbers : request.texts);
+  slot_ = slot_of(columns_.front(), number_ ? request.numbers : request.texts);
 }
 
 void Cut::read_operand(std::string_view operand, const ColumnNames& names, Request& request) {
@@ -72,6 +72,7 @@ void Cut::read_operand(std::string_view operand, const ColumnNames& names, Reque
   if (const auto number = text::to_number(operand)) {
     if (std::abs(*number) < kLargestExact) number_ = number;
   } else if (const auto other = operand.starts_with('@') ? names.find(operand) : names.try_find(operand)) {
+    columns_.push_back(*other);
     other_slot_ = slot_of(*other, request.texts);
   } else if (!find_operator(operand).empty()) {
     throw InputError(

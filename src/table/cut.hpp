@@ -6,6 +6,7 @@
 #include <optional>
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "table/column_names.hpp"
 
@@ -25,7 +26,8 @@ class Cut {
 
   /// As the user typed it.
   const std::string& option() const { return option_; }
-  std::size_t column() const { return column_; }
+  /// The one or two that it compares.
+  const std::vector<std::size_t>& columns() const { return columns_; }
 
   bool has_cells(const Piece& piece, std::size_t row) const;
   /// For a row that has its cells.
@@ -44,7 +46,7 @@ class Cut {
   bool if_less_ = false;
   bool if_equal_ = false;
   bool if_greater_ = false;
-  std::size_t column_ = 0;
+  std::vector<std::size_t> columns_;
   std::size_t slot_ = 0;  ///< among the request's numbers if there is `number_`, otherwise among its texts
   std::optional<double> number_;
   std::optional<std::size_t> other_slot_;

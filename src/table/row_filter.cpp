@@ -52,6 +52,7 @@ RowFilter::RowFilter(const EventSelection& selection, const Reader& reader, cons
              [slot](const Piece& piece, std::size_t row) { return !std::isnan(piece.numbers[slot][row]); });
   }
   for (const Binning& binning : grouping.binnings()) {
+    cut_columns_.emplace_back(binning.option, request.numbers[binning.slot]);
     add_test("outside " + binning.option, [&binning](const Piece& piece, std::size_t row) {
       return binning.covers(piece.numbers[binning.slot][row]);
     });
@@ -67,6 +68,7 @@ RowFilter::RowFilter(const EventSelection& selection, const Reader& reader, cons
 
 void RowFilter::add_cut(std::size_t position) {
   const Cut& cut = cuts_[position];
+  for (const std::size_t column : cut.columns()) cut_columns_.emplace_back(cut.option(), column);
   add_test("with a missing cell for " + cut.option(),
            [&cut](const Piece& piece, std::size_t row) { return cut.has_cells(piece, row); });
   tests_.push_back({"by " + cut.option(), [&cut](const Piece& piece, Survivors& survivors) {
@@ -103,12 +105,12 @@ void RowFilter::count(const Piece& piece, const Survivors& survivors) {
 
 void RowFilter::report(const Observer& observer) const {
   for (std::size_t i = 0; i < cuts_.size(); ++i) cuts_[i].refuse_if_never_comparable(comparisons_[i]);
-  for (const Cut& cut : cuts_) {
-    if (const auto name = names_.observed_name(cut.column())) {
+  for (const auto& [option, column] : cut_columns_) {
+    if (const auto name = names_.observed_name(column)) {
       observer.note(
           fmt::format("{} cuts on an observed column, but the model is not normalised to the cut; "
                       "--window {}=LO:HI does that",
-                      cut.option(), printable(*name)));
+                      option, printable(*name)));
     }
   }
   for (const Test& test : tests_) {

@@ -55,6 +55,7 @@ class RowFilter {
   const Reader& reader_;
   const ColumnNames& names_;
   std::vector<Cut> cuts_;
+  std::vector<std::pair<std::string, std::size_t>> cut_columns_;  ///< each with the option that cuts on it
   std::vector<Cut::Comparisons> comparisons_;
   std::vector<Test> tests_;
   std::size_t membership_tests_ = 0;

@@ -103,6 +103,27 @@ TEST_CASE_FIXTURE(Shell, "simulate piped into fit agrees with toys") {
   CHECK(run("bellfit toys --gof --threads 1" + sets).out == run("bellfit toys --gof --threads 3" + sets).out);
 }
 
+TEST_CASE_FIXTURE(Shell, "a toy's chi-square is against its own centre of a constraint") {
+  const Outcome toys =
+      run("bellfit toys -c x --events 100 --true mean_x=0 --true sigma_x=1 --constrain mean_x=5:0.2 "
+          "--sets 400 --gof");
+  double excess = 0;
+  for (std::size_t row = 0; row < 400; ++row) excess += toys.number("chi2", row) - toys.number("ndf", row);
+  CHECK(std::abs(excess / 400) < 0.8);
+}
+
+TEST_CASE_FIXTURE(Shell, "columns whose results would share a name are refused") {
+  const Outcome fit = run("printf 'x,x_err\\n1,2\\n2,1\\n4,4\\n' | bellfit fit - -c x,x_err");
+  CHECK(fit.status == 2);
+  CHECK(fit.said("two columns called 'mean_x_err'"));
+}
+
+TEST_CASE_FIXTURE(Shell, "every kind of cut on an observed column points to --window") {
+  for (const std::string cut : {"--where 'y<x'", "--bin-by x=0,9"}) {
+    CHECK(run("printf 'x,y\\n1,0\\n2,1\\n' | bellfit fit - -c x " + cut).said("--window x=LO:HI"));
+  }
+}
+
 TEST_CASE_FIXTURE(Shell, "fit, scan and toys draw their plots") {
   for (const std::string command :
        {"fit d.csv -c x", "scan d.csv -c x --grid mean_x=0:9:10",

@@ -1,5 +1,5 @@
 target_sources(bellfit_tests PRIVATE
-  batches_test.cpp
+  batches_test.cpp collinear_test.cpp
   derivatives_test.cpp
   fit_test.cpp
   harness.cpp

@@ -124,6 +124,26 @@ DEVICE_TEST_CASE("fit: intervals end where the profile has fallen") {
   }
 }
 
+DEVICE_TEST_CASE("fit: a fraction's interval stops where the others leave no more") {
+  // Nothing is near the flat part, which so has a fraction of 0.
+  Dice dice(5);
+  std::vector<double> x = dice.normals(20, -3, 0.1);
+  for (const double value : dice.normals(30, 3, 0.1)) x.push_back(value);
+  ModelOptions options = options_of("p:gauss+q:gauss+flat");
+  options.fix = {"p.fraction=0.4", "p.mean_a=-3"};
+  const Fit fit = Engine(device, options, events_of({x}, {{-50, 50}})).fit({.interval_drop = 0.5});
+  CHECK(fit.upper[5] == Near{0.6, 1e-12});
+  CHECK(fit.lower[5] == Near{0.6 * std::exp(-0.5 / 30), 1e-3});
+}
+
+DEVICE_TEST_CASE("fit: intervals survive counts that leave log L no digits for the drop") {
+  Events events = events_of({kEight});
+  set_weights(events, Weighting::kCounts, std::vector(8, 5e13));
+  const Fit fit = Engine(device, {}, events).fit({.interval_drop = 2});
+  CHECK(fit.upper[0] - 3 == relative(2e-7, 1e-3));
+  CHECK(3 - fit.lower[0] == relative(2e-7, 1e-3));
+}
+
 DEVICE_TEST_CASE("fit: significance is that of the gain over the background alone") {
   const MinuitFit& minuit = kMinuitFits.at(2);
   REQUIRE(minuit.shapes == "gauss+flat");

@@ -48,6 +48,11 @@ DEVICE_TEST_CASE("status: a Gaussian that creeps along a ridge without end is ne
   }
 }
 
+DEVICE_TEST_CASE("status: a tail that holds no event is singular") {
+  const Events events = events_of({Dice(1).uniforms(300, -1, 1)}, {{-1e30, 1e30}});
+  CHECK(status_of(device, "crystalball", events) == Status::kSingular);
+}
+
 DEVICE_TEST_CASE("status: amplitudes that the data cannot tell apart are singular") {
   CHECK(status_of(device, "flat+flat", events_of({Dice(1).uniforms(30, 0, 1)}, {{0, 1}})) ==
         Status::kSingular);

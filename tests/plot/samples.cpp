@@ -5,7 +5,7 @@
 namespace bellfit::test {
 
 inference::GroupView Sample::view() const {
-  return {{values.begin(), values.end()}, weights, {errors.begin(), errors.end()}, {}, {}};
+  return {{values.begin(), values.end()}, weights, {errors.begin(), errors.end()}, {}, {}, {}};
 }
 
 Sample normal_sample(std::mt19937_64& random, int events, int columns, double rho) {

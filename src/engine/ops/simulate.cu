@@ -4,6 +4,7 @@
 #include <memory>
 
 #include "bellfit/errors.hpp"
+#include "model/constraint_shifts.hpp"
 #include "model/mixture.hpp"
 
 namespace bellfit::engine::BELLFIT_SYSTEM {
@@ -96,12 +97,8 @@ struct DrawConstraints {
   double* shifts;
 
   BELLFIT_DEVICE void operator()(std::int64_t set) const {
-    Random random(seed, Purpose::kConstraint, first_set + set, 0);
-    for (int i = 0; i < layout->constraint_count; ++i) {
-      const auto [parameter, mean, deviation] = layout->constraints[i];
-      shifts[set * layout->constraint_count + i] =
-          (truth->parameters[parameter] - mean) / deviation + random.normal();
-    }
+    model::draw_constraint_shifts(*layout, truth->parameters, seed, first_set + set,
+                                  shifts + set * layout->constraint_count);
   }
 };
 
