@@ -10,7 +10,7 @@ from pathlib import Path
 
 import numpy as np
 
-from .measure import PEERS, Row, Settings, Timing, rates, require_agreement
+from .measure import PEERS, Job, Row, Settings, Timing, rates, require_agreement
 from .moments import EVENTS, make_events, make_sets
 
 
@@ -62,6 +62,12 @@ def small(settings: Settings) -> Timing:
     return timing
 
 
+def write_anew(path: str, write: Job) -> None:
+    """Over an earlier file, bellfit would keep that one until the new one is whole, and polars would not."""
+    Path(path).unlink(missing_ok=True)
+    write()
+
+
 def csv(settings: Settings) -> Timing:
     rows = settings.size(cuda=1e7, cpu=1e7)
     truth = " ".join(
@@ -79,7 +85,7 @@ def csv(settings: Settings) -> Timing:
 
         read = partial(polars.read_csv, "events.csv", columns=["x", "y"])
         frame = polars.read_csv("events.csv")
-        write = partial(frame.write_csv, "copy.csv")
+        write = partial(write_anew, "copy.csv", partial(frame.write_csv, "copy.csv"))
         fitted = polars.read_csv("fit.csv").select("events", "mean_x", "sigma_y").row(0)
         require_agreement(
             "the fit", fitted, [len(frame), frame["x"].to_numpy().mean(), frame["y"].to_numpy().std()], 1e-10
@@ -88,7 +94,7 @@ def csv(settings: Settings) -> Timing:
     def timing() -> Iterator[Row]:
         ours, theirs = rates((size, partial(run, fit)), (size, read))
         yield Row("csv, fit", "B/s", ours, "polars, reading only", theirs, 1, note)
-        ours, theirs = rates((size, partial(run, simulate)), (size, write))
+        ours, theirs = rates((size, partial(write_anew, "events.csv", partial(run, simulate))), (size, write))
         yield Row("csv, simulate", "B/s", ours, "polars, writing only", theirs, 0.8)
 
     return timing

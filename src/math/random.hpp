@@ -10,6 +10,7 @@
 #include <Random123/philox.h>
 
 #include "math/elementary.hpp"
+#include "math/ziggurat.hpp"
 
 namespace bellfit::math {
 
@@ -24,47 +25,58 @@ class Random {
                   low(index >> 32) | low(set >> 32 << 16)}} {}
 
   /// Strictly between 0 and 1.
-  BELLFIT_HD double uniform() {
-    has_uniform_ = !has_uniform_;
-    if (!has_uniform_) return uniform_;
-    const philox4x32_ctr_t bits = philox4x32(counter_, key_);
-    ++counter_.v[0];
-    uniform_ = to_uniform(bits.v[2], bits.v[3]);
-    return to_uniform(bits.v[0], bits.v[1]);
-  }
+  BELLFIT_HD double uniform() { return to_uniform(bits()); }
 
   /// From 0 up to but not including `count`.
   BELLFIT_HD std::int64_t below(std::int64_t count) {
     return min(static_cast<std::int64_t>(uniform() * static_cast<double>(count)), count - 1);
   }
 
-  /// Marsaglia's polar method, which makes two at a time.
+  /// The x of a point in a random layer of the ziggurat. 97% lie under the next layer, and so under the
+  /// curve.
   BELLFIT_HD double normal() {
-    has_normal_ = !has_normal_;
-    if (!has_normal_) return normal_;
     while (true) {
-      const double x = 2 * uniform() - 1;
-      const double y = 2 * uniform() - 1;
-      const double radius2 = x * x + y * y;
-      if (radius2 >= 1) continue;
-      const double stretch = std::sqrt(-2 * fast_log(radius2) / radius2);
-      normal_ = y * stretch;
-      return x * stretch;
+      const std::uint64_t word = bits();
+      const auto layer = static_cast<int>(word % kZigguratLayers);  // bits that to_uniform leaves out
+      const double outer = ziggurat_edge(layer);
+      const double inner = ziggurat_edge(layer + 1);
+      const double x = (2 * to_uniform(word) - 1) * outer;
+      if (std::abs(x) < inner) return x;
+      if (layer == 0) return std::copysign(normal_beyond(inner), x);
+      // The layer's floor and ceiling, relative to the curve at x.
+      const double floor = std::exp((x * x - outer * outer) / 2);
+      const double ceiling = std::exp((x * x - inner * inner) / 2);
+      if (floor + uniform() * (ceiling - floor) < 1) return x;
     }
   }
 
  private:
   BELLFIT_HD static std::uint32_t low(std::uint64_t bits) { return static_cast<std::uint32_t>(bits); }
-  BELLFIT_HD static double to_uniform(std::uint64_t high, std::uint64_t low) {
-    return bit_cast<double>(Format<double>::kOne | (high << 32 | low) >> 12) - (1 - 0x1p-53);
+  BELLFIT_HD static double to_uniform(std::uint64_t bits) {
+    return bit_cast<double>(Format<double>::kOne | bits >> 12) - (1 - 0x1p-53);
+  }
+
+  BELLFIT_HD std::uint64_t bits() {
+    has_spare_ = !has_spare_;
+    if (!has_spare_) return spare_;
+    const philox4x32_ctr_t block = philox4x32(counter_, key_);
+    ++counter_.v[0];
+    spare_ = std::uint64_t{block.v[2]} << 32 | block.v[3];
+    return std::uint64_t{block.v[0]} << 32 | block.v[1];
+  }
+
+  /// Proposals fall as exp(-edge * excess), which leaves exp(-excess^2 / 2) to rejection.
+  BELLFIT_HD double normal_beyond(double edge) {
+    while (true) {
+      const double excess = -fast_log(uniform()) / edge;
+      if (-2 * fast_log(uniform()) > excess * excess) return edge + excess;
+    }
   }
 
   philox4x32_key_t key_;
   philox4x32_ctr_t counter_;
-  double uniform_ = 0;
-  double normal_ = 0;
-  bool has_uniform_ = false;
-  bool has_normal_ = false;
+  std::uint64_t spare_ = 0;
+  bool has_spare_ = false;
 };
 
 }  // namespace bellfit::math

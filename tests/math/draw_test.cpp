@@ -1,5 +1,6 @@
 #include "math/draw.hpp"
 
+#include <numbers>
 #include <random>
 #include <set>
 
@@ -48,6 +49,33 @@ TEST_CASE("Random: successive draws are independent") {
     return test::normal_mass(-kInfinity,
                              (random.normal() + random.normal() + random.normal()) / std::sqrt(3));
   });
+}
+
+TEST_CASE("Random: the ziggurat's layers have equal areas") {
+  const auto height = [](int layer) { return std::exp(-square(ziggurat_edge(layer)) / 2); };
+  const double tail = std::sqrt(std::numbers::pi / 2) * std::erfc(ziggurat_edge(1) / std::sqrt(2));
+  const double area = ziggurat_edge(1) * height(1) + tail;
+  CHECK(ziggurat_edge(0) * height(1) == test::Near{area, 1e-15});
+  for (int layer = 1; layer < kZigguratLayers; ++layer)
+    CHECK(ziggurat_edge(layer) * (height(layer + 1) - height(layer)) == test::Near{area, 1e-15});
+}
+
+TEST_CASE("Random: normals are right in the middle, in the layers' wedges and in the tails") {
+  constexpr int kDraws = 4'000'000;
+  constexpr int kBins = 180;
+  const auto edge = [](int bin) {
+    return bin == 0 ? -kInfinity : bin == kBins ? kInfinity : (bin - 90) / 20.0;
+  };
+  std::vector<int> counts(kBins);
+  Random random(11, Purpose::kEvent, 0, 0);
+  for (int draw = 0; draw < kDraws; ++draw)
+    ++counts[clamp(static_cast<int>(20 * random.normal() + 90), 0, kBins - 1)];
+  Real chi2 = 0;
+  for (int bin = 0; bin < kBins; ++bin) {
+    const Real expected = kDraws * test::normal_mass(edge(bin), edge(bin + 1));
+    chi2 += square(counts[bin] - expected) / expected;
+  }
+  CHECK(chi2 < 243);  // p = 0.001 for 179 degrees of freedom
 }
 
 TEST_CASE("draw_normal: follows the normal in any span") {

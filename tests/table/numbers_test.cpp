@@ -89,6 +89,9 @@ TEST_CASE("numbers without an exponent are written as to_chars writes them") {
   for (int i = 0; i < 100'000; ++i) {
     double value = std::pow(10, exponent(random)) * (i % 2 == 0 ? 1 : -1);
     if (i % 3 == 0) value = std::round(value * 1e4) / 1e4;
+    // Few binary digits make ties and powers of two.
+    if (i % 3 == 1)
+      value = std::bit_cast<double>(std::bit_cast<std::uint64_t>(value) & ~0ULL << random() % 53);
     std::string expected(64, ' ');
     expected.resize(std::to_chars(expected.data(), &expected.back(), value, std::chars_format::fixed).ptr -
                     expected.data());
