@@ -14,9 +14,9 @@ SPACING = 6.0
 
 
 def quick_rate(work: float, job: Job) -> float:
-    """By the faster of two runs, since the first also allocates."""
-    times = []
-    for _ in range(2):
+    """By the faster of two runs, since the first also allocates. One is enough if it takes a second."""
+    times: list[float] = []
+    while len(times) < 2 and sum(times) < 1:
         start = time.perf_counter()
         job()
         times.append(time.perf_counter() - start)
@@ -92,7 +92,7 @@ def batch_sizes(settings: Settings) -> Iterator[Row]:
 
 def sweep(settings: Settings) -> Timing:
     def timing() -> Iterator[Row]:
-        for axis in model_sizes, group_sizes, batch_sizes:
+        for axis in batch_sizes, group_sizes, model_sizes:
             yield from axis(settings)
 
     return timing
