@@ -168,6 +168,18 @@ DEVICE_TEST_CASE("fit: a narrow cluster is found in a wide field") {
   }
 }
 
+DEVICE_TEST_CASE("fit: one start finds a row of clusters beside columns that are only noise") {
+  constexpr int kClusters = 5, kEvents = 500, kParameters = 10;
+  for (int seed = 0; seed < 3; ++seed) {
+    Dice dice(seed);
+    Table values{dice.normals(kEvents, 0, 1), dice.normals(kEvents, 0, 100), dice.normals(kEvents, 5, 0.01)};
+    for (int i = 0; i < kEvents; ++i) values[0][i] += 7 * (i % kClusters);
+    const Fit fit = Engine(device, options_of("5gauss"), events_of(values)).fit({.starts = 1});
+    CHECK(fit.status == Status::kOk);
+    for (int k = 0; k < kClusters; ++k) CHECK(fit.values[k * kParameters] == Near{7.0 * k, 0.4});
+  }
+}
+
 DEVICE_TEST_CASE("fit: where the default makes do with one start, six find nothing better") {
   Dice dice(4);
   const int groups = 400, size = 300;

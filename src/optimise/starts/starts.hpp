@@ -189,7 +189,7 @@ class Starter {
   }
 
   BELLFIT_HD void place_on_clusters(int first, double share) {
-    const Clusters clusters(survey_, shapes_ + first, shape_count_ - first, random_);
+    const Clusters clusters(survey_, shapes_ + first, shape_count_ - first, start_ == 0 ? nullptr : &random_);
     for (int i = first; i < shape_count_; ++i) {
       model::Guess guess;
       const double own = clusters.describe(i - first, guess);
