@@ -98,6 +98,7 @@ def test_a_missing_gpu_and_an_unknown_option_are_errors():
 def test_another_thread_runs_meanwhile_and_its_ctrl_c_stops_the_call(job):
     x = np.random.default_rng(1).normal(size=20_000)
     likelihood = bellfit.Likelihood(x, model="8gauss", device="cpu")
+    signal.signal(signal.SIGINT, signal.default_int_handler)  # A background job inherits SIG_IGN.
     threading.Timer(0.3, os.kill, [os.getpid(), signal.SIGINT]).start()
     with pytest.raises(KeyboardInterrupt):  # Either would take minutes.
         if job == "one long fit":
