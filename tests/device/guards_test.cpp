@@ -1,7 +1,6 @@
 #include <dlfcn.h>
 
 #include <barrier>
-#include <filesystem>
 #include <thread>
 #include <type_traits>
 
@@ -125,9 +124,7 @@ TEST_CASE("guard: each thread has its own device, at first the CPU") {
 }
 
 TEST_CASE("guard: a library loaded at run time shares the program's current device") {
-  const auto path =
-      std::filesystem::read_symlink("/proc/self/exe").replace_filename("libbellfit_test_plugin.so");
-  void* plugin = dlopen(path.c_str(), RTLD_NOW | RTLD_LOCAL);
+  void* plugin = dlopen(BELLFIT_PLUGIN, RTLD_NOW | RTLD_LOCAL);
   REQUIRE_MESSAGE(plugin != nullptr, std::string(dlerror()));
   const auto visit_gpu = reinterpret_cast<int (*)(int, void (*)())>(dlsym(plugin, "visit_gpu"));
   REQUIRE((visit_gpu != nullptr));

@@ -103,7 +103,10 @@ TEST_CASE("columns that do not fit the names or the rows are a programming error
   CHECK_THROWS_AS(written({}, {"a"}, 2, {Numbers{one}}), std::invalid_argument);
 }
 
-TEST_CASE("a terminal gets the rounded table by default") {
+/// A bare chroot has none.
+bool has_terminals() { return Descriptor(::posix_openpt(O_RDWR | O_NOCTTY)).is_open(); }
+
+TEST_CASE("a terminal gets the rounded table by default" * doctest::skip(!has_terminals())) {
   const Descriptor terminal(::posix_openpt(O_RDWR | O_NOCTTY));
   REQUIRE(::unlockpt(terminal.get()) == 0);
   CHECK(Writer({::ptsname(terminal.get()), {}}, {"x"}, 1).format() == Format::kTable);
