@@ -6,7 +6,7 @@ import traceback
 from collections.abc import Callable
 from multiprocessing.connection import Connection
 
-from . import commands, events, fits, moments, sweeps
+from . import commands, events, fits, moments, sweeps, tables
 from .measure import Row, Settings, Timing
 
 WORKLOADS: dict[str, Callable[[Settings], Timing]] = {
@@ -24,11 +24,12 @@ WORKLOADS: dict[str, Callable[[Settings], Timing]] = {
     "small": commands.small,
     "csv": commands.csv,
 }
-# These have no peers, and run only when they are named.
+# These have no targets, and run only when they are named.
 EXTRAS: dict[str, Callable[[Settings], Timing]] = {
     "large-fit": commands.large_fit,
     "large-eval": commands.large_eval,
     "sweep": sweeps.sweep,
+    "tables": tables.tables,
 }
 
 

@@ -59,7 +59,7 @@ class PieceParser {
       return line;
     }
     if (!cells_.is_blank()) take_cells();
-    if (cells_.may_have_quotes()) piece_.lines += count_line_ends(cells_.text());
+    piece_.lines += cells_.inner_line_ends();
     return line + cells_.text().size();
   }
 

@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <array>
 #include <bit>
-#include <cstring>
 
 #ifdef __SSE2__
 #include <emmintrin.h>
@@ -42,17 +41,6 @@ const char* find_first(const char* at, Chars... wanted) {
   }
 }
 
-/// Just past the quote that closes the one at `opening`, or null.
-const char* after_closing_quote(const char* opening, const char* text_end) {
-  const char* at = opening;
-  while (*at == '"') {  // a doubled quote closes and reopens
-    at = static_cast<const char*>(std::memchr(at + 1, '"', text_end - at - 1));
-    if (at == nullptr) return nullptr;
-    ++at;
-  }
-  return at;
-}
-
 }  // namespace
 
 bool is_marked_as_comment(const char* line) {
@@ -76,15 +64,17 @@ std::int64_t count_line_ends(std::string_view text) {
 
 RowSplitter::Outcome RowSplitter::split(const char* row, const char* text_end) {
   row_ = row;
-  may_have_quotes_ = separator_ == kRunsOfSpaces || !split_without_quotes();
-  const Outcome outcome = may_have_quotes_ ? split_cell_by_cell(text_end) : Outcome::kRow;
+  size_ = 0;
+  inner_line_ends_ = 0;
+  may_have_quotes_ = !take_plain_cells(0);
+  const Outcome outcome = may_have_quotes_ ? split_rest(text_end) : Outcome::kRow;
   return size_ > kMaxTableColumns ? Outcome::kTooManyCells : outcome;
 }
 
-/// Gives up at the first quote.
-inline bool RowSplitter::split_without_quotes() {
-  size_ = 0;
-  for (std::uint32_t offset = 0; make_room(); offset += kStride) {
+/// From the cell at `offset` to the row's end. False if it has stopped short, before a cell with a quote.
+inline bool RowSplitter::take_plain_cells(std::uint32_t offset) {
+  if (separator_ == kRunsOfSpaces || row_[offset] == '"') return false;
+  for (; make_room(); offset += kStride) {
     const std::uint64_t stops = positions_of(row_ + offset, '\n', '\r', '"');
     const std::uint64_t before_stop = (stops - 1) & ~stops;
     std::uint32_t* end = ends_.data() + size_;
@@ -95,17 +85,18 @@ inline bool RowSplitter::split_without_quotes() {
     size_ = end - ends_.data();
     if (stops != 0) {
       *end = offset + std::countr_zero(stops);
+      if (row_[*end] == '"') return false;
       ++size_;
-      return row_[*end] != '"';
+      return true;
     }
   }
   return false;
 }
 
-RowSplitter::Outcome RowSplitter::split_cell_by_cell(const char* text_end) {
-  size_ = 0;
-  for (const char* at = row_; make_room(); ++at) {
-    at = skip_padding(at);
+/// Takes one cell with care, then the plain ones that follow it, and so on.
+RowSplitter::Outcome RowSplitter::split_rest(const char* text_end) {
+  while (make_room()) {
+    const char* at = skip_padding(row_ + start_of(size_));
     if (*at == '"') {
       at = after_closing_quote(at, text_end);
       if (at == nullptr) return Outcome::kOpenQuote;
@@ -116,9 +107,25 @@ RowSplitter::Outcome RowSplitter::split_cell_by_cell(const char* text_end) {
     }
     if (separator_ == kRunsOfSpaces && is_line_end(*skip_padding(at))) at = skip_padding(at);
     ends_[size_++] = at - row_;
-    if (is_line_end(*at)) return Outcome::kRow;
+    if (is_line_end(*at) || take_plain_cells(start_of(size_))) return Outcome::kRow;
   }
   return Outcome::kTooManyCells;
+}
+
+/// Just past the quote that closes the one at `opening`, or null.
+inline const char* RowSplitter::after_closing_quote(const char* opening, const char* text_end) {
+  for (const char* at = opening + 1; at < text_end;) {
+    at = find_first(at, '"', '\n', '\r');
+    if (*at != '"') {
+      ++inner_line_ends_;
+      at = after_line_end(at, text_end);
+    } else if (at[1] == '"') {
+      at += 2;
+    } else {
+      return at + 1;
+    }
+  }
+  return nullptr;
 }
 
 /// For the cells of one more stride, unless the row is past the limit.

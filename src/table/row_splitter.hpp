@@ -46,13 +46,14 @@ class RowSplitter {
   std::size_t size() const { return size_; }
   /// With its padding and quotes.
   std::string_view operator[](std::size_t cell) const {
-    const std::uint32_t begin = cell == 0 ? 0 : ends_[cell - 1] + 1;
-    return {row_ + begin, ends_[cell] - begin};
+    return {row_ + start_of(cell), ends_[cell] - start_of(cell)};
   }
   /// The whole row without its line end.
   std::string_view text() const { return {row_, ends_[size_ - 1]}; }
   /// False only if the row has no quote at all.
   bool may_have_quotes() const { return may_have_quotes_; }
+  /// In its quoted cells.
+  std::int64_t inner_line_ends() const { return inner_line_ends_; }
   /// Nothing but separators and padding.
   bool is_blank() const {
     for (std::size_t cell = 0; cell < size_; ++cell) {
@@ -62,8 +63,10 @@ class RowSplitter {
   }
 
  private:
-  bool split_without_quotes();
-  Outcome split_cell_by_cell(const char* text_end);
+  std::uint32_t start_of(std::size_t cell) const { return cell == 0 ? 0 : ends_[cell - 1] + 1; }
+  bool take_plain_cells(std::uint32_t offset);
+  Outcome split_rest(const char* text_end);
+  const char* after_closing_quote(const char* opening, const char* text_end);
   bool make_room();
   const char* skip_padding(const char* at) const;
   bool ends_cell(char c) const;
@@ -73,6 +76,7 @@ class RowSplitter {
   const char* row_ = nullptr;
   std::vector<std::uint32_t> ends_;
   std::size_t size_ = 0;
+  std::int64_t inner_line_ends_ = 0;
   bool may_have_quotes_ = false;
 };
 
