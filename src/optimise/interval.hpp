@@ -5,7 +5,7 @@
 // distance, chooses the next. The slope comes free: at a maximum over the others, it is the held variable's
 // own gradient.
 
-#include "optimise/step.hpp"
+#include "optimise/revival.hpp"
 
 namespace bellfit::optimise {
 
@@ -173,8 +173,11 @@ class IntervalEnd {
 
 /// One iteration of a fit or of a search.
 BELLFIT_HD inline void advance(const Problem& problem, double log_likelihood) {
+  if (problem.progress.is_probing) return revive_widths(problem, log_likelihood);
   step(problem, log_likelihood);
-  if (!problem.progress.running && problem.progress.search.direction != 0) IntervalEnd(problem).resume();
+  if (problem.progress.running) return;
+  if (problem.progress.search.direction != 0) return IntervalEnd(problem).resume();
+  if (problem.layout.errors) probe_vanished_widths(problem);
 }
 
 }  // namespace bellfit::optimise

@@ -37,8 +37,10 @@ BELLFIT_HD inline void pin_resting_variables(const Problem& problem) {
   const int pivot = choose_pivot(problem, problem.resting_freedom);
   for (int j = 0; j < problem.variables; ++j) {
     if (problem.resting_freedom[j] != kMoving || j == pivot || !problem.is_on_bound(j)) continue;
-    if (problem.parameter_of(j).role == Role::kWidth && problem.value(j) == 0 && problem.hessian(j, j) < 0) {
-      // log L is even in sigma, so its slope at 0 vanishes even where it rises on both sides. Lend it one.
+    if (problem.parameter_of(j).role == Role::kWidth && problem.value(j) == 0 && problem.gradient[j] == 0 &&
+        problem.hessian(j, j) < 0) {
+      // Without a correlation log L is even in sigma, so its slope at 0 vanishes even where it rises. Lend it
+      // one.
       problem.gradient[j] = -0.3 * problem.hessian(j, j) * problem.scale[j];
     }
     const double inwards = problem.value(j) <= problem.layout.variables[j].lo ? 1 : -1;

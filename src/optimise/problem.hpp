@@ -51,10 +51,12 @@ struct Progress {
   bool ran_away = false;
   bool definite = false;  ///< the undamped Hessian of the moving variables, at the point
   bool has_errors = false;
-  bool suffices = false;  ///< its group needs no further starts
+  bool suffices = false;    ///< its group needs no further starts
+  bool is_probing = false;  ///< the trial is the probe of optimise/revival.hpp
   Status status = Status::kNotConverged;
   int held = kNone;  ///< a variable that may not move
   int iterations = 0;
+  int revivals = 0;
   int idle_steps = 0;
   int thin_steps = 0;
   int narrow_steps = 0;
@@ -68,7 +70,7 @@ struct Progress {
   double damping = 0.1;  ///< the last that was needed
   double barrier = 0;
   double least_information = 0;  ///< the last factorisation's smallest pivot, in scales
-  Search search;
+  Search search{};
 };
 
 struct Workspace {

@@ -66,5 +66,22 @@ DEVICE_TEST_CASE("collinear: a covariance of lower rank is at its limit") {
   }
 }
 
+DEVICE_TEST_CASE("collinear: a spread along a diagonal is found where no column has any of its own") {
+  // Four events lie on two perpendicular axes, and have errors of 1. Only along the first is their variance
+  // more than that.
+  for (int seed = 0; seed < 40; ++seed) {
+    Dice dice(seed);
+    const double angle = dice.uniform(0.1, 3), wide = dice.uniform(1.02, 1.3),
+                 narrow = dice.uniform(0.1, 0.6);
+    const double a = std::sqrt(2 * wide), b = std::sqrt(2 * narrow), c = std::cos(angle), s = std::sin(angle);
+    Events events = events_of({{a * c, -a * c, -b * s, b * s}, {a * s, -a * s, b * c, -b * c}});
+    events.errors = columns_of(Table(2, std::vector(4, 1.0)));
+    const Fit fit = Engine(device, {}, events).fit();
+    CAPTURE(seed);
+    CHECK(fit.status == Status::kAtLimit);
+    CHECK(fit.log_likelihood == Near{-2 * (2 * std::log(2 * math::kPi) + std::log(wide) + 1 + narrow), 1e-5});
+  }
+}
+
 }  // namespace
 }  // namespace bellfit::test
