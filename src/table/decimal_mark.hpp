@@ -1,6 +1,7 @@
 #pragma once
 
 #include <string_view>
+#include <vector>
 
 namespace bellfit::table {
 
@@ -9,8 +10,9 @@ struct DecimalMark {
   bool is_doubtful = false;  ///< no number shows which mark it is
 };
 
-/// The mark that most numbers in `rows` have. One that could stand between thousands is no evidence, and a
-/// table without evidence gets the point.
-DecimalMark detect_decimal_mark(std::string_view rows, char separator);
+/// The mark that most numbers in `rows` have: those in the wanted columns, or failing that in the others that
+/// hold no text, which a list such as "1,2,3" is. One that could stand between thousands is no evidence, and
+/// a table without evidence gets the point.
+DecimalMark detect_decimal_mark(std::string_view rows, char separator, const std::vector<bool>& is_wanted);
 
 }  // namespace bellfit::table

@@ -26,7 +26,8 @@ std::string number_advice(std::string_view text, std::string_view name, const La
                            : " and keep to one mark in the table");
   }
   if (is_digits_with_marks(text)) return "If it has thousands separators, export the table without them";
-  return "Correct it, or leave the cell empty or write NA; a line that is no data needs a # in front";
+  return "Correct it, or leave the cell empty or write NA; a line that is no data needs a # and a space in "
+         "front";
 }
 
 std::string describe_width(const RowSplitter& cells, const Layout& layout) {

@@ -11,6 +11,7 @@
 #include "table/escape.hpp"
 #include "table/row_splitter.hpp"
 #include "table/sample.hpp"
+#include "text/option_text.hpp"
 
 namespace bellfit::table {
 namespace {
@@ -180,7 +181,7 @@ class LayoutBuilder {
   LayoutBuilder(std::string_view head, const Reading& reading, std::string_view label)
       : head_(head), reading_(reading), sample_(reading.sample), label_(label) {}
 
-  Layout build(const TableDialect& dialect) {
+  Layout build(const TableDialect& dialect, std::span<const std::string> wanted_names) {
     refuse_if_no_table(dialect.header);
     layout_.syntax = {sample_.separator, '.', dialect.raw_text};
     if (reading_.header) {
@@ -191,7 +192,7 @@ class LayoutBuilder {
     if (reading_.body > 0) layout_.data_offset = sample_.rows[reading_.body - 1].next - head_.data();
     layout_.first_column_is_text = !sample_.is_numeric[0] && sample_.width > 1;
     note_titles(reading_.header.value_or(reading_.body));
-    choose_decimal(dialect);
+    choose_decimal(dialect, wanted_names);
     return std::move(layout_);
   }
 
@@ -252,12 +253,20 @@ class LayoutBuilder {
                                         label_, line_of(title), line_text(title)));
   }
 
-  void choose_decimal(const TableDialect& dialect) {
+  void choose_decimal(const TableDialect& dialect, std::span<const std::string> wanted_names) {
     if (dialect.decimal || sample_.separator == ',') {
       layout_.syntax.decimal = dialect.decimal.value_or('.');
       return;
     }
-    const DecimalMark decimal = detect_decimal_mark(head_.substr(layout_.data_offset), sample_.separator);
+    std::vector<bool> is_wanted(layout_.names.size());
+    std::transform(layout_.names.begin(), layout_.names.end(), is_wanted.begin(),
+                   [&](const std::string& name) {
+                     return std::ranges::any_of(wanted_names, [&](const std::string& wanted) {
+                       return text::equal_ignoring_case(without_padding(name), wanted);
+                     });
+                   });
+    const DecimalMark decimal =
+        detect_decimal_mark(head_.substr(layout_.data_offset), sample_.separator, is_wanted);
     layout_.syntax.decimal = decimal.mark;
     if (decimal.mark == ',' && sample_.separator == kNoSeparator) {
       layout_.notes.push_back(
@@ -290,7 +299,7 @@ Layout detect_layout(std::string_view head, const TableDialect& dialect,
                      std::span<const std::string> wanted_names, std::string_view label) {
   check_dialect(dialect);
   const Reading reading = best_reading(head, dialect, wanted_names);
-  return LayoutBuilder(head, reading, label).build(dialect);
+  return LayoutBuilder(head, reading, label).build(dialect, wanted_names);
 }
 
 std::string default_column_name(std::size_t position) { return fmt::format("column{}", position + 1); }

@@ -67,7 +67,9 @@ class PieceParser {
     if ((*line != '#' && *line != ' ') || !is_marked_as_comment(line)) return false;
     if (!layout_.first_column_is_text || std::find(line, text_end_, '#')[1] == ' ') return true;
     const auto outcome = cells_.split(line, after_line_end(find_line_end(line), text_end_));
-    return outcome != RowSplitter::Outcome::kRow || cells_.size() != layout_.names.size();
+    if (outcome != RowSplitter::Outcome::kRow || cells_.size() != layout_.names.size()) return true;
+    piece_.marked_rows.add(piece_.end);
+    return false;
   }
 
   void take_cells() {
@@ -138,7 +140,7 @@ void parse_piece(std::string_view text, std::size_t begin, std::size_t limit, co
   piece.texts.resize(request.texts.size());
   const TextColumn no_texts;
   for (TextColumn& column : piece.texts) column = no_texts;  // a copy keeps the capacity
-  piece.comments = piece.remarks = {};
+  piece.comments = piece.marked_rows = piece.remarks = {};
   piece.fault.reset();
   PieceParser(text, layout, request, piece).parse(limit);
 }

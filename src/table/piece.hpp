@@ -20,8 +20,8 @@ struct Fault {
   std::size_t column = 0;  ///< of kNoNumber
 };
 
-/// Lines of one kind that are no rows.
-struct SkippedLines {
+/// Lines of one kind that are worth a note.
+struct NotedLines {
   std::int64_t count = 0;
   std::size_t first = 0;
 
@@ -38,8 +38,9 @@ struct alignas(64) Piece {  // neighbours are written by different threads
   std::vector<std::uint32_t> row_starts;
   std::vector<std::vector<double>> numbers;
   std::vector<TextColumn> texts;
-  SkippedLines comments;
-  SkippedLines remarks;        ///< lines with no separator, which only the end of a table may have
+  NotedLines comments;
+  NotedLines marked_rows;      ///< which begin with a # that may be part of their first cell
+  NotedLines remarks;          ///< lines with no separator, which only the end of a table may have
   std::optional<Fault> fault;  ///< of the row at `end`
 
   std::size_t rows() const { return row_starts.size(); }

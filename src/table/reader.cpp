@@ -110,7 +110,7 @@ std::span<const Piece> Reader::next_pieces(const Request& request) {
     observer_.progress("bytes", window_.input().position(), window_.input().size());
     if (std::ranges::any_of(pieces(), has_rows)) return pieces();
   }
-  note_skipped_lines();
+  note_lines();
   piece_count_ = 0;
   pieces_.clear();
   return {};
@@ -144,6 +144,7 @@ void Reader::parse_block(const Request& request) {
 void Reader::check_pieces() {
   for (const Piece& piece : pieces()) {
     record(piece.comments, comments_);
+    record(piece.marked_rows, marked_rows_);
     check_remarks(piece);
     if (!piece.fault) continue;
     const bool next_block_may_close_it =
@@ -163,7 +164,7 @@ void Reader::check_remarks(const Piece& piece) {
   }
 }
 
-void Reader::record(const SkippedLines& lines, Skipped& all) const {
+void Reader::record(const NotedLines& lines, Noted& all) const {
   if (all.count == 0 && lines.count > 0) {
     const char* const line = text_.data() + lines.first;
     all.first = fmt::format("line {}: {}", line_at(lines.first), excerpt({line, find_line_end(line)}));
@@ -171,14 +172,16 @@ void Reader::record(const SkippedLines& lines, Skipped& all) const {
   all.count += lines.count;
 }
 
-void Reader::note_skipped_lines() {
-  const auto note = [&](const Skipped& lines, std::string_view kind) {
+void Reader::note_lines() {
+  const auto note = [&](std::string_view verb, const Noted& lines, std::string_view kind) {
     if (lines.count == 0) return;
-    observer_.note(fmt::format("{}: skipped {} {}, starting with {}", label(), counted(lines.count, "line"),
+    observer_.note(fmt::format("{}: {} {} {}, starting with {}", label(), verb, counted(lines.count, "line"),
                                kind, lines.first));
   };
-  note(std::exchange(comments_, {}), "marked with # among the rows");
-  note(std::exchange(remarks_, {}), "with no separator below the table");
+  note("skipped", std::exchange(comments_, {}), "marked with # among the rows");
+  note("kept", std::exchange(marked_rows_, {}),
+       "whose first cell begins with # (a space after it makes a comment)");
+  note("skipped", std::exchange(remarks_, {}), "with no separator below the table");
 }
 
 Block Reader::join_pieces(const Request& request) const {

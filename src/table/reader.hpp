@@ -52,8 +52,8 @@ class Reader {
   std::vector<std::string> cells_at(std::size_t offset) const;
 
  private:
-  /// Skipped lines of one kind, over all blocks.
-  struct Skipped {
+  /// NotedLines over all blocks.
+  struct Noted {
     std::int64_t count = 0;
     std::string first;  ///< its number and text
   };
@@ -61,8 +61,8 @@ class Reader {
   void parse_block(const Request& request);
   void check_pieces();
   void check_remarks(const Piece& piece);
-  void record(const SkippedLines& lines, Skipped& all) const;
-  void note_skipped_lines();
+  void record(const NotedLines& lines, Noted& all) const;
+  void note_lines();
   std::int64_t line_at(std::size_t offset) const;
   [[noreturn]] void fail(const Fault& fault, std::size_t offset) const;
   [[noreturn]] void fail_on_long_row() const;
@@ -79,8 +79,9 @@ class Reader {
   std::int64_t lines_taken_ = 0;
   std::vector<Piece> pieces_;
   std::size_t piece_count_ = 0;
-  Skipped comments_;
-  Skipped remarks_;
+  Noted comments_;
+  Noted marked_rows_;
+  Noted remarks_;
 };
 
 }  // namespace bellfit::table

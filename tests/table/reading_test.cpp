@@ -48,7 +48,6 @@ TEST_CASE("ordinary tables are read without a note") {
            "# made by a \"script, today\n#\nx,y\n1.5,10\n-2,20.5\n3.25,30\n",
            "# a catalogue\n# x y\n1.5 10\n-2 20.5\n3.25 30\n",
            "#,x,y\n1,1.5,10\n2,-2,20.5\n3,3.25,30\n",
-           "id,x,y\n#1,1.5,10\n#2,-2,20.5\n#3,3.25,30\n",
            "#Title: VizieR\n\nx\tn\ty\ndeg\t \tmas\n----\t-\t----\n+1.5\ta\t10\n  -2\t \t20.5\n3.25\tc\t30\n",
            ",x,y\n0,1.5,10\n1,-2,20.5\n2,3.25,30\n",
            "\"x\" \"y\"\n\"1\" 1.5 10\n\"2\" -2 20.5\n\"3\" 3.25 30\n",
@@ -67,6 +66,13 @@ TEST_CASE("lines that are no rows are skipped with a note") {
         rows + "VoxelSize : 0.1\nend\n", rows + "#4,40\n"}) {
     CHECK(check_reads_the_usual_events(text).find("skipped") != std::string::npos);
   }
+}
+
+TEST_CASE("a row whose text begins with # is kept with a note, unless a space follows") {
+  const std::string notes =
+      check_reads_the_usual_events("id,x,y\n#1,1.5,10\nb,-2,20.5\n# c,9,9\n#3,3.25,30\n");
+  CHECK(notes.find("kept 2 lines") != std::string::npos);
+  CHECK(notes.find("skipped 1 line") != std::string::npos);
 }
 
 TEST_CASE("a table of one column needs no names") {

@@ -31,7 +31,7 @@ TEST_CASE("a cell that is no finite number is refused, wherever it is") {
   }
   Table("x,y\n-,-\n1,2\n3,4\n").check_refused({"line 2", "'-'"});
   Table("x,y\n1,2\nx,y\n3,4\n").check_refused({"line 3", "header seems to be repeated"});
-  Table("x,y\ncm,cm\n1,2\n3,4\n").check_refused({"line 2", "needs a # in front"});
+  Table("x,y\ncm,cm\n1,2\n3,4\n").check_refused({"line 2", "needs a # and a space in front"});
 }
 
 TEST_CASE("the first fault of the file is named, with its line, for any blocks and threads") {
@@ -58,6 +58,12 @@ TEST_CASE("one clear decimal mark settles the doubtful ones") {
   CHECK(Table("x;y\n1.234;0.500\n").column() == Values{1.234});
   CHECK(Table("x;y\n1,234;2,5\n").column() == Values{1.234});
   CHECK(Table("x;y;unused\n1;2;1.234\n").column() == Values{1});
+}
+
+TEST_CASE("lists in a column that is not used say nothing of the decimal mark") {
+  Table("x\tlist\n1,234\t1,2\n987\t1,2,3\n", {"x"}).check_refused({"'1,234'", "thousands"});
+  CHECK(Table("x\ta\tb\n4.94\t1,2\t1,2\n3\t1,2\t3,4\n", {"x"}).column() == Values{4.94, 3});
+  Table("x;y\n1,5;2\nbad;3\n2,5;4\n").check_refused({"line 3", "'bad'"});
 }
 
 TEST_CASE("a labelled row of totals is refused, and the way out works") {
