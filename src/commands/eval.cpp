@@ -1,3 +1,5 @@
+#include <fmt/ranges.h>
+
 #include <algorithm>
 
 #include "commands/files.hpp"
@@ -53,12 +55,24 @@ class TableScorer {
   }
 
   void find_keys() {
+    std::vector<std::string> lacking;
     for (const std::string& name : session_.key_names()) {
-      const auto column = reader_.try_find(name);
-      if (!column) return request_.texts.clear();
-      request_.texts.push_back(*column);
+      if (const auto column = reader_.try_find(name)) {
+        request_.texts.push_back(*column);
+      } else {
+        lacking.push_back(name);
+      }
     }
-    if (!request_.texts.empty()) finder_.emplace(session_, command_.data.group_by.size());
+    if (request_.texts.empty()) return;
+    if (lacking.empty()) {
+      finder_.emplace(session_, command_.data.group_by.size());
+      return;
+    }
+    request_.texts.clear();
+    session_.observer().note(
+        fmt::format("{} has only some of the keys, so each of its rows meets every group, and the keys in "
+                    "the output are the groups'. To match rows to groups, add {}",
+                    reader_.label(), fmt::join(lacking, ", ")));
   }
 
   /// The keys unless TABLE has them, then TABLE's columns, then the scores.

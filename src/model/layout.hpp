@@ -31,6 +31,7 @@ struct Component {
   int first = 0;      ///< parameter
   int size = 0;       ///< the number of the shape's parameters
   int free_size = 0;  ///< the number of different variables among them
+  int own_size = 0;   ///< of those that no other component shares
   /// Components that no option tells apart share a kind, which is the index of the first of them; kNone for a
   /// component that is like no other.
   int kind = kNone;

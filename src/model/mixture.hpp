@@ -68,7 +68,7 @@ BELLFIT_HD inline void complete_set(const Layout& layout, Vector parameters) {
     const int missing = missing_cells(component, parameters);
     if (component.amplitude() < layout.visible_count()) {
       // A fit with fewer components than the model leaves the others wholly empty.
-      if (std::isnan(amplitude) && missing > 0 && missing >= component.free_size) amplitude = 0;
+      if (std::isnan(amplitude) && missing > 0 && missing >= component.own_size) amplitude = 0;
       rest = amplitude > 1 + kRounding ? math::kNaN : rest - amplitude;
     } else if (std::abs(rest) < kRounding && (rest < 0 || missing > 0)) {
       amplitude = 0;

@@ -41,11 +41,16 @@ void assign_hidden_fraction(Layout& layout) {
   layout.parameters[hidden].fixed_value = std::max(rest, 0.0);
 }
 
-int count_shape_variables(const Layout& layout, const Component& component) {
+void count_shape_variables(const Layout& layout, Component& component) {
   std::set<int> variables;
   for (int p = component.first; p < component.amplitude(); ++p)
     variables.insert(layout.parameters[p].variable);
-  return static_cast<int>(variables.size() - variables.count(kNone));
+  variables.erase(kNone);
+  component.free_size = static_cast<int>(variables.size());
+  for (int p = 0; p < layout.parameter_count; ++p) {
+    if (p < component.first || p > component.amplitude()) variables.erase(layout.parameters[p].variable);
+  }
+  component.own_size = static_cast<int>(variables.size());
 }
 
 bool say_the_same(const Rule& a, const Rule& b) {
@@ -91,7 +96,7 @@ void assign_variables(Layout& layout, std::span<const Rule> rules) {
   assign_visible(layout, rules);
   if (!layout.extended) assign_hidden_fraction(layout);
   const std::span components(layout.components, layout.component_count);
-  for (Component& component : components) component.free_size = count_shape_variables(layout, component);
+  for (Component& component : components) count_shape_variables(layout, component);
   assign_kinds(components, rules);
 }
 

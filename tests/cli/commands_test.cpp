@@ -112,6 +112,21 @@ TEST_CASE_FIXTURE(Shell, "a toy's chi-square is against its own centre of a cons
   CHECK(std::abs(excess / 400) < 0.8);
 }
 
+TEST_CASE_FIXTURE(Shell, "a range's fit with tied widths reads back, though a component is absent") {
+  const std::string model = " s.csv -c x --model 1..2gauss+flat --window x=-9:9 --covariance tied";
+  run("bellfit simulate -c x --true mean_x=0 --true sigma_x=1 --events 200 -o s.csv");
+  const Outcome fit = run("bellfit fit" + model + " | tee f.csv");
+  CHECK(fit.number("components") == 1);
+  CHECK(run("bellfit eval" + model + " --params f.csv").number("log_likelihood") ==
+        doctest::Approx(fit.number("log_likelihood")));
+}
+
+TEST_CASE_FIXTURE(Shell, "a table with only some of the keys is not matched, and says so") {
+  folder.write("q.csv", "g,run,x\na,1,1\nb,1,5\n");
+  folder.write("p.csv", "g,mean_x,sigma_x\na,1,1\n");
+  CHECK(run("bellfit eval q.csv -c x --group-by g,run --params p.csv").said("to groups, add run"));
+}
+
 TEST_CASE_FIXTURE(Shell, "columns whose results would share a name are refused") {
   const Outcome fit = run("printf 'x,x_err\\n1,2\\n2,1\\n4,4\\n' | bellfit fit - -c x,x_err");
   CHECK(fit.status == 2);
