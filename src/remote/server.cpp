@@ -73,7 +73,7 @@ class Server {
       failure = error.what();
     }
     wire_.put_list(failure);
-    // Freeing memory on a GPU that has failed would end the process before rank 0 has tidied up.
+    // The GPU may have failed, and then its memory is lost anyway.
     if (!failure.empty() && current_device().is_cuda()) {
       [[maybe_unused]] const engine::Backend* abandoned = backend_.release();
     }
