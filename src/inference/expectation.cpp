@@ -32,7 +32,7 @@ Expectation::Expectation(const model::Layout& layout, const GroupView& events,
   }
   std::vector<double> narrowest;
   for (int column = 0; column < layout.columns; ++column) {
-    const Interval bounds = window_[column] = layout.window.bounds[column];
+    const Interval bounds = window_[column] = layout.bounds[column];
     extent_[column] = extent_of(events, column);
     closed_window_[column] = {std::isfinite(bounds.lo) ? bounds.lo : extent_[column].lo,
                               std::isfinite(bounds.hi) ? bounds.hi : extent_[column].hi};

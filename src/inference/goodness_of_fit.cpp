@@ -83,8 +83,9 @@ Expectation with_variable_moved(const Expectation& fit, int variable) {
 
 /// A variable on a bound cannot absorb anything, and neither can a meaningless one, which is NaN.
 bool can_move(const Expectation& fit, int variable) {
-  const model::Variable& range = fit.layout().variables[variable];
-  return range.lo < fit.parameters()[range.parameter] && fit.parameters()[range.parameter] < range.hi;
+  const Interval limits = fit.layout().limits[variable];
+  const double value = fit.parameters()[fit.layout().variables[variable].parameter];
+  return limits.lo < value && value < limits.hi;
 }
 
 /// The bins' residuals in units of their standard deviations, followed by those of the constraints.

@@ -72,9 +72,11 @@ void check_truth(std::span<const double> truth, const model::Model& model) {
 }
 
 /// What fits sort a Gaussian by: its first mean or, if it is labelled, its volume. Empty ones come last.
-double sort_key(const model::Component& component, std::span<const double> values, int columns) {
+double sort_key(const model::Layout& layout, int k, std::span<const double> values) {
+  const model::Component& component = layout.components[k];
+  const int columns = layout.columns;
   if (values[component.amplitude()] == 0) return math::kInfinity;
-  if (!component.labelled) return values[component.first];
+  if (!layout.identities[k].labelled) return values[component.first];
   double volume = 1;
   for (int column = 0; column < columns; ++column) volume *= values[component.first + columns + column];
   return volume;
@@ -114,12 +116,13 @@ std::vector<double> in_order_of_fits(std::vector<double> truth, const model::Lay
       rest -= truth[component.amplitude()];
     truth.push_back(rest);
   }
-  for (auto a = components.begin(); a != components.end(); ++a) {
-    for (auto b = a + 1; b != components.end(); ++b) {
-      if (a->kind == model::kNone || b->kind != a->kind) continue;
-      if (!(sort_key(*b, truth, layout.columns) < sort_key(*a, truth, layout.columns))) continue;
-      std::swap_ranges(truth.begin() + a->first, truth.begin() + a->amplitude() + 1,
-                       truth.begin() + b->first);
+  for (int a = 0; a < layout.component_count; ++a) {
+    const int kind = layout.identities[a].kind;
+    for (int b = a + 1; b < layout.component_count && kind != model::kNone; ++b) {
+      if (layout.identities[b].kind != kind || !(sort_key(layout, b, truth) < sort_key(layout, a, truth)))
+        continue;
+      std::swap_ranges(truth.begin() + components[a].first, truth.begin() + components[a].amplitude() + 1,
+                       truth.begin() + components[b].first);
     }
   }
   truth.resize(layout.visible_count());

@@ -14,8 +14,6 @@
 #endif
 
 #define BELLFIT_INLINE BELLFIT_HD inline __attribute__((always_inline))
-/// For long or rare code, which would otherwise be compiled again in every kernel that calls it.
-#define BELLFIT_OUTLINED BELLFIT_HD inline __attribute__((noinline))
 
 /// A loop over columns must be unrolled for its arrays to live in registers, and for the loop around it to
 /// be vectorised.
@@ -25,6 +23,18 @@
 #define BELLFIT_UNROLL
 #else
 #define BELLFIT_UNROLL _Pragma("GCC unroll 48")
+#endif
+
+/// BELLFIT_OUTLINED marks long or rare code, which would otherwise be compiled again in every kernel that
+/// calls it. A source file in which the model's structure is a constant wants the opposite: with every call
+/// inlined and every loop unrolled, each index is a constant too, and arrays become registers. Only nvcc sees
+/// that through.
+#if defined(BELLFIT_STRUCTURE_IS_KNOWN) && defined(__CUDA_ARCH__)
+#define BELLFIT_OUTLINED BELLFIT_INLINE
+#define BELLFIT_UNROLL_IF_KNOWN _Pragma("unroll")
+#else
+#define BELLFIT_OUTLINED BELLFIT_HD inline __attribute__((noinline))
+#define BELLFIT_UNROLL_IF_KNOWN
 #endif
 
 namespace bellfit::math {

@@ -1,28 +1,30 @@
 #pragma once
 
-// Each problem keeps its numbers in a record whose size is known only at run time. On the GPU, the records of
-// 32 neighbouring problems are interleaved, so that a warp's loads of one field are contiguous.
+// Each problem keeps its numbers in a record whose size is known only at run time. On the GPU, where each has
+// a thread, the records of a warp's problems are interleaved, so that its loads of one field are contiguous.
 
 #include <cstdint>
 
-#include "math/portable.hpp"
+#include "math/lanes.hpp"
 
 namespace bellfit::math {
-
-inline constexpr int kGpuRecordStride = 32;
-#ifdef __CUDA_ARCH__
-inline constexpr int kRecordStride = kGpuRecordStride;
-#else
-inline constexpr int kRecordStride = 1;
-#endif
 
 /// Consecutive fields of one record. It is used as a pointer is.
 template <class T>
 struct Fields {
   T* first;
+#ifdef __CUDA_ARCH__
+  static constexpr int kInterleaved = kWarp;
+  int stride;
+  BELLFIT_INLINE explicit Fields(T* first = nullptr, int stride = 1) : first(first), stride(stride) {}
+#else
+  static constexpr int kInterleaved = 1;
+  static constexpr int stride = 1;
+  BELLFIT_INLINE explicit Fields(T* first = nullptr, int /*stride*/ = 1) : first(first) {}
+#endif
 
-  BELLFIT_INLINE T& operator[](int field) const { return first[field * kRecordStride]; }
-  BELLFIT_INLINE Fields operator+(int fields) const { return {first + fields * kRecordStride}; }
+  BELLFIT_INLINE T& operator[](int field) const { return first[field * stride]; }
+  BELLFIT_INLINE Fields operator+(int fields) const { return Fields(first + fields * stride, stride); }
 };
 using Vector = Fields<double>;
 
@@ -30,10 +32,15 @@ template <class T>
 struct Records {
   T* memory;
   int size;  ///< of one record
+  bool is_interleaved = true;
 
   BELLFIT_INLINE Fields<T> operator[](std::int64_t problem) const {
-    const std::int64_t lane = problem % kRecordStride;
-    return {memory + (problem - lane) * size + lane};
+    return is_interleaved ? interleaved(problem) : Fields<T>(memory + problem * size);
+  }
+  /// For records that are known to be so, which makes the stride a constant.
+  BELLFIT_INLINE Fields<T> interleaved(std::int64_t problem) const {
+    const std::int64_t lane = problem % Fields<T>::kInterleaved;
+    return Fields<T>(memory + (problem - lane) * size + lane, Fields<T>::kInterleaved);
   }
 };
 
@@ -58,14 +65,12 @@ struct Line {
   BELLFIT_INLINE double& operator[](int index) const { return entries[index * step]; }
 };
 
-BELLFIT_INLINE void fill(Vector vector, int size, double value) {
-  for (int i = 0; i < size; ++i) vector[i] = value;
+BELLFIT_INLINE void fill(Lanes lanes, Vector vector, int size, double value) {
+  lanes.each(size, [&](int i) { vector[i] = value; });
 }
-/// They may not overlap, which lets the loads run ahead of the stores.
-BELLFIT_INLINE void copy(Vector from, int size, Vector to) {
-  const double* __restrict__ source = from.first;
-  double* __restrict__ destination = to.first;
-  for (int i = 0; i < size; ++i) destination[i * kRecordStride] = source[i * kRecordStride];
+template <class T>
+BELLFIT_INLINE void copy(Lanes lanes, Fields<T> from, int size, Fields<T> to) {
+  lanes.each(size, [&](int i) { to[i] = from[i]; });
 }
 
 }  // namespace bellfit::math

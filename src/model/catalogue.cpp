@@ -18,22 +18,6 @@ std::span<const ShapeInfo> shape_catalogue() {
   return catalogue;
 }
 
-void place_constants(Layout& layout) {
-  const std::span components(layout.components, layout.component_count);
-  int next = kSetFields;
-  for (Component& component : components) {
-    component.constants = next;
-    Shapes::visit(component.shape,
-                  [&](auto shape) { next += kComponentFields + shape.constant_count(layout); });
-  }
-  layout.constant_count = next;
-  for (Component& component : components) {
-    component.extras = next;
-    Shapes::visit(component.shape, [&](auto shape) { next += shape.extra_count(layout); });
-  }
-  layout.extra_count = next - layout.constant_count;
-}
-
 double log_mass_in(std::span<const Interval> box, const Layout& layout, int component,
                    std::span<const double> parameters, std::span<const double> error_covariance) {
   double log_mass = 0;

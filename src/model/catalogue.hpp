@@ -30,9 +30,6 @@ struct ShapeInfo {
 std::span<const ShapeInfo> shape_catalogue();
 inline constexpr int kGaussShape = 0;
 
-/// Fills in Component::constants and ::extras, and their counts. The last step in making a Layout.
-void place_constants(Layout& layout);
-
 /// The logarithm of a component's mass in a box, up to a constant that does not depend on the box; so the
 /// difference from that of the window is the logarithm of its share of the component's events.
 /// `parameters` are the whole model's. `error_covariance` is one event's, as a packed lower triangle, or

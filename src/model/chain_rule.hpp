@@ -14,34 +14,47 @@ namespace bellfit::model {
 struct Derivatives {
   Vector gradient;
   Vector held;     ///< for each component, the summed weight of the events that it accounts for
-  Matrix hessian;  ///< its entries are null if it is not wanted
+  Matrix hessian;  ///< its pitch is 0 if it is not wanted
 
-  BELLFIT_HD bool has_hessian() const { return hessian.entries.first != nullptr; }
+  BELLFIT_INLINE static constexpr int size(const Structure& structure, bool with_hessian) {
+    const int count = structure.parameter_count;
+    return count + structure.component_count + (with_hessian ? count * count : 0);
+  }
+  /// One after the other in so many fields.
+  BELLFIT_INLINE static Derivatives in(const Structure& structure, Vector fields, bool with_hessian) {
+    const int count = structure.parameter_count;
+    return {fields, fields + count, {fields + size(structure, false), with_hessian ? count : 0}};
+  }
+  BELLFIT_INLINE bool has_hessian() const { return hessian.pitch > 0; }
 };
 
-/// Multiplies a matrix by the Jacobian of the locals on both sides.
-BELLFIT_HD inline void pull_back_matrix(const Layout& layout, Vector parameters, Vector constants,
-                                        Matrix matrix) {
-  for (int k = 0; k < layout.component_count; ++k) {
-    const Component& component = layout.components[k];
-    if (is_absent(component, constants)) continue;
-    Shapes::visit(component.shape, [&](auto shape) {
-      const Vector own = parameters + component.first;
-      for (int row = 0; row < layout.parameter_count; ++row) {
-        shape.pull_back(layout.columns, own, {matrix.entries + (row * matrix.pitch + component.first)});
-      }
-      for (int column = 0; column < layout.parameter_count; ++column) {
-        shape.pull_back(layout.columns, own,
-                        {matrix.entries + (component.first * matrix.pitch + column), matrix.pitch});
-      }
-    });
+/// Calls `function(shape, the first parameter)` for each component that is not absent.
+template <class Function>
+BELLFIT_INLINE void each_shape(const Structure& structure, Vector constants, const Function& function) {
+  BELLFIT_UNROLL_IF_KNOWN
+  for (int k = 0; k < structure.component_count; ++k) {
+    const Component& component = structure.components[k];
+    if (!is_absent(component, constants))
+      Shapes::visit(component.shape, [&](auto shape) { function(shape, component.first); });
   }
 }
 
+/// Multiplies a matrix by the Jacobian of the locals on both sides.
+BELLFIT_INLINE void pull_back_matrix(const Frame& frame, Vector parameters, Vector constants, Matrix matrix) {
+  const auto pull_back = [&](Vector line, int step) {
+    each_shape(frame.structure, constants, [&](auto shape, int first) {
+      shape.pull_back(frame.columns(), parameters + first, {line + first * step, step});
+    });
+  };
+  const int count = frame.structure.parameter_count;
+  frame.lanes.each(count, [&](int row) { pull_back(matrix.entries + row * matrix.pitch, 1); });
+  frame.lanes.each(count, [&](int column) { pull_back(matrix.entries + column, matrix.pitch); });
+}
+
 /// Completes one component's part of the Hessian by the locals, and multiplies its gradient by its amplitude.
-BELLFIT_HD inline void complete_locals(const Layout& layout, int k, Vector parameters, Vector constants,
+BELLFIT_HD inline void complete_locals(const Structure& structure, int k, Vector parameters, Vector constants,
                                        Derivatives sums) {
-  const Component& component = layout.components[k];
+  const Component& component = structure.components[k];
   const double amplitude = parameters[component.amplitude()];
   sums.held[k] = amplitude * sums.gradient[component.amplitude()];
   for (int i = component.first; i < component.amplitude(); ++i) {
@@ -50,7 +63,7 @@ BELLFIT_HD inline void complete_locals(const Layout& layout, int k, Vector param
   }
   if (!sums.has_hessian() || is_absent(component, constants)) return;
   Shapes::visit(component.shape, [&](auto shape) {
-    shape.add_curvature(layout, shape_constants(component, constants), constants + component.extras,
+    shape.add_curvature(structure, shape_constants(component, constants), constants + component.extras,
                         sums.held[k], sums.gradient + component.first, sums.hessian.block(component.first));
   });
 }
@@ -59,34 +72,35 @@ BELLFIT_HD inline void complete_locals(const Layout& layout, int k, Vector param
 /// Hessian holds those of w (A_k u_k (t_k t_k^T + the curvature rows) - s s^T). On return they are log L's.
 BELLFIT_OUTLINED void finish_derivatives(const Frame& frame, Vector parameters, Vector constants,
                                          Derivatives sums) {
-  const Layout& layout = frame.layout;
-  for (int k = 0; k < layout.component_count; ++k) complete_locals(layout, k, parameters, constants, sums);
-  if (sums.has_hessian()) pull_back_matrix(layout, parameters, constants, sums.hessian);
-  for (int k = 0; k < layout.component_count; ++k) {
-    const Component& component = layout.components[k];
-    if (layout.extended) sums.gradient[component.amplitude()] -= 1;
-    if (is_absent(component, constants)) continue;
+  const Structure& structure = frame.structure;
+  frame.lanes.each(structure.component_count,
+                   [&](int k) { complete_locals(structure, k, parameters, constants, sums); });
+  if (sums.has_hessian()) pull_back_matrix(frame, parameters, constants, sums.hessian);
+  frame.lanes.each(structure.component_count, [&](int k) {
+    const Component& component = structure.components[k];
+    if (structure.extended) sums.gradient[component.amplitude()] -= 1;
+    if (is_absent(component, constants)) return;
     Shapes::visit(component.shape, [&](auto shape) {
       const Vector own = parameters + component.first;
       const Vector gradient = sums.gradient + component.first;
       if (sums.has_hessian())
-        shape.add_bending(layout.columns, own, gradient, sums.hessian.block(component.first));
-      shape.pull_back(layout.columns, own, {gradient});
+        shape.add_bending(structure.columns, own, gradient, sums.hessian.block(component.first));
+      shape.pull_back(structure.columns, own, {gradient});
     });
-  }
-  for (int i = 0; i < layout.constraint_count; ++i) {
-    const auto [parameter, mean, deviation] = layout.constraints[i];
+  });
+  frame.lanes.each(structure.constraint_count, [&](int i) {
+    const auto [parameter, mean, deviation] = frame.layout.constraints[i];
     sums.gradient[parameter] -=
         (parameters[parameter] - frame.constraint_centre(i)) / math::square(deviation);
     if (sums.has_hessian()) sums.hessian(parameter, parameter) -= 1 / math::square(deviation);
-  }
+  });
 }
 
 /// What a pass over the events would give for a single Gaussian, from the moments: the sum of w log f, and if
 /// `sums` is given, what `finish_derivatives` takes. Here u = 1 / A, so t t^T cancels against s s^T.
 BELLFIT_OUTLINED double sums_from_moments(const Frame& frame, Vector parameters, Vector constants,
                                           const Derivatives* sums) {
-  const Component& component = frame.layout.components[0];
+  const Component& component = frame.structure.components[0];
   const GaussIndex index{frame.columns()};
   const double amplitude = parameters[component.amplitude()];
   const double weight = frame.events.weight();

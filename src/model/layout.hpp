@@ -32,14 +32,11 @@ struct Component {
   int size = 0;       ///< the number of the shape's parameters
   int free_size = 0;  ///< the number of different variables among them
   int own_size = 0;   ///< of those that no other component shares
-  /// Components that no option tells apart share a kind, which is the index of the first of them; kNone for a
-  /// component that is like no other.
-  int kind = kNone;
-  bool labelled = false;
   int constants = 0;  ///< where its constants begin in a set's record; see `place_constants`
   int extras = 0;     ///< the same for those that only derivatives need
 
-  BELLFIT_HD int amplitude() const { return first + size; }
+  BELLFIT_HD constexpr int amplitude() const { return first + size; }
+  bool operator==(const Component&) const = default;
 };
 
 struct Parameter {
@@ -49,32 +46,29 @@ struct Parameter {
   int other_column = 0;    ///< a correlation's second
   int variable = kNone;    ///< kNone if it is fixed
   double fixed_value = 0;  ///< if it is fixed, itself or through a tie
+
+  bool operator==(const Parameter&) const = default;
 };
 
 /// What the fitter varies: a free parameter and those tied to it.
 struct Variable {
   int parameter = 0;  ///< the one that the others are tied to
   int copies = 1;     ///< the number of its parameters
-  /// The user's limits on all of them, within the role's range: widths from 0, correlations from -1 to 1,
-  /// fractions up to 1, and amplitudes from 0 unless a limit says otherwise.
-  double lo = -math::kInfinity;
-  double hi = math::kInfinity;
-  double start = math::kNaN;  ///< the user's
+
+  bool operator==(const Variable&) const = default;
 };
 
-struct Constraint {
-  int parameter = 0;
-  double mean = 0;
-  double deviation = 1;
-};
-
+/// The columns that are bounded at either end.
 struct Window {
-  Interval bounds[kMaxColumns];
-  int count = 0;                 ///< of the columns that are bounded at either end
-  int column[kMaxColumns] = {};  ///< those columns, in order
+  int count = 0;
+  int column[kMaxColumns] = {};  ///< in order
+
+  bool operator==(const Window&) const = default;
 };
 
-struct Layout {
+/// All that decides the loops and the indices in the work on a set. For the commonest models it is known to
+/// the compiler; see known_structures.hpp.
+struct Structure {
   int columns = 0;
   bool extended = false;
   bool errors = false;
@@ -93,11 +87,36 @@ struct Layout {
 
   Component components[kMaxComponents];
   Parameter parameters[kMaxParameters];
-  Variable variables[kMaxParameters];      ///< in the order of their `parameter`
-  Constraint constraints[kMaxParameters];  ///< at most one per parameter
+  Variable variables[kMaxParameters];  ///< in the order of their `parameter`
 
   /// The number of parameters that users see.
   BELLFIT_HD int visible_count() const { return extended ? parameter_count : parameter_count - 1; }
+  bool operator==(const Structure&) const = default;
+};
+
+struct Constraint {
+  int parameter = 0;
+  double mean = 0;
+  double deviation = 1;
+};
+
+/// How a component is told from others when a fit puts them in order.
+struct Identity {
+  /// Components that no option tells apart share a kind, which is the index of the first of them; kNone for a
+  /// component that is like no other.
+  int kind = kNone;
+  bool labelled = false;
+};
+
+/// The whole model: its structure, and the user's numbers.
+struct Layout : Structure {
+  Interval bounds[kMaxColumns];  ///< of the window
+  Identity identities[kMaxComponents];
+  /// For each variable, the user's limits on all its parameters, within the role's range: widths from 0,
+  /// correlations from -1 to 1, fractions up to 1, and amplitudes from 0 unless a limit says otherwise.
+  Interval limits[kMaxParameters];
+  double starts[kMaxParameters] = {};      ///< the user's for each variable, or NaN
+  Constraint constraints[kMaxParameters];  ///< at most one per parameter
 };
 
 }  // namespace bellfit::model

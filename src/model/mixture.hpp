@@ -22,6 +22,22 @@ enum ComponentField {
   kComponentFields
 };
 
+/// Fills in Component::constants and ::extras, and their counts. The last step in making a Structure.
+BELLFIT_HD constexpr void place_constants(Structure& structure) {
+  int next = kSetFields;
+  for (int k = 0; k < structure.component_count; ++k) {
+    structure.components[k].constants = next;
+    Shapes::visit(structure.components[k].shape,
+                  [&](auto shape) { next += kComponentFields + shape.constant_count(structure); });
+  }
+  structure.constant_count = next;
+  for (int k = 0; k < structure.component_count; ++k) {
+    structure.components[k].extras = next;
+    Shapes::visit(structure.components[k].shape, [&](auto shape) { next += shape.extra_count(structure); });
+  }
+  structure.extra_count = next - structure.constant_count;
+}
+
 /// The fastest pass over events that may be tried. Each one hands what it cannot do to the next.
 enum class Route { kFloat, kDouble, kCareful, kNoModel };
 
@@ -44,12 +60,12 @@ BELLFIT_INLINE double relative_density(double exponent) {
 }
 
 /// Whether the model is one Gaussian that needs only the events' moments.
-BELLFIT_HD inline bool needs_only_moments(const Layout& layout) {
-  return layout.component_count == 1 && layout.components[0].shape == kGaussShape && !layout.errors;
+BELLFIT_HD inline bool needs_only_moments(const Structure& structure) {
+  return structure.component_count == 1 && structure.components[0].shape == kGaussShape && !structure.errors;
 }
 /// Whether it is also `gauss_log_likelihood` and nothing more.
-BELLFIT_HD inline bool is_plain_gauss(const Layout& layout) {
-  return needs_only_moments(layout) && layout.window.count == 0 && layout.constraint_count == 0;
+BELLFIT_HD inline bool is_plain_gauss(const Structure& structure) {
+  return needs_only_moments(structure) && structure.window.count == 0 && structure.constraint_count == 0;
 }
 
 BELLFIT_HD inline int missing_cells(const Component& component, Vector parameters) {
@@ -59,14 +75,14 @@ BELLFIT_HD inline int missing_cells(const Component& component, Vector parameter
 }
 
 /// Completes a set of which users gave the visible parameters. Fractions above 1 leave the last one NaN.
-BELLFIT_HD inline void complete_set(const Layout& layout, Vector parameters) {
+BELLFIT_HD inline void complete_set(const Structure& structure, Vector parameters) {
   constexpr double kRounding = 4e-15;
   double rest = 1;
-  for (int k = 0; k < layout.component_count; ++k) {
-    const Component& component = layout.components[k];
+  for (int k = 0; k < structure.component_count; ++k) {
+    const Component& component = structure.components[k];
     double& amplitude = parameters[component.amplitude()];
     const int missing = missing_cells(component, parameters);
-    if (component.amplitude() < layout.visible_count()) {
+    if (component.amplitude() < structure.visible_count()) {
       // A fit with fewer components than the model leaves the others wholly empty.
       if (std::isnan(amplitude) && missing > 0 && missing >= component.own_size) amplitude = 0;
       rest = amplitude > 1 + kRounding ? math::kNaN : rest - amplitude;
@@ -79,23 +95,24 @@ BELLFIT_HD inline void complete_set(const Layout& layout, Vector parameters) {
 }
 
 BELLFIT_HD inline double penalty_of(const Frame& frame, Vector parameters) {
-  const Layout& layout = frame.layout;
+  const Structure& structure = frame.structure;
   double penalty = 0;
-  for (int k = 0; k < layout.component_count && layout.extended; ++k) {
-    penalty -= parameters[layout.components[k].amplitude()];
+  for (int k = 0; k < structure.component_count && structure.extended; ++k) {
+    penalty -= parameters[structure.components[k].amplitude()];
   }
-  for (int i = 0; i < layout.constraint_count; ++i) {
-    const Constraint& constraint = layout.constraints[i];
-    penalty -=
-        math::square((parameters[constraint.parameter] - frame.constraint_centre(i)) / constraint.deviation) /
-        2;
+  for (int i = 0; i < structure.constraint_count; ++i) {
+    const auto [parameter, mean, deviation] = frame.layout.constraints[i];
+    const double amplitude =
+        parameters[structure.components[structure.parameters[parameter].component].amplitude()];
+    if (amplitude == 0 && std::isnan(parameters[parameter])) continue;  // It went with its component.
+    penalty -= math::square((parameters[parameter] - frame.constraint_centre(i)) / deviation) / 2;
   }
   return penalty;
 }
 
 /// Prepares one component, with its kGain and kLevel not yet scaled.
-BELLFIT_HD inline Route prepare_component(const Frame& frame, const Component& component, Vector parameters,
-                                          Vector constants, bool extras) {
+BELLFIT_INLINE Route prepare_component(const Frame& frame, const Component& component, Vector parameters,
+                                       Vector constants, bool extras) {
   const double amplitude = parameters[component.amplitude()];
   const Vector own = shape_constants(component, constants);
   Prepared prepared;
@@ -116,43 +133,53 @@ BELLFIT_HD inline Route prepare_component(const Frame& frame, const Component& c
   return prepared.suits_float ? Route::kFloat : Route::kDouble;
 }
 
-/// Turns a whole parameter set into constants, with or without those that only derivatives need.
-BELLFIT_OUTLINED void prepare_set(const Frame& frame, Vector parameters, Vector constants, bool extras) {
-  const Layout& layout = frame.layout;
-  Route route = Route::kFloat;
+BELLFIT_INLINE void scale_components(const Structure& structure, Vector constants) {
   double scale = -math::kInfinity;
-  for (int k = 0; k < layout.component_count; ++k) {
-    route = math::max(route, prepare_component(frame, layout.components[k], parameters, constants, extras));
-    scale = math::max(constants[layout.components[k].constants + kGain], scale);
-  }
+  for (int k = 0; k < structure.component_count; ++k)
+    scale = math::max(constants[structure.components[k].constants + kGain], scale);
   constants[kScale] = scale = std::isfinite(scale) ? scale : 0;
   constants[kFloor] = 0;
-  for (int k = 0; k < layout.component_count; ++k) {
-    const Vector own = constants + layout.components[k].constants;
+  BELLFIT_UNROLL_IF_KNOWN
+  for (int k = 0; k < structure.component_count; ++k) {
+    const Vector own = constants + structure.components[k].constants;
     own[kGain] -= scale;
     own[kLevel] -= scale;
-    Shapes::visit(layout.components[k].shape, [&](auto shape) {
+    Shapes::visit(structure.components[k].shape, [&](auto shape) {
       if (shape.kIsConstant) constants[kFloor] += std::exp2(own[kGain]);
     });
   }
-  constants[kPenalty] = penalty_of(frame, parameters);
-  constants[kRoute] = static_cast<int>(std::isfinite(constants[kPenalty]) ? route : Route::kNoModel);
+}
+
+/// Turns a whole parameter set into constants, with or without those that only derivatives need.
+BELLFIT_OUTLINED void prepare_set(const Frame& frame, Vector parameters, Vector constants, bool extras) {
+  const Structure& structure = frame.structure;
+  int route = 0;
+  frame.lanes.each(structure.component_count, [&](int k) {
+    const Route own = prepare_component(frame, structure.components[k], parameters, constants, extras);
+    route = math::max(route, static_cast<int>(own));
+  });
+  route = frame.lanes.largest(route);
+  frame.lanes.once([&] {
+    scale_components(structure, constants);
+    constants[kPenalty] = penalty_of(frame, parameters);
+    constants[kRoute] = std::isfinite(constants[kPenalty]) ? route : static_cast<int>(Route::kNoModel);
+  });
 }
 
 /// Copies a set's constants to floats, with the locations measured from the events' origin.
 BELLFIT_HD inline void prepare_floats(const Frame& frame, Vector constants, math::Fields<float> floats) {
   if (route_of(constants) != Route::kFloat) return;
-  const Layout& layout = frame.layout;
+  const Structure& structure = frame.structure;
   floats[kFloor] = static_cast<float>(constants[kFloor]);
-  for (int k = 0; k < layout.component_count; ++k) {
-    const int first = layout.components[k].constants;
+  for (int k = 0; k < structure.component_count; ++k) {
+    const int first = structure.components[k].constants;
     const int end =
-        k + 1 < layout.component_count ? layout.components[k + 1].constants : layout.constant_count;
+        k + 1 < structure.component_count ? structure.components[k + 1].constants : structure.constant_count;
     floats[first + kGain] = static_cast<float>(constants[first + kGain]);
     for (int field = first + kComponentFields, c = 0; field < end; ++field, ++c) {
-      const double value = constants[field] - (c < layout.columns ? frame.events.origin(c) : 0);
+      const double value = constants[field] - (c < structure.columns ? frame.events.origin(c) : 0);
       const bool in_range =
-          c < layout.columns || value == 0 || (std::abs(value) > 1e-30 && std::abs(value) < 1e30);
+          c < structure.columns || value == 0 || (std::abs(value) > 1e-30 && std::abs(value) < 1e30);
       if (!in_range) constants[kRoute] = static_cast<int>(Route::kDouble);
       floats[field] = in_range ? static_cast<float>(value) : 0;
     }

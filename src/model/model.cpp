@@ -7,6 +7,7 @@
 
 #include "bellfit/errors.hpp"
 #include "model/catalogue.hpp"
+#include "model/mixture.hpp"
 #include "model/model_text.hpp"
 #include "model/variables.hpp"
 
@@ -30,16 +31,15 @@ void check_observables(const Observables& observables) {
   }
 }
 
-Window make_window(std::span<const Interval> bounds) {
-  Window window;
+void set_window(Layout& layout, std::span<const Interval> bounds) {
+  Window& window = layout.window;
   for (int column = 0; column < std::ssize(bounds); ++column) {
     if (!(bounds[column].lo < bounds[column].hi))
       throw InputError("the window is empty; LO must be below HI");
-    window.bounds[column] = bounds[column];
+    layout.bounds[column] = bounds[column];
     if (std::isfinite(bounds[column].lo) || std::isfinite(bounds[column].hi))
       window.column[window.count++] = column;
   }
-  return window;
 }
 
 void check_shape(const ShapeInfo& shape, const Layout& layout) {
@@ -65,10 +65,9 @@ std::vector<std::string> add_components(Layout& layout, const Sum& sum,
     const ShapeInfo& shape = shape_catalogue()[term.shape];
     check_shape(shape, layout);
     std::vector<ParameterInfo> parameters = shape.parameters(columns);
-    layout.components[layout.component_count] = {.shape = term.shape,
-                                                 .first = layout.parameter_count,
-                                                 .size = static_cast<int>(parameters.size()),
-                                                 .labelled = term.labelled};
+    layout.components[layout.component_count] = {
+        .shape = term.shape, .first = layout.parameter_count, .size = static_cast<int>(parameters.size())};
+    layout.identities[layout.component_count].labelled = term.labelled;
     parameters.push_back({layout.extended ? "yield" : "fraction", Role::kAmplitude});
     const bool has_prefix = sum.terms.size() > 1 || term.labelled || sum.count;
     for (const ParameterInfo& info : parameters) {
@@ -107,7 +106,7 @@ Model make_one(const Sum& sum, const ModelOptions& options, const Observables& o
   layout->extended = options.extended;
   layout->errors = observables.errors;
   layout->weighting = observables.weighting;
-  layout->window = make_window(observables.window);
+  set_window(*layout, observables.window);
 
   Model model;
   model.layout = layout;
@@ -151,7 +150,7 @@ Model make_model(const ModelOptions& options, const Observables& observables) {
 }
 
 bool has_closed_window(const Layout& layout) {
-  return std::all_of(layout.window.bounds, layout.window.bounds + layout.columns,
+  return std::all_of(layout.bounds, layout.bounds + layout.columns,
                      [](Interval bounds) { return std::isfinite(bounds.lo) && std::isfinite(bounds.hi); });
 }
 

@@ -15,7 +15,7 @@ struct Rule {
   int leader = 0;  ///< the parameter that it is tied to, or itself
   std::optional<double> fixed;
   std::optional<double> start;
-  Interval range;  ///< see Variable
+  Interval range;  ///< see Layout::limits
   std::optional<Constraint> constraint;
 };
 

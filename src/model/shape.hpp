@@ -76,10 +76,10 @@ struct ShapeDefaults {
   /// The same for every event, which saves visiting them.
   static constexpr bool kIsConstant = false;
 
-  static int extra_count(const Layout&) { return 0; }
+  static constexpr int extra_count(const Structure&) { return 0; }
   /// Whether the curvature differs from event to event in a way that the scores do not tell.
-  static bool has_curvature_rows(const Layout&) { return false; }
-  static int spare_rows(const Layout&) { return 0; }
+  static constexpr bool has_curvature_rows(const Structure&) { return false; }
+  static constexpr int spare_rows(const Structure&) { return 0; }
 
   /// Corrects one event's exponent, and if given its rows, where its errors change the normaliser.
   template <class Event>

@@ -11,11 +11,18 @@ template <Shape... All>
 struct ShapeList {
   /// Calls `function(S{})` for the shape S at that place in the list.
   template <class Function>
-  BELLFIT_INLINE static void visit(int shape, const Function& function) {
+  BELLFIT_INLINE static constexpr void visit(int shape, const Function& function) {
     int place = 0;
     (void)((shape == place++ && (function(All{}), true)) || ...);
   }
   static constexpr int kCount = sizeof...(All);
+
+  template <class S>
+  BELLFIT_HD static constexpr int place_of() {
+    int place = 0;
+    (void)((std::is_same_v<S, All> || (++place, false)) || ...);
+    return place;
+  }
 };
 
 using Shapes = ShapeList<Gauss, Flat, Exponential, CrystalBall>;

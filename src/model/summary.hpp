@@ -2,6 +2,7 @@
 
 #include <cstdint>
 
+#include "math/lanes.hpp"
 #include "math/moments.hpp"
 #include "model/layout.hpp"
 
@@ -91,16 +92,18 @@ class Summary {
 
 /// A model and the group of events that it is applied to.
 struct Frame {
+  const Structure& structure;  ///< the layout's, or a constant that equals it
   const Layout& layout;
   Summary events;
   Summary error_variances;  ///< only with errors
   /// How far this group's constraints have their centres moved, in deviations; null but for toys.
   const double* constraint_shifts = nullptr;
+  math::Lanes lanes{};
 
-  BELLFIT_HD int columns() const { return layout.columns; }
+  BELLFIT_HD int columns() const { return structure.columns; }
   /// The window, with open ends closed at the outermost events.
   BELLFIT_HD Interval extent(int c) const {
-    const Interval window = layout.window.bounds[c];
+    const Interval window = layout.bounds[c];
     const Interval closed{std::isfinite(window.lo) ? window.lo : events.lo(c),
                           std::isfinite(window.hi) ? window.hi : events.hi(c)};
     return events.is_empty() && !std::isfinite(window.hi - window.lo) ? Interval{0, 1} : closed;
@@ -109,13 +112,14 @@ struct Frame {
   /// Between the smallest error and the root mean square, since a few large errors say little; 0 without
   /// errors.
   BELLFIT_HD double typical_error(int c) const {
-    if (!layout.errors) return 0;
+    if (!structure.errors) return 0;
     const double mean = error_variances.origin(c);
     return std::sqrt(std::sqrt(mean) * std::sqrt(math::max(error_variances.lo(c), 1e-4 * mean)));
   }
   /// What one event weighs. Thresholds on log L are in this unit, so that the weights' scale does not matter.
   BELLFIT_HD double event_weight() const {
-    return layout.weighting == Weighting::kWeights ? events.squared_weight() / events.absolute_weight() : 1;
+    return structure.weighting == Weighting::kWeights ? events.squared_weight() / events.absolute_weight()
+                                                      : 1;
   }
   BELLFIT_HD double constraint_centre(int index) const {
     const Constraint& constraint = layout.constraints[index];

@@ -11,7 +11,9 @@ namespace {
 
 void add_variable(Layout& layout, int parameter, int copies, Interval range, double start) {
   layout.parameters[parameter].variable = layout.variable_count;
-  layout.variables[layout.variable_count++] = {parameter, copies, range.lo, range.hi, start};
+  layout.limits[layout.variable_count] = range;
+  layout.starts[layout.variable_count] = start;
+  layout.variables[layout.variable_count++] = {parameter, copies};
 }
 
 void assign_visible(Layout& layout, std::span<const Rule> rules) {
@@ -65,7 +67,7 @@ bool say_the_same(const Rule& a, const Rule& b) {
 
 /// Whether swapping the two components' parameters maps the rules onto themselves.
 bool are_alike(const Component& a, const Component& b, std::span<const Rule> rules) {
-  if (a.shape != kGaussShape || b.shape != kGaussShape || a.labelled != b.labelled) return false;
+  if (a.shape != kGaussShape || b.shape != kGaussShape) return false;
   std::vector<int> image(rules.size());
   std::iota(image.begin(), image.end(), 0);
   for (int place = 0; place <= a.size; ++place) std::swap(image[a.first + place], image[b.first + place]);
@@ -77,12 +79,15 @@ bool are_alike(const Component& a, const Component& b, std::span<const Rule> rul
   return true;
 }
 
-void assign_kinds(std::span<Component> components, std::span<const Rule> rules) {
-  for (std::size_t later = 0; later < components.size(); ++later) {
-    components[later].kind = kNone;
-    for (std::size_t first = 0; first < later; ++first) {
-      if (!are_alike(components[first], components[later], rules)) continue;
-      components[first].kind = components[later].kind = static_cast<int>(first);
+void assign_kinds(Layout& layout, std::span<const Rule> rules) {
+  Identity* identities = layout.identities;
+  for (int later = 0; later < layout.component_count; ++later) {
+    identities[later].kind = kNone;
+    for (int first = 0; first < later; ++first) {
+      if (identities[first].labelled != identities[later].labelled ||
+          !are_alike(layout.components[first], layout.components[later], rules))
+        continue;
+      identities[first].kind = identities[later].kind = first;
       break;
     }
   }
@@ -97,7 +102,7 @@ void assign_variables(Layout& layout, std::span<const Rule> rules) {
   if (!layout.extended) assign_hidden_fraction(layout);
   const std::span components(layout.components, layout.component_count);
   for (Component& component : components) count_shape_variables(layout, component);
-  assign_kinds(components, rules);
+  assign_kinds(layout, rules);
 }
 
 }  // namespace bellfit::model

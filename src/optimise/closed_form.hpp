@@ -14,7 +14,7 @@ inline bool has_closed_form(const Layout& layout) {
     const Role role = layout.parameters[j].role;
     const double lo = role == Role::kLocation ? -math::kInfinity : role == Role::kCorrelation ? -1 : 0;
     const double hi = role == Role::kCorrelation ? 1 : math::kInfinity;
-    if (layout.variables[j].lo > lo || layout.variables[j].hi < hi) return false;
+    if (layout.limits[j].lo > lo || layout.limits[j].hi < hi) return false;
   }
   return true;
 }
@@ -56,7 +56,7 @@ BELLFIT_HD Status fit_in_closed_form(const Frame& frame, std::int64_t rows, cons
       put(index.entry(a, b), rho, (1 - rho) * (1 + rho) * precision);
     }
   }
-  const bool extended = frame.layout.extended;
+  const bool extended = frame.structure.extended;
   put(index.count(), extended ? events.weight() : 1, extended ? events.weight() * precision : math::kNaN);
   return is_singular ? Status::kSingular : Status::kOk;
 }

@@ -21,52 +21,52 @@ BELLFIT_HD inline double merit_of(const Progress& progress, double unit) {
 
 /// Replaces `hessian` by the covariance of the variables. Those on a bound or dormant have none.
 BELLFIT_OUTLINED void invert_hessian(const Problem& problem) {
-  for (int j = 0; j < problem.variables; ++j) {
-    problem.freedom[j] = problem.is_on_bound(j) ? kPinned : problem.resting_freedom[j];
-  }
+  problem.each_variable(
+      [&](int j) { problem.freedom[j] = problem.is_on_bound(j) ? kPinned : problem.resting_freedom[j]; });
   const NewtonSystem system(problem, 0);
   problem.progress.has_errors = problem.progress.has_errors && system.factorise();
-  for (int j = 0; j < problem.variables && problem.progress.has_errors; ++j) {
-    const Vector row = problem.hessian.entries + j * problem.variables;
-    math::fill(row, problem.variables, 0);
-    row[j] = 1;
-    system.solve(row);
-  }
+  if (!problem.progress.has_errors) return;
+  problem.each_variable([&](int j) {
+    const math::Line column{problem.hessian.entries + j, problem.variables};
+    for (int i = 0; i < problem.variables; ++i) column[i] = i == j ? 1 : 0;
+    system.solve({}, column);
+  });
 }
 
 /// Replaces the covariance C by C (S + P) C. S, the sum of w^2 s s^T by the parameters, is in the
 /// evaluation's Hessian, and P is the constraints' Hessian.
 BELLFIT_OUTLINED void apply_sandwich(const Problem& problem) {
-  const Layout& layout = problem.layout;
+  const Structure& structure = problem.structure;
   const Matrix scratch = problem.evaluation.hessian;
-  for (int i = 0; i < layout.constraint_count; ++i) {
-    const model::Constraint& constraint = layout.constraints[i];
+  problem.frame.lanes.each(structure.constraint_count, [&](int i) {
+    const model::Constraint& constraint = problem.frame.layout.constraints[i];
     scratch(constraint.parameter, constraint.parameter) += 1 / math::square(constraint.deviation);
-  }
-  fold(layout, scratch, 1, problem.factor);
+  });
+  fold(problem, scratch, 1, problem.factor);
   const auto multiply = [&](Matrix a, Matrix b, Matrix product) {
-    for (int i = 0; i < problem.variables; ++i) {
-      for (int j = 0; j < problem.variables; ++j) {
+    problem.each_variable([&](int j) {
+      for (int i = 0; i < problem.variables; ++i) {
         double sum = 0;
         for (int k = 0; k < problem.variables; ++k) sum += a(i, k) * b(k, j);
         product(i, j) = sum;
       }
-    }
+    });
   };
   multiply(problem.hessian, problem.factor, scratch);
   multiply(scratch, problem.hessian, problem.factor);
-  math::copy(problem.factor.entries, math::square(problem.variables), problem.hessian.entries);
+  math::copy(problem.frame.lanes, problem.factor.entries, math::square(problem.variables),
+             problem.hessian.entries);
 }
 
 /// A finished fit as it is reported, with the components that no option tells apart put in order.
 class Report {
  public:
-  BELLFIT_HD explicit Report(const Problem& problem) : problem_(problem), layout_(problem.layout) {
-    for (int k = 0; k < layout_.component_count; ++k) source_[k] = k;
-    for (int k = 0; k < layout_.component_count; ++k) {
-      const int kind = layout_.components[k].kind;
-      for (int later = k + 1; later < layout_.component_count && kind != kNone; ++later) {
-        if (layout_.components[later].kind == kind && rank(source_[later]) < rank(source_[k])) {
+  BELLFIT_HD explicit Report(const Problem& problem) : problem_(problem), structure_(problem.structure) {
+    for (int k = 0; k < structure_.component_count; ++k) source_[k] = k;
+    for (int k = 0; k < structure_.component_count; ++k) {
+      const int kind = problem_.frame.layout.identities[k].kind;
+      for (int later = k + 1; later < structure_.component_count && kind != kNone; ++later) {
+        if (problem_.frame.layout.identities[later].kind == kind && rank(source_[later]) < rank(source_[k])) {
           math::swap(source_[k], source_[later]);
         }
       }
@@ -76,41 +76,42 @@ class Report {
   BELLFIT_HD double value(int p) const {
     const double value = problem_.point[source(p)];
     // Two columns of lower rank have a correlation of exactly 1, which the barrier only approaches.
-    return is_low_rank(p) && layout_.columns == 2 && std::abs(value) > 0.999 ? std::copysign(1.0, value)
-                                                                             : value;
+    return is_low_rank(p) && structure_.columns == 2 && std::abs(value) > 0.999 ? std::copysign(1.0, value)
+                                                                                : value;
   }
   BELLFIT_HD bool is_meaningless(int p) const {
-    const int j = layout_.parameters[source(p)].variable;
+    const int j = structure_.parameters[source(p)].variable;
     return j != kNone && problem_.resting_freedom[j] == kDormant;
   }
   /// NaN unless both parameters have errors.
   BELLFIT_HD double covariance(int p, int q) const {
     if (!has_error(p) || !has_error(q)) return math::kNaN;
-    return problem_.hessian(layout_.parameters[source(p)].variable, layout_.parameters[source(q)].variable);
+    return problem_.hessian(structure_.parameters[source(p)].variable,
+                            structure_.parameters[source(q)].variable);
   }
 
  private:
   BELLFIT_HD int source(int p) const {
-    const int k = layout_.parameters[p].component;
-    return p - layout_.components[k].first + layout_.components[source_[k]].first;
+    const int k = structure_.parameters[p].component;
+    return p - structure_.components[k].first + structure_.components[source_[k]].first;
   }
   BELLFIT_HD bool is_low_rank(int p) const {
-    const model::Parameter& parameter = layout_.parameters[source(p)];
+    const model::Parameter& parameter = structure_.parameters[source(p)];
     return parameter.role == Role::kCorrelation && parameter.variable != kNone &&
            (problem_.progress.low_rank >> parameter.component & 1U) != 0;
   }
   BELLFIT_HD bool has_error(int p) const {
-    const int j = layout_.parameters[source(p)].variable;
+    const int j = structure_.parameters[source(p)].variable;
     return problem_.progress.has_errors && j != kNone && !is_low_rank(p) && problem_.hessian(j, j) > 0;
   }
 
   /// Labelled Gaussians come narrowest first and others by their first mean; empty ones last.
   BELLFIT_HD double rank(int k) const {
-    const Component& component = layout_.components[k];
+    const Component& component = structure_.components[k];
     if (problem_.point[component.amplitude()] == 0) return math::kInfinity;
-    if (!component.labelled) return problem_.point[component.first];
+    if (!problem_.frame.layout.identities[k].labelled) return problem_.point[component.first];
     double log_volume = 0;
-    for (int c = 0; c < layout_.columns; ++c) {
+    for (int c = 0; c < structure_.columns; ++c) {
       log_volume += std::log(
           math::max(problem_.point[problem_.width_parameter(k, c)], 0.01 * problem_.frame.typical_error(c)));
     }
@@ -118,7 +119,7 @@ class Report {
   }
 
   const Problem& problem_;
-  const Layout& layout_;
+  const Structure& structure_;
   int source_[model::kMaxComponents];
 };
 

@@ -11,20 +11,22 @@ namespace bellfit::optimise {
 /// A Gaussian's correlation matrix.
 class Correlations {
  public:
-  BELLFIT_HD static int count(const Layout& layout) { return math::triangle(layout.columns - 1); }
-  BELLFIT_HD static int first(const Layout& layout, int k) {
-    return layout.components[k].first + 2 * layout.columns;
+  BELLFIT_HD static int count(const Structure& structure) { return math::triangle(structure.columns - 1); }
+  BELLFIT_HD static int first(const Structure& structure, int k) {
+    return structure.components[k].first + 2 * structure.columns;
   }
-  BELLFIT_HD static bool are_free(const Layout& layout, int k) {
-    for (int pair = 0; pair < count(layout) && layout.components[k].shape == model::kGaussShape; ++pair) {
-      if (layout.parameters[first(layout, k) + pair].variable != kNone) return true;
+  BELLFIT_HD static bool are_free(const Structure& structure, int k) {
+    for (int pair = 0; pair < count(structure) && structure.components[k].shape == model::kGaussShape;
+         ++pair) {
+      if (structure.parameters[first(structure, k) + pair].variable != kNone) return true;
     }
     return false;
   }
 
-  BELLFIT_HD Correlations(const Layout& layout, int k, Vector parameters) : columns_(layout.columns) {
+  BELLFIT_HD Correlations(const Structure& structure, int k, Vector parameters)
+      : columns_(structure.columns) {
     double rho[math::kMaxTriangle];
-    for (int pair = 0; pair < count(layout); ++pair) rho[pair] = parameters[first(layout, k) + pair];
+    for (int pair = 0; pair < count(structure); ++pair) rho[pair] = parameters[first(structure, k) + pair];
     if (!math::invert_correlation_factor(columns_, rho, inverse_factor_)) return;
     determinant_ = 1;
     for (int c = 0; c < columns_; ++c) determinant_ /= math::square(inverse_factor_[math::lower(c, c)]);
@@ -52,9 +54,9 @@ class Correlations {
   double inverse_factor_[math::kMaxTriangle];
 };
 
-BELLFIT_HD inline bool needs_barrier(const Layout& layout) {
-  for (int k = 0; k < layout.component_count && layout.errors; ++k) {
-    if (Correlations::are_free(layout, k)) return true;
+BELLFIT_HD inline bool needs_barrier(const Structure& structure) {
+  for (int k = 0; k < structure.component_count && structure.errors; ++k) {
+    if (Correlations::are_free(structure, k)) return true;
   }
   return false;
 }
@@ -62,47 +64,47 @@ BELLFIT_HD inline bool needs_barrier(const Layout& layout) {
 /// Adds the barrier's derivatives to the trial's evaluation, and returns its value. With P the inverse of R,
 /// log det R has the gradient 2 P_ab and the Hessian -2 (P_ac P_bd + P_ad P_bc).
 BELLFIT_OUTLINED double add_barrier(const Problem& problem) {
-  const Layout& layout = problem.layout;
+  const Structure& structure = problem.structure;
   const double barrier = problem.progress.barrier * problem.unit;
   double sum = 0;
-  for (int k = 0; k < layout.component_count; ++k) {
-    if (!Correlations::are_free(layout, k)) continue;
-    const Correlations matrix(layout, k, problem.trial);
+  for (int k = 0; k < structure.component_count; ++k) {
+    if (!Correlations::are_free(structure, k)) continue;
+    const Correlations matrix(structure, k, problem.trial);
     if (matrix.determinant() == 0) return -math::kInfinity;
     sum += barrier * std::log(matrix.determinant());
-    const int first = Correlations::first(layout, k);
-    for (int p = first; p < first + Correlations::count(layout); ++p) {
-      const int a = layout.parameters[p].column;
-      const int b = layout.parameters[p].other_column;
+    const int first = Correlations::first(structure, k);
+    problem.frame.lanes.each(first, first + Correlations::count(structure), [&](int p) {
+      const int a = structure.parameters[p].column;
+      const int b = structure.parameters[p].other_column;
       problem.evaluation.gradient[p] += 2 * barrier * matrix.inverse(a, b);
-      for (int q = first; q < first + Correlations::count(layout); ++q) {
-        const int c = layout.parameters[q].column;
-        const int d = layout.parameters[q].other_column;
+      for (int q = first; q < first + Correlations::count(structure); ++q) {
+        const int c = structure.parameters[q].column;
+        const int d = structure.parameters[q].other_column;
         problem.evaluation.hessian(p, q) -=
             2 * barrier *
             (matrix.inverse(a, c) * matrix.inverse(b, d) + matrix.inverse(a, d) * matrix.inverse(b, c));
       }
-    }
+    });
   }
   return sum;
 }
 
 /// Whether the trial keeps a fair part of the point's distance from that boundary.
 BELLFIT_OUTLINED bool keeps_correlations_valid(const Problem& problem) {
-  const Layout& layout = problem.layout;
-  for (int k = 0; k < layout.component_count; ++k) {
-    if (!Correlations::are_free(layout, k)) continue;
-    const double before = Correlations(layout, k, problem.point).determinant();
-    if (Correlations(layout, k, problem.trial).determinant() < 0.005 * before) return false;
+  const Structure& structure = problem.structure;
+  for (int k = 0; k < structure.component_count; ++k) {
+    if (!Correlations::are_free(structure, k)) continue;
+    const double before = Correlations(structure, k, problem.point).determinant();
+    if (Correlations(structure, k, problem.trial).determinant() < 0.005 * before) return false;
   }
   return true;
 }
 
 /// Marks the components whose determinant has fallen with the barrier, and so is bound for 0.
 BELLFIT_OUTLINED void mark_low_rank(const Problem& problem) {
-  for (int k = 0; k < problem.layout.component_count; ++k) {
-    if (!Correlations::are_free(problem.layout, k)) continue;
-    const Correlations matrix(problem.layout, k, problem.point);
+  for (int k = 0; k < problem.structure.component_count; ++k) {
+    if (!Correlations::are_free(problem.structure, k)) continue;
+    const Correlations matrix(problem.structure, k, problem.point);
     if (matrix.determinant() < 0.2 * problem.last_determinant[k] || matrix.is_degenerate())
       problem.progress.low_rank |= 1U << k;
   }
@@ -117,43 +119,52 @@ BELLFIT_OUTLINED bool lower_barrier(const Problem& problem) {
   progress.low_rank = 0;
   mark_low_rank(problem);
   double smallest = 1;
-  for (int k = 0; k < problem.layout.component_count; ++k) {
-    if (!Correlations::are_free(problem.layout, k)) continue;
-    problem.last_determinant[k] = Correlations(problem.layout, k, problem.point).determinant();
-    smallest = math::min(smallest, problem.last_determinant[k]);
+  for (int k = 0; k < problem.structure.component_count; ++k) {
+    if (!Correlations::are_free(problem.structure, k)) continue;
+    const double determinant = Correlations(problem.structure, k, problem.point).determinant();
+    problem.frame.lanes.once([&] { problem.last_determinant[k] = determinant; });
+    smallest = math::min(smallest, determinant);
   }
   progress.barrier = smallest > 0.5 && !is_search ? 1e-9 : progress.barrier / 100;
   return true;
 }
 
+/// The strongest that the trial's correlations of two columns with any third one imply.
+BELLFIT_HD inline double implied_correlation(const Problem& problem, const model::Parameter& parameter) {
+  const int columns = problem.structure.columns;
+  const Vector rho = problem.trial + Correlations::first(problem.structure, parameter.component);
+  double implied = 0;
+  for (int c = 0; c < columns; ++c) {
+    if (c == parameter.column || c == parameter.other_column) continue;
+    const double product = rho[math::pair_index(parameter.column, c, columns)] *
+                           rho[math::pair_index(parameter.other_column, c, columns)];
+    if (std::abs(product) > std::abs(implied)) implied = product;
+  }
+  return implied;
+}
+
 /// Moves a starting point's free correlations until each matrix is positive definite: towards 0, or where
 /// fixed ones forbid that, towards what those imply.
 BELLFIT_OUTLINED void repair_correlations(const Problem& problem) {
-  const Layout& layout = problem.layout;
+  const Structure& structure = problem.structure;
   const auto is_valid = [&] {
-    for (int k = 0; k < layout.component_count; ++k) {
-      if (Correlations::are_free(layout, k) && Correlations(layout, k, problem.trial).determinant() == 0)
+    for (int k = 0; k < structure.component_count; ++k) {
+      if (Correlations::are_free(structure, k) &&
+          Correlations(structure, k, problem.trial).determinant() == 0)
         return false;
     }
     return true;
   };
   double pull = 1e-4;
   for (int attempt = 0; attempt < 24 && !is_valid(); ++attempt, pull = math::min(4 * pull, 0.5)) {
-    for (int j = 0; j < problem.variables; ++j) {
+    problem.each_variable([&](int j) {
       const model::Parameter& parameter = problem.parameter_of(j);
-      double& value = problem.target[j] = problem.trial[layout.variables[j].parameter];
-      if (parameter.role != Role::kCorrelation || j == problem.progress.held) continue;
-      const Vector rho = problem.trial + Correlations::first(layout, parameter.component);
-      double implied = 0;
-      for (int c = 0; c < layout.columns && attempt >= 12; ++c) {
-        if (c == parameter.column || c == parameter.other_column) continue;
-        const double product = rho[math::pair_index(parameter.column, c, layout.columns)] *
-                               rho[math::pair_index(parameter.other_column, c, layout.columns)];
-        if (std::abs(product) > std::abs(implied)) implied = product;
-      }
-      value = math::clamp(value + pull * (implied - value), layout.variables[j].lo, layout.variables[j].hi);
-    }
-    problem.set_trial();
+      double& value = problem.target[j] = problem.trial[structure.variables[j].parameter];
+      if (parameter.role != Role::kCorrelation || j == problem.progress.held) return;
+      const double goal = attempt < 12 ? 0 : implied_correlation(problem, parameter);
+      value = problem.within_limits(j, value + pull * (goal - value));
+    });
+    problem.each_variable([&](int j) { problem.try_value(j, problem.target[j]); });
   }
 }
 

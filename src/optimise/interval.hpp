@@ -11,19 +11,19 @@ namespace bellfit::optimise {
 
 /// How far a variable can go. A fraction must also leave the others what their bounds and fixed values
 /// demand.
-BELLFIT_OUTLINED double bound_of(const Layout& layout, int variable, double direction) {
-  const model::Variable& own = layout.variables[variable];
-  const double copies = fraction_copies(layout, variable);
-  if (copies == 0) return direction < 0 ? own.lo : own.hi;
+BELLFIT_OUTLINED double bound_of(const Problem& problem, int variable, double direction) {
+  const Structure& structure = problem.structure;
+  const double copies = fraction_copies(structure, variable);
+  if (copies == 0) return direction < 0 ? problem.limits(variable).lo : problem.limits(variable).hi;
   double rest = 1;
-  for (int k = 0; k < layout.component_count; ++k) {
-    const model::Parameter& other = layout.parameters[layout.components[k].amplitude()];
+  for (int k = 0; k < structure.component_count; ++k) {
+    const model::Parameter& other = structure.parameters[structure.components[k].amplitude()];
     if (other.variable == variable) continue;
     rest -= other.variable == kNone ? other.fixed_value
-            : direction < 0         ? layout.variables[other.variable].hi
-                                    : layout.variables[other.variable].lo;
+            : direction < 0         ? problem.limits(other.variable).hi
+                                    : problem.limits(other.variable).lo;
   }
-  return math::clamp(rest / copies, own.lo, own.hi);
+  return problem.within_limits(variable, rest / copies);
 }
 
 /// Starts at `trial`, which is the best fit. `error` may be NaN.
@@ -32,11 +32,11 @@ BELLFIT_HD inline void begin_search(const Problem& problem, int variable, double
   problem.progress.held = kNone;
   Search& search = problem.progress.search;
   search.direction = direction;
-  search.best_value = problem.trial[problem.layout.variables[variable].parameter];
+  search.best_value = problem.trial[problem.structure.variables[variable].parameter];
   search.best_log_likelihood = log_likelihood;
   search.drop = drop;
   search.first_distance = std::sqrt(2 * drop) * error;
-  const double bound = bound_of(problem.layout, variable, direction);
+  const double bound = bound_of(problem, variable, direction);
   const double room = direction * (bound - search.best_value);
   // With so many counts the drop is lost in log L's rounding, but the profile is a parabola.
   const bool is_parabola =
@@ -66,7 +66,7 @@ class IntervalEnd {
     if (progress.collapsed && !has_thin_component(problem_)) return;
 
     const double slope =
-        -search_.direction * slope_along(problem_, held_, choose_pivot(problem_, problem_.resting_freedom));
+        -search_.direction * Pivot(problem_, problem_.resting_freedom).slope_along(held_, problem_.gradient);
     if (search_.rounds == 1) return move_to(first_distance(slope), true);
     const double goal = std::sqrt(2 * search_.drop);
     const double root = std::sqrt(2 * math::max(search_.best_log_likelihood - progress.log_likelihood, 0.0));
@@ -86,10 +86,11 @@ class IntervalEnd {
 
  private:
   BELLFIT_HD double distance_of(Vector parameters) const {
-    return search_.direction * (parameters[problem_.layout.variables[held_].parameter] - search_.best_value);
+    return search_.direction *
+           (parameters[problem_.structure.variables[held_].parameter] - search_.best_value);
   }
   BELLFIT_HD double bound() const {
-    const double limit = bound_of(problem_.layout, held_, search_.direction);
+    const double limit = bound_of(problem_, held_, search_.direction);
     const bool keeps_sign =
         problem_.parameter_of(held_).role == Role::kFactor && limit * search_.best_value < 0;
     return keeps_sign ? 0 : limit;
@@ -99,7 +100,7 @@ class IntervalEnd {
   BELLFIT_HD bool is_open() const {
     const Role role = problem_.parameter_of(held_).role;
     if (role == Role::kCorrelation) return std::abs(bound()) == 1;
-    return bound() == 0 && (role == Role::kFactor || (role == Role::kWidth && !problem_.layout.errors));
+    return bound() == 0 && (role == Role::kFactor || (role == Role::kWidth && !problem_.structure.errors));
   }
   BELLFIT_HD bool is_unbounded(double distance) const {
     if (room() < math::kInfinity) return false;
@@ -125,23 +126,29 @@ class IntervalEnd {
 
   /// Sets `step` to the others' first-order response to a move of the held variable.
   BELLFIT_HD void plan_response(double move) const {
-    for (int j = 0; j < problem_.variables; ++j) {
-      problem_.freedom[j] = problem_.resting_freedom[j];
-      problem_.step[j] = 0;
-    }
+    clear_step(problem_);
     const NewtonSystem system(problem_, 0);
     if (move == 0 || !system.factorise()) return;
-    const int pivot = choose_pivot(problem_, problem_.freedom);
-    problem_.step[held_] = move;
-    if (pivot != kNone) problem_.step[pivot] = -move * pivot_share(problem_, held_, pivot);
+    const Pivot& pivot = system.pivot();
+    problem_.each_variable([&](int j) {
+      problem_.step[j] = j == held_ ? move : pivot.is(j) ? -move * pivot.share(held_) : 0;
+    });
     system.aim(false);
-    double size = 1;
-    for (int j = 0; j < problem_.variables; ++j)
-      size = math::max(size, std::abs(problem_.target[j]) / problem_.scale[j]);
-    for (int j = 0; j < problem_.variables; ++j) {
+    const double size = math::max(size_of(problem_, problem_.target), 1.0);
+    problem_.each_variable([&](int j) {
       const double response = problem_.step[j] + problem_.target[j] / size;
       problem_.step[j] = math::clamp(response, 0.9 * problem_.lowest_step[j], 0.9 * problem_.highest_step[j]);
-    }
+    });
+  }
+
+  BELLFIT_HD double value_with_response(int j) const {
+    const double value = value_after(problem_, j, 1);
+    const model::Parameter& parameter = problem_.parameter_of(j);
+    // From a width of 0 it could not find the correlation that may now let it grow.
+    if (parameter.role == Role::kWidth && value == 0 &&
+        Correlations::are_free(problem_.structure, parameter.component))
+      return math::min(0.3 * problem_.scale[j], problem_.limits(j).hi);
+    return value;
   }
 
   BELLFIT_OUTLINED void move_to(double distance, bool with_response) const {
@@ -149,16 +156,8 @@ class IntervalEnd {
     distance = math::min(distance, is_open() ? from + 0.9 * (room() - from) : room());
     const double value = distance >= room() ? bound() : search_.best_value + search_.direction * distance;
     plan_response(with_response ? value - problem_.value(held_) : 0);
-    for (int j = 0; j < problem_.variables; ++j) {
-      problem_.target[j] = j == held_ ? value : value_after(problem_, j, 1);
-      const model::Parameter& parameter = problem_.parameter_of(j);
-      if (j != held_ && parameter.role == Role::kWidth && problem_.target[j] == 0 &&
-          Correlations::are_free(problem_.layout, parameter.component)) {
-        // From 0 it could not find the correlation that may now let it grow.
-        problem_.target[j] = math::min(0.3 * problem_.scale[j], problem_.layout.variables[j].hi);
-      }
-    }
-    problem_.set_trial();
+    problem_.each_variable(
+        [&](int j) { problem_.try_value(j, j == held_ ? value : value_with_response(j)); });
     const Search search = search_;
     problem_.progress = {};
     problem_.progress.held = held_;
@@ -171,13 +170,17 @@ class IntervalEnd {
   int held_;
 };
 
+/// What a problem does when `step` has stopped it. It may then be running again.
+BELLFIT_INLINE void follow_up(const Problem& problem) {
+  if (problem.progress.search.direction != 0) return IntervalEnd(problem).resume();
+  if (problem.structure.errors) probe_vanished_widths(problem);
+}
+
 /// One iteration of a fit or of a search.
 BELLFIT_HD inline void advance(const Problem& problem, double log_likelihood) {
   if (problem.progress.is_probing) return revive_widths(problem, log_likelihood);
   step(problem, log_likelihood);
-  if (problem.progress.running) return;
-  if (problem.progress.search.direction != 0) return IntervalEnd(problem).resume();
-  if (problem.layout.errors) probe_vanished_widths(problem);
+  if (!problem.progress.running) follow_up(problem);
 }
 
 }  // namespace bellfit::optimise

@@ -7,6 +7,7 @@
 
 namespace bellfit::optimise {
 
+using math::Lanes;
 using math::Matrix;
 using math::Vector;
 using model::Component;
@@ -14,6 +15,7 @@ using model::Frame;
 using model::kNone;
 using model::Layout;
 using model::Role;
+using model::Structure;
 
 /// How a variable's step becomes a new value. Newton's method is much better in the curved ones, which also
 /// cannot leave the role's range.
@@ -44,7 +46,7 @@ struct Search {
   int rounds = 0;
 };
 
-struct Progress {
+struct alignas(16) Progress {
   bool running = true;
   bool fresh = true;  ///< the trial is a starting point, not a step that must prove itself
   bool collapsed = false;
@@ -74,138 +76,145 @@ struct Progress {
 };
 
 struct Workspace {
-  Vector trial;                   ///< the parameters to evaluate
-  model::Derivatives evaluation;  ///< at the trial
-  Vector point;                   ///< the best parameters so far; all that follows belongs to them
-  Vector held_events;             ///< by component
-  Vector last_determinant;        ///< by component
+  // These last from step to step.
+  Vector trial;             ///< the parameters to evaluate
+  Vector point;             ///< the best parameters so far, to which all down to `resting_freedom` belongs
+  Vector held_events;       ///< by component
+  Vector last_determinant;  ///< by component
   // By variable, in the charts:
   Vector gradient;  ///< of the objective
   Vector scale;     ///< a move of this size changes the model noticeably
   Vector metric;    ///< what damping adds to the Hessian's diagonal
-  Vector step, target, lowest_step, highest_step, pivot_shares;
+  Vector lowest_step, highest_step;
   Matrix hessian;  ///< of minus the objective
-  Matrix factor;
-  math::Fields<int> chart, resting_freedom, freedom, order;
+  math::Fields<int> chart, resting_freedom;
 
-  static constexpr int kIntegersPerVariable = 4;
-  BELLFIT_HD static int size(const Layout& layout) {
-    const int all = layout.parameter_count;
-    const int free = layout.variable_count;
-    return all * (3 + all) + 3 * layout.component_count + free * (8 + 2 * free);
+  // These do not.
+  model::Derivatives evaluation;  ///< at the trial
+  Vector step, target, pivot_shares, pivot_row;
+  Matrix factor;
+  math::Fields<int> freedom;
+
+  struct Size {
+    int numbers;
+    int integers;
+  };
+  BELLFIT_HD static constexpr Size lasting_size(const Structure& structure) {
+    const int free = structure.variable_count;
+    return {2 * structure.parameter_count + 2 * structure.component_count + free * (5 + free), 2 * free};
+  }
+  BELLFIT_HD static constexpr Size size(const Structure& structure) {
+    const int free = structure.variable_count;
+    return {lasting_size(structure).numbers + model::Derivatives::size(structure, true) + free * (4 + free),
+            3 * free};
   }
 
-  BELLFIT_HD Workspace(const Layout& layout, Vector numbers, math::Fields<int> integers) {
-    const int all = layout.parameter_count;
-    const int free = layout.variable_count;
+  BELLFIT_INLINE Workspace(const Structure& structure, Vector numbers, math::Fields<int> integers) {
+    const int free = structure.variable_count;
     const auto take = [&](int count) { return (numbers = numbers + count) + -count; };
-    trial = take(all);
-    evaluation = {take(all), take(layout.component_count), {take(all * all), all}};
-    point = take(all);
-    held_events = take(layout.component_count);
-    last_determinant = take(layout.component_count);
+    trial = take(structure.parameter_count);
+    point = take(structure.parameter_count);
+    held_events = take(structure.component_count);
+    last_determinant = take(structure.component_count);
     gradient = take(free);
     scale = take(free);
     metric = take(free);
-    step = take(free);
-    target = take(free);
     lowest_step = take(free);
     highest_step = take(free);
-    pivot_shares = take(free);
     hessian = {take(free * free), free};
+    evaluation = model::Derivatives::in(structure, take(model::Derivatives::size(structure, true)), true);
+    step = take(free);
+    target = take(free);
+    pivot_shares = take(free);
+    pivot_row = take(free);
     factor = {take(free * free), free};
     chart = integers;
     resting_freedom = integers + free;
     freedom = integers + 2 * free;
-    order = integers + 3 * free;
   }
 };
 
 /// A variable's weight in the sum of the fractions, which must stay 1.
-BELLFIT_INLINE double fraction_copies(const Layout& layout, int variable) {
-  const model::Variable& own = layout.variables[variable];
-  return !layout.extended && layout.parameters[own.parameter].role == Role::kAmplitude ? own.copies : 0;
+BELLFIT_INLINE double fraction_copies(const Structure& structure, int variable) {
+  const model::Variable& own = structure.variables[variable];
+  return !structure.extended && structure.parameters[own.parameter].role == Role::kAmplitude ? own.copies : 0;
+}
+
+/// kNone if it is fixed.
+BELLFIT_INLINE int amplitude_variable(const Structure& structure, int component) {
+  return structure.parameters[structure.components[component].amplitude()].variable;
+}
+
+/// Calls `function(parameter)` for each of a variable's parameters.
+template <class Function>
+BELLFIT_INLINE void each_copy(const Structure& structure, int variable, const Function& function) {
+  if (structure.variables[variable].copies == 1) return function(structure.variables[variable].parameter);
+  for (int p = 0; p < structure.parameter_count; ++p) {
+    if (structure.parameters[p].variable == variable) function(p);
+  }
 }
 
 struct Problem : Workspace {
   Frame frame;
-  const Layout& layout;
-  Progress& progress;
+  const Structure& structure;
+  Progress& progress;  ///< each lane has its own
   int variables;
   double unit;  ///< of log L; see Frame::event_weight
 
-  BELLFIT_HD Problem(const Workspace& workspace, const Frame& frame, Progress& progress)
+  BELLFIT_INLINE Problem(const Workspace& workspace, const Frame& frame, Progress& progress)
       : Workspace(workspace),
         frame(frame),
-        layout(frame.layout),
+        structure(frame.structure),
         progress(progress),
-        variables(layout.variable_count),
+        variables(structure.variable_count),
         unit(frame.event_weight()) {}
 
-  BELLFIT_HD const model::Parameter& parameter_of(int variable) const {
-    return layout.parameters[layout.variables[variable].parameter];
-  }
-  BELLFIT_HD double value(int variable) const { return point[layout.variables[variable].parameter]; }
-  BELLFIT_HD bool is_on_bound(int variable) const {
-    return value(variable) <= layout.variables[variable].lo ||
-           value(variable) >= layout.variables[variable].hi;
-  }
-  /// The parameter that is a peak's width in a column.
-  BELLFIT_HD int width_parameter(int component, int column) const {
-    return layout.components[component].first + layout.columns + column;
+  template <class Function>
+  BELLFIT_INLINE void each_variable(const Function& function) const {
+    frame.lanes.each(variables, function);
   }
 
-  /// Sets the trial's free parameters from `target`, which holds a value for each variable.
-  BELLFIT_HD void set_trial() const {
-    for (int p = 0; p < layout.parameter_count; ++p) {
-      if (layout.parameters[p].variable != kNone) trial[p] = target[layout.parameters[p].variable];
-    }
+  BELLFIT_INLINE const model::Parameter& parameter_of(int variable) const {
+    return structure.parameters[structure.variables[variable].parameter];
   }
-  BELLFIT_HD void stop(Status status) const {
+  BELLFIT_INLINE Interval limits(int variable) const { return frame.layout.limits[variable]; }
+  BELLFIT_INLINE double within_limits(int variable, double value) const {
+    return math::clamp(value, limits(variable).lo, limits(variable).hi);
+  }
+  BELLFIT_INLINE double value(int variable) const { return point[structure.variables[variable].parameter]; }
+  BELLFIT_INLINE bool is_on_bound(int variable) const {
+    return value(variable) <= limits(variable).lo || value(variable) >= limits(variable).hi;
+  }
+  /// The parameter that is a peak's width in a column.
+  BELLFIT_INLINE int width_parameter(int component, int column) const {
+    return structure.components[component].first + structure.columns + column;
+  }
+
+  /// Sets a variable's parameters in the trial.
+  BELLFIT_INLINE void try_value(int variable, double value) const {
+    each_copy(structure, variable, [&](int p) { trial[p] = value; });
+  }
+  BELLFIT_INLINE void copy_parameters(Vector from, Vector to) const {
+    math::copy(frame.lanes, from, structure.parameter_count, to);
+  }
+  BELLFIT_INLINE void stop(Status status) const {
     progress.status = status;
     progress.running = false;
   }
 };
 
 /// Sums a matrix by parameters into one by variables.
-BELLFIT_HD inline void fold(const Layout& layout, Matrix by_parameters, double sign, Matrix by_variables) {
-  math::fill(by_variables.entries, math::square(layout.variable_count), 0);
-  for (int p = 0; p < layout.parameter_count; ++p) {
-    const int row = layout.parameters[p].variable;
-    for (int q = 0; q < layout.parameter_count && row != kNone; ++q) {
-      const int column = layout.parameters[q].variable;
-      if (column != kNone) by_variables(row, column) += sign * by_parameters(p, q);
+BELLFIT_INLINE void fold(const Problem& problem, Matrix by_parameters, double sign, Matrix by_variables) {
+  problem.each_variable([&](int column) {
+    BELLFIT_UNROLL_IF_KNOWN
+    for (int row = 0; row < problem.variables; ++row) {
+      double sum = -0.0;
+      each_copy(problem.structure, row, [&](int p) {
+        each_copy(problem.structure, column, [&](int q) { sum += by_parameters(p, q); });
+      });
+      by_variables(row, column) = sign * sum;
     }
-  }
-}
-
-/// Makes the trial's fractions sum to 1. The free ones inside their bounds share the difference in
-/// proportion; those on a bound leave it only if they must.
-BELLFIT_HD inline void balance_fractions(const Problem& problem) {
-  const Layout& layout = problem.layout;
-  for (int round = 0; round <= layout.component_count && !layout.extended; ++round) {
-    double missing = 1;
-    for (int k = 0; k < layout.component_count; ++k)
-      missing -= problem.trial[layout.components[k].amplitude()];
-    if (std::abs(missing) < 5e-16) return;
-    const auto share = [&](int k) {
-      const int variable = layout.parameters[layout.components[k].amplitude()].variable;
-      if (variable == kNone || variable == problem.progress.held) return 0.0;
-      const double value = problem.trial[layout.components[k].amplitude()];
-      const model::Variable& bounds = layout.variables[variable];
-      if (value > bounds.lo && value < bounds.hi) return math::max(std::abs(value), 1e-50);
-      return (missing > 0 ? value < bounds.hi : value > bounds.lo) ? 1e-200 : 0;
-    };
-    double shares = 0;
-    for (int k = 0; k < layout.component_count; ++k) shares += share(k);
-    for (int k = 0; k < layout.component_count; ++k) {
-      if (share(k) == 0) continue;
-      const int amplitude = layout.components[k].amplitude();
-      const model::Variable& bounds = layout.variables[layout.parameters[amplitude].variable];
-      problem.trial[amplitude] =
-          math::clamp(problem.trial[amplitude] + missing * (share(k) / shares), bounds.lo, bounds.hi);
-    }
-  }
+  });
 }
 
 }  // namespace bellfit::optimise

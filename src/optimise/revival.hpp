@@ -19,23 +19,23 @@ inline constexpr double kVanishedWidth = 1e-4;
 
 /// The columns, as bits, in which a component has a free width of next to 0 that a correlation could help.
 BELLFIT_HD inline unsigned vanished_columns(const Problem& problem, int k) {
-  const Layout& layout = problem.layout;
-  if (layout.components[k].shape != model::kGaussShape ||
-      problem.point[layout.components[k].amplitude()] <= 0)
+  const Structure& structure = problem.structure;
+  if (structure.components[k].shape != model::kGaussShape ||
+      problem.point[structure.components[k].amplitude()] <= 0)
     return 0;
   bool is_correlated = false;
-  for (int pair = 0; pair < Correlations::count(layout); ++pair)
-    is_correlated |= problem.point[Correlations::first(layout, k) + pair] != 0;
+  for (int pair = 0; pair < Correlations::count(structure); ++pair)
+    is_correlated |= problem.point[Correlations::first(structure, k) + pair] != 0;
   unsigned columns = 0;
-  for (int c = 0; c < layout.columns; ++c) {
+  for (int c = 0; c < structure.columns; ++c) {
     const int p = problem.width_parameter(k, c);
-    if (layout.parameters[p].variable != kNone &&
+    if (structure.parameters[p].variable != kNone &&
         problem.point[p] < kVanishedWidth * problem.frame.typical_error(c))
       columns |= 1U << c;
   }
   // Beside a width that is left, a fixed correlation gives a slope, which the fit has already followed.
-  const bool have_all_vanished = columns + 1 == 1U << layout.columns;
-  return Correlations::are_free(layout, k) || (is_correlated && have_all_vanished) ? columns : 0;
+  const bool have_all_vanished = columns + 1 == 1U << structure.columns;
+  return Correlations::are_free(structure, k) || (is_correlated && have_all_vanished) ? columns : 0;
 }
 
 /// A better covariance for one component, from the probe's gradient. The evaluation's Hessian lends the
@@ -44,8 +44,8 @@ class Revival {
  public:
   BELLFIT_HD Revival(const Problem& problem, int k)
       : problem_(problem),
-        index_{problem.layout.columns},
-        first_(problem.layout.components[k].first),
+        index_{problem.structure.columns},
+        first_(problem.structure.components[k].first),
         vanished_(vanished_columns(problem, k)),
         events_(math::max(problem.held_events[k], problem.unit)),
         slopes_{problem.evaluation.hessian.entries, index_.columns},
@@ -81,10 +81,8 @@ class Revival {
   }
 
   BELLFIT_HD void aim(int parameter, double value) const {
-    const int j = problem_.layout.parameters[first_ + parameter].variable;
-    if (j != kNone)
-      problem_.target[j] =
-          math::clamp(value, problem_.layout.variables[j].lo, problem_.layout.variables[j].hi);
+    const int j = problem_.structure.parameters[first_ + parameter].variable;
+    if (j != kNone) problem_.target[j] = problem_.within_limits(j, value);
   }
 
   /// Undoes the chain rule: the slope by rho_ab is 2 G_ab sigma_a sigma_b, and that by sigma_a is
@@ -175,14 +173,14 @@ BELLFIT_OUTLINED void probe_vanished_widths(const Problem& problem) {
   constexpr int kMostRevivals = 3;
   Progress& progress = problem.progress;
   if (progress.revivals >= kMostRevivals || !std::isfinite(progress.log_likelihood)) return;
-  math::copy(problem.point, problem.layout.parameter_count, problem.trial);
-  for (int k = 0; k < problem.layout.component_count; ++k) {
+  problem.copy_parameters(problem.point, problem.trial);
+  for (int k = 0; k < problem.structure.component_count; ++k) {
     const unsigned vanished = vanished_columns(problem, k);
     progress.is_probing |= vanished != 0;
-    for (int c = 0; c < problem.layout.columns; ++c) {
+    problem.frame.lanes.each(problem.structure.columns, [&](int c) {
       if ((vanished >> c & 1U) != 0)
         problem.trial[problem.width_parameter(k, c)] = kVanishedWidth * problem.frame.typical_error(c);
-    }
+    });
   }
   progress.running = progress.is_probing;
 }
@@ -192,11 +190,12 @@ BELLFIT_OUTLINED void revive_widths(const Problem& problem, double log_likelihoo
   Progress& progress = problem.progress;
   progress.running = progress.is_probing = false;
   if (!std::isfinite(log_likelihood)) return;
-  for (int j = 0; j < problem.variables; ++j) problem.target[j] = problem.value(j);
+  problem.each_variable([&](int j) { problem.target[j] = problem.value(j); });
   double gain = 0;
-  for (int k = 0; k < problem.layout.component_count; ++k) gain += Revival(problem, k).plan();
+  for (int k = 0; k < problem.structure.component_count; ++k)
+    gain += problem.frame.lanes.ask_once([&] { return Revival(problem, k).plan(); });
   if (gain == 0) return;
-  problem.set_trial();
+  problem.each_variable([&](int j) { problem.try_value(j, problem.target[j]); });
   const Progress before = progress;
   progress = {.held = before.held, .iterations = before.iterations, .revivals = before.revivals + 1};
   begin(problem);

@@ -11,24 +11,24 @@ inline constexpr double kEdmGoal = 1e-6;
 
 /// Makes `trial` the starting point of a maximisation, mending it where it is no model.
 BELLFIT_HD inline void begin(const Problem& problem) {
-  problem.progress.barrier = needs_barrier(problem.layout) ? 1e-3 : 0;
-  math::fill(problem.last_determinant, problem.layout.component_count, 0);
+  problem.progress.barrier = needs_barrier(problem.structure) ? 1e-3 : 0;
+  math::fill(problem.frame.lanes, problem.last_determinant, problem.structure.component_count, 0);
   balance_fractions(problem);
-  if (problem.layout.columns > 1) repair_correlations(problem);
+  if (problem.structure.columns > 1) repair_correlations(problem);
 }
 
 BELLFIT_HD inline void accept_trial(const Problem& problem, double log_likelihood, double objective) {
-  const Layout& layout = problem.layout;
+  const Structure& structure = problem.structure;
   problem.progress.log_likelihood = log_likelihood;
   problem.progress.objective = objective;
-  math::copy(problem.trial, layout.parameter_count, problem.point);
-  math::copy(problem.evaluation.held, layout.component_count, problem.held_events);
-  math::fill(problem.gradient, problem.variables, 0);
-  for (int p = 0; p < layout.parameter_count; ++p) {
-    const int j = layout.parameters[p].variable;
-    if (j != kNone) problem.gradient[j] += problem.evaluation.gradient[p];
-  }
-  fold(layout, problem.evaluation.hessian, -1, problem.hessian);
+  problem.copy_parameters(problem.trial, problem.point);
+  math::copy(problem.frame.lanes, problem.evaluation.held, structure.component_count, problem.held_events);
+  problem.each_variable([&](int j) {
+    double slope = 0;
+    each_copy(structure, j, [&](int p) { slope += problem.evaluation.gradient[p]; });
+    problem.gradient[j] = slope;
+  });
+  fold(problem, problem.evaluation.hessian, -1, problem.hessian);
   set_up_charts(problem);
   pin_resting_variables(problem);
 }
@@ -49,30 +49,29 @@ BELLFIT_HD inline bool judge_trial(const Problem& problem, double objective) {
   return accepted;
 }
 
-/// Newton's method only creeps up on a width of 0. This puts such widths there, and says whether it did.
+/// Newton's method only creeps up on a width of 0. This puts such widths of the trial there, and says whether
+/// it did.
 BELLFIT_HD inline bool snap_widths(const Problem& problem) {
-  bool snapped = false;
-  for (int j = 0; j < problem.variables; ++j) {
-    const double value = problem.target[j] = problem.value(j);
+  int snapped = 0;
+  problem.each_variable([&](int j) {
+    const double value = problem.value(j);
     const bool may_vanish = problem.parameter_of(j).role == Role::kWidth && problem.chart[j] == kLinear &&
-                            problem.resting_freedom[j] == kMoving && problem.layout.variables[j].lo == 0;
+                            problem.resting_freedom[j] == kMoving && problem.limits(j).lo == 0;
     if (may_vanish && value > 0 && value < 0.1 * problem.scale[j] &&
         value * value * problem.hessian(j, j) < 4 * kEdmGoal * problem.unit) {
-      problem.target[j] = 0;
-      snapped = true;
+      problem.try_value(j, 0);
+      snapped = 1;
     }
-  }
-  if (!snapped) return false;
-  problem.set_trial();
-  for (int j = 0; j < problem.variables; ++j) {
+  });
+  if (problem.frame.lanes.largest(snapped) == 0) return false;
+  problem.each_variable([&](int j) {
     const model::Parameter& parameter = problem.parameter_of(j);
-    const model::Variable& variable = problem.layout.variables[j];
     const auto width = [&](int c) { return problem.trial[problem.width_parameter(parameter.component, c)]; };
-    if (parameter.role == Role::kCorrelation && variable.copies == 1 && j != problem.progress.held &&
-        width(parameter.column) * width(parameter.other_column) == 0) {
-      problem.trial[variable.parameter] = math::clamp(0.0, variable.lo, variable.hi);
+    if (parameter.role == Role::kCorrelation && problem.structure.variables[j].copies == 1 &&
+        j != problem.progress.held && width(parameter.column) * width(parameter.other_column) == 0) {
+      problem.try_value(j, problem.within_limits(j, 0));
     }
-  }
+  });
   return true;
 }
 
@@ -83,6 +82,7 @@ BELLFIT_HD inline bool has_settled(const Problem& problem) {
   const Progress& progress = problem.progress;
   if (progress.barrier > 2e-9 || progress.low_rank != 0 || progress.search.direction != 0) return true;
   const double tolerance = (progress.idle_steps < 6 ? 2e-3 : 1e-2) * progress.least_information;
+  BELLFIT_UNROLL_IF_KNOWN
   for (int j = 0; j < problem.variables; ++j) {
     const Role role = problem.parameter_of(j).role;
     if (problem.freedom[j] == kMoving && (role == Role::kWidth || role == Role::kCorrelation) &&
@@ -95,13 +95,13 @@ BELLFIT_HD inline bool has_settled(const Problem& problem) {
 /// The point is within the goal of a maximum. The last step is too small to need checking, and is taken.
 BELLFIT_HD inline void arrive(const Problem& problem) {
   Progress& progress = problem.progress;
-  math::copy(problem.point, problem.layout.parameter_count, problem.trial);
-  if (problem.layout.errors && (snap_widths(problem) || lower_barrier(problem))) {
+  problem.copy_parameters(problem.point, problem.trial);
+  if (problem.structure.errors && (snap_widths(problem) || lower_barrier(problem))) {
     progress.fresh = true;
     return;
   }
   take_step(problem);
-  math::copy(problem.trial, problem.layout.parameter_count, problem.point);
+  problem.copy_parameters(problem.trial, problem.point);
   progress.log_likelihood += progress.predicted;
   if (progress.barrier > 0) mark_low_rank(problem);
   const bool at_limit = rests_on_bound(problem);

@@ -18,10 +18,10 @@ class Valley {
  public:
   BELLFIT_HD Valley(const Problem& problem, int k)
       : problem_(problem),
-        layout_(problem.layout),
-        matrix_(layout_, k, problem.point),
-        first_(Correlations::first(layout_, k)),
-        end_(first_ + Correlations::count(layout_)) {}
+        structure_(problem.structure),
+        matrix_(structure_, k, problem.point),
+        first_(Correlations::first(structure_, k)),
+        end_(first_ + Correlations::count(structure_)) {}
 
   /// The trial is `share` of the planned step.
   BELLFIT_OUTLINED void bend_trial(double share) {
@@ -38,8 +38,8 @@ class Valley {
     if (!(std::abs(length) * steepest < longest / 2)) return;
     for (int p = first_; p < end_; ++p) {
       if (slope(p) == 0) continue;
-      const model::Variable& bounds = layout_.variables[layout_.parameters[p].variable];
-      problem_.trial[p] = math::clamp(problem_.trial[p] + length * slope(p), bounds.lo, bounds.hi);
+      problem_.trial[p] =
+          problem_.within_limits(structure_.parameters[p].variable, problem_.trial[p] + length * slope(p));
     }
   }
 
@@ -48,16 +48,16 @@ class Valley {
   BELLFIT_HD bool find_direction() {
     const int column = matrix_.most_collinear();
     precision_ = matrix_.inverse(column, column);
-    for (int c = 0; c < layout_.columns; ++c) direction_[c] = matrix_.inverse(c, column) / precision_;
+    for (int c = 0; c < structure_.columns; ++c) direction_[c] = matrix_.inverse(c, column) / precision_;
     return precision_ > 50;
   }
 
   BELLFIT_HD double change(int p) const { return problem_.trial[p] - problem_.point[p]; }
 
   BELLFIT_HD double slope(int p) const {
-    const model::Parameter& parameter = layout_.parameters[p];
+    const model::Parameter& parameter = structure_.parameters[p];
     const int j = parameter.variable;
-    const bool may_move = j != kNone && problem_.freedom[j] == kMoving && layout_.variables[j].copies == 1;
+    const bool may_move = j != kNone && problem_.freedom[j] == kMoving && structure_.variables[j].copies == 1;
     return may_move ? direction_[parameter.column] * direction_[parameter.other_column] : 0;
   }
 
@@ -66,21 +66,23 @@ class Valley {
     double sum = 0;
     double w[kMaxColumns] = {};
     for (int p = first_; p < end_; ++p) {
-      const model::Parameter& parameter = layout_.parameters[p];
+      const model::Parameter& parameter = structure_.parameters[p];
       w[parameter.column] += change(p) * direction_[parameter.other_column];
       w[parameter.other_column] += change(p) * direction_[parameter.column];
       const double planned = parameter.variable == kNone ? 0 : share * problem_.step[parameter.variable];
       sum += 2 * direction_[parameter.column] * direction_[parameter.other_column] * (planned - change(p));
     }
-    for (int a = 0; a < layout_.columns; ++a) {
-      for (int b = 0; b < layout_.columns; ++b)
+    for (int a = 0; a < structure_.columns; ++a) {
+      for (int b = 0; b < structure_.columns; ++b)
         sum += w[a] * (matrix_.inverse(a, b) - precision_ * direction_[a] * direction_[b]) * w[b];
     }
     return sum;
   }
 
-  const Problem& problem_;
-  const Layout& layout_;
+  /// A copy, since a pointer kept beside arrays would force the problem into memory, even where its known
+  /// structure makes this code dead.
+  Problem problem_;
+  const Structure& structure_;
   Correlations matrix_;
   int first_, end_;  ///< the correlations among the parameters
   double precision_ = 0;
@@ -88,9 +90,9 @@ class Valley {
 };
 
 BELLFIT_HD inline void follow_valleys(const Problem& problem, double share) {
-  for (int k = 0; k < problem.layout.component_count; ++k) {
-    if (Correlations::are_free(problem.layout, k)) Valley(problem, k).bend_trial(share);
-  }
+  problem.frame.lanes.each(problem.structure.component_count, [&](int k) {
+    if (Correlations::are_free(problem.structure, k)) Valley(problem, k).bend_trial(share);
+  });
 }
 
 }  // namespace bellfit::optimise

@@ -8,21 +8,21 @@ namespace bellfit::optimise {
 
 /// Whether a group has too little in it to fit.
 BELLFIT_HD inline bool has_too_few(const Frame& frame, std::int64_t rows) {
-  const Layout& layout = frame.layout;
+  const Structure& structure = frame.structure;
   int shape_variables = 0;
-  for (int j = 0; j < layout.variable_count; ++j) {
-    if (layout.parameters[layout.variables[j].parameter].role != Role::kAmplitude) ++shape_variables;
+  for (int j = 0; j < structure.variable_count; ++j) {
+    if (structure.parameters[structure.variables[j].parameter].role != Role::kAmplitude) ++shape_variables;
   }
   const double events =
-      layout.weighting == Weighting::kCounts ? frame.events.weight() : static_cast<double>(rows);
-  return frame.events.is_empty() || events * layout.columns < shape_variables;
+      structure.weighting == Weighting::kCounts ? frame.events.weight() : static_cast<double>(rows);
+  return frame.events.is_empty() || events * structure.columns < shape_variables;
 }
 
 /// Whether a component of a mixture holds too few events to determine its free shape.
 BELLFIT_HD inline bool has_thin_component(const Problem& problem) {
-  const Layout& layout = problem.layout;
-  for (int k = 0; k < layout.component_count && layout.component_count > 1 && !layout.errors; ++k) {
-    const Component& component = layout.components[k];
+  const Structure& structure = problem.structure;
+  for (int k = 0; k < structure.component_count && structure.component_count > 1 && !structure.errors; ++k) {
+    const Component& component = structure.components[k];
     const double events = problem.held_events[k] / problem.unit;
     if (component.free_size > 0 && problem.point[component.amplitude()] > 0 &&
         events < component.free_size + 0.5) {
@@ -39,11 +39,11 @@ BELLFIT_HD inline bool has_collapsed(const Problem& problem, int j) {
   const Frame& frame = problem.frame;
   const int c = parameter.column;
   if (parameter.role == Role::kSlope) return std::abs(problem.value(j)) * frame.length(c) > 1e14;
-  if (parameter.role == Role::kCorrelation) return !problem.layout.errors && problem.scale[j] < 1e-12;
+  if (parameter.role == Role::kCorrelation) return !problem.structure.errors && problem.scale[j] < 1e-12;
   if (parameter.role != Role::kWidth || problem.value(j) == 0) return false;
-  const double mean = problem.point[problem.layout.components[parameter.component].first + c];
+  const double mean = problem.point[problem.structure.components[parameter.component].first + c];
   const double reach = math::max(frame.events.range(c), std::abs(mean - frame.events.origin(c)));
-  const double least_error = problem.layout.errors ? std::sqrt(frame.error_variances.lo(c)) : 0;
+  const double least_error = problem.structure.errors ? std::sqrt(frame.error_variances.lo(c)) : 0;
   return problem.value(j) + least_error < 1e-14 * (reach > 0 ? reach : 1) + 2e-15 * std::abs(mean);
 }
 
@@ -57,31 +57,31 @@ BELLFIT_HD inline bool has_run_away(const Problem& problem, int j) {
   if (parameter.role != Role::kWidth) return false;
   const int c = parameter.column;
   const model::Summary events = problem.frame.events;
-  const Interval window = problem.layout.window.bounds[c];
-  if (problem.layout.component_count == 1 && std::isinf(window.lo) && std::isinf(window.hi)) return false;
-  const int location = problem.layout.components[parameter.component].first + c;
+  const Interval window = problem.frame.layout.bounds[c];
+  if (problem.structure.component_count == 1 && std::isinf(window.lo) && std::isinf(window.hi)) return false;
+  const int location = problem.structure.components[parameter.component].first + c;
   const double mean = problem.point[location];
-  const bool is_loose = problem.layout.parameters[location].variable != kNone;
+  const bool is_loose = problem.structure.parameters[location].variable != kNone;
   const double outside = math::max(window.lo - mean, mean - window.hi);
   const double reach = math::max(events.range(c), is_loose ? 0 : std::abs(mean - events.origin(c)));
   const bool is_too_wide = reach > 0 && value > 3 * reach && value > 50 * events.spread(c);
-  return problem.layout.variables[j].hi == math::kInfinity &&
+  return problem.limits(j).hi == math::kInfinity &&
          (is_too_wide || (is_loose && outside > 60 * problem.scale[j]));
 }
 
 /// The narrowest that any free component is in any direction, as a share of the events' spread.
 BELLFIT_HD inline double least_width(const Problem& problem) {
-  const Layout& layout = problem.layout;
+  const Structure& structure = problem.structure;
   double least = math::kInfinity;
-  for (int j = 0; j < problem.variables && !layout.errors; ++j) {
+  for (int j = 0; j < problem.variables && !structure.errors; ++j) {
     const model::Parameter& parameter = problem.parameter_of(j);
     if (parameter.role != Role::kWidth || problem.resting_freedom[j] != kMoving) continue;
     least = math::min(least, problem.value(j) / problem.frame.events.spread(parameter.column));
   }
-  for (int k = 0; k < layout.component_count && !layout.errors; ++k) {
-    if (!Correlations::are_free(layout, k)) continue;
-    const Correlations matrix(layout, k, problem.point);
-    for (int c = 0; c < layout.columns; ++c) {
+  for (int k = 0; k < structure.component_count && !structure.errors; ++k) {
+    if (!Correlations::are_free(structure, k)) continue;
+    const Correlations matrix(structure, k, problem.point);
+    for (int c = 0; c < structure.columns; ++c) {
       problem.progress.collapsed |= !(matrix.inverse(c, c) < 1e11);
       least = math::min(least, 0.1 / std::sqrt(matrix.inverse(c, c)));
     }
@@ -92,6 +92,7 @@ BELLFIT_HD inline double least_width(const Problem& problem) {
 /// Looks at a newly accepted point, and says whether to give up on it.
 BELLFIT_OUTLINED bool is_hopeless(const Problem& problem) {
   Progress& progress = problem.progress;
+  BELLFIT_UNROLL_IF_KNOWN
   for (int j = 0; j < problem.variables; ++j) {
     if (problem.resting_freedom[j] != kMoving) continue;
     progress.collapsed |= has_collapsed(problem, j);
@@ -101,7 +102,7 @@ BELLFIT_OUTLINED bool is_hopeless(const Problem& problem) {
   // Both are given time to settle.
   const bool is_narrow = least_width(problem) < 1e-4;
   progress.thin_steps = has_thin_component(problem) ? progress.thin_steps + (is_narrow ? 5 : 1) : 0;
-  progress.narrow_steps = is_narrow && problem.layout.component_count > 1 ? progress.narrow_steps + 1 : 0;
+  progress.narrow_steps = is_narrow && problem.structure.component_count > 1 ? progress.narrow_steps + 1 : 0;
   progress.collapsed |= progress.thin_steps > 30 || progress.narrow_steps > 80;
   return progress.collapsed || progress.ran_away;
 }
@@ -109,15 +110,16 @@ BELLFIT_OUTLINED bool is_hopeless(const Problem& problem) {
 /// Whether a point that passes for a maximum still has no errors worth the name: a shape's factor is
 /// uncertain by a hundred times its value, or columns are all but collinear.
 BELLFIT_OUTLINED bool is_undetermined(const Problem& problem) {
-  const Layout& layout = problem.layout;
+  const Structure& structure = problem.structure;
   for (int j = 0; j < problem.variables; ++j) {
     if (problem.parameter_of(j).role == Role::kFactor && problem.freedom[j] == kMoving &&
         problem.hessian(j, j) * math::square(problem.scale[j]) < 1e-4 * problem.unit)
       return true;
   }
-  for (int k = 0; k < layout.component_count && !layout.errors; ++k) {
-    if (!Correlations::are_free(layout, k) || problem.point[layout.components[k].amplitude()] == 0) continue;
-    if (Correlations(layout, k, problem.point).is_degenerate()) return true;
+  for (int k = 0; k < structure.component_count && !structure.errors; ++k) {
+    if (!Correlations::are_free(structure, k) || problem.point[structure.components[k].amplitude()] == 0)
+      continue;
+    if (Correlations(structure, k, problem.point).is_degenerate()) return true;
   }
   return false;
 }

@@ -112,8 +112,9 @@ TEST_CASE_FIXTURE(Shell, "a toy's chi-square is against its own centre of a cons
   CHECK(std::abs(excess / 400) < 0.8);
 }
 
-TEST_CASE_FIXTURE(Shell, "a range's fit with tied widths reads back, though a component is absent") {
-  const std::string model = " s.csv -c x --model 1..2gauss+flat --window x=-9:9 --covariance tied";
+TEST_CASE_FIXTURE(Shell, "a range's fit with ties and constraints reads back, though a component is absent") {
+  const std::string model =
+      " s.csv -c x --model 1..2gauss+flat --window x=-9:9 --covariance tied --constrain gauss2.mean_x=3:1";
   run("bellfit simulate -c x --true mean_x=0 --true sigma_x=1 --events 200 -o s.csv");
   const Outcome fit = run("bellfit fit" + model + " | tee f.csv");
   CHECK(fit.number("components") == 1);

@@ -34,7 +34,7 @@ Strings names_of(const ModelOptions& options, const Observables& observables = c
 std::vector<int> kinds_of(const ModelOptions& options) {
   const Model model = make_model(options, columns());
   std::vector<int> kinds(model.labels.size());
-  for (std::size_t k = 0; k < kinds.size(); ++k) kinds[k] = model.layout->components[k].kind;
+  for (std::size_t k = 0; k < kinds.size(); ++k) kinds[k] = model.layout->identities[k].kind;
   return kinds;
 }
 
@@ -87,15 +87,15 @@ TEST_CASE("a fix and a limit reach all parameters that are tied") {
   const Variable& sigma = layout->variables[layout->parameters[1].variable];
   CHECK(sigma.parameter == 4);
   CHECK(sigma.copies == 2);
-  CHECK(sigma.lo == 1);
-  CHECK(sigma.hi == 3);
+  CHECK(layout->limits[layout->parameters[1].variable].lo == 1);
+  CHECK(layout->limits[layout->parameters[1].variable].hi == 3);
 }
 
 TEST_CASE("a yield is 0 or more unless a limit says otherwise") {
   const auto lowest = [](const Strings& limits) {
     ModelOptions options = options_of("flat", &ModelOptions::limit, limits);
     options.extended = true;
-    return make_model(options, columns()).layout->variables[0].lo;
+    return make_model(options, columns()).layout->limits[0].lo;
   };
   CHECK(lowest({}) == 0);
   CHECK(lowest({"yield=:100"}) == 0);

@@ -61,19 +61,10 @@ inline std::int64_t take_ticket(std::int64_t* counter) {
 }
 inline void raise_flag(std::int64_t* flag) { std::atomic_ref(*flag).store(1, std::memory_order_relaxed); }
 
-/// Those who work on a tile of events together: here, the lanes of one thread.
-struct Team {
-  static constexpr int kPitch = kTile;
+/// Those who keep the sums of one slice in registers: here, the lanes of one thread.
+struct Squad {
   static constexpr int kPartsOfSum = kLanes<double>;
-  double* scratch;
-
-  template <class Function>
-  BELLFIT_INLINE void each(const Function& function) const {
-    BELLFIT_EACH_EVENT
-    for (int lane = 0; lane < kTile; ++lane) function(lane);
-  }
-
-  /// For sums that are kept in registers, events come in steps, of which a thread holds so many.
+  /// Events come in steps, of which a thread holds so many.
   static constexpr int kEventsInStep = 64;
   static constexpr int kEventsHeld = kEventsInStep;
   /// Calls `function(event, its place among those held, its part of a sum)` for the step's first `count`
@@ -96,6 +87,19 @@ struct Team {
   BELLFIT_INLINE static double total(const double* parts) {
     return ((parts[0] + parts[4]) + (parts[1] + parts[5])) + ((parts[2] + parts[6]) + (parts[3] + parts[7]));
   }
+};
+
+/// Those who work on a tile of events together: here, the lanes of one thread.
+struct Team {
+  static constexpr int kPitch = kTile;
+  static constexpr int kPartsOfSum = kLanes<double>;
+  double* scratch;
+
+  template <class Function>
+  BELLFIT_INLINE void each(const Function& function) const {
+    BELLFIT_EACH_EVENT
+    for (int lane = 0; lane < kTile; ++lane) function(lane);
+  }
 
   BELLFIT_INLINE void clear_sums(int count, double* sums) const {
     std::fill_n(sums, count * kPartsOfSum, 0.0);
@@ -115,7 +119,7 @@ struct Team {
   BELLFIT_INLINE void write_sums(const double* row, int count, const double* sums, double* results) const {
     results[0] = std::accumulate(row, row + kTile, 0.0);
     for (int pair = 0; pair < count; ++pair, sums += kPartsOfSum) {
-      results[1 + pair] = total(sums);
+      results[1 + pair] = Squad::total(sums);
     }
   }
 };
@@ -150,13 +154,21 @@ class Stream {
     for_each(count, cost, function);
   }
   template <class Function>
-  void for_each_long(std::int64_t count, std::int64_t cost, const Function& function) const {
-    for_each(count, cost, function);
+  void for_each_long(std::int64_t count, std::int64_t cost, const Function& function, Sharing = {}) const {
+    for_each(count, cost, [&](std::int64_t item) {
+      if constexpr (std::is_invocable_v<Function, std::int64_t>) {
+        function(item);
+      } else if constexpr (std::is_invocable_v<Function, std::int64_t, math::Lanes>) {
+        function(item, math::Lanes());
+      } else {
+        function(item, math::Lanes(), math::Vector());
+      }
+    });
   }
+  static std::int64_t warps_at_once() { return 0; }
   template <class Function>
-  void for_each_cached(std::int64_t count, std::int64_t cost, int /*cache_size*/,
-                       const Function& function) const {
-    for_each(count, cost, [&](std::int64_t item) { function(item, math::Vector{}); });
+  void for_each_squad(std::int64_t count, std::int64_t cost, const Function& function) const {
+    for_each(count, cost, [&](std::int64_t item) { function(Squad{}, item); });
   }
 
   /// Calls `function(team, i)`, with so many doubles of scratch memory for each team, unless `*wanted` is 0.

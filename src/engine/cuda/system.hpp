@@ -20,7 +20,7 @@
 namespace bellfit::engine::on_cuda {
 
 inline constexpr bool kIsGpu = true;
-inline constexpr int kRecordStride = math::kGpuRecordStride;
+inline constexpr int kRecordStride = math::kWarp;
 /// For the problems of one batch.
 inline constexpr std::int64_t kWorkingBytes = std::int64_t{768} << 20;
 template <class Real>
@@ -43,38 +43,6 @@ struct Team {
   template <class Function>
   BELLFIT_INLINE void each(const Function& function) const {
     function(lane);
-  }
-
-  /// For sums that are kept in registers; see the CPU's.
-  static constexpr int kEventsInStep = kTile;
-  static constexpr int kEventsHeld = 1;
-  template <class Function>
-  BELLFIT_INLINE void each_event(std::int64_t /*count*/, const Function& function) const {
-    function(lane, 0, 0);
-  }
-  /// Writes the value with `offset` added, and then the sums. Each round halves both the lanes that share a
-  /// sum and the sums that a lane holds, so 32 sums take 31 shuffles, and not 160.
-  template <int Count>
-  __device__ __forceinline__ void write_parts(const double (&value)[1], double offset,
-                                              const double (&sums)[Count][1], double* results) const {
-#pragma unroll
-    for (int first = 0; first <= Count; first += kTile) {
-      double held[kTile];
-#pragma unroll
-      for (int i = 0; i < kTile; ++i)
-        held[i] = first + i == 0 ? value[0] : first + i <= Count ? sums[first + i - 1][0] : 0;
-#pragma unroll
-      for (int half = 1; half < kTile; half *= 2) {
-        const bool is_upper = (lane & half) != 0;
-#pragma unroll
-        for (int i = 0; i < kTile; i += 2 * half) {
-          if (first + i > Count) continue;
-          held[i] = (is_upper ? held[i + half] : held[i]) +
-                    __shfl_xor_sync(~0U, is_upper ? held[i] : held[i + half], half);
-        }
-      }
-      if (first + lane <= Count) results[first + lane] = held[0] + (first + lane == 0 ? offset : 0);
-    }
   }
 
   __device__ void clear_sums(int count, double* sums) const {
@@ -102,6 +70,48 @@ struct Team {
     const double total = cub::WarpReduce<double>(unused).Sum(row[lane]);
     if (lane == 0) results[0] = total;
     for (int pair = lane; pair < count; pair += kTile) results[1 + pair] = sums[pair];
+  }
+};
+
+/// Those who keep the sums of one slice in registers: here, a quarter of a warp. A whole one would spend as
+/// long on beginning and ending a slice of 200 events as on the events.
+struct Squad {
+  static constexpr int kSize = 8;
+  static constexpr int kPartsOfSum = 1;
+  static constexpr int kEventsHeld = 2;
+  static constexpr int kEventsInStep = kSize * kEventsHeld;
+  int lane;
+  unsigned members;
+
+  /// See the CPU's.
+  template <class Function>
+  BELLFIT_INLINE void each_event(std::int64_t /*count*/, const Function& function) const {
+    BELLFIT_UNROLL
+    for (int held = 0; held < kEventsHeld; ++held) function(held * kSize + lane, held, 0);
+  }
+  /// Writes the value with `offset` added, and then the sums. Each round halves both the lanes that share a
+  /// sum and the sums that a lane holds, so 8 sums take 7 shuffles, and not 24.
+  template <int Count>
+  __device__ __forceinline__ void write_parts(const double (&value)[1], double offset,
+                                              const double (&sums)[Count][1], double* results) const {
+#pragma unroll
+    for (int first = 0; first <= Count; first += kSize) {
+      double held[kSize];
+#pragma unroll
+      for (int i = 0; i < kSize; ++i)
+        held[i] = first + i == 0 ? value[0] : first + i <= Count ? sums[first + i - 1][0] : 0;
+#pragma unroll
+      for (int half = 1; half < kSize; half *= 2) {
+        const bool is_upper = (lane & half) != 0;
+#pragma unroll
+        for (int i = 0; i < kSize; i += 2 * half) {
+          if (first + i > Count) continue;
+          held[i] = (is_upper ? held[i + half] : held[i]) +
+                    __shfl_xor_sync(members, is_upper ? held[i] : held[i + half], half);
+        }
+      }
+      if (first + lane <= Count) results[first + lane] = held[0] + (first + lane == 0 ? offset : 0);
+    }
   }
 };
 
@@ -134,6 +144,15 @@ __global__ void __launch_bounds__(kLeafBlock)
   if (item < count) function(item);
 }
 
+template <class Function>
+__global__ void __launch_bounds__(kLeafBlock)
+    run_squads(std::int64_t count, const __grid_constant__ Function function) {
+  const std::int64_t item = (std::int64_t{blockIdx.x} * kLeafBlock + threadIdx.x) / Squad::kSize;
+  const unsigned lane = threadIdx.x % Squad::kSize;
+  const unsigned members = ((1U << Squad::kSize) - 1) << (threadIdx.x % math::kWarp - lane);
+  if (item < count) function(Squad{static_cast<int>(lane), members}, item);
+}
+
 /// A function that mostly waits for memory gains more from further warps than it loses with their registers.
 template <class Function>
 concept WaitsForMemory = Function::kWaitsForMemory;
@@ -147,15 +166,20 @@ inline constexpr int kMostBlocks = 16;
 /// each outlined call, and leaves values in registers that the whole warp shares. Lanes that are in fact
 /// elsewhere overwrite them, which has shown as an illegal instruction.
 template <class Function>
-__global__ void __launch_bounds__(kRecordStride, WaitsForMemory<Function> ? kMostBlocks : 1)
-    run_long(std::int64_t count, bool has_cache, const __grid_constant__ Function function) {
+__global__ void __launch_bounds__(math::kWarp, WaitsForMemory<Function> ? kMostBlocks : 1)
+    run_long(std::int64_t count, Sharing sharing, const __grid_constant__ Function function) {
   extern __shared__ double shared[];
-  for (std::int64_t item = std::int64_t{blockIdx.x} * kRecordStride + threadIdx.x; item < count;
-       item += std::int64_t{gridDim.x} * kRecordStride) {
+  const int thread = static_cast<int>(threadIdx.x);
+  const int items = sharing.by_warps ? 1 : math::kWarp;
+  const math::Lanes lanes = sharing.by_warps ? math::Lanes(thread, math::kWarp) : math::Lanes();
+  for (std::int64_t item = std::int64_t{blockIdx.x} * items + (sharing.by_warps ? 0 : thread); item < count;
+       item += std::int64_t{gridDim.x} * items) {
     if constexpr (std::is_invocable_v<Function, std::int64_t>) {
       function(item);
+    } else if constexpr (std::is_invocable_v<Function, std::int64_t, math::Lanes>) {
+      function(item, lanes);
     } else {
-      function(item, math::Vector{has_cache ? shared + threadIdx.x : nullptr});
+      function(item, lanes, math::Vector(sharing.cache_size > 0 ? shared + thread : nullptr, math::kWarp));
     }
   }
 }
@@ -195,21 +219,27 @@ class Stream {
     run_leaf<<<blocks, kLeafBlock, 0, stream_>>>(count, function);
     device::check(cudaGetLastError(), "starting a kernel");
   }
-  /// The same for any long function.
+  /// The same for any long function. It may also take the item's lanes, and then its cache.
   template <class Function>
-  void for_each_long(std::int64_t count, std::int64_t cost, const Function& function) {
-    for_each_cached(count, cost, 0, function);
-  }
-  /// Calls `function(i, cache)`, with a record of so many doubles in shared memory, or a null one if that is
-  /// too many.
-  template <class Function>
-  void for_each_cached(std::int64_t count, std::int64_t /*cost*/, int cache_size, const Function& function) {
+  void for_each_long(std::int64_t count, std::int64_t /*cost*/, const Function& function,
+                     Sharing sharing = {}) {
     if (count == 0) return;
-    const auto blocks = static_cast<unsigned>(math::divide_up(count, kRecordStride));
-    const std::size_t bytes = sizeof(double) * kRecordStride * cache_size;
-    const bool fits = bytes <= kSharedBytes;
-    run_long<<<blocks, kRecordStride, fits ? bytes : 0, stream_>>>(count, fits, function);
+    const auto blocks = static_cast<unsigned>(sharing.by_warps ? count : math::divide_up(count, math::kWarp));
+    constexpr int kBytesOfField = sizeof(double) * math::kWarp;
+    if (sharing.by_warps || sharing.cache_size * kBytesOfField > kSharedBytes) sharing.cache_size = 0;
+    run_long<<<blocks, math::kWarp, sharing.cache_size * kBytesOfField, stream_>>>(count, sharing, function);
     device::check(cudaGetLastError(), "starting a kernel");
+  }
+  /// How many warps the GPU runs at once.
+  std::int64_t warps_at_once() const { return std::int64_t{processors_} * 24; }
+
+  /// Calls `function(squad, i)`.
+  template <class Function>
+  void for_each_squad(std::int64_t count, std::int64_t /*cost*/, const Function& function) {
+    if (count == 0) return;
+    const auto blocks = static_cast<unsigned>(math::divide_up(count * Squad::kSize, kLeafBlock));
+    run_squads<<<blocks, kLeafBlock, 0, stream_>>>(count, function);
+    device::check(cudaGetLastError(), "starting a pass over the events");
   }
 
   /// Calls `function(team, i)`, with so many doubles of scratch memory for each team, unless `*wanted` is 0.

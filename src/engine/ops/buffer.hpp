@@ -46,6 +46,12 @@ struct RowPair {
   int second;
 };
 
+/// What each item of a long function gets on a GPU.
+struct Sharing {
+  bool by_warps = false;  ///< all the lanes of a warp, and not one thread
+  int cache_size = 0;     ///< a thread's record of so many doubles in shared memory; null if that is too many
+};
+
 /// Events in a tile.
 inline constexpr int kTile = 32;
 

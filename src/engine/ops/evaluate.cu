@@ -5,6 +5,12 @@
 namespace bellfit::engine::BELLFIT_SYSTEM {
 namespace {
 
+/// A set's parameters are followed by their derivatives.
+int record_size(const model::Structure& structure, Order order) {
+  return structure.parameter_count +
+         (order == Order::kValue ? 0 : model::Derivatives::size(structure, order != Order::kGradient));
+}
+
 struct PrepareSets {
   Groups groups;
   SetReader reader;
@@ -25,6 +31,7 @@ struct PrepareSets {
 };
 
 struct FinishSets {
+  Groups groups;
   Finisher finisher;
   Problems problems;
   SetRecords records;
@@ -34,16 +41,19 @@ struct FinishSets {
   std::int64_t pitch;
 
   BELLFIT_DEVICE void operator()(std::int64_t slot) const {
-    const model::Frame frame = finisher.groups.frame(problems.group(slot));
-    const double value =
-        finisher.log_likelihood(frame, slot, records.parameters[slot], records.constants[slot], order);
+    const model::Frame frame = groups.frame(problems.group(slot));
+    const math::Vector parameters = records.parameters[slot];
+    const auto all = model::Derivatives::in(frame.structure, parameters + frame.structure.parameter_count,
+                                            order != Order::kGradient);
+    const double value = finisher.log_likelihood(frame, slot, parameters, records.constants[slot],
+                                                 order != Order::kValue ? &all : nullptr);
     scores.log_likelihood[first + slot] = value;
-    if (order != Order::kValue) write_derivatives(frame.layout, slot, std::isfinite(value));
+    if (order != Order::kValue) write_derivatives(frame.layout, all, slot, std::isfinite(value));
   }
 
   /// The hidden fraction falls as any other rises.
-  BELLFIT_DEVICE void write_derivatives(const model::Layout& layout, std::int64_t slot, bool is_model) const {
-    const model::Derivatives all = Finisher::derivatives_in(layout, records.parameters[slot], order);
+  BELLFIT_DEVICE void write_derivatives(const model::Layout& layout, const model::Derivatives& all,
+                                        std::int64_t slot, bool is_model) const {
     const int count = layout.visible_count();
     const auto total = [&](int p, const auto& by) {
       return !layout.extended && layout.parameters[p].role == model::Role::kAmplitude ? by(p) - by(count)
@@ -118,11 +128,10 @@ Evaluator::Prepared Evaluator::prepare(const SetReader& reader, Range problems, 
                                        Precision precision) {
   const model::Layout& layout = context_.layout();
   const bool extras = order != Order::kValue;
-  SetRecords records{
-      reserve_records<double>(parameters_, problems.count, Finisher::record_size(layout, order)),
-      reserve_records<double>(constants_, problems.count,
-                              layout.constant_count + (extras ? layout.extra_count : 0)),
-      {}};
+  SetRecords records{reserve_records<double>(parameters_, problems.count, record_size(layout, order)),
+                     reserve_records<double>(constants_, problems.count,
+                                             layout.constant_count + (extras ? layout.extra_count : 0)),
+                     {}};
   if (precision == Precision::kSingle && !extras) {
     records.floats = reserve_records<float>(floats_, problems.count, layout.constant_count);
   }
@@ -136,7 +145,7 @@ Evaluator::Prepared Evaluator::prepare(const SetReader& reader, Range problems, 
 Finisher Evaluator::sum(const Problems& problems, const SetRecords& records, Order order,
                         Precision precision) {
   context_.checkpoint();
-  if (!visits_events(order)) return {context_.groups(), {}, {}};
+  if (!visits_events(order)) return {};
   const TilePlan& plan = plans_.get(context_, order);
   const Sums sums = context_.planner.reserve(context_.planner.plan(problems, slicing(order)), plan.width());
   if (order == Order::kValue) {
@@ -150,7 +159,7 @@ Finisher Evaluator::sum(const Problems& problems, const SetRecords& records, Ord
     sum_tiles(context_, plan, records, sums);
   }
   context_.planner.combine(sums);
-  return {context_.groups(), plan, sums};
+  return {plan.destinations, plan.pair_count, sums};
 }
 
 void Evaluator::evaluate(const ResidentSets& sets, Precision precision, Scores scores) {
@@ -163,7 +172,7 @@ void Evaluator::evaluate(const ResidentSets& sets, Precision precision, Scores s
 
   const SetReader reader = reader_of(sets);
   const std::int64_t record_bytes =
-      8 * (Finisher::record_size(layout, order) + 2 * layout.constant_count + layout.extra_count);
+      8 * (record_size(layout, order) + 2 * layout.constant_count + layout.extra_count);
   const std::int64_t batch = math::max<std::int64_t>(kWorkingBytes / (record_bytes + sum_bytes(order, 0)), 1);
   const bool may_be_large =
       visits_events(order) && sum_bytes(order, context_.events.most_rows()) > sum_bytes(order, 0);
@@ -178,9 +187,9 @@ void Evaluator::evaluate(const ResidentSets& sets, Precision precision, Scores s
       prepared.problems.count = problems.count /= 2;
     }
     const Finisher finisher = sum(prepared.problems, prepared.records, order, precision);
-    context_.stream.for_each_long(problems.count, 10 * Finisher::record_size(layout, order),
-                                  FinishSets{finisher, prepared.problems, prepared.records, order, scores,
-                                             problems.first, sets.problems});
+    context_.stream.for_each_long(problems.count, 10 * record_size(layout, order),
+                                  FinishSets{context_.groups(), finisher, prepared.problems, prepared.records,
+                                             order, scores, problems.first, sets.problems});
   }
 }
 

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "engine/ops/passes.hpp"
+#include "engine/ops/finisher.hpp"
 #include "engine/ops/sets.hpp"
 
 namespace bellfit::engine::BELLFIT_SYSTEM {

@@ -48,15 +48,19 @@ struct ChooseWinner {
   int starts;
   int* winners;
 
-  BELLFIT_DEVICE void operator()(std::int64_t local) const {
-    const std::int64_t slot = winners[local] = static_cast<int>(best_slot(fits, results, local, starts));
-    const Problem problem = fits.problem(slot, fits.progress[slot]);
-    if (problem.progress.has_errors) optimise::invert_hessian(problem);
-    if (problem.layout.weighting != Weighting::kWeights) return;
+  BELLFIT_DEVICE void operator()(std::int64_t local, math::Lanes lanes) const {
+    const std::int64_t slot = best_slot(fits, results, local, starts);
+    Progress state = fits.progress[slot];
+    const Problem problem = fits.problem(slot, state, lanes);
+    if (state.has_errors) optimise::invert_hessian(problem);
     const math::Vector constants = fits.records.constants[slot];
-    constants[model::kRoute] = static_cast<int>(model::Route::kNoModel);
-    if (!problem.progress.has_errors) return;
-    math::copy(problem.point, problem.layout.parameter_count, problem.trial);
+    lanes.once([&] {
+      winners[local] = static_cast<int>(slot);
+      fits.progress[slot].has_errors = state.has_errors;
+      constants[model::kRoute] = static_cast<int>(model::Route::kNoModel);
+    });
+    if (problem.structure.weighting != Weighting::kWeights || !state.has_errors) return;
+    problem.copy_parameters(problem.point, problem.trial);
     model::prepare_set(problem.frame, problem.trial, constants, true);
   }
 };
@@ -66,17 +70,16 @@ struct CorrectForWeights {
   Problems winners;
   Finisher finisher;
 
-  BELLFIT_DEVICE void operator()(std::int64_t local) const {
+  BELLFIT_DEVICE void operator()(std::int64_t local, math::Lanes lanes) const {
     const std::int64_t slot = winners.slot(local);
-    const Problem problem = fits.problem(slot, fits.progress[slot]);
+    const Problem problem = fits.problem(slot, fits.progress[slot], lanes);
     if (!problem.progress.has_errors) return;
     const math::Matrix products = problem.evaluation.hessian;
-    const int entries = math::square(problem.layout.parameter_count);
-    math::fill(products.entries, entries, 0);
-    finisher.scatter(local, problem.trial, problem.evaluation);
-    for (int entry = 0; entry < entries; ++entry)
-      products.entries[entry] *= -1;  // A Hessian takes them negative.
-    model::pull_back_matrix(problem.layout, problem.trial, fits.records.constants[slot], products);
+    const int entries = math::square(problem.structure.parameter_count);
+    math::fill(lanes, products.entries, entries, 0);
+    finisher.scatter(lanes, local, problem.trial, problem.evaluation);
+    lanes.each(entries, [&](int entry) { products.entries[entry] *= -1; });  // A Hessian takes them negative.
+    model::pull_back_matrix(problem.frame, problem.trial, fits.records.constants[slot], products);
     optimise::apply_sandwich(problem);
   }
 };
@@ -98,7 +101,7 @@ struct WriteReport {
     if (!state.collapsed && !state.ran_away) results.at(FitColumns::kEdm, local) = state.edm / problem.unit;
 
     const optimise::Report report(problem);
-    const model::Layout& layout = problem.layout;
+    const model::Layout& layout = problem.frame.layout;
     for (int p = 0; p < layout.parameter_count; ++p) {
       results.at(FitColumns::kValues + p, local) = report.value(p);
       results.at(columns.errors + p, local) =
@@ -126,11 +129,11 @@ struct BeginSearch {
     Progress state;
     const Problem problem = fits.problem(slot, state);
     const double error =
-        results.at(results.columns.errors + problem.layout.variables[end / 2].parameter, local);
+        results.at(results.columns.errors + problem.frame.layout.variables[end / 2].parameter, local);
     if (!optimise::is_maximum(results.status(local)) || error == Results::kMeaningless) {
       problem.stop(Status::kSingular);
     } else {
-      results.read_values(problem.layout, local, problem.trial);
+      results.read_values(problem.frame.layout, local, problem.trial);
       optimise::begin_search(problem, end / 2, end % 2 == 0 ? -1 : 1,
                              results.at(FitColumns::kLogLikelihood, local), drop, error);
     }
@@ -232,12 +235,14 @@ void Fitter::report(const FitPlan& plan, const Fits& fits, const Results& result
   Stream& stream = context_.stream;
   const std::int64_t count = results.groups.count;
   int* slots = winners_.reserve<int>(count);
-  stream.for_each_long(count, minimiser_.step_cost(), ChooseWinner{fits, results, start_count(plan), slots});
+  stream.for_each_long(count, minimiser_.step_cost(), ChooseWinner{fits, results, start_count(plan), slots},
+                       minimiser_.sharing(count));
   if (context_.layout().weighting == Weighting::kWeights) {
     const Problems winners{count, slots, fits.group_of_slot};
     const Finisher finisher =
         evaluator_.sum(winners, fits.records, Order::kScoreProducts, Precision::kDouble);
-    stream.for_each_long(count, minimiser_.step_cost(), CorrectForWeights{fits, winners, finisher});
+    stream.for_each_long(count, minimiser_.step_cost(), CorrectForWeights{fits, winners, finisher},
+                         minimiser_.sharing(count));
   }
   stream.for_each_long(count, 300, WriteReport{fits, results, slots});
 }

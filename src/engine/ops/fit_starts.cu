@@ -18,17 +18,16 @@ struct FillHistogram {
   const double* weights;
   Sums sums;
 
-  BELLFIT_DEVICE void operator()(std::int64_t index, math::Vector cache) const {
+  BELLFIT_DEVICE void operator()(std::int64_t index, math::Lanes /*alone*/, math::Vector cache) const {
     const Item item = sums.items[index];
     if (!item.exists()) return;
     double* below = sums.of_item(index);
-    double* counts = cache.first != nullptr ? cache.first : below;
-    const int step = cache.first != nullptr ? kRecordStride : 1;
+    const math::Vector counts = cache.first != nullptr ? cache : math::Vector(below);
     const std::int64_t rows = groups.rows(item.group);
     const Binning binning = Binning::of(groups.frame(item.group), rows);
     // The width is the largest group's, all of which is read only where slices are combined.
     const int edges = sums.items.slicing.slices(rows) > 1 ? sums.width : binning.bins + 1;
-    for (int bin = 0; bin < edges; ++bin) counts[bin * step] = 0;
+    for (int bin = 0; bin < edges; ++bin) counts[bin] = 0;
     const double inverse = 1 / binning.width;
     constexpr int kAhead = 8;  // Loads that are under way together; the padding has room for them.
     for (std::int64_t first = item.begin; first < item.end; first += kAhead) {
@@ -37,11 +36,11 @@ struct FillHistogram {
       for (int i = 0; i < kAhead; ++i) {
         if (first + i >= item.end || !(places[i] >= 0 && places[i] <= binning.bins)) continue;
         const int bin = math::min(static_cast<int>(places[i]), binning.bins - 1);
-        counts[(1 + bin) * step] += weights == nullptr ? 1 : weights[first + i];
+        counts[1 + bin] += weights == nullptr ? 1 : weights[first + i];
       }
     }
     double sum = 0;
-    for (int bin = 0; bin < edges; ++bin) below[bin] = sum += counts[bin * step];
+    for (int bin = 0; bin < edges; ++bin) below[bin] = sum += counts[bin];
   }
 };
 
@@ -51,8 +50,9 @@ Sums make_histograms(Context& context, Range groups) {
   const Items items = planner.plan({groups.count, nullptr, nullptr, groups.first}, kHistogramSlicing);
   const Sums sums = planner.reserve(items, Binning::bins_for(context.events.most_rows()) + 1);
   const Columns<double>& events = context.events.columns();
-  context.stream.for_each_cached(items.count, 2 * planner.typical_length(kHistogramSlicing), sums.width,
-                                 FillHistogram{context.groups(), events.values[0], events.weights, sums});
+  context.stream.for_each_long(items.count, 2 * planner.typical_length(kHistogramSlicing),
+                               FillHistogram{context.groups(), events.values[0], events.weights, sums},
+                               {.cache_size = sums.width});
   planner.combine(sums);
   return sums;
 }
@@ -67,21 +67,21 @@ struct Start {
   int without;
   std::int64_t first_slot = 0;
 
-  BELLFIT_DEVICE void operator()(std::int64_t index, math::Vector cache) const {
+  BELLFIT_DEVICE void operator()(std::int64_t index, math::Lanes lanes, math::Vector cache) const {
     const std::int64_t slot = first_slot + index;
     const std::int64_t local = slot % results.groups.count;
     const int start = static_cast<int>(slot / results.groups.count);
-    fits.group_of_slot[slot] = results.groups.first + local;
+    lanes.once([&] { fits.group_of_slot[slot] = results.groups.first + local; });
     optimise::Progress state;
-    const optimise::Problem problem = fits.problem(slot, state);
+    const optimise::Problem problem = fits.problem(slot, state, lanes);
     if (without == model::kNone) {
       place(problem, local, start, cache);
     } else if (results.status(local) > Status::kAtLimit) {
       problem.stop(Status::kSingular);
     } else {
-      results.read_values(problem.layout, local, problem.trial);
+      lanes.once([&] { results.read_values(problem.frame.layout, local, problem.trial); });
       if (start > 0) place(problem, local, start - 1, cache);
-      problem.trial[problem.layout.variables[without].parameter] = 0;
+      lanes.once([&] { problem.try_value(without, 0); });
       state.held = without;
     }
     if (state.running) optimise::begin(problem);
@@ -89,12 +89,12 @@ struct Start {
   }
 
   BELLFIT_DEVICE optimise::Cumulative histogram(std::int64_t local, math::Vector cache) const {
-    if (histograms.memory == nullptr) return {};
+    if (histograms.memory == nullptr) return optimise::Cumulative();
     const double* below = histograms.of_problem(local);
-    if (cache.first == nullptr) return {below, 1};
+    if (cache.first == nullptr) return optimise::Cumulative(below);
     const int bins = Binning::bins_for(fits.groups.rows(results.groups.first + local));
     for (int edge = 0; edge <= bins; ++edge) cache[edge] = below[edge];
-    return {cache.first, kRecordStride};
+    return optimise::Cumulative(cache.first, kRecordStride);
   }
 
   BELLFIT_DEVICE __attribute__((noinline)) void place(const optimise::Problem& problem, std::int64_t local,
@@ -134,7 +134,7 @@ struct StartFromSets {
                             : parameter.role == model::Role::kAmplitude
                                 ? 1e-3 * (layout.extended ? problem.frame.events.weight() : 1)
                                 : 0;
-      trial[p] = math::min(lifted, layout.variables[parameter.variable].hi);
+      trial[p] = math::min(lifted, layout.limits[parameter.variable].hi);
     }
     optimise::begin(problem);
     if (optimise::has_too_few(problem.frame, fits.groups.rows(group))) problem.stop(Status::kTooFew);
@@ -167,7 +167,7 @@ struct ReportRefit {
     results.at(FitColumns::kLogLikelihood, slot) = state.log_likelihood;
     results.at(FitColumns::kEdm, slot) = state.edm / problem.unit;
     results.at(FitColumns::kIterations, slot) = state.iterations;
-    for (int p = 0; p < problem.layout.parameter_count; ++p)
+    for (int p = 0; p < problem.frame.layout.parameter_count; ++p)
       results.at(FitColumns::kValues + p, slot) = values[p];
   }
 };
@@ -186,9 +186,11 @@ Fits Fitter::maximise(const FitPlan& plan, const Results& results, int without) 
   Start start{fits, results, context_.events.columns(), make_histograms(context_, results.groups),
               plan, without};
   const std::int64_t cost = 2000 + 20 * math::min<std::int64_t>(context_.events.mean_rows(), 4096);
-  context_.stream.for_each_cached(leading, cost, start.histograms.width, start);
+  // Sums over events depend on the lanes, so this may depend on the model alone.
+  const Sharing sharing{optimise::starts_visit_events(context_.layout()), start.histograms.width};
+  context_.stream.for_each_long(leading, cost, start, sharing);
   start.first_slot = leading;
-  context_.stream.for_each_cached(others, cost, start.histograms.width, start);
+  context_.stream.for_each_long(others, cost, start, sharing);
   minimiser_.run(fits, Order::kFitHessian);
   return fits;
 }

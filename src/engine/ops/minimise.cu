@@ -13,35 +13,44 @@ struct Advance {
   Problems running;
   Finisher finisher;
 
-  BELLFIT_DEVICE void operator()(std::int64_t i) const {
+  BELLFIT_DEVICE void operator()(std::int64_t i, math::Lanes lanes) const {
     const std::int64_t slot = running.slot(i);
     optimise::Progress state = fits.progress[slot];
-    const optimise::Problem problem = fits.problem(slot, state);
-    optimise::advance(problem, finisher.log_likelihood(problem.frame, i, problem.trial,
-                                                       fits.records.constants[slot], Order::kHessian));
+    const optimise::Problem problem = fits.problem(slot, state, lanes);
+    optimise::advance(problem,
+                      finisher.log_likelihood(problem.frame, i, problem.trial,
+                                              fits.records.constants.interleaved(slot), &problem.evaluation));
     fits.submit(slot, problem);
   }
 };
+
+/// Then a warp takes each step however many problems there are, and their records are not interleaved.
+bool is_large(const model::Structure& structure) { return structure.parameter_count > 20; }
 
 }  // namespace
 
 std::int64_t Minimiser::bytes(Order order, std::int64_t rows) {
   const model::Layout& layout = context_.layout();
-  return 8 * (Workspace::size(layout) + layout.constant_count + layout.extra_count +
+  return 8 * (Workspace::size(layout).numbers + layout.constant_count + layout.extra_count +
               2 * layout.variable_count + 2) +
          std::int64_t{sizeof(optimise::Progress)} + evaluator_.sum_bytes(order, rows);
 }
 
-std::int64_t Minimiser::step_cost() const { return 500 + 10 * Workspace::size(context_.layout()); }
+std::int64_t Minimiser::step_cost() const { return 500 + 10 * Workspace::size(context_.layout()).numbers; }
+
+/// A step gives the same bits either way, so the choice may depend on the batch.
+Sharing Minimiser::sharing(std::int64_t count) const {
+  return {.by_warps = is_large(context_.layout()) || count <= 2 * context_.stream.warps_at_once()};
+}
 
 Fits Minimiser::reserve(std::int64_t count) {
   const model::Layout& layout = context_.layout();
   const Fits fits{
       context_.groups(),
-      {reserve_records<double>(workspaces_, count, Workspace::size(layout)),
+      {reserve_records<double>(workspaces_, count, Workspace::size(layout).numbers, !is_large(layout)),
        reserve_records<double>(constants_, count, layout.constant_count + layout.extra_count),
        {}},
-      reserve_records<int>(integers_, count, Workspace::kIntegersPerVariable * layout.variable_count + 1),
+      reserve_records<int>(integers_, count, Workspace::size(layout).integers + 1, !is_large(layout)),
       progress_.reserve<optimise::Progress>(count),
       groups_.reserve<std::int64_t>(count),
       queues_.reserve<int>(2 * count),
@@ -58,7 +67,8 @@ void Minimiser::run(Fits fits, Order order) {
     std::swap(fits.queue, spare);
     context_.stream.zero(fits.queue_length, 1);
     const Finisher finisher = evaluator_.sum(running, fits.records, order, Precision::kDouble);
-    context_.stream.for_each_long(count, step_cost(), Advance{fits, running, finisher});
+    if (!advance_if_known(context_, fits, running, finisher.sums))
+      context_.stream.for_each_long(count, step_cost(), Advance{fits, running, finisher}, sharing(count));
   }
 }
 

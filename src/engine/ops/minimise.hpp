@@ -19,19 +19,27 @@ struct Fits {
   std::int64_t* queue_length;
 
   /// `state` is a copy of the slot's Progress, which is faster to work on.
-  BELLFIT_HD optimise::Problem problem(std::int64_t slot, optimise::Progress& state) const {
-    return {
-        {*groups.layout, records.parameters[slot], integers[slot]}, groups.frame(group_of_slot[slot]), state};
+  BELLFIT_INLINE optimise::Problem problem(std::int64_t slot, optimise::Progress& state,
+                                           math::Lanes lanes = {}) const {
+    return {{*groups.layout, records.parameters[slot], integers[slot]},
+            groups.frame(group_of_slot[slot], lanes),
+            state};
   }
 
   /// Keeps the problem's state, and if it is running, prepares its trial for the next pass.
-  BELLFIT_DEVICE void submit(std::int64_t slot, const optimise::Problem& problem) const {
-    progress[slot] = problem.progress;
-    if (!problem.progress.running) return;
-    queue[take_ticket(queue_length)] = static_cast<int>(slot);
-    model::prepare_set(problem.frame, problem.trial, records.constants[slot], true);
+  BELLFIT_DEVICE inline __attribute__((always_inline)) void submit(std::int64_t slot,
+                                                                   const optimise::Problem& problem) const {
+    problem.frame.lanes.once([&] {
+      progress[slot] = problem.progress;
+      if (problem.progress.running) queue[take_ticket(queue_length)] = static_cast<int>(slot);
+    });
+    if (problem.progress.running)
+      model::prepare_set(problem.frame, problem.trial, records.constants.interleaved(slot), true);
   }
 };
+
+/// One step of each running problem, if the model has a known structure; see known_steps.cu.
+bool advance_if_known(Context& context, const Fits& fits, const Problems& running, const Sums& sums);
 
 class Minimiser {
  public:
@@ -41,6 +49,8 @@ class Minimiser {
   std::int64_t bytes(Order order, std::int64_t rows);
   /// Roughly the time of one step, in nanoseconds.
   std::int64_t step_cost() const;
+  /// For work like a step's on so many problems.
+  Sharing sharing(std::int64_t count) const;
 
   /// Room for so many problems, each of which the caller is to `submit`. Earlier ones are lost.
   Fits reserve(std::int64_t count);

@@ -12,9 +12,9 @@ namespace bellfit::engine::BELLFIT_SYSTEM {
 
 /// The records of prepared sets, by slot.
 struct SetRecords {
-  math::Records<double> parameters;  ///< followed by their model::Derivatives, if any are wanted
-  math::Records<double> constants;
-  math::Records<float> floats;  ///< only for single precision
+  math::Records<double> parameters;  ///< and after them, whatever else the caller keeps
+  math::Records<double> constants;   ///< always interleaved, as are the floats
+  math::Records<float> floats;       ///< only for single precision
 };
 
 inline constexpr Slicing kValueSlicing{2048, 1 << 20};
@@ -40,6 +40,7 @@ struct alignas(16) Destination {
   std::int16_t second;
   std::int16_t first_amplitude;  ///< of that parameter's component
   std::int16_t second_amplitude;
+  std::int16_t curvatures;  ///< how many pairs follow a score product with the same entry's curvature
 };
 
 /// The rows of a tile and the pairs of them to sum. Rows by parameter hold u at an amplitude and u t
@@ -97,63 +98,5 @@ struct TileInputs {
 
 bool is_small_model(const model::Layout& layout, Order order);
 void sum_small_model(Context& context, const TileInputs& inputs);
-
-/// Turns a problem's sums into log L and its derivatives.
-struct Finisher {
-  Groups groups;
-  TilePlan plan;
-  Sums sums;  ///< its memory is null on the moments route
-
-  BELLFIT_HD static int record_size(const model::Layout& layout, Order order) {
-    const int count = layout.parameter_count;
-    return order == Order::kValue
-               ? count
-               : 2 * count + layout.component_count + (order == Order::kGradient ? 0 : count * count);
-  }
-  BELLFIT_HD static model::Derivatives derivatives_in(const model::Layout& layout, math::Vector record,
-                                                      Order order) {
-    const int count = layout.parameter_count;
-    const math::Vector hessian =
-        order == Order::kGradient ? math::Vector{} : record + (2 * count + layout.component_count);
-    return {record + count, record + 2 * count, {hessian, count}};
-  }
-
-  /// Adds each pair's sum where it belongs, with the amplitudes that the rows leave out.
-  BELLFIT_HD void scatter(std::int64_t problem, math::Vector parameters,
-                          model::Derivatives derivatives) const {
-    const double* sum = sums.of_problem(problem) + 1;
-    for (int pair = 0; pair < plan.pair_count; ++pair) {
-      const Destination to = plan.destinations[pair];
-      const double first_factor = to.first == to.first_amplitude ? 1 : parameters[to.first_amplitude];
-      const double second_factor = to.second == to.second_amplitude ? 1 : parameters[to.second_amplitude];
-      if (to.kind == Destination::kGradient) {
-        derivatives.gradient[to.first] = sum[pair];
-      } else if (to.kind == Destination::kScoreProduct) {  // It comes before the entry's curvatures.
-        derivatives.hessian(to.first, to.second) = derivatives.hessian(to.second, to.first) =
-            -sum[pair] * first_factor * second_factor;
-      } else {
-        derivatives.hessian.add_symmetric(to.first, to.second, sum[pair] * first_factor);
-      }
-    }
-  }
-
-  BELLFIT_HD double log_likelihood(const model::Frame& frame, std::int64_t problem, math::Vector record,
-                                   math::Vector constants, Order order) const {
-    if (model::route_of(constants) == model::Route::kNoModel) return -math::kInfinity;
-    const model::Layout& layout = frame.layout;
-    const bool has_derivatives = order != Order::kValue;
-    const model::Derivatives derivatives =
-        has_derivatives ? derivatives_in(layout, record, order) : model::Derivatives{};
-    math::fill(derivatives.gradient, record_size(layout, order) - layout.parameter_count, 0);
-    const double sum =
-        sums.memory != nullptr
-            ? *sums.of_problem(problem)
-            : model::sums_from_moments(frame, record, constants, has_derivatives ? &derivatives : nullptr);
-    if (!std::isfinite(sum)) return -math::kInfinity;
-    if (has_derivatives && sums.memory != nullptr) scatter(problem, record, derivatives);
-    if (has_derivatives) model::finish_derivatives(frame, record, constants, derivatives);
-    return sum + constants[model::kPenalty];
-  }
-};
 
 }  // namespace bellfit::engine::BELLFIT_SYSTEM

@@ -21,7 +21,7 @@ struct Truth {
   Truth(const model::Layout& layout, const std::vector<double>& visible)
       : parameters{}, share_below{}, prepared{} {
     std::ranges::copy(visible, parameters);
-    model::complete_set(layout, {parameters});
+    model::complete_set(layout, math::Vector(parameters));
     double total = 0;
     for (int k = 0; k < layout.component_count; ++k) {
       const model::Component& component = layout.components[k];
@@ -77,7 +77,7 @@ struct DrawEvents {
       shape.draw(layout, parameters, layout.errors ? own : truth->prepared[k], random, x);
     });
     for (int c = 0; c < layout.columns; ++c) {  // Rounding may have crossed an end.
-      events.values[c][event] = math::clamp(x[c], layout.window.bounds[c].lo, layout.window.bounds[c].hi);
+      events.values[c][event] = math::clamp(x[c], layout.bounds[c].lo, layout.bounds[c].hi);
     }
   }
 

@@ -1,6 +1,6 @@
 // The careful pass for the commonest fits: a Gaussian and one other component, without errors or weights.
 // Their sums fit in registers, which makes the pass several times faster than with rows in scratch memory. It
-// takes the same terms from the same shapes, and gives the same pairs in the same order as tile_plans.cu
+// takes the same terms from the same shapes, and gives the same pairs in the same order as pair_list.hpp
 // lists them.
 
 #include "engine/ops/passes.hpp"
@@ -15,7 +15,7 @@ struct SmallModel {
   static constexpr int kPairs =
       kCount +
       (Hessian ? math::triangle(kCount) + math::triangle(kFirstAmplitude) + math::triangle(OtherSize) : 0);
-  static constexpr int kParts = Team::kPartsOfSum;
+  static constexpr int kParts = Squad::kPartsOfSum;
   using Event = model::Event<double, D, false>;
 
   template <class Shape>
@@ -58,9 +58,9 @@ struct SmallModel {
   /// The work is in three loops, since in one the CPU would wait for each event's long chain of operations.
   /// Multiplying by `weight`, which is 0 past the end, and by which component leads, keeps branches out of
   /// them.
-  BELLFIT_INLINE void add(const Team& team, const Columns<double>& events, std::int64_t first,
+  BELLFIT_INLINE void add(const Squad& squad, const Columns<double>& events, std::int64_t first,
                           std::int64_t count) {
-    constexpr int kHeld = Team::kEventsHeld;
+    constexpr int kHeld = Squad::kEventsHeld;
     double x[D][kHeld], weight[kHeld], top[kHeld], leads[kHeld], lesser[kHeld];
     const auto event_in = [&](std::int64_t held) {
       Event event;
@@ -73,7 +73,7 @@ struct SmallModel {
     for (int c = 0; c < D; ++c) fillers[c] = *(columns[c] = events.values[c] + first);
 
     // With two components, the larger is the top, and only the other needs an exponential.
-    team.each_event(count, [&](std::int64_t i, std::int64_t held, std::int64_t) {
+    squad.each_event(count, [&](std::int64_t i, std::int64_t held, std::int64_t) {
       BELLFIT_UNROLL
       for (int c = 0; c < D; ++c) {
         const double value = columns[c][i];
@@ -87,7 +87,7 @@ struct SmallModel {
       lesser[held] = model::relative_density((own - others) * (1 - 2 * leads[held]));
     });
     double first_u[kHeld], second_u[kHeld];
-    team.each_event(count, [&](std::int64_t, std::int64_t held, std::int64_t part) {
+    squad.each_event(count, [&](std::int64_t, std::int64_t held, std::int64_t part) {
       const double own = leads[held] + (1 - leads[held]) * lesser[held];
       const double others = (1 - leads[held]) + leads[held] * lesser[held];
       const double density = weight[held] * (gauss.sign * own + other.sign * others) + (1 - weight[held]);
@@ -96,7 +96,7 @@ struct SmallModel {
       first_u[held] = own * gauss.inverse * inverse;
       second_u[held] = others * other.inverse * inverse;
     });
-    team.each_event(count, [&](std::int64_t, std::int64_t held, std::int64_t part) {
+    squad.each_event(count, [&](std::int64_t, std::int64_t held, std::int64_t part) {
       double scores[kCount];
       gauss.score(event_in(held), scores);
       other.score(event_in(held), scores + kFirstAmplitude + 1);
@@ -131,31 +131,29 @@ struct SmallModel {
 };
 
 template <class Model>
-BELLFIT_LEAF void sum_small_item(const TileInputs& inputs, const Team& team, const Item& item,
+BELLFIT_LEAF void sum_small_item(const TileInputs& inputs, const Squad& squad, const Item& item,
                                  std::int64_t slot, double* results) {
-  const math::Vector constants = inputs.sets.constants[slot];
+  const math::Vector constants = inputs.sets.constants.interleaved(slot);
   Model model(*inputs.layout, inputs.sets.parameters[slot], constants);
-  for (std::int64_t first = item.begin; first < item.end; first += Team::kEventsInStep) {
-    model.add(team, inputs.events, first, math::min<std::int64_t>(item.end - first, Team::kEventsInStep));
+  for (std::int64_t first = item.begin; first < item.end; first += Squad::kEventsInStep) {
+    model.add(squad, inputs.events, first, math::min<std::int64_t>(item.end - first, Squad::kEventsInStep));
   }
-  team.each_event(Model::kParts, [&](std::int64_t, std::int64_t, std::int64_t part) {
+  BELLFIT_EACH_EVENT
+  for (int part = 0; part < Model::kParts; ++part)
     model.power[part] = model.power[part] * math::kLn2 + math::fast_log(model.product[part]);
-  });
   const double log_scales =
       static_cast<double>(item.end - item.begin) * constants[model::kScale] * math::kLn2;
-  team.write_parts(model.power, log_scales, model.sums, results);
+  squad.write_parts(model.power, log_scales, model.sums, results);
 }
 
 template <class Model>
 struct SumSmallModel : TileInputs {
-  static constexpr bool kIsCommon = false;
-
-  BELLFIT_DEVICE void operator()(const Team& team, std::int64_t index) const {
+  BELLFIT_DEVICE void operator()(const Squad& squad, std::int64_t index) const {
     const Item item = sums.items[index];
     if (!item.exists()) return;
     const std::int64_t slot = sums.items.problems.slot(item.problem);
-    if (model::route_of(sets.constants[slot]) == model::Route::kNoModel) return;
-    sum_small_item<Model>(*this, team, item, slot, sums.of_item(index));
+    if (model::route_of(sets.constants.interleaved(slot)) == model::Route::kNoModel) return;
+    sum_small_item<Model>(*this, squad, item, slot, sums.of_item(index));
   }
 };
 
@@ -190,7 +188,7 @@ bool is_small_model(const model::Layout& layout, Order order) {
 void sum_small_model(Context& context, const TileInputs& inputs) {
   const std::int64_t cost = 3 * context.planner.typical_length(inputs.sums.items.slicing);
   const auto run = [&]<class Model>(Model*) {
-    context.stream.for_each_team(inputs.sums.items.count, cost, 0, nullptr, SumSmallModel<Model>{inputs});
+    context.stream.for_each_squad(inputs.sums.items.count, cost, SumSmallModel<Model>{inputs});
   };
   if (inputs.plan.has_curvature) return visit_small_model<true>(context.layout(), run);
   visit_small_model<false>(context.layout(), run);

@@ -1,8 +1,8 @@
 #pragma once
 
 // The operations in this folder are compiled twice: by nvcc for the GPU, and as plain C++ for the CPU. Each
-// system gives the same few things: a namespace, Buffer, Stream and Team. Without a namespace for each, the
-// linker would keep one copy of every template for both.
+// system gives the same few things: a namespace, Buffer, Stream, Team and Squad. Without a namespace for
+// each, the linker would keep one copy of every template for both.
 
 #ifdef __CUDACC__
 #include "engine/cuda/system.hpp"
@@ -39,8 +39,9 @@ T download(Stream& stream, const T* value) {
 }
 
 template <class T>
-math::Records<T> reserve_records(Buffer& buffer, std::int64_t count, int size) {
-  return {buffer.reserve<T>(math::divide_up(count, kRecordStride) * kRecordStride * size), size};
+math::Records<T> reserve_records(Buffer& buffer, std::int64_t count, int size, bool is_interleaved = true) {
+  return {buffer.reserve<T>(math::divide_up(count, kRecordStride) * kRecordStride * size), size,
+          is_interleaved};
 }
 
 }  // namespace bellfit::engine::BELLFIT_SYSTEM

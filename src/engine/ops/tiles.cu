@@ -21,7 +21,7 @@ class Tile {
         team_(team),
         rows_{team.scratch, Team::kPitch},
         parameters_(inputs.sets.parameters[slot]),
-        constants_(inputs.sets.constants[slot]) {}
+        constants_(inputs.sets.constants.interleaved(slot)) {}
 
   BELLFIT_INLINE void stage(std::int64_t first, int count) const {
     load_events(first, count);
@@ -210,7 +210,7 @@ struct SumTiles : TileInputs {
     Item item = sums.items[index];
     if (!item.exists() || (only_failed && !std::isnan(*sums.of_item(index)))) return;
     const std::int64_t slot = sums.items.problems.slot(item.problem);
-    if (model::route_of(sets.constants[slot]) == model::Route::kNoModel) item.end = item.begin;
+    if (model::route_of(sets.constants.interleaved(slot)) == model::Route::kNoModel) item.end = item.begin;
     sum_item<D, Errors>(*this, team, item, slot, sums.of_item(index));
   }
 };

@@ -250,13 +250,13 @@ struct SumValues {
     double& sum = *sums.of_item(index);
     if (!item.exists() || (wanted != nullptr && !std::isnan(sum))) return;
     const std::int64_t slot = sums.items.problems.slot(item.problem);
-    const model::Route route = model::route_of(constants[slot]);
+    const model::Route route = model::route_of(constants.interleaved(slot));
     if (route <= (math::Format<Real>::kDouble ? model::Route::kDouble : model::Route::kFloat)) {
-      const double log_scale = constants[slot][model::kScale] * math::kLn2;
+      const double log_scale = constants.interleaved(slot)[model::kScale] * math::kLn2;
       const std::int64_t shift =
           math::Format<Real>::kDouble ? 0 : float_shift(item.group, sums.items.group_starts[item.group]);
-      sum = sum_slice<Real, D, Errors>(*layout, own_constants[slot], log_scale, events, item.begin + shift,
-                                       item.end + shift);
+      sum = sum_slice<Real, D, Errors>(*layout, own_constants.interleaved(slot), log_scale, events,
+                                       item.begin + shift, item.end + shift);
     } else {
       sum = route == model::Route::kNoModel ? 0 : math::kNaN;
     }

@@ -25,9 +25,9 @@ struct CrystalBall : ShapeDefaults {
             {"alpha", Role::kFactor},
             {"n", Role::kFactor}};
   }
-  static int constant_count(const Layout&) { return kCount; }
-  static int extra_count(const Layout&) { return kCount + math::triangle(kCount); }
-  static bool has_curvature_rows(const Layout&) { return true; }
+  static constexpr int constant_count(const Structure&) { return kCount; }
+  static constexpr int extra_count(const Structure&) { return kCount + math::triangle(kCount); }
+  static constexpr bool has_curvature_rows(const Structure&) { return true; }
 
   BELLFIT_HD static Prepared prepare(const Frame& frame, Vector set, Vector constants) {
     if (!(set[kSigma] > 0 && std::abs(set[kAlpha]) > 0 && set[kPower] > 0)) return {};
@@ -36,11 +36,11 @@ struct CrystalBall : ShapeDefaults {
     constants[kAlpha] = std::abs(set[kAlpha]);
     constants[kPower] = set[kPower];
     const double reach = std::abs(set[kMean] - frame.events.origin(0)) / set[kSigma];
-    return {-Masses(set, frame.layout.window.bounds[0]).log_total().value, reach < kFloatReach};
+    return {-Masses(set, frame.layout.bounds[0]).log_total().value, reach < kFloatReach};
   }
 
   BELLFIT_HD static void prepare_extras(const Frame& frame, Vector set, Vector, Vector extras) {
-    const Jet log_mass = Masses(set, frame.layout.window.bounds[0]).log_total();
+    const Jet log_mass = Masses(set, frame.layout.bounds[0]).log_total();
     for (int i = 0; i < kCount; ++i) extras[i] = log_mass.gradient[i];
     for (int i = 0; i < math::triangle(kCount); ++i) extras[kCount + i] = log_mass.hessian[i];
   }
@@ -109,7 +109,7 @@ struct CrystalBall : ShapeDefaults {
     });
   }
 
-  BELLFIT_HD static void add_curvature(const Layout&, Vector, Vector extras, double weight, Vector,
+  BELLFIT_HD static void add_curvature(const Structure&, Vector, Vector extras, double weight, Vector,
                                        Matrix hessian) {
     for (int i = 0; i < kCount; ++i) {
       for (int j = 0; j <= i; ++j) hessian.add_symmetric(i, j, -weight * extras[kCount + math::lower(i, j)]);
@@ -125,7 +125,7 @@ struct CrystalBall : ShapeDefaults {
 
   BELLFIT_HD static void prepare_draw(const Layout& layout, const double* set, const double*,
                                       double* tail_share) {
-    const Masses masses(set, layout.window.bounds[0]);
+    const Masses masses(set, layout.bounds[0]);
     *tail_share = masses.has_tail() ? std::exp(masses.log_tail().value - masses.log_total().value) : 0;
   }
 
@@ -133,7 +133,7 @@ struct CrystalBall : ShapeDefaults {
                               math::Random& random, double* x) {
     const double a = std::abs(set[kAlpha]);
     const double n = set[kPower];
-    const math::Span span = span_of(set, layout.window.bounds[0]);
+    const math::Span span = span_of(set, layout.bounds[0]);
     double z = 0;
     if (random.uniform() < *tail_share) {
       // log u is exponentially distributed, at the rate n - 1.

@@ -19,8 +19,8 @@ struct Exponential : ShapeDefaults {
     for (int c = 0; c < std::ssize(columns); ++c) slopes.push_back({"slope_" + columns[c], Role::kSlope, c});
     return slopes;
   }
-  static int constant_count(const Layout& layout) { return 2 * layout.columns; }
-  static int extra_count(const Layout& layout) { return 2 * layout.columns; }
+  static constexpr int constant_count(const Structure& structure) { return 2 * structure.columns; }
+  static constexpr int extra_count(const Structure& structure) { return 2 * structure.columns; }
 
   BELLFIT_HD static Prepared prepare(const Frame& frame, Vector slopes, Vector constants) {
     Prepared prepared{0};
@@ -74,9 +74,9 @@ struct Exponential : ShapeDefaults {
     });
   }
 
-  BELLFIT_HD static void add_curvature(const Layout& layout, Vector, Vector extras, double weight, Vector,
-                                       Matrix hessian) {
-    for (int c = 0; c < layout.columns; ++c) hessian(c, c) -= weight * extras[layout.columns + c];
+  BELLFIT_HD static void add_curvature(const Structure& structure, Vector, Vector extras, double weight,
+                                       Vector, Matrix hessian) {
+    for (int c = 0; c < structure.columns; ++c) hessian(c, c) -= weight * extras[structure.columns + c];
   }
 
   BELLFIT_HD static void start(const Frame& frame, const Guess& guess, Vector slopes) {
@@ -90,7 +90,7 @@ struct Exponential : ShapeDefaults {
   BELLFIT_HD static void prepare_draw(const Layout& layout, const double* slopes, const double*,
                                       double* falls) {
     for (int c = 0; c < layout.columns; ++c) {
-      const Interval window = layout.window.bounds[c];
+      const Interval window = layout.bounds[c];
       falls[c] = math::Decay{std::abs(slopes[c]) * (window.hi - window.lo)}.fall();
     }
   }
@@ -98,7 +98,7 @@ struct Exponential : ShapeDefaults {
   BELLFIT_HD static void draw(const Layout& layout, const double* slopes, const double* falls,
                               math::Random& random, double* x) {
     for (int c = 0; c < layout.columns; ++c) {
-      const Interval window = layout.window.bounds[c];
+      const Interval window = layout.bounds[c];
       const double length = window.hi - window.lo;
       const double distance =
           length * math::Decay{std::abs(slopes[c]) * length}.quantile(random.uniform(), falls[c]);

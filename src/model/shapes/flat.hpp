@@ -9,7 +9,7 @@ struct Flat : ShapeDefaults {
   static constexpr bool kIsConstant = true;
 
   static std::vector<ParameterInfo> parameters(std::span<const std::string>) { return {}; }
-  static int constant_count(const Layout&) { return 0; }
+  static constexpr int constant_count(const Structure&) { return 0; }
 
   BELLFIT_HD static Prepared prepare(const Frame& frame, Vector, Vector) {
     double log_volume = 0;
@@ -27,14 +27,14 @@ struct Flat : ShapeDefaults {
 
   template <int D, bool Errors, class Team, class Events>
   BELLFIT_INLINE static void differentiate(const Team&, Vector, Vector, const Events&, ShapeRows) {}
-  BELLFIT_HD static void add_curvature(const Layout&, Vector, Vector, double, Vector, Matrix) {}
+  BELLFIT_HD static void add_curvature(const Structure&, Vector, Vector, double, Vector, Matrix) {}
 
   BELLFIT_HD static void start(const Frame&, const Guess&, Vector) {}
 
   BELLFIT_HD static void draw(const Layout& layout, const double*, const double*, math::Random& random,
                               double* x) {
     for (int c = 0; c < layout.columns; ++c) {
-      const Interval window = layout.window.bounds[c];
+      const Interval window = layout.bounds[c];
       x[c] = window.lo + random.uniform() * (window.hi - window.lo);
     }
   }

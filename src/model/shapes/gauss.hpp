@@ -25,14 +25,18 @@ struct Gauss : ShapeDefaults {
     }
     return all;
   }
-  static int constant_count(const Layout& layout) {
-    return GaussIndex{layout.columns}.count() + (layout.errors ? layout.columns : 0);
+  static constexpr int constant_count(const Structure& structure) {
+    return GaussIndex{structure.columns}.count() + (structure.errors ? structure.columns : 0);
   }
-  static int extra_count(const Layout& layout) {
-    return layout.errors ? 0 : window_extras(layout.columns) + Truncation::derivative_count(layout.window);
+  static constexpr int extra_count(const Structure& structure) {
+    return structure.errors
+               ? 0
+               : window_extras(structure.columns) + Truncation::derivative_count(structure.window);
   }
-  static bool has_curvature_rows(const Layout& layout) { return layout.errors; }
-  static int spare_rows(const Layout& layout) { return layout.errors ? math::triangle(layout.columns) : 0; }
+  static constexpr bool has_curvature_rows(const Structure& structure) { return structure.errors; }
+  static constexpr int spare_rows(const Structure& structure) {
+    return structure.errors ? math::triangle(structure.columns) : 0;
+  }
 
   template <class Real, int D, bool Errors>
   using Term = GaussTerm<Real, D, Errors>;
@@ -44,16 +48,16 @@ struct Gauss : ShapeDefaults {
       if (!std::isfinite(set[c])) return {};
       constants[c] = set[c];
     }
-    return frame.layout.errors ? prepare_with_errors(frame, set, constants)
-                               : prepare_exact(frame, set, constants);
+    return frame.structure.errors ? prepare_with_errors(frame, set, constants)
+                                  : prepare_exact(frame, set, constants);
   }
 
   BELLFIT_HD static void prepare_extras(const Frame& frame, Vector parameters, Vector constants,
                                         Vector extras) {
-    if (frame.layout.errors) return;
-    const Window& window = frame.layout.window;
+    if (frame.structure.errors) return;
+    const Window& window = frame.structure.window;
     const GaussIndex index{frame.columns()};
-    const Truncation truncation = truncation_of(window, index, parameters);
+    const Truncation truncation = truncation_of(frame, parameters);
     double table[Truncation::kMostDerivatives];
     truncation.derivatives(truncation.log_mass(), table);
     for (int i = 0; i < Truncation::derivative_count(window); ++i)
@@ -111,21 +115,21 @@ struct Gauss : ShapeDefaults {
     exponent -= math::kLog2E * log_mass_of_event(layout, constants, event.covariance, rows, lane);
   }
 
-  BELLFIT_HD static void add_curvature(const Layout& layout, Vector, Vector extras, double weight,
+  BELLFIT_HD static void add_curvature(const Structure& structure, Vector, Vector extras, double weight,
                                        Vector scores, Matrix hessian) {
-    if (layout.errors) return;
-    const GaussIndex index{layout.columns};
+    if (structure.errors) return;
+    const GaussIndex index{structure.columns};
     const Vector table = extras + window_extras(index.columns);
     double unwindowed[kMaxShapeParameters];
     index.each_local([&](int i, unsigned orders) {
-      unwindowed[i] = scores[i] + weight * mass_derivative(layout.window, table, orders);
+      unwindowed[i] = scores[i] + weight * mass_derivative(structure.window, table, orders);
     });
     gauss_curvatures(
         OneLane{}, index.columns, weight, [&](int i, int) { return unwindowed[i]; },
         [&](int entry, int) { return extras[index.count() + entry]; },
         [&](int i, int j, int, double h) { hessian.add_symmetric(i, j, h); });
-    if (layout.window.count == 0) return;
-    each_log_mass_curvature(layout, table,
+    if (structure.window.count == 0) return;
+    each_log_mass_curvature(structure, table,
                             [&](int i, int j, double h) { hessian.add_symmetric(i, j, -weight * h); });
   }
 
@@ -200,9 +204,9 @@ struct Gauss : ShapeDefaults {
       if (row >= window.count || width == 0) {
         z[row] = random.normal();
       } else {
-        const auto span = math::Span::of(window.bounds[c].lo, window.bounds[c].hi, centre, width);
+        const auto span = math::Span::of(layout.bounds[c].lo, layout.bounds[c].hi, centre, width);
         const bool is_paired = row == 0 && window.count == 2 && factor[1] != 0 && factor[2] != 0;
-        z[row] = is_paired ? draw_first_of_pair(window, set, factor, span, random)
+        z[row] = is_paired ? draw_first_of_pair(layout, set, factor, span, random)
                            : math::draw_normal(random, span);
       }
       x[c] = centre + width * z[row];
@@ -212,28 +216,30 @@ struct Gauss : ShapeDefaults {
   static double log_mass(const Layout& layout, const double* set, const double* errors, const Interval* box) {
     Window window;
     for (int c = 0; c < layout.columns; ++c) {
-      window.bounds[c] = box[c];
       if (std::isfinite(box[c].lo) || std::isfinite(box[c].hi)) window.column[window.count++] = c;
     }
-    return truncation_by(window, set, [&](int a, int b) { return covariance_of(layout, set, errors, a, b); })
+    return truncation_by(window, box, set,
+                         [&](int a, int b) { return covariance_of(layout, set, errors, a, b); })
         .log_mass();
   }
 
  private:
-  BELLFIT_HD static int window_extras(int columns) {
+  BELLFIT_HD static constexpr int window_extras(int columns) {
     return GaussIndex{columns}.count() + math::triangle(columns);
   }
 
   template <class Set>
-  BELLFIT_HD static Truncation truncation_of(const Window& window, GaussIndex index, const Set& set) {
-    return {window, set, [&](int c) { return set[index.columns + c]; },
+  BELLFIT_HD static Truncation truncation_of(const Frame& frame, const Set& set) {
+    const GaussIndex index{frame.columns()};
+    return {frame.structure.window, frame.layout.bounds, set, [&](int c) { return set[index.columns + c]; },
             [&](int a, int b) { return set[index.entry(a, b)]; }};
   }
   template <class Means, class Covariance>
-  BELLFIT_HD static Truncation truncation_by(const Window& window, const Means& means,
+  BELLFIT_HD static Truncation truncation_by(const Window& window, const Interval* bounds, const Means& means,
                                              const Covariance& covariance) {
     const auto sigma = [&](int c) { return std::sqrt(covariance(c, c)); };
-    return {window, means, sigma, [&](int a, int b) { return covariance(a, b) / (sigma(a) * sigma(b)); }};
+    return {window, bounds, means, sigma,
+            [&](int a, int b) { return covariance(a, b) / (sigma(a) * sigma(b)); }};
   }
 
   /// A correlation does not matter, and may be missing, where a width is 0.
@@ -249,8 +255,7 @@ struct Gauss : ShapeDefaults {
     const int columns = frame.columns();
     double whitening[math::kMaxTriangle];
     if (!make_whitening(columns, set + columns, set + 2 * columns, whitening)) return {};
-    Prepared prepared{log_gauss_peak(columns, whitening, 1) -
-                      truncation_of(frame.layout.window, {columns}, set).log_mass()};
+    Prepared prepared{log_gauss_peak(columns, whitening, 1) - truncation_of(frame, set).log_mass()};
     for (int row = 0; row < columns; ++row) {
       double reach = 0;
       for (int c = 0; c <= row; ++c) {
@@ -285,14 +290,15 @@ struct Gauss : ShapeDefaults {
     }
     if (!math::is_semidefinite_correlation(index.columns, set + 2 * index.columns)) return {};
     const auto widest = [&](int a, int b) { return a == b ? math::square(sigma[a]) + errors.hi(a) : 0; };
-    prepared.needs_renormalising = !truncation_by(frame.layout.window, set, widest).holds_all();
+    prepared.needs_renormalising =
+        !truncation_by(frame.structure.window, frame.layout.bounds, set, widest).holds_all();
     return prepared;
   }
 
   /// Also takes the log mass's derivatives off the event's rows.
   BELLFIT_OUTLINED static double log_mass_of_event(const Layout& layout, Vector constants,
                                                    const double* errors, const ShapeRows* rows, int lane) {
-    const Truncation truncation = truncation_by(layout.window, constants, [&](int a, int b) {
+    const Truncation truncation = truncation_by(layout.window, layout.bounds, constants, [&](int a, int b) {
       return constants[layout.columns + math::lower(a, b)] + errors[math::lower(a, b)];
     });
     if (truncation.holds_all()) return 0;
@@ -320,11 +326,11 @@ struct Gauss : ShapeDefaults {
   }
 
   /// The first of two bounded, correlated columns, whose density the second's bounds bend.
-  BELLFIT_HD static double draw_first_of_pair(const Window& window, const double* set, const double* factor,
+  BELLFIT_HD static double draw_first_of_pair(const Layout& layout, const double* set, const double* factor,
                                               math::Span first, math::Random& random) {
-    const int c = window.column[1];
+    const int c = layout.window.column[1];
     const double sigma = std::hypot(factor[1], factor[2]);
-    const auto second = math::Span::of(window.bounds[c].lo, window.bounds[c].hi, set[c], sigma);
+    const auto second = math::Span::of(layout.bounds[c].lo, layout.bounds[c].hi, set[c], sigma);
     for (int attempt = 0; attempt < 8; ++attempt) {
       const double z = math::draw_normal(random, first);
       const double other = (factor[1] * z + factor[2] * random.normal()) / sigma;

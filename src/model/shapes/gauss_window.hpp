@@ -33,19 +33,20 @@ struct GaussIndex {
 class Truncation {
  public:
   /// How many numbers `derivatives` writes.
-  BELLFIT_HD static int derivative_count(const Window& window) {
+  BELLFIT_HD static constexpr int derivative_count(const Window& window) {
     return math::kOrders * (window.count == 2 ? math::kOrders : window.count);
   }
   static constexpr int kMostDerivatives = math::kOrders * kMaxColumns;
 
   /// `sigma(c)` is a column's width. `rho(a, b)` is asked only where exactly two columns are bounded.
   template <class Means, class Sigma, class Rho>
-  BELLFIT_HD Truncation(const Window& window, const Means& means, const Sigma& sigma, const Rho& rho)
+  BELLFIT_HD Truncation(const Window& window, const Interval* bounds, const Means& means, const Sigma& sigma,
+                        const Rho& rho)
       : count_(window.count), rho_(count_ == 2 ? rho(window.column[1], window.column[0]) : 0) {
     for (int i = 0; i < count_; ++i) {
       const int c = window.column[i];
       sigmas_[i] = sigma(c);
-      spans_[i] = math::Span::of(window.bounds[c].lo, window.bounds[c].hi, means[c], sigmas_[i]);
+      spans_[i] = math::Span::of(bounds[c].lo, bounds[c].hi, means[c], sigmas_[i]);
     }
   }
 
@@ -113,15 +114,16 @@ BELLFIT_HD double mass_derivative(const Window& window, const Table& table, unsi
 
 /// Calls `function(i, j, value)` with the Hessian of the log mass by the locals, for i >= j.
 template <class Table, class Function>
-BELLFIT_HD void each_log_mass_curvature(const Layout& layout, const Table& table, const Function& function) {
-  const GaussIndex index{layout.columns};
+BELLFIT_HD void each_log_mass_curvature(const Structure& structure, const Table& table,
+                                        const Function& function) {
+  const GaussIndex index{structure.columns};
   index.each_local([&](int i, unsigned first) {
-    const double slope = mass_derivative(layout.window, table, first);
+    const double slope = mass_derivative(structure.window, table, first);
     index.each_local([&](int j, unsigned second) {
       if (j > i) return;
       function(i, j,
-               mass_derivative(layout.window, table, first + second) -
-                   slope * mass_derivative(layout.window, table, second));
+               mass_derivative(structure.window, table, first + second) -
+                   slope * mass_derivative(structure.window, table, second));
     });
   });
 }

@@ -8,26 +8,36 @@ namespace bellfit::optimise {
 /// k-means on a sample, with a cluster for each of some components.
 class Clusters {
  public:
-  /// With `random`, the centres are seeded by k-means++. Without, the lumpiest cluster is split until there
-  /// are enough, and distances are measured in the clusters' own widths. In the widths of the whole, a column
-  /// that parts many clusters would count for less than one that is only noise.
-  BELLFIT_OUTLINED Clusters(const Survey& survey, const int* components, int count, math::Random* random)
+  BELLFIT_HD Clusters(const Survey& survey, const int* components)
       : survey_(survey),
+        lanes_(survey.frame.lanes),
         sample_(survey.sample.limited_to(2048)),
         columns_(survey.frame.columns()),
-        components_(components),
-        adapts_(random == nullptr) {
+        components_(components) {
     for (int c = 0; c < columns_; ++c) inverse_width_[c] = survey.inverse_spread[c];
+  }
+
+  /// Seeds the centres by k-means++.
+  BELLFIT_OUTLINED void scatter(int count, math::Random& random) {
     while (count_ < count) {
-      if (adapts_) {
-        split_lumpiest();
-      } else {
-        seed(centres_[count_], *random);
-      }
-      survey.move_to_allowed(components[count_], centres_[count_]);
-      ++count_;
-      const int rounds = count_ == count ? 10 : adapts_ && count_ > 1 ? 4 : 0;
-      for (int round = 0; round < rounds && recentre(); ++round) {
+      seed(centres_[count_], random);
+      keep_new_centre();
+    }
+    for (int round = 0; round < 10 && recentre().largest_move > 0.02;) ++round;
+  }
+
+  /// Splits the lumpiest cluster until there are enough. Distances are measured in the clusters' own widths.
+  /// In those of the whole, a column that parts many clusters would count for less than one that is only
+  /// noise.
+  BELLFIT_OUTLINED void split(int count) {
+    while (count_ < count) {
+      split_lumpiest();
+      keep_new_centre();
+      for (int rounds = count_ == count ? 10 : count_ > 1 ? 4 : 0; rounds > 0; --rounds) {
+        const Round round = recentre();
+        for (int c = 0; c < columns_; ++c)
+          inverse_width_[c] = 1 / math::max(std::sqrt(round.variance[c]), 0.01 * survey_.spread[c]);
+        if (!(round.largest_move > 0.05)) break;
       }
     }
   }
@@ -38,28 +48,29 @@ class Clusters {
     double weight = 0;
     double total = 0;
     const double* centre = centres_[cluster];
-    for (int i = 0; i < sample_.count; ++i) {
+    lanes_.each(sample_.count, [&](int i) {
       total += sample_.weight(i);
-      if (nearest(i).cluster != cluster) continue;
+      if (nearest(i).cluster != cluster) return;
       weight += sample_.weight(i);
       for (int a = 0; a < columns_; ++a) {
         const double weighted = sample_.weight(i) * (sample_.x(i, a) - centre[a]);
         for (int b = 0; b <= a; ++b) scatter[math::lower(a, b)] += weighted * (sample_.x(i, b) - centre[b]);
       }
-    }
+    });
     // One imagined event keeps a tiny cluster from starting out collapsed.
     const double imagined = survey_.frame.event_weight();
+    weight = lanes_.sum(weight) + imagined;
     for (int a = 0; a < columns_; ++a) {
       guess.centre[a] = centre[a];
-      guess.width[a] =
-          std::sqrt((scatter[math::lower(a, a)] + imagined * math::square(0.2 * survey_.spread[a])) /
-                    (weight + imagined));
+      guess.width[a] = std::sqrt(
+          (lanes_.sum(scatter[math::lower(a, a)]) + imagined * math::square(0.2 * survey_.spread[a])) /
+          weight);
       for (int b = 0; b < a; ++b) {
         guess.rho[math::pair_index(a, b, columns_)] =
-            scatter[math::lower(a, b)] / (weight + imagined) / guess.width[a] / guess.width[b];
+            lanes_.sum(scatter[math::lower(a, b)]) / weight / guess.width[a] / guess.width[b];
       }
     }
-    return (weight + imagined) / (total + count_ * imagined);
+    return weight / (lanes_.sum(total) + count_ * imagined);
   }
 
  private:
@@ -70,40 +81,52 @@ class Clusters {
   BELLFIT_HD Nearest nearest(int event) const {
     Nearest best;
     for (int cluster = 0; cluster < count_; ++cluster) {
-      double distance2 = 0;
-      for (int c = 0; c < columns_; ++c)
-        distance2 += math::square((sample_.x(event, c) - centres_[cluster][c]) * inverse_width_[c]);
+      const double distance2 = sample_.distance2(event, centres_[cluster], inverse_width_, columns_);
       if (distance2 < best.distance2) best = {cluster, distance2};
     }
     return best;
   }
 
-  /// Draws an event by its squared distance from the centres so far. That is capped, or lone outliers would
-  /// win.
-  BELLFIT_HD void seed(double* centre, math::Random& random) const {
-    const auto odds = [&](int i) {
-      return sample_.weight(i) * math::min(nearest(i).distance2, 9.0 * columns_);
-    };
-    double total = 0;
-    for (int i = 0; i < sample_.count; ++i) total += odds(i);
-    double left = total * random.uniform();
-    int chosen = 0;
-    while (chosen + 1 < sample_.count && (left -= odds(chosen)) > 0) ++chosen;
-    for (int c = 0; c < columns_; ++c) centre[c] = sample_.x(chosen, c);
+  BELLFIT_HD void keep_new_centre() {
+    survey_.move_to_allowed(components_[count_], centres_[count_]);
+    ++count_;
   }
 
-  /// Adds a centre, which for the first is the events' mean.
+  /// Draws an event by its squared distance from the centres so far. That is capped, or lone outliers would
+  /// win. The event is found by halving, which needs only sums, and so is the same for any number of lanes.
+  BELLFIT_HD void seed(double* centre, math::Random& random) const {
+    const auto odds = [&](int first, int end) {
+      double sum = 0;
+      lanes_.each(first, end,
+                  [&](int i) { sum += sample_.weight(i) * math::min(nearest(i).distance2, 9.0 * columns_); });
+      return lanes_.sum(sum);
+    };
+    int first = 0;
+    double left = odds(0, sample_.count) * random.uniform();
+    for (int count = sample_.count; count > 1;) {
+      const int half = count / 2;
+      const double passed = odds(first, first + half);
+      const bool is_beyond = left > passed;
+      left -= is_beyond ? passed : 0;
+      first += is_beyond ? half : 0;
+      count = is_beyond ? count - half : half;
+    }
+    for (int c = 0; c < columns_; ++c) centre[c] = sample_.x(first, c);
+  }
+
+  /// Finds a new centre, which for the first is the events' mean.
   BELLFIT_HD void split_lumpiest() {
     Lumps::Split best;
     int parent = 0;
     int column = 0;
     for (int c = 0; c < columns_ && count_ > 0; ++c) {
       Lumps lumps[model::kMaxComponents];
-      for (int i = 0; i < sample_.count; ++i) {
+      lanes_.each(sample_.count, [&](int i) {
         const int cluster = count_ == 1 ? 0 : nearest(i).cluster;
         lumps[cluster].add((sample_.x(i, c) - centres_[cluster][c]) * inverse_width_[c], sample_.weight(i));
-      }
+      });
       for (int cluster = 0; cluster < count_; ++cluster) {
+        lumps[cluster].add_up(lanes_);
         const Lumps::Split split = lumps[cluster].split();
         if (!(split.gain > best.gain)) continue;
         best = split;
@@ -117,15 +140,18 @@ class Clusters {
     centres_[parent][column] += best.low / inverse_width_[column];
   }
 
-  /// One round of Lloyd's algorithm; says whether any centre moved much.
-  BELLFIT_HD bool recentre() {
+  struct Round {
+    double largest_move = 0;            ///< of a centre in a column, in widths
+    double variance[kMaxColumns] = {};  ///< within the clusters
+  };
+  /// One round of Lloyd's algorithm.
+  BELLFIT_OUTLINED Round recentre() {
     double sums[model::kMaxComponents][kMaxColumns + 1];
     double scatter[kMaxColumns] = {};
-    double total = 0;
     for (int cluster = 0; cluster < count_; ++cluster) {
       for (int c = 0; c <= columns_; ++c) sums[cluster][c] = 0;
     }
-    for (int i = 0; i < sample_.count; ++i) {
+    lanes_.each(sample_.count, [&](int i) {
       const int cluster = nearest(i).cluster;
       for (int c = 0; c < columns_; ++c) {
         const double offset = sample_.x(i, c) - centres_[cluster][c];
@@ -133,31 +159,33 @@ class Clusters {
         scatter[c] += sample_.weight(i) * offset * offset;
       }
       sums[cluster][columns_] += sample_.weight(i);
-      total += sample_.weight(i);
-    }
-    bool moved = false;
+    });
+    Round round;
+    for (int c = 0; c < columns_; ++c) round.variance[c] = lanes_.sum(scatter[c]);
+    double total = 0;
     for (int cluster = 0; cluster < count_; ++cluster) {
-      for (int c = 0; c < columns_ && sums[cluster][columns_] > 0; ++c) {
-        const double shift = sums[cluster][c] / sums[cluster][columns_];
+      const double weight = lanes_.sum(sums[cluster][columns_]);
+      total += weight;
+      for (int c = 0; c < columns_ && weight > 0; ++c) {
+        const double shift = lanes_.sum(sums[cluster][c]) / weight;
         centres_[cluster][c] += shift;
-        scatter[c] -= shift * sums[cluster][c];
-        moved |= std::abs(shift) * inverse_width_[c] > (adapts_ ? 0.05 : 0.02);
+        round.variance[c] -= shift * shift * weight;
+        round.largest_move = math::max(std::abs(shift) * inverse_width_[c], round.largest_move);
       }
       survey_.move_to_allowed(components_[cluster], centres_[cluster]);
     }
-    for (int c = 0; c < columns_ && adapts_; ++c)
-      inverse_width_[c] = 1 / math::max(std::sqrt(scatter[c] / total), 0.01 * survey_.spread[c]);
-    return moved;
+    for (int c = 0; c < columns_; ++c) round.variance[c] /= total;
+    return round;
   }
 
   const Survey& survey_;
+  math::Lanes lanes_;
   Sample sample_;
   int columns_;
   const int* components_;
-  bool adapts_;
   int count_ = 0;
-  double centres_[model::kMaxComponents][kMaxColumns];
   double inverse_width_[kMaxColumns];
+  double centres_[model::kMaxComponents][kMaxColumns];
 };
 
 }  // namespace bellfit::optimise

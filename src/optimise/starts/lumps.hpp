@@ -1,6 +1,6 @@
 #pragma once
 
-#include "math/portable.hpp"
+#include "math/lanes.hpp"
 
 namespace bellfit::optimise {
 
@@ -14,14 +14,17 @@ class Lumps {
     }
   }
 
+  BELLFIT_HD void add_up(math::Lanes lanes) {
+    for (double& sum : powers_) sum = lanes.sum(sum);
+  }
+
   struct Split {
     double gain = -math::kInfinity;  ///< rises with the significance
     double low = 0;                  ///< the lumps' offsets
     double high = 0;
   };
   /// The blur, kurtosis - skewness^2 - 1, is 2 for a normal and 0 for two points. The lumps are the two
-  /// points
-  /// that have the events' first three moments.
+  /// points that have the events' first three moments.
   BELLFIT_HD Split split() const {
     const double mean = powers_[1] / powers_[0];
     const double variance = powers_[2] / powers_[0] - mean * mean;

@@ -27,6 +27,12 @@ inline bool starts_need_histogram(const Layout& layout) {
   return layout.columns == 1 && layout.component_count > 1 && peak_count(layout) > 0;
 }
 
+/// Whether most of the work is on the events themselves, and so can be shared among lanes.
+inline bool starts_visit_events(const Layout& layout) {
+  return peak_count(layout) > 1 ||
+         (peak_count(layout) == 1 && layout.component_count > 1 && layout.columns > 1);
+}
+
 inline int default_starts(const Layout& layout) {
   const int peaks = peak_count(layout);
   if (layout.component_count == 1) return layout.errors && peaks == 1 ? 2 : 1;
@@ -64,7 +70,7 @@ class Starter {
   BELLFIT_HD Starter(const Problem& problem, const Survey& survey, int start, std::uint64_t seed)
       : problem_(problem),
         survey_(survey),
-        layout_(problem.layout),
+        layout_(problem.frame.layout),
         start_(start),
         random_(seed, math::Purpose::kStart, 0, start) {
     // The order turns from round to round, so that shapes which differ each get each part.
@@ -95,7 +101,7 @@ class Starter {
 
   BELLFIT_HD Peak find_peak(int k, const PeakList& found) {
     // Balls also see a cluster that outliers have squeezed into one bin.
-    const bool by_histogram = survey_.cumulative.exists() && (layout_.window.count > 0 || start_ % 8 != 3);
+    const bool by_histogram = survey_.has_histogram() && (layout_.window.count > 0 || start_ % 8 != 3);
     if (by_histogram) return find_peak_in_histogram(survey_, k, found);
     // The field as a whole is a peak too, so most starts look only for something narrower.
     const bool has_field = shape_count_ > 1 && start_ > 0;
@@ -105,7 +111,7 @@ class Starter {
   }
 
   BELLFIT_HD bool is_lone_peak() const {
-    return survey_.cumulative.exists() && shape_count_ == 1 && layout_.component_count == 2;
+    return survey_.has_histogram() && shape_count_ == 1 && layout_.component_count == 2;
   }
 
   /// Further starts would be wasted on a strong peak that has no rival and explains the histogram, since any
@@ -119,10 +125,12 @@ class Starter {
 
   BELLFIT_HD void put(int k, const model::Guess& guess, double share) {
     const Component& component = layout_.components[k];
-    model::Shapes::visit(component.shape, [&](auto shape) {
-      shape.start(survey_.frame, guess, problem_.trial + component.first);
+    problem_.frame.lanes.once([&] {
+      model::Shapes::visit(component.shape, [&](auto shape) {
+        shape.start(survey_.frame, guess, problem_.trial + component.first);
+      });
+      problem_.trial[component.amplitude()] = share * (layout_.extended ? survey_.frame.events.weight() : 1);
     });
-    problem_.trial[component.amplitude()] = share * (layout_.extended ? survey_.frame.events.weight() : 1);
     rest_ -= share;
     for (int c = 0; c < layout_.columns; ++c) rest_offset_[c] -= share * (guess.centre[c] - origin(c));
   }
@@ -189,7 +197,12 @@ class Starter {
   }
 
   BELLFIT_HD void place_on_clusters(int first, double share) {
-    const Clusters clusters(survey_, shapes_ + first, shape_count_ - first, start_ == 0 ? nullptr : &random_);
+    Clusters clusters(survey_, shapes_ + first);
+    if (start_ == 0) {
+      clusters.split(shape_count_ - first);
+    } else {
+      clusters.scatter(shape_count_ - first, random_);
+    }
     for (int i = first; i < shape_count_; ++i) {
       model::Guess guess;
       const double own = clusters.describe(i - first, guess);
@@ -223,22 +236,19 @@ class Starter {
 
   /// Tied parameters start at their mean, and all start inside their limits, since a bound can be a trap.
   BELLFIT_HD void obey_options() const {
-    math::fill(problem_.target, problem_.variables, 0);
-    for (int p = 0; p < layout_.parameter_count; ++p) {
-      const int j = layout_.parameters[p].variable;
-      if (j == kNone) problem_.trial[p] = layout_.parameters[p].fixed_value;
-      if (j != kNone) problem_.target[j] += problem_.trial[p] / layout_.variables[j].copies;
-    }
-    for (int j = 0; j < problem_.variables; ++j) {
-      const model::Variable& variable = layout_.variables[j];
-      double& value = problem_.target[j];
-      if (problem_.parameter_of(j).role == Role::kFactor && variable.hi <= 0) value = -value;
-      const double margin = std::isfinite(variable.hi - variable.lo) ? 0.05 * (variable.hi - variable.lo) : 0;
-      if (value < variable.lo) value = variable.lo + margin;
-      if (value > variable.hi) value = variable.hi - margin;
-      if (!std::isnan(variable.start)) value = variable.start;
-    }
-    problem_.set_trial();
+    problem_.frame.lanes.each(layout_.parameter_count, [&](int p) {
+      if (layout_.parameters[p].variable == kNone) problem_.trial[p] = layout_.parameters[p].fixed_value;
+    });
+    problem_.each_variable([&](int j) {
+      double value = 0;
+      each_copy(layout_, j, [&](int p) { value += problem_.trial[p] / layout_.variables[j].copies; });
+      const auto [lo, hi] = layout_.limits[j];
+      if (problem_.parameter_of(j).role == Role::kFactor && hi <= 0) value = -value;
+      const double margin = std::isfinite(hi - lo) ? 0.05 * (hi - lo) : 0;
+      if (value < lo) value = lo + margin;
+      if (value > hi) value = hi - margin;
+      problem_.try_value(j, std::isnan(layout_.starts[j]) ? value : layout_.starts[j]);
+    });
   }
 
   const Problem& problem_;

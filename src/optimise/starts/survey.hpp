@@ -24,6 +24,15 @@ struct Sample {
   }
   BELLFIT_HD double x(int i, int c) const { return columns[c][row(i)]; }
   BELLFIT_HD double weight(int i) const { return weights == nullptr ? 1 : math::max(weights[row(i)], 0.0); }
+  /// From event i to a point, squared and in some widths.
+  BELLFIT_HD double distance2(int i, const double* point, const double* inverse_widths,
+                              int column_count) const {
+    const std::int64_t own = row(i);
+    double sum = 0;
+    for (int c = 0; c < column_count; ++c)
+      sum += math::square((columns[c][own] - point[c]) * inverse_widths[c]);
+    return sum;
+  }
 };
 
 /// The bins of a group's histogram in one column, which sees all of its events.
@@ -46,13 +55,7 @@ struct Binning {
 };
 
 /// A histogram's sum below each edge.
-struct Cumulative {
-  const double* sums = nullptr;
-  int step = 1;
-
-  BELLFIT_HD bool exists() const { return sums != nullptr; }
-  BELLFIT_HD double operator[](int edge) const { return sums[edge * step]; }
-};
+using Cumulative = math::Fields<const double>;
 
 struct Survey {
   model::Frame frame;
@@ -78,14 +81,14 @@ struct Survey {
     if (layout.parameters[p].variable == model::kNone) {
       return {layout.parameters[p].fixed_value, layout.parameters[p].fixed_value};
     }
-    const model::Variable& variable = layout.variables[layout.parameters[p].variable];
-    if (!std::isnan(variable.start)) return {variable.start, variable.start};
+    const int variable = layout.parameters[p].variable;
+    if (!std::isnan(layout.starts[variable])) return {layout.starts[variable], layout.starts[variable]};
     for (int i = 0; i < layout.constraint_count; ++i) {
       if (layout.constraints[i].parameter != p) continue;
       const double reach = 2 * layout.constraints[i].deviation;
       return {frame.constraint_centre(i) - reach, frame.constraint_centre(i) + reach};
     }
-    return {variable.lo, variable.hi};
+    return layout.limits[variable];
   }
   BELLFIT_HD void move_to_allowed(int component, double* centre) const {
     for (int c = 0; c < frame.columns(); ++c) {
@@ -94,12 +97,10 @@ struct Survey {
     }
   }
 
+  BELLFIT_HD bool has_histogram() const { return cumulative.first != nullptr; }
   /// From a point to one of a sample's events, squared and in spreads.
   BELLFIT_HD double distance2(const Sample& events, int i, const double* point) const {
-    double sum = 0;
-    for (int c = 0; c < frame.columns(); ++c)
-      sum += math::square((events.x(i, c) - point[c]) * inverse_spread[c]);
-    return sum;
+    return events.distance2(i, point, inverse_spread, frame.columns());
   }
 };
 

@@ -1,0 +1,73 @@
+// The fitter's step once more, from the same source, for each structure that is known at compile time. A step
+// on four variables is then a tenth as long, and works in registers.
+
+#define BELLFIT_STRUCTURE_IS_KNOWN
+
+#include "engine/ops/minimise.hpp"
+#include "engine/ops/pair_list.hpp"
+#include "model/known_structures.hpp"
+#include "optimise/interval.hpp"
+
+namespace bellfit::engine::BELLFIT_SYSTEM {
+namespace {
+
+using optimise::Workspace;
+
+/// For a small model, whose pairs are the same for every order with a Hessian.
+struct Destinations {
+  Destination of_pair[64]{};
+  int count = 0;
+
+  constexpr explicit Destinations(const model::Structure& structure) {
+    list_pairs(structure, place_rows(structure, Order::kHessian, true), Order::kHessian,
+               [&](RowPair, Destination destination) { of_pair[count++] = destination; });
+  }
+};
+
+template <class Known>
+struct AdvanceKnown {
+  Fits fits;
+  Problems running;
+  Sums sums;
+
+  BELLFIT_DEVICE inline __attribute__((always_inline)) void operator()(std::int64_t i) const {
+    static constexpr model::Structure kStructure = Known::structure();
+    static constexpr Destinations kDestinations(kStructure);
+    constexpr Workspace::Size kSize = Workspace::size(kStructure);
+    constexpr Workspace::Size kLasting = Workspace::lasting_size(kStructure);
+
+    const std::int64_t slot = running.slot(i);
+    const model::Frame frame = fits.groups.frame(kStructure, fits.group_of_slot[slot]);
+    const math::Vector stored_numbers = fits.records.parameters.interleaved(slot);
+    const math::Fields<int> stored_integers = fits.integers.interleaved(slot);
+    optimise::Progress state = fits.progress[slot];
+    double numbers[kSize.numbers];
+    int integers[kSize.integers];
+    math::copy({}, stored_numbers, kLasting.numbers, math::Vector(numbers));
+    math::copy({}, stored_integers, kLasting.integers, math::Fields(integers));
+
+    const optimise::Problem problem({kStructure, math::Vector(numbers), math::Fields(integers)}, frame,
+                                    state);
+    const Finisher finisher{kDestinations.of_pair, kDestinations.count, sums};
+    optimise::step(problem,
+                   finisher.log_likelihood(frame, i, problem.trial, fits.records.constants.interleaved(slot),
+                                           &problem.evaluation));
+
+    math::copy({}, math::Vector(numbers), kLasting.numbers, stored_numbers);
+    math::copy({}, math::Fields(integers), kLasting.integers, stored_integers);
+    // A search indexes by the variable that it holds, and so needs memory.
+    const optimise::Problem stored({kStructure, stored_numbers, stored_integers}, frame, state);
+    if (!state.running) optimise::follow_up(stored);
+    fits.submit(slot, stored);
+  }
+};
+
+}  // namespace
+
+bool advance_if_known(Context& context, const Fits& fits, const Problems& running, const Sums& sums) {
+  return model::visit_known_structure(context.layout(), [&]<class Known>(Known) {
+    context.stream.for_each_long(running.count, 400, AdvanceKnown<Known>{fits, running, sums});
+  });
+}
+
+}  // namespace bellfit::engine::BELLFIT_SYSTEM

@@ -1,0 +1,99 @@
+// A step is taken by a thread, by a warp, or by code for a known structure. All must come to the same.
+
+#include <cmath>
+
+#include "engine/problems.hpp"
+#include "model/known_structures.hpp"
+#include "support/devices.hpp"
+
+namespace bellfit::test {
+namespace {
+
+const Interval kWindow{-5, 5};
+
+bool is_known(Engine& engine) {
+  return model::visit_known_structure(*engine.layout(), [](auto) {});
+}
+
+bool ends_alike(const Fit& a, const Fit& b) {
+  if (a.status != Status::kOk || b.status != Status::kOk) return a.status == b.status;
+  bool is_alike = std::abs(a.log_likelihood - b.log_likelihood) < 1e-5;
+  for (std::size_t p = 0; p < a.values.size(); ++p) {
+    for (const auto column : {&Fit::values, &Fit::errors, &Fit::lower, &Fit::upper})
+      is_alike &= !(std::abs((a.*column)[p] - (b.*column)[p]) > 0.01 * a.errors[p]);
+  }
+  return is_alike;
+}
+
+DEVICE_TEST_CASE("steps: a known structure ends as it does with a constraint that has no effect") {
+  for (const Recipe& recipe :
+       {Recipe{{"gauss", "flat"}, {kWindow}}, Recipe{{"gauss", "flat"}, {kWindow}, true},
+        Recipe{{"gauss", "exp"}, {kWindow}}, Recipe{{"gauss", "exp"}, {kWindow}, true}}) {
+    const Problem problem = make_problem(recipe, std::vector<std::int64_t>(50, 60));
+    ModelOptions options = problem.options();
+    const std::string mean = model_for(options, problem.events).parameter_names.front();
+    options.limit = {mean + "=-4:2"};
+    Engine known(device, options, problem.events);
+    options.constrain = {mean + "=0:1e100"};
+    Engine general(device, options, problem.events);
+    INFO(problem.description());
+    CHECK(is_known(known));
+    CHECK(!is_known(general));
+
+    const std::vector<Fit> a = known.fit_groups({.starts = 1, .interval_drop = 0.5});
+    const std::vector<Fit> b = general.fit_groups({.starts = 1, .interval_drop = 0.5});
+    int alike = 0;
+    for (std::size_t group = 0; group < a.size(); ++group) alike += ends_alike(a[group], b[group]) ? 1 : 0;
+    CHECK(alike >= 48);
+  }
+}
+
+GPU_TEST_CASE("steps: a fit is the same bytes in a crowd, with a thread, and among few, with a warp") {
+  constexpr int kFew = 40;
+  const Interval open;
+  for (const Recipe& recipe :
+       {Recipe{{"gauss"}, {kWindow, kWindow}}, Recipe{{"gauss", "gauss", "flat"}, {kWindow}},
+        Recipe{{"crystalball", "exp"}, {kWindow}, true}, Recipe{{"gauss"}, {open, open, open}, false, true},
+        Recipe{{"gauss", "flat"}, {kWindow, open}, true, false, Weighting::kWeights}}) {
+    const Problem problem = make_problem(recipe, std::vector<std::int64_t>(10'000, 24));
+    const engine::FitPlan plan{.starts = 2, .interval_drop = recipe.weighting == Weighting::kNone ? 0.5 : 0};
+    Engine engine(Device::cuda(0), problem.options(), problem.events);
+    const std::vector<Fit> crowd = engine.fit_groups(plan);
+    std::vector<double> few(kFew * crowd.front().all.size());
+    engine.backend().fit(engine.layout(), plan, {0, kFew}, few.data());
+    for (int group = 0; group < kFew; ++group) {
+      std::vector<double> own;
+      for (std::size_t cell = group; cell < few.size(); cell += kFew) own.push_back(few[cell]);
+      INFO(problem.description(), ", group ", group);
+      CHECK(same_bytes(own, crowd[group].all));
+    }
+  }
+}
+
+DEVICE_TEST_CASE("steps: clusters far apart in many columns each get their own closed form") {
+  constexpr int kColumns = 6, kEach = 150, kParameters = 28;
+  Dice dice(2);
+  Table values(kColumns);
+  for (auto& column : values) column = dice.normals(2 * kEach, 0, 1);
+  for (int i = kEach; i < 2 * kEach; ++i) values[0][i] += 40;
+  for (const Weighting weighting : {Weighting::kNone, Weighting::kWeights}) {
+    Events events = events_of(values);
+    if (weighting == Weighting::kWeights) set_weights(events, weighting, std::vector(2 * kEach, 0.5));
+    const Fit fit = Engine(device, options_of("2gauss"), events).fit({.starts = 1});
+    REQUIRE(fit.status == Status::kOk);
+    CHECK(fit.errors[kParameters - 1] == relative(0.5 / std::sqrt(2.0 * kEach), 1e-3));
+    for (int k = 0; k < 2; ++k) {
+      for (int c = 0; c < kColumns; ++c) {
+        double mean = 0, variance = 0;
+        for (int i = 0; i < kEach; ++i) mean += values[c][k * kEach + i] / kEach;
+        for (int i = 0; i < kEach; ++i) variance += math::square(values[c][k * kEach + i] - mean) / kEach;
+        CHECK(fit.values[k * kParameters + c] == Near{mean, 2e-4});
+        CHECK(fit.values[k * kParameters + kColumns + c] == relative(std::sqrt(variance), 2e-4));
+        CHECK(fit.errors[k * kParameters + c] == relative(std::sqrt(variance / kEach), 2e-3));
+      }
+    }
+  }
+}
+
+}  // namespace
+}  // namespace bellfit::test
