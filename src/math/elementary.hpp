@@ -37,21 +37,40 @@ BELLFIT_INLINE Real times_two_to(Real value, Real rounded_with_rounder) {
                         (bit_cast<Bits>(rounded_with_rounder) << Format<Real>::kMantissaBits));
 }
 
-/// 2^x to 4e-14, for x up to 1000. Below -1000 it stays at about 2^-1000.
+#ifdef __CUDA_ARCH__
+/// 2^(sixteenths / 16), from a table that is one line of the cache.
+__device__ __forceinline__ double two_to_sixteenths(int sixteenths) {
+  // Each entry's high word lacks its index times 2^16, so that one addition puts that and the exponent in.
+  alignas(128) static constexpr double kTable[16] = {
+      0x1.0000000000000p+0, 0x1.fb5586cf9890fp-1, 0x1.f72b83c7d517bp-1, 0x1.f387a6e756238p-1,
+      0x1.f06fe0a31b715p-1, 0x1.edea64c123422p-1, 0x1.ebfdad5362a27p-1, 0x1.eab07dd485429p-1,
+      0x1.ea09e667f3bcdp-1, 0x1.ea11473eb0187p-1, 0x1.eace5422aa0dbp-1, 0x1.ec49182a3f090p-1,
+      0x1.ee89f995ad3adp-1, 0x1.f199bdd85529cp-1, 0x1.f5818dcfba487p-1, 0x1.fa4afa2a490dap-1};
+  const double entry = __ldg(kTable + (sixteenths & 15));
+  return __hiloint2double(__double2hiint(entry) + sixteenths * 65536, __double2loint(entry));
+}
+#endif
+
+/// 2^x to 4e-14, for x up to 1000. Below -1000 it stays at about 2^-1000. The polynomials are near-minimax
+/// fits.
 BELLFIT_INLINE double fast_exp2(double x) {
 #ifdef __CUDA_ARCH__
   // Negative doubles order as their high words do, and the integer unit has time to spare.
   x = __hiloint2double(min<unsigned>(__double2hiint(x), 0xC08F4000U), __double2loint(x));
+  constexpr double kRounder = Format<double>::kRounder / 16;
+  const double rounded = x + kRounder;
+  return two_to_sixteenths(__double2loint(rounded)) *
+         polynomial(x - (rounded - kRounder), 0.0013333845328468376, 0.00961833854927124, 0.05550410864923419,
+                    0.2402265068958167, 0.6931471805599474, 1.0);
 #else
   x = max(x, -1000.0);
-#endif
   const double rounded = x + Format<double>::kRounder;
   const double rest = x - (rounded - Format<double>::kRounder);
-  // A near-minimax fit on [-1/2, 1/2].
   return times_two_to(polynomial(rest, 1.0203121063391729e-07, 1.3255224878668817e-06, 1.525268684626772e-05,
                                  0.00015403455852453838, 0.0013333558179043112, 0.009618129159402558,
                                  0.055504108664760424, 0.2402265069581299, 0.6931471805599453, 1.0),
                       rounded);
+#endif
 }
 
 /// 2^x to 2e-7, for x up to 120. Below -125 it is 2^-125 or less.

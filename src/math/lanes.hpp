@@ -3,8 +3,9 @@
 // Those who work on one problem together: a single thread, or on the GPU all of a warp.
 //
 // Each lane runs all of the code, with its own copy of every local variable, and so takes the same branches
-// as the others. Memory that they share may be read anywhere, but is written only inside `each` and `once`,
-// before and after which they wait for one another. What runs in there is alone, and must use `Lanes{}`.
+// as the others. Memory that they share may be read anywhere, but is written only inside `each`, `assign` and
+// `once`, before and after which they wait for one another. What runs in there is alone, and must use
+// `Lanes{}`.
 
 #include "math/portable.hpp"
 
@@ -22,7 +23,6 @@ class Lanes {
 #endif
 
   BELLFIT_INLINE bool is_first() const { return lane_ == 0; }
-  BELLFIT_INLINE bool is_alone() const { return count_ == 1; }
 
   /// Calls `function(i)` for each i from `first` to below `end`, in any order.
   template <class Function>
@@ -35,6 +35,28 @@ class Lanes {
   template <class Function>
   BELLFIT_INLINE void each(int count, const Function& function) const {
     each(0, count, function);
+  }
+  /// Sets `to[i] = value_of(i)`, which may read no other entry that this sets. A GPU thread gets a few values
+  /// before it stores any, since a load cannot start before an earlier store that might be to the same place.
+  template <class Entries, class Function>
+  BELLFIT_INLINE void assign(int first, int end, const Entries& to, const Function& value_of) const {
+#if defined(__CUDA_ARCH__) && !defined(BELLFIT_STRUCTURE_IS_KNOWN)
+    constexpr int kAhead = 4;
+    meet();
+#pragma unroll 1
+    for (int i = first + lane_; i < end; i += kAhead * count_) {
+      decltype(value_of(0)) values[kAhead];
+#pragma unroll
+      for (int k = 0; k < kAhead; ++k) values[k] = value_of(i + k * count_ < end ? i + k * count_ : i);
+#pragma unroll
+      for (int k = 0; k < kAhead; ++k) {
+        if (i + k * count_ < end) to[i + k * count_] = values[k];
+      }
+    }
+    meet();
+#else
+    each(first, end, [&](int i) { to[i] = value_of(i); });
+#endif
   }
   template <class Function>
   BELLFIT_INLINE void once(const Function& function) const {

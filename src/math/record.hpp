@@ -44,19 +44,6 @@ struct Records {
   }
 };
 
-struct Matrix {
-  Vector entries;
-  int pitch;
-
-  BELLFIT_INLINE double& operator()(int row, int column) const { return entries[row * pitch + column]; }
-  /// The part that starts at this place on the diagonal.
-  BELLFIT_INLINE Matrix block(int first) const { return {entries + first * (pitch + 1), pitch}; }
-  BELLFIT_INLINE void add_symmetric(int a, int b, double value) const {
-    (*this)(a, b) += value;
-    if (a != b) (*this)(b, a) += value;
-  }
-};
-
 /// A row or a column of a matrix.
 struct Line {
   Vector entries;
@@ -65,12 +52,27 @@ struct Line {
   BELLFIT_INLINE double& operator[](int index) const { return entries[index * step]; }
 };
 
+struct Matrix {
+  Vector entries;
+  int pitch;
+
+  BELLFIT_INLINE double& operator()(int row, int column) const { return entries[row * pitch + column]; }
+  BELLFIT_INLINE Vector row(int index) const { return entries + index * pitch; }
+  BELLFIT_INLINE Line column(int index) const { return {entries + index, pitch}; }
+  /// The part that starts at this place on the diagonal.
+  BELLFIT_INLINE Matrix block(int first) const { return {entries + first * (pitch + 1), pitch}; }
+  BELLFIT_INLINE void add_symmetric(int a, int b, double value) const {
+    (*this)(a, b) += value;
+    if (a != b) (*this)(b, a) += value;
+  }
+};
+
 BELLFIT_INLINE void fill(Lanes lanes, Vector vector, int size, double value) {
   lanes.each(size, [&](int i) { vector[i] = value; });
 }
 template <class T>
 BELLFIT_INLINE void copy(Lanes lanes, Fields<T> from, int size, Fields<T> to) {
-  lanes.each(size, [&](int i) { to[i] = from[i]; });
+  lanes.assign(0, size, to, [&](int i) { return from[i]; });
 }
 
 }  // namespace bellfit::math

@@ -16,14 +16,12 @@ struct Derivatives {
   Vector held;     ///< for each component, the summed weight of the events that it accounts for
   Matrix hessian;  ///< its pitch is 0 if it is not wanted
 
-  BELLFIT_INLINE static constexpr int size(const Structure& structure, bool with_hessian) {
-    const int count = structure.parameter_count;
-    return count + structure.component_count + (with_hessian ? count * count : 0);
+  BELLFIT_INLINE static constexpr int size(int parameters, int components, bool with_hessian) {
+    return parameters + components + (with_hessian ? parameters * parameters : 0);
   }
   /// One after the other in so many fields.
-  BELLFIT_INLINE static Derivatives in(const Structure& structure, Vector fields, bool with_hessian) {
-    const int count = structure.parameter_count;
-    return {fields, fields + count, {fields + size(structure, false), with_hessian ? count : 0}};
+  BELLFIT_INLINE static Derivatives in(Vector fields, int parameters, int components, bool with_hessian) {
+    return {fields, fields + parameters, {fields + (parameters + components), with_hessian ? parameters : 0}};
   }
   BELLFIT_INLINE bool has_hessian() const { return hessian.pitch > 0; }
 };
@@ -47,7 +45,7 @@ BELLFIT_INLINE void pull_back_matrix(const Frame& frame, Vector parameters, Vect
     });
   };
   const int count = frame.structure.parameter_count;
-  frame.lanes.each(count, [&](int row) { pull_back(matrix.entries + row * matrix.pitch, 1); });
+  frame.lanes.each(count, [&](int row) { pull_back(matrix.row(row), 1); });
   frame.lanes.each(count, [&](int column) { pull_back(matrix.entries + column, matrix.pitch); });
 }
 

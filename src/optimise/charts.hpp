@@ -8,7 +8,7 @@ namespace bellfit::optimise {
 
 /// The role adds nothing, but where the structure is known it lets the compiler leave out the other charts.
 BELLFIT_INLINE bool has_chart(const Problem& problem, int j, Chart chart) {
-  if (problem.chart[j] != chart) return false;
+  if (problem.chart()[j] != chart) return false;
   const Role role = problem.parameter_of(j).role;
   return role == (chart == kPulled ? Role::kLocation
                   : chart == kTanh ? Role::kCorrelation
@@ -19,18 +19,18 @@ BELLFIT_INLINE bool has_chart(const Problem& problem, int j, Chart chart) {
 BELLFIT_HD inline bool is_dormant(const Problem& problem, int p) {
   const model::Parameter& parameter = problem.structure.parameters[p];
   if (parameter.role == Role::kAmplitude) return false;
-  if (problem.point[problem.structure.components[parameter.component].amplitude()] == 0) return true;
+  if (problem.point()[problem.structure.components[parameter.component].amplitude()] == 0) return true;
   return parameter.role == Role::kCorrelation &&
-         (problem.point[problem.width_parameter(parameter.component, parameter.column)] == 0 ||
-          problem.point[problem.width_parameter(parameter.component, parameter.other_column)] == 0);
+         (problem.point()[problem.width_parameter(parameter.component, parameter.column)] == 0 ||
+          problem.point()[problem.width_parameter(parameter.component, parameter.other_column)] == 0);
 }
 
 /// Whether the window cuts deep into a Gaussian. Then mean and sigma run along a curved valley, which is
 /// straight in the natural parameters, mean / sigma^2 and 1 / sigma^2.
 BELLFIT_HD inline bool is_cut(const Problem& problem, int k, int c) {
   const Interval window = problem.frame.layout.bounds[c];
-  const double mean = problem.point[problem.structure.components[k].first + c];
-  const double sigma = problem.point[problem.width_parameter(k, c)];
+  const double mean = problem.point()[problem.structure.components[k].first + c];
+  const double sigma = problem.point()[problem.width_parameter(k, c)];
   const bool is_bounded = std::isfinite(window.lo) || std::isfinite(window.hi);
   return problem.structure.components[k].shape == model::kGaussShape && is_bounded &&
          sigma > 3 * problem.frame.typical_error(c) &&
@@ -55,7 +55,7 @@ BELLFIT_HD inline Chart choose_chart(const Problem& problem, int j) {
       const int width = width_variable(problem, j);
       const bool is_loose =
           problem.limits(j).lo == -math::kInfinity && problem.limits(j).hi == math::kInfinity;
-      return is_loose && width != kNone && problem.chart[width] == kPrecision ? kPulled : kLinear;
+      return is_loose && width != kNone && problem.chart()[width] == kPrecision ? kPulled : kLinear;
     }
     case Role::kCorrelation:
       return problem.structure.errors ? kLinear : kTanh;
@@ -74,7 +74,7 @@ BELLFIT_HD inline double choose_scale(const Problem& problem, int j) {
   switch (parameter.role) {
     case Role::kLocation:
     case Role::kWidth: {
-      const double sigma = problem.point[problem.width_parameter(parameter.component, c)];
+      const double sigma = problem.point()[problem.width_parameter(parameter.component, c)];
       const double width = problem.structure.errors ? std::hypot(sigma, frame.typical_error(c)) : sigma;
       if (parameter.role == Role::kWidth || !is_cut(problem, parameter.component, c)) return width;
       const double lever = sigma / math::max(frame.events.spread(c), 0.01 * sigma);
@@ -101,7 +101,7 @@ BELLFIT_HD inline double step_to(const Problem& problem, int j, double value) {
   }
   if (has_chart(problem, j, kTanh)) {
     if (std::abs(value) >= 1) return value * math::kInfinity;
-    return (std::atanh(value) - std::atanh(from)) * problem.scale[j];
+    return (std::atanh(value) - std::atanh(from)) * problem.scale()[j];
   }
   return has_chart(problem, j, kPrecision) ? from / 2 * (1 - math::square(from / value)) : value - from;
 }
@@ -110,17 +110,17 @@ BELLFIT_HD inline double step_to(const Problem& problem, int j, double value) {
 BELLFIT_HD inline double value_after(const Problem& problem, int j, double share) {
   const Interval bounds = problem.limits(j);
   const double from = problem.value(j);
-  const double step = share * problem.step[j];
+  const double step = share * problem.step()[j];
   if (step == 0) return from;
-  if (step <= problem.lowest_step[j] && step <= step_to(problem, j, bounds.lo)) return bounds.lo;
-  if (step >= problem.highest_step[j] && step >= step_to(problem, j, bounds.hi)) return bounds.hi;
+  if (step <= problem.lowest_step()[j] && step <= step_to(problem, j, bounds.lo)) return bounds.lo;
+  if (step >= problem.highest_step()[j] && step >= step_to(problem, j, bounds.hi)) return bounds.hi;
   double value = from + step;
   if (has_chart(problem, j, kLogarithm)) value = from * std::exp(step / from);
-  if (has_chart(problem, j, kTanh)) value = std::tanh(std::atanh(from) + step / problem.scale[j]);
+  if (has_chart(problem, j, kTanh)) value = std::tanh(std::atanh(from) + step / problem.scale()[j]);
   if (has_chart(problem, j, kPrecision)) value = from / std::sqrt(1 - 2 * step / from);
   if (has_chart(problem, j, kPulled)) {
     const int width = width_variable(problem, j);
-    value = from + step / (1 - 2 * share * problem.step[width] / problem.value(width));
+    value = from + step / (1 - 2 * share * problem.step()[width] / problem.value(width));
   }
   return math::clamp(value, bounds.lo, bounds.hi);
 }
@@ -132,7 +132,7 @@ BELLFIT_HD inline void limit_step(const Problem& problem, int j) {
   double lo = -math::kInfinity;
   double hi = math::kInfinity;
   if (has_chart(problem, j, kLogarithm) || has_chart(problem, j, kTanh)) {
-    lo = -(hi = 2 * problem.scale[j]);
+    lo = -(hi = 2 * problem.scale()[j]);
   } else if (has_chart(problem, j, kPrecision)) {
     hi = 0.42 * value;
   } else if (parameter.role == Role::kCorrelation) {
@@ -143,23 +143,23 @@ BELLFIT_HD inline void limit_step(const Problem& problem, int j) {
     lo = -0.9 * value;  // At 0 its correlations could no longer turn to the sign that lets it grow.
   } else if (parameter.role == Role::kAmplitude && value > 0 &&
              problem.structure.components[parameter.component].free_size > 0 &&
-             problem.held_events[parameter.component] > 0.3 * problem.unit) {
+             problem.held_events()[parameter.component] > 0.3 * problem.unit) {
     lo = -0.8 * value;  // At 0 its shape could no longer move to where it is needed.
   }
-  problem.lowest_step[j] = math::max(lo, step_to(problem, j, problem.limits(j).lo));
-  problem.highest_step[j] = math::min(hi, step_to(problem, j, problem.limits(j).hi));
+  problem.lowest_step()[j] = math::max(lo, step_to(problem, j, problem.limits(j).lo));
+  problem.highest_step()[j] = math::min(hi, step_to(problem, j, problem.limits(j).hi));
 }
 
 /// The chain rule's second term: the gradient times the chart's own curvature.
 BELLFIT_HD inline void bend_hessian(const Problem& problem, int j) {
-  const double slope = problem.gradient[j];
+  const double slope = problem.gradient()[j];
   const double value = problem.value(j);
-  if (has_chart(problem, j, kLogarithm)) problem.hessian(j, j) -= slope / value;
-  if (has_chart(problem, j, kTanh)) problem.hessian(j, j) += 2 * value * slope / problem.scale[j];
-  if (has_chart(problem, j, kPrecision)) problem.hessian(j, j) -= 3 * slope / value;
+  if (has_chart(problem, j, kLogarithm)) problem.hessian()(j, j) -= slope / value;
+  if (has_chart(problem, j, kTanh)) problem.hessian()(j, j) += 2 * value * slope / problem.scale()[j];
+  if (has_chart(problem, j, kPrecision)) problem.hessian()(j, j) -= 3 * slope / value;
   if (has_chart(problem, j, kPulled)) {
     const int width = width_variable(problem, j);
-    problem.hessian.add_symmetric(j, width, -2 * slope / problem.value(width));
+    problem.hessian().add_symmetric(j, width, -2 * slope / problem.value(width));
   }
 }
 
@@ -167,7 +167,7 @@ BELLFIT_HD inline void bend_hessian(const Problem& problem, int j) {
 /// heavily damped step much like one of EM.
 BELLFIT_HD inline double complete_information(const Problem& problem, int j, double events) {
   events = math::max(events, problem.unit);
-  if (problem.parameter_of(j).role != Role::kAmplitude) return events / math::square(problem.scale[j]);
+  if (problem.parameter_of(j).role != Role::kAmplitude) return events / math::square(problem.scale()[j]);
   const double per_amplitude = problem.structure.extended ? 1 : problem.frame.events.absolute_weight();
   return math::square(per_amplitude) / math::max(std::abs(problem.value(j)) * per_amplitude, problem.unit);
 }
@@ -183,7 +183,7 @@ BELLFIT_INLINE bool is_constrained(const Problem& problem, int j) {
 /// Sets up the charts at a new point whose gradient and Hessian are by the plain variables.
 BELLFIT_OUTLINED void set_up_charts(const Problem& problem) {
   problem.each_variable([&](int j) {
-    if (problem.parameter_of(j).role != Role::kLocation) problem.chart[j] = choose_chart(problem, j);
+    if (problem.parameter_of(j).role != Role::kLocation) problem.chart()[j] = choose_chart(problem, j);
   });
   problem.each_variable([&](int j) {
     bool has_effect = is_constrained(problem, j);
@@ -191,12 +191,12 @@ BELLFIT_OUTLINED void set_up_charts(const Problem& problem) {
     each_copy(problem.structure, j, [&](int p) {
       if (is_dormant(problem, p)) return;
       has_effect = true;
-      events += std::abs(problem.held_events[problem.structure.parameters[p].component]);
+      events += std::abs(problem.held_events()[problem.structure.parameters[p].component]);
     });
-    problem.resting_freedom[j] = has_effect ? kMoving : kDormant;
-    if (problem.parameter_of(j).role == Role::kLocation) problem.chart[j] = choose_chart(problem, j);
-    problem.scale[j] = choose_scale(problem, j);
-    problem.metric[j] = complete_information(problem, j, events);
+    problem.resting_freedom()[j] = has_effect ? kMoving : kDormant;
+    if (problem.parameter_of(j).role == Role::kLocation) problem.chart()[j] = choose_chart(problem, j);
+    problem.scale()[j] = choose_scale(problem, j);
+    problem.metric()[j] = complete_information(problem, j, events);
     limit_step(problem, j);
     bend_hessian(problem, j);
   });

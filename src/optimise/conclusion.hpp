@@ -22,12 +22,12 @@ BELLFIT_HD inline double merit_of(const Progress& progress, double unit) {
 /// Replaces `hessian` by the covariance of the variables. Those on a bound or dormant have none.
 BELLFIT_OUTLINED void invert_hessian(const Problem& problem) {
   problem.each_variable(
-      [&](int j) { problem.freedom[j] = problem.is_on_bound(j) ? kPinned : problem.resting_freedom[j]; });
+      [&](int j) { problem.freedom()[j] = problem.is_on_bound(j) ? kPinned : problem.resting_freedom()[j]; });
   const NewtonSystem system(problem, 0);
   problem.progress.has_errors = problem.progress.has_errors && system.factorise();
   if (!problem.progress.has_errors) return;
   problem.each_variable([&](int j) {
-    const math::Line column{problem.hessian.entries + j, problem.variables};
+    const math::Line column = problem.hessian().column(j);
     for (int i = 0; i < problem.variables; ++i) column[i] = i == j ? 1 : 0;
     system.solve({}, column);
   });
@@ -37,12 +37,12 @@ BELLFIT_OUTLINED void invert_hessian(const Problem& problem) {
 /// evaluation's Hessian, and P is the constraints' Hessian.
 BELLFIT_OUTLINED void apply_sandwich(const Problem& problem) {
   const Structure& structure = problem.structure;
-  const Matrix scratch = problem.evaluation.hessian;
+  const Matrix scratch = problem.evaluation().hessian;
   problem.frame.lanes.each(structure.constraint_count, [&](int i) {
     const model::Constraint& constraint = problem.frame.layout.constraints[i];
     scratch(constraint.parameter, constraint.parameter) += 1 / math::square(constraint.deviation);
   });
-  fold(problem, scratch, 1, problem.factor);
+  fold(problem, scratch, 1, problem.factor());
   const auto multiply = [&](Matrix a, Matrix b, Matrix product) {
     problem.each_variable([&](int j) {
       for (int i = 0; i < problem.variables; ++i) {
@@ -52,10 +52,10 @@ BELLFIT_OUTLINED void apply_sandwich(const Problem& problem) {
       }
     });
   };
-  multiply(problem.hessian, problem.factor, scratch);
-  multiply(scratch, problem.hessian, problem.factor);
-  math::copy(problem.frame.lanes, problem.factor.entries, math::square(problem.variables),
-             problem.hessian.entries);
+  multiply(problem.hessian(), problem.factor(), scratch);
+  multiply(scratch, problem.hessian(), problem.factor());
+  math::copy(problem.frame.lanes, problem.factor().entries, math::square(problem.variables),
+             problem.hessian().entries);
 }
 
 /// A finished fit as it is reported, with the components that no option tells apart put in order.
@@ -74,20 +74,20 @@ class Report {
   }
 
   BELLFIT_HD double value(int p) const {
-    const double value = problem_.point[source(p)];
+    const double value = problem_.point()[source(p)];
     // Two columns of lower rank have a correlation of exactly 1, which the barrier only approaches.
     return is_low_rank(p) && structure_.columns == 2 && std::abs(value) > 0.999 ? std::copysign(1.0, value)
                                                                                 : value;
   }
   BELLFIT_HD bool is_meaningless(int p) const {
     const int j = structure_.parameters[source(p)].variable;
-    return j != kNone && problem_.resting_freedom[j] == kDormant;
+    return j != kNone && problem_.resting_freedom()[j] == kDormant;
   }
   /// NaN unless both parameters have errors.
   BELLFIT_HD double covariance(int p, int q) const {
     if (!has_error(p) || !has_error(q)) return math::kNaN;
-    return problem_.hessian(structure_.parameters[source(p)].variable,
-                            structure_.parameters[source(q)].variable);
+    return problem_.hessian()(structure_.parameters[source(p)].variable,
+                              structure_.parameters[source(q)].variable);
   }
 
  private:
@@ -102,18 +102,18 @@ class Report {
   }
   BELLFIT_HD bool has_error(int p) const {
     const int j = structure_.parameters[source(p)].variable;
-    return problem_.progress.has_errors && j != kNone && !is_low_rank(p) && problem_.hessian(j, j) > 0;
+    return problem_.progress.has_errors && j != kNone && !is_low_rank(p) && problem_.hessian()(j, j) > 0;
   }
 
   /// Labelled Gaussians come narrowest first and others by their first mean; empty ones last.
   BELLFIT_HD double rank(int k) const {
     const Component& component = structure_.components[k];
-    if (problem_.point[component.amplitude()] == 0) return math::kInfinity;
-    if (!problem_.frame.layout.identities[k].labelled) return problem_.point[component.first];
+    if (problem_.point()[component.amplitude()] == 0) return math::kInfinity;
+    if (!problem_.frame.layout.identities[k].labelled) return problem_.point()[component.first];
     double log_volume = 0;
     for (int c = 0; c < structure_.columns; ++c) {
-      log_volume += std::log(
-          math::max(problem_.point[problem_.width_parameter(k, c)], 0.01 * problem_.frame.typical_error(c)));
+      log_volume += std::log(math::max(problem_.point()[problem_.width_parameter(k, c)],
+                                       0.01 * problem_.frame.typical_error(c)));
     }
     return log_volume;
   }

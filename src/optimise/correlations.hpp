@@ -69,18 +69,18 @@ BELLFIT_OUTLINED double add_barrier(const Problem& problem) {
   double sum = 0;
   for (int k = 0; k < structure.component_count; ++k) {
     if (!Correlations::are_free(structure, k)) continue;
-    const Correlations matrix(structure, k, problem.trial);
+    const Correlations matrix(structure, k, problem.trial());
     if (matrix.determinant() == 0) return -math::kInfinity;
     sum += barrier * std::log(matrix.determinant());
     const int first = Correlations::first(structure, k);
     problem.frame.lanes.each(first, first + Correlations::count(structure), [&](int p) {
       const int a = structure.parameters[p].column;
       const int b = structure.parameters[p].other_column;
-      problem.evaluation.gradient[p] += 2 * barrier * matrix.inverse(a, b);
+      problem.evaluation().gradient[p] += 2 * barrier * matrix.inverse(a, b);
       for (int q = first; q < first + Correlations::count(structure); ++q) {
         const int c = structure.parameters[q].column;
         const int d = structure.parameters[q].other_column;
-        problem.evaluation.hessian(p, q) -=
+        problem.evaluation().hessian(p, q) -=
             2 * barrier *
             (matrix.inverse(a, c) * matrix.inverse(b, d) + matrix.inverse(a, d) * matrix.inverse(b, c));
       }
@@ -94,8 +94,8 @@ BELLFIT_OUTLINED bool keeps_correlations_valid(const Problem& problem) {
   const Structure& structure = problem.structure;
   for (int k = 0; k < structure.component_count; ++k) {
     if (!Correlations::are_free(structure, k)) continue;
-    const double before = Correlations(structure, k, problem.point).determinant();
-    if (Correlations(structure, k, problem.trial).determinant() < 0.005 * before) return false;
+    const double before = Correlations(structure, k, problem.point()).determinant();
+    if (Correlations(structure, k, problem.trial()).determinant() < 0.005 * before) return false;
   }
   return true;
 }
@@ -104,8 +104,8 @@ BELLFIT_OUTLINED bool keeps_correlations_valid(const Problem& problem) {
 BELLFIT_OUTLINED void mark_low_rank(const Problem& problem) {
   for (int k = 0; k < problem.structure.component_count; ++k) {
     if (!Correlations::are_free(problem.structure, k)) continue;
-    const Correlations matrix(problem.structure, k, problem.point);
-    if (matrix.determinant() < 0.2 * problem.last_determinant[k] || matrix.is_degenerate())
+    const Correlations matrix(problem.structure, k, problem.point());
+    if (matrix.determinant() < 0.2 * problem.last_determinant()[k] || matrix.is_degenerate())
       problem.progress.low_rank |= 1U << k;
   }
 }
@@ -121,8 +121,8 @@ BELLFIT_OUTLINED bool lower_barrier(const Problem& problem) {
   double smallest = 1;
   for (int k = 0; k < problem.structure.component_count; ++k) {
     if (!Correlations::are_free(problem.structure, k)) continue;
-    const double determinant = Correlations(problem.structure, k, problem.point).determinant();
-    problem.frame.lanes.once([&] { problem.last_determinant[k] = determinant; });
+    const double determinant = Correlations(problem.structure, k, problem.point()).determinant();
+    problem.frame.lanes.once([&] { problem.last_determinant()[k] = determinant; });
     smallest = math::min(smallest, determinant);
   }
   progress.barrier = smallest > 0.5 && !is_search ? 1e-9 : progress.barrier / 100;
@@ -132,7 +132,7 @@ BELLFIT_OUTLINED bool lower_barrier(const Problem& problem) {
 /// The strongest that the trial's correlations of two columns with any third one imply.
 BELLFIT_HD inline double implied_correlation(const Problem& problem, const model::Parameter& parameter) {
   const int columns = problem.structure.columns;
-  const Vector rho = problem.trial + Correlations::first(problem.structure, parameter.component);
+  const Vector rho = problem.trial() + Correlations::first(problem.structure, parameter.component);
   double implied = 0;
   for (int c = 0; c < columns; ++c) {
     if (c == parameter.column || c == parameter.other_column) continue;
@@ -150,7 +150,7 @@ BELLFIT_OUTLINED void repair_correlations(const Problem& problem) {
   const auto is_valid = [&] {
     for (int k = 0; k < structure.component_count; ++k) {
       if (Correlations::are_free(structure, k) &&
-          Correlations(structure, k, problem.trial).determinant() == 0)
+          Correlations(structure, k, problem.trial()).determinant() == 0)
         return false;
     }
     return true;
@@ -159,12 +159,12 @@ BELLFIT_OUTLINED void repair_correlations(const Problem& problem) {
   for (int attempt = 0; attempt < 24 && !is_valid(); ++attempt, pull = math::min(4 * pull, 0.5)) {
     problem.each_variable([&](int j) {
       const model::Parameter& parameter = problem.parameter_of(j);
-      double& value = problem.target[j] = problem.trial[structure.variables[j].parameter];
+      double& value = problem.target()[j] = problem.trial()[structure.variables[j].parameter];
       if (parameter.role != Role::kCorrelation || j == problem.progress.held) return;
       const double goal = attempt < 12 ? 0 : implied_correlation(problem, parameter);
       value = problem.within_limits(j, value + pull * (goal - value));
     });
-    problem.each_variable([&](int j) { problem.try_value(j, problem.target[j]); });
+    problem.each_variable([&](int j) { problem.try_value(j, problem.target()[j]); });
   }
 }
 

@@ -65,7 +65,9 @@ class Pivot {
 /// bound leave it only if they must. False if nothing was missing.
 BELLFIT_INLINE bool share_missing_fraction(const Problem& problem) {
   const Structure& structure = problem.structure;
-  const auto fraction = [&](int k) -> double& { return problem.trial[structure.components[k].amplitude()]; };
+  const auto fraction = [&](int k) -> double& {
+    return problem.trial()[structure.components[k].amplitude()];
+  };
   double missing = 1;
   for (int k = 0; k < structure.component_count; ++k) missing -= fraction(k);
   if (std::abs(missing) < 5e-16) return false;

@@ -32,7 +32,7 @@ BELLFIT_HD inline void begin_search(const Problem& problem, int variable, double
   problem.progress.held = kNone;
   Search& search = problem.progress.search;
   search.direction = direction;
-  search.best_value = problem.trial[problem.structure.variables[variable].parameter];
+  search.best_value = problem.trial()[problem.structure.variables[variable].parameter];
   search.best_log_likelihood = log_likelihood;
   search.drop = drop;
   search.first_distance = std::sqrt(2 * drop) * error;
@@ -60,13 +60,13 @@ class IntervalEnd {
   BELLFIT_OUTLINED void resume() const {
     Progress& progress = problem_.progress;
     if (++search_.rounds > 80 || (progress.fresh && search_.rounds == 1)) return;
-    const double distance = distance_of(problem_.point);
+    const double distance = distance_of(problem_.point());
     if (progress.fresh)
-      return move_to((distance + distance_of(problem_.trial)) / 2, false);  // It was no model.
+      return move_to((distance + distance_of(problem_.trial())) / 2, false);  // It was no model.
     if (progress.collapsed && !has_thin_component(problem_)) return;
 
-    const double slope =
-        -search_.direction * Pivot(problem_, problem_.resting_freedom).slope_along(held_, problem_.gradient);
+    const double slope = -search_.direction *
+                         Pivot(problem_, problem_.resting_freedom()).slope_along(held_, problem_.gradient());
     if (search_.rounds == 1) return move_to(first_distance(slope), true);
     const double goal = std::sqrt(2 * search_.drop);
     const double root = std::sqrt(2 * math::max(search_.best_log_likelihood - progress.log_likelihood, 0.0));
@@ -112,12 +112,12 @@ class IntervalEnd {
   /// Without an error, where the slope and the curvature at the point would reach the drop.
   BELLFIT_HD double first_distance(double slope) const {
     if (!(search_.first_distance > 0)) {
-      const double curvature = math::max(problem_.hessian(held_, held_), 0.0);
+      const double curvature = math::max(problem_.hessian()(held_, held_), 0.0);
       const double rise = math::max(slope, 0.0);
       const double reach = 2 * search_.drop / (rise + std::sqrt(rise * rise + 2 * curvature * search_.drop));
-      search_.first_distance = math::min(reach, 2 * problem_.scale[held_]);
+      search_.first_distance = math::min(reach, 2 * problem_.scale()[held_]);
     }
-    return search_.first_distance = math::min(search_.first_distance, 4 * problem_.scale[held_]);
+    return search_.first_distance = math::min(search_.first_distance, 4 * problem_.scale()[held_]);
   }
 
   BELLFIT_HD void finish(double distance) const {
@@ -131,13 +131,14 @@ class IntervalEnd {
     if (move == 0 || !system.factorise()) return;
     const Pivot& pivot = system.pivot();
     problem_.each_variable([&](int j) {
-      problem_.step[j] = j == held_ ? move : pivot.is(j) ? -move * pivot.share(held_) : 0;
+      problem_.step()[j] = j == held_ ? move : pivot.is(j) ? -move * pivot.share(held_) : 0;
     });
     system.aim(false);
-    const double size = math::max(size_of(problem_, problem_.target), 1.0);
+    const double size = math::max(size_of(problem_, problem_.target()), 1.0);
     problem_.each_variable([&](int j) {
-      const double response = problem_.step[j] + problem_.target[j] / size;
-      problem_.step[j] = math::clamp(response, 0.9 * problem_.lowest_step[j], 0.9 * problem_.highest_step[j]);
+      const double response = problem_.step()[j] + problem_.target()[j] / size;
+      problem_.step()[j] =
+          math::clamp(response, 0.9 * problem_.lowest_step()[j], 0.9 * problem_.highest_step()[j]);
     });
   }
 
@@ -147,12 +148,12 @@ class IntervalEnd {
     // From a width of 0 it could not find the correlation that may now let it grow.
     if (parameter.role == Role::kWidth && value == 0 &&
         Correlations::are_free(problem_.structure, parameter.component))
-      return math::min(0.3 * problem_.scale[j], problem_.limits(j).hi);
+      return math::min(0.3 * problem_.scale()[j], problem_.limits(j).hi);
     return value;
   }
 
   BELLFIT_OUTLINED void move_to(double distance, bool with_response) const {
-    const double from = distance_of(problem_.point);
+    const double from = distance_of(problem_.point());
     distance = math::min(distance, is_open() ? from + 0.9 * (room() - from) : room());
     const double value = distance >= room() ? bound() : search_.best_value + search_.direction * distance;
     plan_response(with_response ? value - problem_.value(held_) : 0);

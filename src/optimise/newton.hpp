@@ -13,19 +13,19 @@ BELLFIT_INLINE void pin_resting_variables(const Problem& problem) {
   const int held = problem.progress.held;
   if (held != kNone) {
     problem.each_variable(
-        [&](int j) { problem.resting_freedom[j] = j == held ? kPinned : problem.resting_freedom[j]; });
+        [&](int j) { problem.resting_freedom()[j] = j == held ? kPinned : problem.resting_freedom()[j]; });
   }
-  const Pivot pivot(problem, problem.resting_freedom);
+  const Pivot pivot(problem, problem.resting_freedom());
   problem.each_variable([&](int j) {
-    if (problem.resting_freedom[j] != kMoving || pivot.is(j) || !problem.is_on_bound(j)) return;
-    if (problem.parameter_of(j).role == Role::kWidth && problem.value(j) == 0 && problem.gradient[j] == 0 &&
-        problem.hessian(j, j) < 0) {
+    if (problem.resting_freedom()[j] != kMoving || pivot.is(j) || !problem.is_on_bound(j)) return;
+    if (problem.parameter_of(j).role == Role::kWidth && problem.value(j) == 0 && problem.gradient()[j] == 0 &&
+        problem.hessian()(j, j) < 0) {
       // Without a correlation log L is even in sigma, so its slope at 0 vanishes even where it rises. Lend it
       // one.
-      problem.gradient[j] = -0.3 * problem.hessian(j, j) * problem.scale[j];
+      problem.gradient()[j] = -0.3 * problem.hessian()(j, j) * problem.scale()[j];
     }
     const double inwards = problem.value(j) <= problem.limits(j).lo ? 1 : -1;
-    if (inwards * pivot.slope_along(j, problem.gradient) <= 0) problem.resting_freedom[j] = kPinned;
+    if (inwards * pivot.slope_along(j, problem.gradient()) <= 0) problem.resting_freedom()[j] = kPinned;
   });
 }
 
@@ -34,14 +34,14 @@ BELLFIT_INLINE bool advance_to_bound(const Problem& problem) {
   double share = 1;
   int blocker = kNone;
   const auto bound = [&](int j) {
-    const double lowest = problem.lowest_step[j];
-    const double highest = problem.highest_step[j];
-    return problem.target[j] > 0 ? highest : lowest;
+    const double lowest = problem.lowest_step()[j];
+    const double highest = problem.highest_step()[j];
+    return problem.target()[j] > 0 ? highest : lowest;
   };
   BELLFIT_UNROLL_IF_KNOWN
   for (int j = 0; j < problem.variables; ++j) {
-    const double move = problem.target[j];
-    const double way = bound(j) - problem.step[j];
+    const double move = problem.target()[j];
+    const double way = bound(j) - problem.step()[j];
     if (move == 0 || (move > 0 ? way > move : way < move)) continue;
     const double room = math::max(way / move, 0.0);
     if (room < share) {
@@ -50,23 +50,23 @@ BELLFIT_INLINE bool advance_to_bound(const Problem& problem) {
     }
   }
   problem.each_variable([&](int j) {
-    problem.step[j] = j == blocker ? bound(j) : problem.step[j] + share * problem.target[j];
-    problem.freedom[j] = j == blocker ? kPinned : problem.freedom[j];
+    problem.step()[j] = j == blocker ? bound(j) : problem.step()[j] + share * problem.target()[j];
+    problem.freedom()[j] = j == blocker ? kPinned : problem.freedom()[j];
   });
   return blocker != kNone;
 }
 
 BELLFIT_INLINE void clear_step(const Problem& problem) {
   problem.each_variable([&](int j) {
-    problem.freedom[j] = problem.resting_freedom[j];
-    problem.step[j] = 0;
+    problem.freedom()[j] = problem.resting_freedom()[j];
+    problem.step()[j] = 0;
   });
 }
 
 /// The largest entry of a move, in scales.
 BELLFIT_INLINE double size_of(const Problem& problem, Vector move) {
   double size = 0;
-  problem.each_variable([&](int j) { size = math::max(std::abs(move[j]) / problem.scale[j], size); });
+  problem.each_variable([&](int j) { size = math::max(std::abs(move[j]) / problem.scale()[j], size); });
   return problem.frame.lanes.largest(size);
 }
 
@@ -81,25 +81,25 @@ BELLFIT_OUTLINED bool plan_step(const Problem& problem, double damping) {
     if (first && damping == 0) {
       double edm = 0;
       for (int j = 0; j < problem.variables; ++j)
-        edm += problem.target[j] != 0 ? problem.gradient[j] * problem.target[j] / 2 : 0;
+        edm += problem.target()[j] != 0 ? problem.gradient()[j] * problem.target()[j] / 2 : 0;
       problem.progress.edm = edm;
     }
     blocked = advance_to_bound(problem);
   }
-  problem.progress.step_size = size_of(problem, problem.step);
+  problem.progress.step_size = size_of(problem, problem.step());
   return true;
 }
 
 /// What the quadratic model gains by `share` of the planned step.
 BELLFIT_INLINE double predicted_gain(const Problem& problem, double share) {
   problem.each_variable([&](int i) {
-    double slope = problem.gradient[i];
+    double slope = problem.gradient()[i];
     for (int j = 0; j < problem.variables; ++j)
-      slope -= problem.step[j] != 0 ? problem.hessian(j, i) * share * problem.step[j] / 2 : 0;
-    problem.target[i] = problem.step[i] != 0 ? slope * share * problem.step[i] : 0;
+      slope -= problem.step()[j] != 0 ? problem.hessian()(j, i) * share * problem.step()[j] / 2 : 0;
+    problem.target()[i] = problem.step()[i] != 0 ? slope * share * problem.step()[i] : 0;
   });
   double gain = 0;
-  for (int i = 0; i < problem.variables; ++i) gain += problem.target[i];
+  for (int i = 0; i < problem.variables; ++i) gain += problem.target()[i];
   return gain;
 }
 

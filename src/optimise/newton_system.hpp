@@ -10,13 +10,13 @@ namespace bellfit::optimise {
 class NewtonSystem {
  public:
   BELLFIT_INLINE NewtonSystem(const Problem& problem, double damping)
-      : problem_(problem), size_(problem.variables), damping_(damping), pivot_(problem, problem.freedom) {
+      : problem_(problem), size_(problem.variables), damping_(damping), pivot_(problem, problem.freedom()) {
     problem.each_variable([&](int j) {
-      problem.pivot_shares[j] = pivot_.share(j);
-      problem.pivot_row[j] = pivot_.entry_of(math::Line{problem.hessian.entries + j, size_}) +
-                             (pivot_.is(j) ? damping * problem.metric[j] : 0);
+      problem.pivot_shares()[j] = pivot_.share(j);
+      problem.pivot_row()[j] =
+          pivot_.entry_of(problem.hessian().column(j)) + (pivot_.is(j) ? damping * problem.metric()[j] : 0);
     });
-    pivot_diagonal_ = pivot_.entry_of(problem.pivot_row);
+    pivot_diagonal_ = pivot_.entry_of(problem.pivot_row());
   }
 
   BELLFIT_INLINE const Pivot& pivot() const { return pivot_; }
@@ -24,7 +24,7 @@ class NewtonSystem {
   /// False unless the matrix is positive definite, by a margin that does not depend on the columns' units:
   /// each entry of D must stand out of its row's rounding, and must mean an error of less than 1e5 scales.
   BELLFIT_OUTLINED bool factorise() const {
-    const Matrix factor = problem_.factor;
+    const Matrix factor = problem_.factor();
     const Lanes lanes = problem_.frame.lanes;
     double least = math::kInfinity;
     BELLFIT_UNROLL_IF_KNOWN
@@ -35,16 +35,15 @@ class NewtonSystem {
       });
       double inverse = 0;
       if (is_used) {
-        const double scale2 = math::square(problem_.scale[column]);
+        const double scale2 = math::square(problem_.scale()[column]);
         const double rest = factor(column, column);
         if (!((rest - 1e-12 * std::abs(reduced(column, column))) * scale2 > 1e-10 * problem_.unit))
           return false;
         least = math::min(least, rest * scale2);
         inverse = 1 / rest;
       }
-      lanes.each(column, size_, [&](int row) {
-        factor(column, row) = row == column ? inverse : factor(row, column) * inverse;
-      });
+      lanes.assign(column, size_, factor.row(column),
+                   [&](int row) { return row == column ? inverse : factor(row, column) * inverse; });
     }
     problem_.progress.least_information = least;
     return true;
@@ -52,20 +51,20 @@ class NewtonSystem {
 
   /// Replaces a force on each variable by the move that it causes, which is 0 for those that do not move.
   BELLFIT_OUTLINED void solve(Lanes lanes, math::Line x) const {
-    const Matrix factor = problem_.factor;
+    const Matrix factor = problem_.factor();
     const double pivot_force = pivot_.entry_of(x);
     lanes.each(size_, [&](int j) { x[j] = takes_part(j) ? x[j] - share(j) * pivot_force : 0; });
     BELLFIT_UNROLL_IF_KNOWN
     for (int k = 0; k < size_; ++k) {
       const double force = x[k];
-      if (force != 0) lanes.each(k + 1, size_, [&](int j) { x[j] -= factor(k, j) * force; });
+      if (force != 0) lanes.assign(k + 1, size_, x, [&](int j) { return x[j] - factor(k, j) * force; });
     }
     double pivot_move = 0;
     BELLFIT_UNROLL_IF_KNOWN
     for (int k = size_ - 1; k >= 0; --k) {
       const double move = x[k] * factor(k, k);
       pivot_move -= share(k) * move;
-      lanes.each(k, [&](int j) { x[j] -= factor(k, j) * move; });
+      lanes.assign(0, k, x, [&](int j) { return x[j] - factor(k, j) * move; });
     }
     lanes.each(size_, [&](int j) {
       x[j] = takes_part(j) ? x[j] * factor(j, j) : pivot_.is(j) ? pivot_move : 0;
@@ -75,31 +74,31 @@ class NewtonSystem {
   /// Sets `target` to the move from `step` to the damped quadratic model's maximum.
   BELLFIT_INLINE void aim(bool from_zero) const {
     problem_.each_variable([&](int i) {
-      double force = problem_.gradient[i];
+      double force = problem_.gradient()[i];
       BELLFIT_UNROLL_IF_KNOWN
       for (int j = 0; j < size_; ++j) {
         if (from_zero) break;
-        if (problem_.step[j] != 0) force -= damped(j, i) * problem_.step[j];
+        if (problem_.step()[j] != 0) force -= damped(j, i) * problem_.step()[j];
       }
-      problem_.target[i] = force;
+      problem_.target()[i] = force;
     });
-    solve(problem_.frame.lanes, {problem_.target});
+    solve(problem_.frame.lanes, {problem_.target()});
   }
 
  private:
-  BELLFIT_INLINE bool takes_part(int j) const { return problem_.freedom[j] == kMoving && !pivot_.is(j); }
-  BELLFIT_INLINE double share(int j) const { return problem_.pivot_shares[j]; }
+  BELLFIT_INLINE bool takes_part(int j) const { return problem_.freedom()[j] == kMoving && !pivot_.is(j); }
+  BELLFIT_INLINE double share(int j) const { return problem_.pivot_shares()[j]; }
   BELLFIT_INLINE double damped(int i, int j) const {
-    return i == j ? problem_.hessian(i, j) + damping_ * problem_.metric[i] : problem_.hessian(i, j);
+    return i == j ? problem_.hessian()(i, j) + damping_ * problem_.metric()[i] : problem_.hessian()(i, j);
   }
   BELLFIT_INLINE double reduced(int i, int j) const {
     if (share(i) == 0 && share(j) == 0) return damped(i, j);
-    return damped(i, j) - share(i) * problem_.pivot_row[j] -
-           share(j) * (problem_.pivot_row[i] - share(i) * pivot_diagonal_);
+    return damped(i, j) - share(i) * problem_.pivot_row()[j] -
+           share(j) * (problem_.pivot_row()[i] - share(i) * pivot_diagonal_);
   }
   /// An entry of L D, from the columns before it.
   BELLFIT_INLINE double remainder(int row, int column) const {
-    const Matrix factor = problem_.factor;
+    const Matrix factor = problem_.factor();
     double rest = reduced(column, row);
     for (int k = 0; k < column; ++k) rest -= factor(column, k) * factor(k, row);
     return rest;

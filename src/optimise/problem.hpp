@@ -3,19 +3,17 @@
 // The state of one maximisation. It lives on the device between the passes over the events.
 
 #include "bellfit/status.hpp"
-#include "model/chain_rule.hpp"
+#include "optimise/workspace.hpp"
 
 namespace bellfit::optimise {
 
 using math::Lanes;
-using math::Matrix;
-using math::Vector;
+
 using model::Component;
 using model::Frame;
 using model::kNone;
 using model::Layout;
 using model::Role;
-using model::Structure;
 
 /// How a variable's step becomes a new value. Newton's method is much better in the curved ones, which also
 /// cannot leave the role's range.
@@ -75,65 +73,6 @@ struct alignas(16) Progress {
   Search search{};
 };
 
-struct Workspace {
-  // These last from step to step.
-  Vector trial;             ///< the parameters to evaluate
-  Vector point;             ///< the best parameters so far, to which all down to `resting_freedom` belongs
-  Vector held_events;       ///< by component
-  Vector last_determinant;  ///< by component
-  // By variable, in the charts:
-  Vector gradient;  ///< of the objective
-  Vector scale;     ///< a move of this size changes the model noticeably
-  Vector metric;    ///< what damping adds to the Hessian's diagonal
-  Vector lowest_step, highest_step;
-  Matrix hessian;  ///< of minus the objective
-  math::Fields<int> chart, resting_freedom;
-
-  // These do not.
-  model::Derivatives evaluation;  ///< at the trial
-  Vector step, target, pivot_shares, pivot_row;
-  Matrix factor;
-  math::Fields<int> freedom;
-
-  struct Size {
-    int numbers;
-    int integers;
-  };
-  BELLFIT_HD static constexpr Size lasting_size(const Structure& structure) {
-    const int free = structure.variable_count;
-    return {2 * structure.parameter_count + 2 * structure.component_count + free * (5 + free), 2 * free};
-  }
-  BELLFIT_HD static constexpr Size size(const Structure& structure) {
-    const int free = structure.variable_count;
-    return {lasting_size(structure).numbers + model::Derivatives::size(structure, true) + free * (4 + free),
-            3 * free};
-  }
-
-  BELLFIT_INLINE Workspace(const Structure& structure, Vector numbers, math::Fields<int> integers) {
-    const int free = structure.variable_count;
-    const auto take = [&](int count) { return (numbers = numbers + count) + -count; };
-    trial = take(structure.parameter_count);
-    point = take(structure.parameter_count);
-    held_events = take(structure.component_count);
-    last_determinant = take(structure.component_count);
-    gradient = take(free);
-    scale = take(free);
-    metric = take(free);
-    lowest_step = take(free);
-    highest_step = take(free);
-    hessian = {take(free * free), free};
-    evaluation = model::Derivatives::in(structure, take(model::Derivatives::size(structure, true)), true);
-    step = take(free);
-    target = take(free);
-    pivot_shares = take(free);
-    pivot_row = take(free);
-    factor = {take(free * free), free};
-    chart = integers;
-    resting_freedom = integers + free;
-    freedom = integers + 2 * free;
-  }
-};
-
 /// A variable's weight in the sum of the fractions, which must stay 1.
 BELLFIT_INLINE double fraction_copies(const Structure& structure, int variable) {
   const model::Variable& own = structure.variables[variable];
@@ -158,15 +97,14 @@ struct Problem : Workspace {
   Frame frame;
   const Structure& structure;
   Progress& progress;  ///< each lane has its own
-  int variables;
-  double unit;  ///< of log L; see Frame::event_weight
+  double unit;         ///< of log L; see Frame::event_weight
 
   BELLFIT_INLINE Problem(const Workspace& workspace, const Frame& frame, Progress& progress)
       : Workspace(workspace),
         frame(frame),
         structure(frame.structure),
         progress(progress),
-        variables(structure.variable_count),
+
         unit(frame.event_weight()) {}
 
   template <class Function>
@@ -181,7 +119,7 @@ struct Problem : Workspace {
   BELLFIT_INLINE double within_limits(int variable, double value) const {
     return math::clamp(value, limits(variable).lo, limits(variable).hi);
   }
-  BELLFIT_INLINE double value(int variable) const { return point[structure.variables[variable].parameter]; }
+  BELLFIT_INLINE double value(int variable) const { return point()[structure.variables[variable].parameter]; }
   BELLFIT_INLINE bool is_on_bound(int variable) const {
     return value(variable) <= limits(variable).lo || value(variable) >= limits(variable).hi;
   }
@@ -192,7 +130,7 @@ struct Problem : Workspace {
 
   /// Sets a variable's parameters in the trial.
   BELLFIT_INLINE void try_value(int variable, double value) const {
-    each_copy(structure, variable, [&](int p) { trial[p] = value; });
+    each_copy(structure, variable, [&](int p) { trial()[p] = value; });
   }
   BELLFIT_INLINE void copy_parameters(Vector from, Vector to) const {
     math::copy(frame.lanes, from, structure.parameter_count, to);
@@ -203,17 +141,21 @@ struct Problem : Workspace {
   }
 };
 
-/// Sums a matrix by parameters into one by variables.
+/// Sums a matrix by parameters into one by variables. Neither may have gaps between its rows.
 BELLFIT_INLINE void fold(const Problem& problem, Matrix by_parameters, double sign, Matrix by_variables) {
+  const Structure& structure = problem.structure;
+  const int count = problem.variables;
+  if (count == structure.parameter_count) {  // Nothing is fixed or tied.
+    return problem.frame.lanes.assign(0, count * count, by_variables.entries,
+                                      [&](int entry) { return sign * by_parameters.entries[entry]; });
+  }
   problem.each_variable([&](int column) {
-    BELLFIT_UNROLL_IF_KNOWN
-    for (int row = 0; row < problem.variables; ++row) {
+    Lanes().assign(0, count, by_variables.column(column), [&](int row) {
       double sum = -0.0;
-      each_copy(problem.structure, row, [&](int p) {
-        each_copy(problem.structure, column, [&](int q) { sum += by_parameters(p, q); });
-      });
-      by_variables(row, column) = sign * sum;
-    }
+      each_copy(structure, row,
+                [&](int p) { each_copy(structure, column, [&](int q) { sum += by_parameters(p, q); }); });
+      return sign * sum;
+    });
   });
 }
 

@@ -21,16 +21,16 @@ inline constexpr double kVanishedWidth = 1e-4;
 BELLFIT_HD inline unsigned vanished_columns(const Problem& problem, int k) {
   const Structure& structure = problem.structure;
   if (structure.components[k].shape != model::kGaussShape ||
-      problem.point[structure.components[k].amplitude()] <= 0)
+      problem.point()[structure.components[k].amplitude()] <= 0)
     return 0;
   bool is_correlated = false;
   for (int pair = 0; pair < Correlations::count(structure); ++pair)
-    is_correlated |= problem.point[Correlations::first(structure, k) + pair] != 0;
+    is_correlated |= problem.point()[Correlations::first(structure, k) + pair] != 0;
   unsigned columns = 0;
   for (int c = 0; c < structure.columns; ++c) {
     const int p = problem.width_parameter(k, c);
     if (structure.parameters[p].variable != kNone &&
-        problem.point[p] < kVanishedWidth * problem.frame.typical_error(c))
+        problem.point()[p] < kVanishedWidth * problem.frame.typical_error(c))
       columns |= 1U << c;
   }
   // Beside a width that is left, a fixed correlation gives a slope, which the fit has already followed.
@@ -47,8 +47,8 @@ class Revival {
         index_{problem.structure.columns},
         first_(problem.structure.components[k].first),
         vanished_(vanished_columns(problem, k)),
-        events_(math::max(problem.held_events[k], problem.unit)),
-        slopes_{problem.evaluation.hessian.entries, index_.columns},
+        events_(math::max(problem.held_events()[k], problem.unit)),
+        slopes_{problem.evaluation().hessian.entries, index_.columns},
         covariance_{slopes_.entries + math::square(index_.columns), index_.columns} {}
 
   /// Returns the expected gain, and if that is worth having, puts the new values among the targets.
@@ -75,27 +75,27 @@ class Revival {
 
  private:
   BELLFIT_HD bool has_vanished(int c) const { return (vanished_ >> c & 1U) != 0; }
-  BELLFIT_HD double sigma(int c) const { return problem_.trial[first_ + index_.entry(c, c)]; }
+  BELLFIT_HD double sigma(int c) const { return problem_.trial()[first_ + index_.entry(c, c)]; }
   BELLFIT_HD double unit(int c) const {
     return std::sqrt(math::square(sigma(c)) + math::square(problem_.frame.typical_error(c)));
   }
 
   BELLFIT_HD void aim(int parameter, double value) const {
     const int j = problem_.structure.parameters[first_ + parameter].variable;
-    if (j != kNone) problem_.target[j] = problem_.within_limits(j, value);
+    if (j != kNone) problem_.target()[j] = problem_.within_limits(j, value);
   }
 
   /// Undoes the chain rule: the slope by rho_ab is 2 G_ab sigma_a sigma_b, and that by sigma_a is
   /// 2 sum_b G_ab rho_ab sigma_b.
   BELLFIT_HD void read_probe() const {
-    const Vector gradient = problem_.evaluation.gradient + first_;
+    const Vector gradient = problem_.evaluation().gradient + first_;
     for (int a = 0; a < index_.columns; ++a) {
       double own = sigma(a) * gradient[index_.entry(a, a)];
       for (int b = 0; b < index_.columns; ++b)
-        own -= a == b ? 0 : problem_.trial[first_ + index_.entry(a, b)] * gradient[index_.entry(a, b)];
+        own -= a == b ? 0 : problem_.trial()[first_ + index_.entry(a, b)] * gradient[index_.entry(a, b)];
       for (int b = 0; b < index_.columns; ++b) {
         const double widths = sigma(a) * sigma(b) / (unit(a) * unit(b));
-        const double rho = a == b ? 1 : problem_.trial[first_ + index_.entry(a, b)];
+        const double rho = a == b ? 1 : problem_.trial()[first_ + index_.entry(a, b)];
         slopes_(a, b) = widths > 0 ? (a == b ? own : gradient[index_.entry(a, b)]) / (2 * widths) : 0;
         covariance_(a, b) = has_vanished(a) || has_vanished(b) ? 0 : rho * widths;
       }
@@ -173,13 +173,13 @@ BELLFIT_OUTLINED void probe_vanished_widths(const Problem& problem) {
   constexpr int kMostRevivals = 3;
   Progress& progress = problem.progress;
   if (progress.revivals >= kMostRevivals || !std::isfinite(progress.log_likelihood)) return;
-  problem.copy_parameters(problem.point, problem.trial);
+  problem.copy_parameters(problem.point(), problem.trial());
   for (int k = 0; k < problem.structure.component_count; ++k) {
     const unsigned vanished = vanished_columns(problem, k);
     progress.is_probing |= vanished != 0;
     problem.frame.lanes.each(problem.structure.columns, [&](int c) {
       if ((vanished >> c & 1U) != 0)
-        problem.trial[problem.width_parameter(k, c)] = kVanishedWidth * problem.frame.typical_error(c);
+        problem.trial()[problem.width_parameter(k, c)] = kVanishedWidth * problem.frame.typical_error(c);
     });
   }
   progress.running = progress.is_probing;
@@ -190,12 +190,12 @@ BELLFIT_OUTLINED void revive_widths(const Problem& problem, double log_likelihoo
   Progress& progress = problem.progress;
   progress.running = progress.is_probing = false;
   if (!std::isfinite(log_likelihood)) return;
-  problem.each_variable([&](int j) { problem.target[j] = problem.value(j); });
+  problem.each_variable([&](int j) { problem.target()[j] = problem.value(j); });
   double gain = 0;
   for (int k = 0; k < problem.structure.component_count; ++k)
     gain += problem.frame.lanes.ask_once([&] { return Revival(problem, k).plan(); });
   if (gain == 0) return;
-  problem.each_variable([&](int j) { problem.try_value(j, problem.target[j]); });
+  problem.each_variable([&](int j) { problem.try_value(j, problem.target()[j]); });
   const Progress before = progress;
   progress = {.held = before.held, .iterations = before.iterations, .revivals = before.revivals + 1};
   begin(problem);

@@ -12,7 +12,7 @@ inline constexpr double kEdmGoal = 1e-6;
 /// Makes `trial` the starting point of a maximisation, mending it where it is no model.
 BELLFIT_HD inline void begin(const Problem& problem) {
   problem.progress.barrier = needs_barrier(problem.structure) ? 1e-3 : 0;
-  math::fill(problem.frame.lanes, problem.last_determinant, problem.structure.component_count, 0);
+  math::fill(problem.frame.lanes, problem.last_determinant(), problem.structure.component_count, 0);
   balance_fractions(problem);
   if (problem.structure.columns > 1) repair_correlations(problem);
 }
@@ -21,14 +21,15 @@ BELLFIT_HD inline void accept_trial(const Problem& problem, double log_likelihoo
   const Structure& structure = problem.structure;
   problem.progress.log_likelihood = log_likelihood;
   problem.progress.objective = objective;
-  problem.copy_parameters(problem.trial, problem.point);
-  math::copy(problem.frame.lanes, problem.evaluation.held, structure.component_count, problem.held_events);
+  problem.copy_parameters(problem.trial(), problem.point());
+  math::copy(problem.frame.lanes, problem.evaluation().held, structure.component_count,
+             problem.held_events());
   problem.each_variable([&](int j) {
     double slope = 0;
-    each_copy(structure, j, [&](int p) { slope += problem.evaluation.gradient[p]; });
-    problem.gradient[j] = slope;
+    each_copy(structure, j, [&](int p) { slope += problem.evaluation().gradient[p]; });
+    problem.gradient()[j] = slope;
   });
-  fold(problem, problem.evaluation.hessian, -1, problem.hessian);
+  fold(problem, problem.evaluation().hessian, -1, problem.hessian());
   set_up_charts(problem);
   pin_resting_variables(problem);
 }
@@ -55,10 +56,10 @@ BELLFIT_HD inline bool snap_widths(const Problem& problem) {
   int snapped = 0;
   problem.each_variable([&](int j) {
     const double value = problem.value(j);
-    const bool may_vanish = problem.parameter_of(j).role == Role::kWidth && problem.chart[j] == kLinear &&
-                            problem.resting_freedom[j] == kMoving && problem.limits(j).lo == 0;
-    if (may_vanish && value > 0 && value < 0.1 * problem.scale[j] &&
-        value * value * problem.hessian(j, j) < 4 * kEdmGoal * problem.unit) {
+    const bool may_vanish = problem.parameter_of(j).role == Role::kWidth && problem.chart()[j] == kLinear &&
+                            problem.resting_freedom()[j] == kMoving && problem.limits(j).lo == 0;
+    if (may_vanish && value > 0 && value < 0.1 * problem.scale()[j] &&
+        value * value * problem.hessian()(j, j) < 4 * kEdmGoal * problem.unit) {
       problem.try_value(j, 0);
       snapped = 1;
     }
@@ -66,7 +67,9 @@ BELLFIT_HD inline bool snap_widths(const Problem& problem) {
   if (problem.frame.lanes.largest(snapped) == 0) return false;
   problem.each_variable([&](int j) {
     const model::Parameter& parameter = problem.parameter_of(j);
-    const auto width = [&](int c) { return problem.trial[problem.width_parameter(parameter.component, c)]; };
+    const auto width = [&](int c) {
+      return problem.trial()[problem.width_parameter(parameter.component, c)];
+    };
     if (parameter.role == Role::kCorrelation && problem.structure.variables[j].copies == 1 &&
         j != problem.progress.held && width(parameter.column) * width(parameter.other_column) == 0) {
       problem.try_value(j, problem.within_limits(j, 0));
@@ -85,8 +88,8 @@ BELLFIT_HD inline bool has_settled(const Problem& problem) {
   BELLFIT_UNROLL_IF_KNOWN
   for (int j = 0; j < problem.variables; ++j) {
     const Role role = problem.parameter_of(j).role;
-    if (problem.freedom[j] == kMoving && (role == Role::kWidth || role == Role::kCorrelation) &&
-        std::abs(problem.gradient[j]) * problem.scale[j] > tolerance)
+    if (problem.freedom()[j] == kMoving && (role == Role::kWidth || role == Role::kCorrelation) &&
+        std::abs(problem.gradient()[j]) * problem.scale()[j] > tolerance)
       return false;
   }
   return true;
@@ -95,13 +98,13 @@ BELLFIT_HD inline bool has_settled(const Problem& problem) {
 /// The point is within the goal of a maximum. The last step is too small to need checking, and is taken.
 BELLFIT_HD inline void arrive(const Problem& problem) {
   Progress& progress = problem.progress;
-  problem.copy_parameters(problem.point, problem.trial);
+  problem.copy_parameters(problem.point(), problem.trial());
   if (problem.structure.errors && (snap_widths(problem) || lower_barrier(problem))) {
     progress.fresh = true;
     return;
   }
   take_step(problem);
-  problem.copy_parameters(problem.trial, problem.point);
+  problem.copy_parameters(problem.trial(), problem.point());
   progress.log_likelihood += progress.predicted;
   if (progress.barrier > 0) mark_low_rank(problem);
   const bool at_limit = rests_on_bound(problem);
@@ -132,7 +135,7 @@ BELLFIT_HD inline bool plan_damped_step(const Problem& problem) {
   return false;
 }
 
-/// `log_likelihood` and `problem.evaluation` are those of the trial.
+/// `log_likelihood` and `problem.evaluation()` are those of the trial.
 BELLFIT_OUTLINED void step(const Problem& problem, double log_likelihood) {
   Progress& progress = problem.progress;
   const bool is_model = std::isfinite(log_likelihood);

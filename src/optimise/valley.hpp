@@ -19,7 +19,7 @@ class Valley {
   BELLFIT_HD Valley(const Problem& problem, int k)
       : problem_(problem),
         structure_(problem.structure),
-        matrix_(structure_, k, problem.point),
+        matrix_(structure_, k, problem.point()),
         first_(Correlations::first(structure_, k)),
         end_(first_ + Correlations::count(structure_)) {}
 
@@ -38,8 +38,8 @@ class Valley {
     if (!(std::abs(length) * steepest < longest / 2)) return;
     for (int p = first_; p < end_; ++p) {
       if (slope(p) == 0) continue;
-      problem_.trial[p] =
-          problem_.within_limits(structure_.parameters[p].variable, problem_.trial[p] + length * slope(p));
+      problem_.trial()[p] =
+          problem_.within_limits(structure_.parameters[p].variable, problem_.trial()[p] + length * slope(p));
     }
   }
 
@@ -52,12 +52,13 @@ class Valley {
     return precision_ > 50;
   }
 
-  BELLFIT_HD double change(int p) const { return problem_.trial[p] - problem_.point[p]; }
+  BELLFIT_HD double change(int p) const { return problem_.trial()[p] - problem_.point()[p]; }
 
   BELLFIT_HD double slope(int p) const {
     const model::Parameter& parameter = structure_.parameters[p];
     const int j = parameter.variable;
-    const bool may_move = j != kNone && problem_.freedom[j] == kMoving && structure_.variables[j].copies == 1;
+    const bool may_move =
+        j != kNone && problem_.freedom()[j] == kMoving && structure_.variables[j].copies == 1;
     return may_move ? direction_[parameter.column] * direction_[parameter.other_column] : 0;
   }
 
@@ -69,7 +70,7 @@ class Valley {
       const model::Parameter& parameter = structure_.parameters[p];
       w[parameter.column] += change(p) * direction_[parameter.other_column];
       w[parameter.other_column] += change(p) * direction_[parameter.column];
-      const double planned = parameter.variable == kNone ? 0 : share * problem_.step[parameter.variable];
+      const double planned = parameter.variable == kNone ? 0 : share * problem_.step()[parameter.variable];
       sum += 2 * direction_[parameter.column] * direction_[parameter.other_column] * (planned - change(p));
     }
     for (int a = 0; a < structure_.columns; ++a) {

@@ -23,8 +23,8 @@ BELLFIT_HD inline bool has_thin_component(const Problem& problem) {
   const Structure& structure = problem.structure;
   for (int k = 0; k < structure.component_count && structure.component_count > 1 && !structure.errors; ++k) {
     const Component& component = structure.components[k];
-    const double events = problem.held_events[k] / problem.unit;
-    if (component.free_size > 0 && problem.point[component.amplitude()] > 0 &&
+    const double events = problem.held_events()[k] / problem.unit;
+    if (component.free_size > 0 && problem.point()[component.amplitude()] > 0 &&
         events < component.free_size + 0.5) {
       return true;
     }
@@ -39,9 +39,9 @@ BELLFIT_HD inline bool has_collapsed(const Problem& problem, int j) {
   const Frame& frame = problem.frame;
   const int c = parameter.column;
   if (parameter.role == Role::kSlope) return std::abs(problem.value(j)) * frame.length(c) > 1e14;
-  if (parameter.role == Role::kCorrelation) return !problem.structure.errors && problem.scale[j] < 1e-12;
+  if (parameter.role == Role::kCorrelation) return !problem.structure.errors && problem.scale()[j] < 1e-12;
   if (parameter.role != Role::kWidth || problem.value(j) == 0) return false;
-  const double mean = problem.point[problem.structure.components[parameter.component].first + c];
+  const double mean = problem.point()[problem.structure.components[parameter.component].first + c];
   const double reach = math::max(frame.events.range(c), std::abs(mean - frame.events.origin(c)));
   const double least_error = problem.structure.errors ? std::sqrt(frame.error_variances.lo(c)) : 0;
   return problem.value(j) + least_error < 1e-14 * (reach > 0 ? reach : 1) + 2e-15 * std::abs(mean);
@@ -60,13 +60,13 @@ BELLFIT_HD inline bool has_run_away(const Problem& problem, int j) {
   const Interval window = problem.frame.layout.bounds[c];
   if (problem.structure.component_count == 1 && std::isinf(window.lo) && std::isinf(window.hi)) return false;
   const int location = problem.structure.components[parameter.component].first + c;
-  const double mean = problem.point[location];
+  const double mean = problem.point()[location];
   const bool is_loose = problem.structure.parameters[location].variable != kNone;
   const double outside = math::max(window.lo - mean, mean - window.hi);
   const double reach = math::max(events.range(c), is_loose ? 0 : std::abs(mean - events.origin(c)));
   const bool is_too_wide = reach > 0 && value > 3 * reach && value > 50 * events.spread(c);
   return problem.limits(j).hi == math::kInfinity &&
-         (is_too_wide || (is_loose && outside > 60 * problem.scale[j]));
+         (is_too_wide || (is_loose && outside > 60 * problem.scale()[j]));
 }
 
 /// The narrowest that any free component is in any direction, as a share of the events' spread.
@@ -75,12 +75,12 @@ BELLFIT_HD inline double least_width(const Problem& problem) {
   double least = math::kInfinity;
   for (int j = 0; j < problem.variables && !structure.errors; ++j) {
     const model::Parameter& parameter = problem.parameter_of(j);
-    if (parameter.role != Role::kWidth || problem.resting_freedom[j] != kMoving) continue;
+    if (parameter.role != Role::kWidth || problem.resting_freedom()[j] != kMoving) continue;
     least = math::min(least, problem.value(j) / problem.frame.events.spread(parameter.column));
   }
   for (int k = 0; k < structure.component_count && !structure.errors; ++k) {
     if (!Correlations::are_free(structure, k)) continue;
-    const Correlations matrix(structure, k, problem.point);
+    const Correlations matrix(structure, k, problem.point());
     for (int c = 0; c < structure.columns; ++c) {
       problem.progress.collapsed |= !(matrix.inverse(c, c) < 1e11);
       least = math::min(least, 0.1 / std::sqrt(matrix.inverse(c, c)));
@@ -94,7 +94,7 @@ BELLFIT_OUTLINED bool is_hopeless(const Problem& problem) {
   Progress& progress = problem.progress;
   BELLFIT_UNROLL_IF_KNOWN
   for (int j = 0; j < problem.variables; ++j) {
-    if (problem.resting_freedom[j] != kMoving) continue;
+    if (problem.resting_freedom()[j] != kMoving) continue;
     progress.collapsed |= has_collapsed(problem, j);
     progress.ran_away |= has_run_away(problem, j);
   }
@@ -112,21 +112,21 @@ BELLFIT_OUTLINED bool is_hopeless(const Problem& problem) {
 BELLFIT_OUTLINED bool is_undetermined(const Problem& problem) {
   const Structure& structure = problem.structure;
   for (int j = 0; j < problem.variables; ++j) {
-    if (problem.parameter_of(j).role == Role::kFactor && problem.freedom[j] == kMoving &&
-        problem.hessian(j, j) * math::square(problem.scale[j]) < 1e-4 * problem.unit)
+    if (problem.parameter_of(j).role == Role::kFactor && problem.freedom()[j] == kMoving &&
+        problem.hessian()(j, j) * math::square(problem.scale()[j]) < 1e-4 * problem.unit)
       return true;
   }
   for (int k = 0; k < structure.component_count && !structure.errors; ++k) {
-    if (!Correlations::are_free(structure, k) || problem.point[structure.components[k].amplitude()] == 0)
+    if (!Correlations::are_free(structure, k) || problem.point()[structure.components[k].amplitude()] == 0)
       continue;
-    if (Correlations(structure, k, problem.point).is_degenerate()) return true;
+    if (Correlations(structure, k, problem.point()).is_degenerate()) return true;
   }
   return false;
 }
 
 BELLFIT_HD inline bool rests_on_bound(const Problem& problem) {
   for (int j = 0; j < problem.variables; ++j) {
-    if (j != problem.progress.held && (problem.is_on_bound(j) || problem.resting_freedom[j] == kDormant))
+    if (j != problem.progress.held && (problem.is_on_bound(j) || problem.resting_freedom()[j] == kDormant))
       return true;
   }
   return problem.progress.low_rank != 0;

@@ -59,6 +59,8 @@ inline void Buffer::grow(std::size_t words) {
 inline std::int64_t take_ticket(std::int64_t* counter) {
   return std::atomic_ref(*counter).fetch_add(1, std::memory_order_relaxed);
 }
+/// The CPU sees for itself what will be read next.
+BELLFIT_INLINE void fetch_early(const void* /*address*/) {}
 inline void raise_flag(std::int64_t* flag) { std::atomic_ref(*flag).store(1, std::memory_order_relaxed); }
 
 /// Those who keep the sums of one slice in registers: here, the lanes of one thread.
@@ -95,6 +97,7 @@ struct Team {
   static constexpr int kPartsOfSum = kLanes<double>;
   double* scratch;
 
+  BELLFIT_INLINE static constexpr bool fills_rows() { return true; }
   template <class Function>
   BELLFIT_INLINE void each(const Function& function) const {
     BELLFIT_EACH_EVENT
@@ -171,12 +174,12 @@ class Stream {
     for_each(count, cost, [&](std::int64_t item) { function(Squad{}, item); });
   }
 
-  /// Calls `function(team, i)`, with so many doubles of scratch memory for each team, unless `*wanted` is 0.
+  /// Calls `function(team, i)`, unless `*wanted` is 0.
   template <class Function>
-  void for_each_team(std::int64_t count, std::int64_t cost, int scratch_size, const std::int64_t* wanted,
+  void for_each_team(std::int64_t count, std::int64_t cost, TileSize size, const std::int64_t* wanted,
                      const Function& function) {
     if (wanted != nullptr && *wanted == 0) return;
-    const std::int64_t pitch = math::divide_up(scratch_size, 16) * 16 + 16;
+    const std::int64_t pitch = math::divide_up(size.scratch, 16) * 16 + 16;
     void* memory = scratch_.reserve<double>(pitch * threads_ + 8);
     std::size_t room = (pitch * threads_ + 8) * sizeof(double);
     auto* scratch = static_cast<double*>(std::align(64, 1, memory, room));

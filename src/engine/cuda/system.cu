@@ -40,6 +40,8 @@ Stream::Stream(int /*threads*/) {
   int index = 0;
   device::check(cudaGetDevice(&index), "starting");
   device::check(cudaDeviceGetAttribute(&processors_, cudaDevAttrMultiProcessorCount, index), "starting");
+  device::check(cudaDeviceGetAttribute(&most_shared_bytes_, cudaDevAttrMaxSharedMemoryPerBlockOptin, index),
+                "starting");
   device::check(cudaStreamCreateWithFlags(&stream_, cudaStreamNonBlocking), "starting");
 }
 

@@ -30,27 +30,36 @@ inline constexpr int kLanes = 1;
 __device__ inline std::int64_t take_ticket(std::int64_t* counter) {
   return static_cast<std::int64_t>(atomicAdd(reinterpret_cast<unsigned long long*>(counter), 1ULL));
 }
+BELLFIT_INLINE void fetch_early([[maybe_unused]] const void* address) {
+#ifdef __CUDA_ARCH__
+  asm volatile("prefetch.global.L1 [%0];" ::"l"(address));
+#endif
+}
 __device__ inline void raise_flag(std::int64_t* flag) { *flag = 1; }
 
-/// Those who work on a tile of events together: here, a warp. A lane first fills its own event's entry of
-/// each row, and then sums some pairs of rows over all the events.
+/// Those who work on a tile of events together: here, a warp, or several for a large model. Each lane of the
+/// first fills its own event's entry of each row, and then every thread sums some pairs of rows over all the
+/// events.
 struct Team {
   static constexpr int kPitch = kTile + 1;  ///< so that the lanes, each in another row, meet different banks
   static constexpr int kPartsOfSum = 1;
   double* scratch;
-  int lane;
+  int thread;
+  int threads;
 
+  BELLFIT_INLINE bool fills_rows() const { return thread < kTile; }
+  /// For those that do.
   template <class Function>
   BELLFIT_INLINE void each(const Function& function) const {
-    function(lane);
+    function(thread);
   }
 
   __device__ void clear_sums(int count, double* sums) const {
-    for (int pair = lane; pair < count; pair += kTile) sums[pair] = 0;
+    for (int pair = thread; pair < count; pair += threads) sums[pair] = 0;
   }
   __device__ void add_products(const RowPair* pairs, int count, double* sums) const {
-    __syncwarp();
-    for (int pair = lane; pair < count; pair += kTile) {
+    meet();
+    for (int pair = thread; pair < count; pair += threads) {
       const double* a = scratch + pairs[pair].first;
       const double* b = scratch + pairs[pair].second;
       double even = 0;
@@ -62,15 +71,20 @@ struct Team {
       }
       sums[pair] += even + odd;
     }
-    __syncwarp();
+    meet();
   }
   /// Writes the sum of a row, and then those of `add_products`.
   __device__ void write_sums(const double* row, int count, const double* sums, double* results) const {
-    cub::WarpReduce<double>::TempStorage unused;  // A whole warp reduces by shuffles.
-    const double total = cub::WarpReduce<double>(unused).Sum(row[lane]);
-    if (lane == 0) results[0] = total;
-    for (int pair = lane; pair < count; pair += kTile) results[1 + pair] = sums[pair];
+    if (fills_rows()) {
+      cub::WarpReduce<double>::TempStorage unused;  // A whole warp reduces by shuffles.
+      const double total = cub::WarpReduce<double>(unused).Sum(row[thread]);
+      if (thread == 0) results[0] = total;
+    }
+    for (int pair = thread; pair < count; pair += threads) results[1 + pair] = sums[pair];
   }
+
+ private:
+  __device__ void meet() const { threads == kTile ? __syncwarp() : __syncthreads(); }
 };
 
 /// Those who keep the sums of one slice in registers: here, a quarter of a warp. A whole one would spend as
@@ -117,21 +131,21 @@ struct Squad {
 
 /// What a block may have on any GPU.
 inline constexpr int kSharedBytes = 48 << 10;
-inline constexpr int kTeamsInBlock = 2;
+inline constexpr int kLargestTeam = 8 * kTile;
 
-/// The scratch memory is `spill` if that is given, and otherwise shared memory, which `AlwaysShared` lets the
-/// compiler know.
+/// A block is one team of several warps, or two of one. The scratch memory is `spill` if that is given, and
+/// otherwise shared memory, which `AlwaysShared` lets the compiler know.
 template <bool AlwaysShared, class Function>
-__global__ void __launch_bounds__(kTeamsInBlock* kTile)
+__global__ void __launch_bounds__(kLargestTeam)
     run_teams(std::int64_t count, int scratch_size, double* spill, const std::int64_t* wanted,
               const __grid_constant__ Function function) {
   extern __shared__ double shared[];
   if (wanted != nullptr && *wanted == 0) return;
-  const std::int64_t first = std::int64_t{blockIdx.x} * kTeamsInBlock + threadIdx.y;
+  const std::int64_t first = std::int64_t{blockIdx.x} * blockDim.y + threadIdx.y;
   const Team team{
       AlwaysShared || spill == nullptr ? shared + threadIdx.y * scratch_size : spill + first * scratch_size,
-      static_cast<int>(threadIdx.x)};
-  for (std::int64_t item = first; item < count; item += std::int64_t{gridDim.x} * kTeamsInBlock)
+      static_cast<int>(threadIdx.x), static_cast<int>(blockDim.x)};
+  for (std::int64_t item = first; item < count; item += std::int64_t{gridDim.x} * blockDim.y)
     function(team, item);
 }
 
@@ -242,21 +256,28 @@ class Stream {
     device::check(cudaGetLastError(), "starting a pass over the events");
   }
 
-  /// Calls `function(team, i)`, with so many doubles of scratch memory for each team, unless `*wanted` is 0.
+  /// Calls `function(team, i)`, unless `*wanted` is 0.
   template <class Function>
-  void for_each_team(std::int64_t count, std::int64_t /*cost*/, int scratch_size, const std::int64_t* wanted,
+  void for_each_team(std::int64_t count, std::int64_t /*cost*/, TileSize size, const std::int64_t* wanted,
                      const Function& function) {
     if (count == 0) return;
-    const std::int64_t block_bytes = std::int64_t{scratch_size} * kTeamsInBlock * sizeof(double);
-    const bool spills = block_bytes > kSharedBytes;
+    const dim3 threads = size.pairs < 10 * kTile
+                             ? dim3(kTile, 2)
+                             : dim3(size.pairs < 50 * kTile ? kLargestTeam / 4 : kLargestTeam);
+    const std::int64_t block_bytes = std::int64_t{size.scratch} * threads.y * sizeof(double);
+    const bool spills = block_bytes > most_shared_bytes_;
     const std::int64_t most_blocks =
         spills ? math::clamp<std::int64_t>(kWorkingBytes / block_bytes, 1, 8 * processors_)
                : (wanted != nullptr ? 16 : 1024) * processors_;
-    const auto blocks = static_cast<unsigned>(math::min(math::divide_up(count, kTeamsInBlock), most_blocks));
-    const dim3 threads(kTile, kTeamsInBlock);
+    const auto blocks = static_cast<unsigned>(math::min(math::divide_up(count, threads.y), most_blocks));
     auto* spill = spills ? pool_.buffer.reserve<double>(blocks * block_bytes / sizeof(double)) : nullptr;
     const auto kernel = spills ? run_teams<false, Function> : run_teams<Function::kIsCommon, Function>;
-    kernel<<<blocks, threads, spills ? 0 : block_bytes, stream_>>>(count, scratch_size, spill, wanted,
+    if (!spills && block_bytes > kSharedBytes) {
+      device::check(
+          cudaFuncSetAttribute(kernel, cudaFuncAttributeMaxDynamicSharedMemorySize, most_shared_bytes_),
+          "asking for shared memory");
+    }
+    kernel<<<blocks, threads, spills ? 0 : block_bytes, stream_>>>(count, size.scratch, spill, wanted,
                                                                    function);
     device::check(cudaGetLastError(), "starting a pass over the events");
   }
@@ -285,6 +306,7 @@ class Stream {
  private:
   cudaStream_t stream_ = nullptr;
   int processors_ = 0;
+  int most_shared_bytes_ = 0;  ///< for a block that asks
   Pool pool_;
 };
 

@@ -52,6 +52,11 @@ struct Sharing {
   int cache_size = 0;     ///< a thread's record of so many doubles in shared memory; null if that is too many
 };
 
+struct TileSize {
+  int scratch;  ///< doubles
+  int pairs;
+};
+
 /// Events in a tile.
 inline constexpr int kTile = 32;
 

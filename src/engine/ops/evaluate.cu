@@ -8,7 +8,10 @@ namespace {
 /// A set's parameters are followed by their derivatives.
 int record_size(const model::Structure& structure, Order order) {
   return structure.parameter_count +
-         (order == Order::kValue ? 0 : model::Derivatives::size(structure, order != Order::kGradient));
+         (order == Order::kValue
+              ? 0
+              : model::Derivatives::size(structure.parameter_count, structure.component_count,
+                                         order != Order::kGradient));
 }
 
 struct PrepareSets {
@@ -43,7 +46,8 @@ struct FinishSets {
   BELLFIT_DEVICE void operator()(std::int64_t slot) const {
     const model::Frame frame = groups.frame(problems.group(slot));
     const math::Vector parameters = records.parameters[slot];
-    const auto all = model::Derivatives::in(frame.structure, parameters + frame.structure.parameter_count,
+    const int count = frame.structure.parameter_count;
+    const auto all = model::Derivatives::in(parameters + count, count, frame.structure.component_count,
                                             order != Order::kGradient);
     const double value = finisher.log_likelihood(frame, slot, parameters, records.constants[slot],
                                                  order != Order::kValue ? &all : nullptr);

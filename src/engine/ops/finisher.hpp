@@ -34,7 +34,9 @@ struct Finisher {
     const bool by_moments = model::needs_only_moments(frame.structure);
     if (derivatives != nullptr) {
       math::fill(frame.lanes, derivatives->gradient,
-                 model::Derivatives::size(frame.structure, derivatives->has_hessian()), 0);
+                 model::Derivatives::size(frame.structure.parameter_count, frame.structure.component_count,
+                                          derivatives->has_hessian()),
+                 0);
     }
     const double sum = by_moments ? frame.lanes.ask_once([&] {
       return model::sums_from_moments(frame, parameters, constants, derivatives);

@@ -60,8 +60,8 @@ struct ChooseWinner {
       constants[model::kRoute] = static_cast<int>(model::Route::kNoModel);
     });
     if (problem.structure.weighting != Weighting::kWeights || !state.has_errors) return;
-    problem.copy_parameters(problem.point, problem.trial);
-    model::prepare_set(problem.frame, problem.trial, constants, true);
+    problem.copy_parameters(problem.point(), problem.trial());
+    model::prepare_set(problem.frame, problem.trial(), constants, true);
   }
 };
 
@@ -74,12 +74,12 @@ struct CorrectForWeights {
     const std::int64_t slot = winners.slot(local);
     const Problem problem = fits.problem(slot, fits.progress[slot], lanes);
     if (!problem.progress.has_errors) return;
-    const math::Matrix products = problem.evaluation.hessian;
+    const math::Matrix products = problem.evaluation().hessian;
     const int entries = math::square(problem.structure.parameter_count);
     math::fill(lanes, products.entries, entries, 0);
-    finisher.scatter(lanes, local, problem.trial, problem.evaluation);
+    finisher.scatter(lanes, local, problem.trial(), problem.evaluation());
     lanes.each(entries, [&](int entry) { products.entries[entry] *= -1; });  // A Hessian takes them negative.
-    model::pull_back_matrix(problem.frame, problem.trial, fits.records.constants[slot], products);
+    model::pull_back_matrix(problem.frame, problem.trial(), fits.records.constants[slot], products);
     optimise::apply_sandwich(problem);
   }
 };
@@ -133,7 +133,7 @@ struct BeginSearch {
     if (!optimise::is_maximum(results.status(local)) || error == Results::kMeaningless) {
       problem.stop(Status::kSingular);
     } else {
-      results.read_values(problem.frame.layout, local, problem.trial);
+      results.read_values(problem.frame.layout, local, problem.trial());
       optimise::begin_search(problem, end / 2, end % 2 == 0 ? -1 : 1,
                              results.at(FitColumns::kLogLikelihood, local), drop, error);
     }

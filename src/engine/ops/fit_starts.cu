@@ -79,7 +79,7 @@ struct Start {
     } else if (results.status(local) > Status::kAtLimit) {
       problem.stop(Status::kSingular);
     } else {
-      lanes.once([&] { results.read_values(problem.frame.layout, local, problem.trial); });
+      lanes.once([&] { results.read_values(problem.frame.layout, local, problem.trial()); });
       if (start > 0) place(problem, local, start - 1, cache);
       lanes.once([&] { problem.try_value(without, 0); });
       state.held = without;
@@ -162,7 +162,7 @@ struct ReportRefit {
   BELLFIT_DEVICE void operator()(std::int64_t slot) const {
     optimise::Progress state = fits.progress[slot];
     const optimise::Problem problem = fits.problem(slot, state);
-    const math::Vector values = std::isfinite(state.log_likelihood) ? problem.point : problem.trial;
+    const math::Vector values = std::isfinite(state.log_likelihood) ? problem.point() : problem.trial();
     results.at(FitColumns::kStatus, slot) = static_cast<int>(state.status);
     results.at(FitColumns::kLogLikelihood, slot) = state.log_likelihood;
     results.at(FitColumns::kEdm, slot) = state.edm / problem.unit;

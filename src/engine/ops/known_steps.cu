@@ -49,9 +49,9 @@ struct AdvanceKnown {
     const optimise::Problem problem({kStructure, math::Vector(numbers), math::Fields(integers)}, frame,
                                     state);
     const Finisher finisher{kDestinations.of_pair, kDestinations.count, sums};
-    optimise::step(problem,
-                   finisher.log_likelihood(frame, i, problem.trial, fits.records.constants.interleaved(slot),
-                                           &problem.evaluation));
+    const model::Derivatives evaluation = problem.evaluation();
+    optimise::step(problem, finisher.log_likelihood(frame, i, problem.trial(),
+                                                    fits.records.constants.interleaved(slot), &evaluation));
 
     math::copy({}, math::Vector(numbers), kLasting.numbers, stored_numbers);
     math::copy({}, math::Fields(integers), kLasting.integers, stored_integers);

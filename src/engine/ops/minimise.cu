@@ -17,9 +17,10 @@ struct Advance {
     const std::int64_t slot = running.slot(i);
     optimise::Progress state = fits.progress[slot];
     const optimise::Problem problem = fits.problem(slot, state, lanes);
+    const model::Derivatives evaluation = problem.evaluation();
     optimise::advance(problem,
-                      finisher.log_likelihood(problem.frame, i, problem.trial,
-                                              fits.records.constants.interleaved(slot), &problem.evaluation));
+                      finisher.log_likelihood(problem.frame, i, problem.trial(),
+                                              fits.records.constants.interleaved(slot), &evaluation));
     fits.submit(slot, problem);
   }
 };

@@ -34,7 +34,7 @@ struct Fits {
       if (problem.progress.running) queue[take_ticket(queue_length)] = static_cast<int>(slot);
     });
     if (problem.progress.running)
-      model::prepare_set(problem.frame, problem.trial, records.constants.interleaved(slot), true);
+      model::prepare_set(problem.frame, problem.trial(), records.constants.interleaved(slot), true);
   }
 };
 

@@ -10,6 +10,7 @@ namespace {
 
 template <int D, class Other, int OtherSize, bool Hessian>
 struct SmallModel {
+  static constexpr int kColumns = D;
   static constexpr int kFirstAmplitude = model::GaussIndex{D}.count();
   static constexpr int kCount = kFirstAmplitude + OtherSize + 2;
   static constexpr int kPairs =
@@ -24,8 +25,7 @@ struct SmallModel {
     math::Vector extras;
     typename Shape::template Term<double, D, false> term;
     double sign;
-    double handicap;  ///< keeps a component of amplitude 0 from being the top
-    double inverse;   ///< of |amplitude|, or 1 for 0, as in model::kLevel
+    double inverse;  ///< of |amplitude|, or 1 for 0, as in model::kLevel
 
     BELLFIT_INLINE Part(const model::Component& component, math::Vector parameters, math::Vector all)
         : constants(model::shape_constants(component, all)),
@@ -34,7 +34,7 @@ struct SmallModel {
           sign(parameters[component.amplitude()] == 0
                    ? 0
                    : std::copysign(1.0, parameters[component.amplitude()])),
-          handicap(sign == 0 ? -math::kInfinity : 0),
+
           inverse(sign == 0 ? 1 : sign / parameters[component.amplitude()]) {}
 
     BELLFIT_INLINE void score(const Event& event, double* scores) const {
@@ -45,23 +45,26 @@ struct SmallModel {
 
   Part<model::Gauss> gauss;
   Part<Other> other;
+  double handicap;            ///< of the Gaussian; it keeps a component of amplitude 0 from being the top
   double product[kParts];     ///< of the densities relative to their tops, between 1 and 2
   double power[kParts] = {};  ///< of 2, that has been taken out of it
   double sums[kPairs][kParts] = {};
 
   BELLFIT_INLINE SmallModel(const model::Layout& layout, math::Vector parameters, math::Vector constants)
       : gauss(layout.components[0], parameters, constants),
-        other(layout.components[1], parameters, constants) {
+        other(layout.components[1], parameters, constants),
+        handicap(gauss.sign == 0   ? math::kInfinity
+                 : other.sign == 0 ? -math::kInfinity
+                                   : 0) {
     for (double& part : product) part = 1;
   }
 
   /// The work is in three loops, since in one the CPU would wait for each event's long chain of operations.
-  /// Multiplying by `weight`, which is 0 past the end, and by which component leads, keeps branches out of
-  /// them.
-  BELLFIT_INLINE void add(const Squad& squad, const Columns<double>& events, std::int64_t first,
-                          std::int64_t count) {
+  /// Those past the end take the filler's place, and then count for nothing.
+  BELLFIT_INLINE void add(const Squad& squad, const Columns<double>& events, const Event& filler,
+                          std::int64_t first, std::int64_t count) {
     constexpr int kHeld = Squad::kEventsHeld;
-    double x[D][kHeld], weight[kHeld], top[kHeld], leads[kHeld], lesser[kHeld];
+    double x[D][kHeld], top[kHeld], own[kHeld], others[kHeld];
     const auto event_in = [&](std::int64_t held) {
       Event event;
       BELLFIT_UNROLL
@@ -69,32 +72,37 @@ struct SmallModel {
       return event;
     };
     const double* columns[D];
-    double fillers[D];
-    for (int c = 0; c < D; ++c) fillers[c] = *(columns[c] = events.values[c] + first);
+    for (int c = 0; c < D; ++c) {
+      columns[c] = events.values[c] + first;
+      fetch_early(columns[c] + kPadding / 2);
+    }
 
     // With two components, the larger is the top, and only the other needs an exponential.
     squad.each_event(count, [&](std::int64_t i, std::int64_t held, std::int64_t) {
       BELLFIT_UNROLL
       for (int c = 0; c < D; ++c) {
         const double value = columns[c][i];
-        x[c][held] = i < count ? value : fillers[c];
+        x[c][held] = i < count ? value : filler.x[c];
       }
-      weight[held] = i < count ? 1 : 0;
-      const double own = math::max(gauss.term(event_in(held)).exponent, -1e300);
-      const double others = math::max(other.term(event_in(held)).exponent, -1e300);
-      leads[held] = (own + gauss.handicap) > (others + other.handicap) ? 1 : 0;
-      top[held] = math::max(own + gauss.handicap, others + other.handicap);
-      lesser[held] = model::relative_density((own - others) * (1 - 2 * leads[held]));
+      const double first_exponent = math::max(gauss.term(event_in(held)).exponent, -1e300);
+      const double second_exponent = math::max(other.term(event_in(held)).exponent, -1e300);
+      const double lead = first_exponent - second_exponent;
+      const bool leads = lead > handicap;
+      const double lesser = model::relative_density(leads ? -lead : lead);
+      top[held] = leads ? first_exponent : second_exponent;
+      own[held] = leads ? 1 : lesser;
+      others[held] = leads ? lesser : 1;
     });
     double first_u[kHeld], second_u[kHeld];
-    squad.each_event(count, [&](std::int64_t, std::int64_t held, std::int64_t part) {
-      const double own = leads[held] + (1 - leads[held]) * lesser[held];
-      const double others = (1 - leads[held]) + leads[held] * lesser[held];
-      const double density = weight[held] * (gauss.sign * own + other.sign * others) + (1 - weight[held]);
-      multiply(density, weight[held] * top[held] + (density > 1e-300 ? 0 : math::kNaN), part);
-      const double inverse = weight[held] * math::fast_reciprocal(density);
-      first_u[held] = own * gauss.inverse * inverse;
-      second_u[held] = others * other.inverse * inverse;
+    squad.each_event(count, [&](std::int64_t i, std::int64_t held, std::int64_t part) {
+      const double sum = gauss.sign * own[held] + other.sign * others[held];
+      const double density = i < count ? sum : 1;
+      const double power_of_top = i < count ? top[held] : 0;
+      multiply(density, density > 1e-300 ? power_of_top : math::kNaN, part);
+      const double reciprocal = math::fast_reciprocal(density);
+      const double inverse = i < count ? reciprocal : 0;
+      first_u[held] = own[held] * gauss.inverse * inverse;
+      second_u[held] = others[held] * other.inverse * inverse;
     });
     squad.each_event(count, [&](std::int64_t, std::int64_t held, std::int64_t part) {
       double scores[kCount];
@@ -135,8 +143,11 @@ BELLFIT_LEAF void sum_small_item(const TileInputs& inputs, const Squad& squad, c
                                  std::int64_t slot, double* results) {
   const math::Vector constants = inputs.sets.constants.interleaved(slot);
   Model model(*inputs.layout, inputs.sets.parameters[slot], constants);
+  typename Model::Event filler;
+  for (int c = 0; c < Model::kColumns; ++c) filler.x[c] = inputs.events.values[c][item.begin];
   for (std::int64_t first = item.begin; first < item.end; first += Squad::kEventsInStep) {
-    model.add(squad, inputs.events, first, math::min<std::int64_t>(item.end - first, Squad::kEventsInStep));
+    model.add(squad, inputs.events, filler, first,
+              math::min<std::int64_t>(item.end - first, Squad::kEventsInStep));
   }
   BELLFIT_EACH_EVENT
   for (int part = 0; part < Model::kParts; ++part)

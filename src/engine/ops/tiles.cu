@@ -193,10 +193,11 @@ BELLFIT_LEAF void sum_item(const TileInputs& inputs, const Team& team, const Ite
   const Tile<D, Errors> tile(inputs, team, slot);
   double* total = team.scratch + TilePlan::kTotalRow * Team::kPitch;
   double* sums = team.scratch + plan.row_count * Team::kPitch;
-  team.each([&](int lane) { total[lane] = 0; });
+  if (team.fills_rows()) team.each([&](int lane) { total[lane] = 0; });
   team.clear_sums(plan.pair_count, sums);
   for (std::int64_t first = item.begin; first < item.end; first += kTile) {
-    tile.stage(first, static_cast<int>(math::min<std::int64_t>(item.end - first, kTile)));
+    if (team.fills_rows())
+      tile.stage(first, static_cast<int>(math::min<std::int64_t>(item.end - first, kTile)));
     team.add_products(plan.pairs, plan.pair_count, sums);
   }
   team.write_sums(total, plan.pair_count, sums, results);
@@ -223,16 +224,15 @@ void sum_tiles(Context& context, const TilePlan& plan, const SetRecords& sets, c
   const TileInputs inputs{
       context.groups().layout, context.events.columns(), sets, plan, sums, wanted != nullptr, memberships};
   if (plan.is_small) return sum_small_model(context, inputs);
-  const int scratch = plan.row_count * Team::kPitch + plan.pair_count * Team::kPartsOfSum;
+  const TileSize size{plan.row_count * Team::kPitch + plan.pair_count * Team::kPartsOfSum, plan.pair_count};
   const std::int64_t cost =
       context.planner.typical_length(sums.items.slicing) * (4 + (plan.row_count + plan.pair_count) / 10);
   with_columns(layout.columns, [&](auto columns) {
     constexpr int kColumns = decltype(columns)::value;
     if (layout.errors) {
-      context.stream.for_each_team(sums.items.count, cost, scratch, wanted, SumTiles<kColumns, true>{inputs});
+      context.stream.for_each_team(sums.items.count, cost, size, wanted, SumTiles<kColumns, true>{inputs});
     } else {
-      context.stream.for_each_team(sums.items.count, cost, scratch, wanted,
-                                   SumTiles<kColumns, false>{inputs});
+      context.stream.for_each_team(sums.items.count, cost, size, wanted, SumTiles<kColumns, false>{inputs});
     }
   });
 }

@@ -32,7 +32,18 @@ class SliceSum {
                                   const Columns<Real>& events, std::int64_t begin, std::int64_t end) {
     SliceSum sum;
     const Held held(layout, constants);
-    for (std::int64_t first = begin; first < end; first += kBatch) {
+    std::int64_t first = begin;
+    if (kMayHoldGauss && held.has_gauss && held.end == 1 && events.weights == nullptr) {
+      // One Gaussian on a floor, where the choices below would be a sixth of the instructions.
+      for (; first + kBatch <= end; first += kBatch) {
+        Real density[kBatch];
+        prefetch(events, first + kBatch);
+        fill(density, held.floor);
+        add_term(held.gauss, events, first, density);
+        sum.multiply(density, kBatch);
+      }
+    }
+    for (; first < end; first += kBatch) {
       Real density[kBatch];
       prefetch(events, first + kBatch);
       add_components(layout, constants, held, events, first, density);
@@ -63,12 +74,9 @@ class SliceSum {
   }
 
   /// A block's warps read the same events at about the same time, so all of them would wait for the first.
-  BELLFIT_INLINE static void prefetch([[maybe_unused]] const Columns<Real>& events,
-                                      [[maybe_unused]] std::int64_t event) {
-#ifdef __CUDA_ARCH__
+  BELLFIT_INLINE static void prefetch(const Columns<Real>& events, std::int64_t event) {
     BELLFIT_UNROLL
-    for (int c = 0; c < D; ++c) asm volatile("prefetch.global.L1 [%0];" ::"l"(events.values[c] + event));
-#endif
+    for (int c = 0; c < D; ++c) fetch_early(events.values[c] + event);
   }
 
   template <class Shape>
@@ -103,25 +111,13 @@ class SliceSum {
   BELLFIT_INLINE static void add_components(const model::Layout& layout, math::Fields<Real> constants,
                                             const Held& held, const Columns<Real>& events, std::int64_t first,
                                             Real* density) {
-    const auto add = [&](const auto& term) {
-      BELLFIT_EACH_EVENT
-      for (int e = 0; e < kBatch; e += kAlignment) add_pack(term, events, first + e, density + e);
-    };
-    const auto start_at_floor = [&] {
-      BELLFIT_EACH_EVENT
-      for (int e = 0; e < kBatch; ++e) density[e] = held.floor;
-    };
-    if (kMayHoldGauss && held.has_gauss) {
-      start_at_floor();
-      add(held.gauss);
-    } else {
-      start_at_floor();
-    }
+    fill(density, held.floor);
+    if (kMayHoldGauss && held.has_gauss) add_term(held.gauss, events, first, density);
     for (int k = held.has_gauss ? 1 : 0; k < held.end; ++k) {
       model::Shapes::visit(layout.components[k].shape, [&](auto shape) {
         using Shape = decltype(shape);
         if constexpr (model::kApplies<Shape, D, Errors> && !Shape::kIsConstant) {
-          add(term_of<Shape>(layout.components[k], constants));
+          add_term(term_of<Shape>(layout.components[k], constants), events, first, density);
         }
       });
     }
@@ -129,6 +125,18 @@ class SliceSum {
       BELLFIT_EACH_EVENT
       for (int e = 0; e < kBatch; ++e) density[e] = density[e] < kMostDensity ? density[e] : 0;
     }
+  }
+
+  BELLFIT_INLINE static void fill(Real* density, Real value) {
+    BELLFIT_EACH_EVENT
+    for (int e = 0; e < kBatch; ++e) density[e] = value;
+  }
+
+  template <class Term>
+  BELLFIT_INLINE static void add_term(const Term& term, const Columns<Real>& events, std::int64_t first,
+                                      Real* density) {
+    BELLFIT_EACH_EVENT
+    for (int e = 0; e < kBatch; e += kAlignment) add_pack(term, events, first + e, density + e);
   }
 
   template <class Term>

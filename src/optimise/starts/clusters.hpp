@@ -121,6 +121,7 @@ class Clusters {
     int column = 0;
     for (int c = 0; c < columns_ && count_ > 0; ++c) {
       Lumps lumps[model::kMaxComponents];
+      for (int cluster = 0; cluster < count_; ++cluster) lumps[cluster] = {};
       lanes_.each(sample_.count, [&](int i) {
         const int cluster = count_ == 1 ? 0 : nearest(i).cluster;
         lumps[cluster].add((sample_.x(i, c) - centres_[cluster][c]) * inverse_width_[c], sample_.weight(i));

@@ -4,7 +4,8 @@
 
 namespace bellfit::optimise {
 
-/// The powers of some events' offsets in one column, which tell whether they lie in two lumps.
+/// The powers of some events' offsets in one column, which tell whether they lie in two lumps. `Lumps{}` is
+/// empty.
 class Lumps {
  public:
   BELLFIT_HD void add(double offset, double weight) {
@@ -38,7 +39,7 @@ class Lumps {
   }
 
  private:
-  double powers_[5] = {};
+  double powers_[5];
 };
 
 }  // namespace bellfit::optimise

@@ -17,11 +17,15 @@ struct Peak {
 /// Peaks that have been found, which the next must differ from in place or in size.
 class PeakList {
  public:
-  BELLFIT_HD void add(const Peak& peak) { peaks_[math::min(count_++, kMost - 1)] = peak; }
+  BELLFIT_HD void add(const Survey& survey, const Peak& peak) {
+    Place& place = peaks_[math::min(count_++, kMost - 1)];
+    for (int c = 0; c < survey.frame.columns(); ++c) place.centre[c] = peak.centre[c];
+    place.radius = peak.radius;
+  }
   BELLFIT_HD bool is_empty() const { return count_ == 0; }
   BELLFIT_HD bool has_like(const Survey& survey, const double* centre, double radius) const {
     for (int i = 0; i < math::min(count_, int{kMost}); ++i) {
-      const Peak& peak = peaks_[i];
+      const Place& peak = peaks_[i];
       double distance2 = 0;
       for (int c = 0; c < survey.frame.columns(); ++c)
         distance2 += math::square((centre[c] - peak.centre[c]) * survey.inverse_spread[c]);
@@ -34,7 +38,11 @@ class PeakList {
 
  private:
   static constexpr int kMost = model::kMaxComponents;
-  Peak peaks_[kMost];
+  struct Place {
+    double centre[kMaxColumns];
+    double radius;
+  };
+  Place peaks_[kMost];
   int count_ = 0;
 };
 

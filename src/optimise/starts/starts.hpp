@@ -127,9 +127,10 @@ class Starter {
     const Component& component = layout_.components[k];
     problem_.frame.lanes.once([&] {
       model::Shapes::visit(component.shape, [&](auto shape) {
-        shape.start(survey_.frame, guess, problem_.trial + component.first);
+        shape.start(survey_.frame, guess, problem_.trial() + component.first);
       });
-      problem_.trial[component.amplitude()] = share * (layout_.extended ? survey_.frame.events.weight() : 1);
+      problem_.trial()[component.amplitude()] =
+          share * (layout_.extended ? survey_.frame.events.weight() : 1);
     });
     rest_ -= share;
     for (int c = 0; c < layout_.columns; ++c) rest_offset_[c] -= share * (guess.centre[c] - origin(c));
@@ -144,7 +145,7 @@ class Starter {
       for (int tries = placed + 1 == recipe.peaks ? math::min(recipe.passed_over, 15) : 0; tries >= 0;
            --tries) {
         peak = find_peak(shapes_[placed], found);
-        found.add(peak);
+        found.add(survey_, peak);
       }
       if (peak.radius == 0) return placed;
       model::Guess guess{};
@@ -237,11 +238,11 @@ class Starter {
   /// Tied parameters start at their mean, and all start inside their limits, since a bound can be a trap.
   BELLFIT_HD void obey_options() const {
     problem_.frame.lanes.each(layout_.parameter_count, [&](int p) {
-      if (layout_.parameters[p].variable == kNone) problem_.trial[p] = layout_.parameters[p].fixed_value;
+      if (layout_.parameters[p].variable == kNone) problem_.trial()[p] = layout_.parameters[p].fixed_value;
     });
     problem_.each_variable([&](int j) {
       double value = 0;
-      each_copy(layout_, j, [&](int p) { value += problem_.trial[p] / layout_.variables[j].copies; });
+      each_copy(layout_, j, [&](int p) { value += problem_.trial()[p] / layout_.variables[j].copies; });
       const auto [lo, hi] = layout_.limits[j];
       if (problem_.parameter_of(j).role == Role::kFactor && hi <= 0) value = -value;
       const double margin = std::isfinite(hi - lo) ? 0.05 * (hi - lo) : 0;
