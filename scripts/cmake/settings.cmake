@@ -13,7 +13,7 @@ set(host_flags -Wall -Wextra -fno-trapping-math -fno-math-errno -ffp-contract=of
 set(nvcc_flags --expt-relaxed-constexpr)
 if(BELLFIT_WERROR)
   list(APPEND host_flags -Werror)
-  list(APPEND nvcc_flags -Werror=all-warnings)
+  list(APPEND nvcc_flags -Werror=all-warnings $<$<CONFIG:Release>:-DBELLFIT_CHECK_KNOWN_STEPS>)
 endif()
 if(BELLFIT_SANITIZE)
   set(sanitizers -fsanitize=address -fsanitize=undefined -fno-sanitize-recover=undefined)

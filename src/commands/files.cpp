@@ -29,6 +29,7 @@ void check_paths(const CommandOptions& common, std::vector<std::string> inputs,
 Events read_data(const EventSelection& data, const ModelOptions& model, const inference::Crew& crew,
                  table::SourceRows* source) {
   model::parse_model_text(model.model);
+  const auto starting = crew.start_gpus();
   Events events;
   inference::timed_stage(crew.observer(), "reading",
                          [&] { events = table::read_events(data, crew.threads(), crew.observer(), source); });

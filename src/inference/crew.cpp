@@ -64,6 +64,21 @@ Crew::~Crew() {
   }
 }
 
+std::vector<std::jthread> Crew::start_gpus() const {
+  std::vector<std::jthread> threads;
+  for (const Device device : devices_) {
+    if (!device.is_cuda() || asked_.cluster != nullptr) continue;
+    threads.emplace_back([device] {
+      try {
+        const DeviceGuard guard(device);
+      } catch (const DeviceError&) {  // NOLINT(bugprone-empty-catch): its worker will meet the same, and
+                                      // report it.
+      }
+    });
+  }
+  return threads;
+}
+
 void Crew::expect(double seconds, double gpu_wait) {
   seconds_ = seconds;
   if (!backends_.empty()) return;

@@ -2,6 +2,7 @@
 
 #include <functional>
 #include <memory>
+#include <thread>
 #include <vector>
 
 #include "bellfit/options.hpp"
@@ -22,6 +23,9 @@ class Crew {
   Crew(Crew&&) = default;
   ~Crew();
 
+  /// Starts the GPUs that are named, on threads that end with the result. That takes a good part of a second,
+  /// which reading a table can hide.
+  std::vector<std::jthread> start_gpus() const;
   /// Settles the devices for a job of this many seconds of a CPU core, unless they are settled. Must come
   /// before `budget` and `run`.
   void expect(double seconds, double gpu_wait = 0);

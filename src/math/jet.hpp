@@ -57,16 +57,16 @@ struct Jet {
 };
 
 template <int N>
-BELLFIT_HD Jet<N> log(const Jet<N>& x) {
+BELLFIT_HD inline Jet<N> log(const Jet<N>& x) {
   return x.through(std::log(x.value), 1 / x.value, -1 / square(x.value));
 }
 template <int N>
-BELLFIT_HD Jet<N> log1p(const Jet<N>& x) {
+BELLFIT_HD inline Jet<N> log1p(const Jet<N>& x) {
   return x.through(std::log1p(x.value), 1 / (1 + x.value), -1 / square(1 + x.value));
 }
 /// log(exp(a) + exp(b))
 template <int N>
-BELLFIT_HD Jet<N> log_add(Jet<N> a, Jet<N> b) {
+BELLFIT_HD inline Jet<N> log_add(Jet<N> a, Jet<N> b) {
   if (a.value < b.value) swap(a, b);
   const Jet<N> difference = b - a;
   const double ratio = std::exp(difference.value);

@@ -7,7 +7,9 @@
 #include <cstring>
 #include <limits>
 
-#ifdef __CUDACC__
+#if defined(BELLFIT_STRUCTURE_IS_KNOWN) && defined(__CUDA_ARCH__)
+#define BELLFIT_HD __host__ __device__ __attribute__((always_inline))
+#elif defined(__CUDACC__)
 #define BELLFIT_HD __host__ __device__
 #else
 #define BELLFIT_HD

@@ -29,7 +29,7 @@ struct FillHistogram {
     const int edges = sums.items.slicing.slices(rows) > 1 ? sums.width : binning.bins + 1;
     for (int bin = 0; bin < edges; ++bin) counts[bin] = 0;
     const double inverse = 1 / binning.width;
-    constexpr int kAhead = 8;  // Loads that are under way together; the padding has room for them.
+    constexpr int kAhead = 16;  // Loads that are under way together; the padding has room for them.
     for (std::int64_t first = item.begin; first < item.end; first += kAhead) {
       double places[kAhead];
       for (int i = 0; i < kAhead; ++i) places[i] = (values[first + i] - binning.lo) * inverse;

@@ -53,12 +53,18 @@ struct AdvanceKnown {
     optimise::step(problem, finisher.log_likelihood(frame, i, problem.trial(),
                                                     fits.records.constants.interleaved(slot), &evaluation));
 
+#if defined(BELLFIT_CHECK_KNOWN_STEPS) && defined(__CUDA_ARCH__)
+    // One call that is not inlined, or one pointer to the problem that is kept in memory, makes this kernel
+    // three times slower. The compiler then no longer knows the outcome here, and the assembler refuses the
+    // line.
+    if (problem.variables != kStructure.variable_count) asm volatile("the_problem_has_left_the_registers;");
+#endif
     math::copy({}, math::Vector(numbers), kLasting.numbers, stored_numbers);
     math::copy({}, math::Fields(integers), kLasting.integers, stored_integers);
     // A search indexes by the variable that it holds, and so needs memory.
     const optimise::Problem stored({kStructure, stored_numbers, stored_integers}, frame, state);
     if (!state.running) optimise::follow_up(stored);
-    fits.submit(slot, stored);
+    fits.resubmit(slot, stored);
   }
 };
 

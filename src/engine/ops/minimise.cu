@@ -7,6 +7,15 @@ namespace {
 
 using optimise::Workspace;
 
+/// A warp's threads take their tickets together, so neighbours in memory stay neighbours in the queue.
+struct Enqueue {
+  Fits fits;
+
+  BELLFIT_DEVICE void operator()(std::int64_t slot) const {
+    if (fits.progress[slot].running) fits.enqueue(slot);
+  }
+};
+
 struct Advance {
   [[maybe_unused]] static constexpr bool kWaitsForMemory = true;
   Fits fits;
@@ -21,7 +30,7 @@ struct Advance {
     optimise::advance(problem,
                       finisher.log_likelihood(problem.frame, i, problem.trial(),
                                               fits.records.constants.interleaved(slot), &evaluation));
-    fits.submit(slot, problem);
+    fits.resubmit(slot, problem);
   }
 };
 
@@ -47,6 +56,7 @@ Sharing Minimiser::sharing(std::int64_t count) const {
 Fits Minimiser::reserve(std::int64_t count) {
   const model::Layout& layout = context_.layout();
   const Fits fits{
+      count,
       context_.groups(),
       {reserve_records<double>(workspaces_, count, Workspace::size(layout).numbers, !is_large(layout)),
        reserve_records<double>(constants_, count, layout.constant_count + layout.extra_count),
@@ -62,6 +72,7 @@ Fits Minimiser::reserve(std::int64_t count) {
 }
 
 void Minimiser::run(Fits fits, Order order) {
+  context_.stream.for_each_leaf(fits.count, 10, Enqueue{fits});
   int* spare = spare_queue_;
   while (const std::int64_t count = download(context_.stream, fits.queue_length)) {
     const Problems running{count, fits.queue, fits.group_of_slot};

@@ -10,6 +10,7 @@ namespace bellfit::engine::BELLFIT_SYSTEM {
 
 /// The state of a batch of maximisations, by slot.
 struct Fits {
+  std::int64_t count;
   Groups groups;
   SetRecords records;  ///< its `parameters` are each a whole optimise::Workspace
   math::Records<int> integers;
@@ -29,12 +30,18 @@ struct Fits {
   /// Keeps the problem's state, and if it is running, prepares its trial for the next pass.
   BELLFIT_DEVICE inline __attribute__((always_inline)) void submit(std::int64_t slot,
                                                                    const optimise::Problem& problem) const {
-    problem.frame.lanes.once([&] {
-      progress[slot] = problem.progress;
-      if (problem.progress.running) queue[take_ticket(queue_length)] = static_cast<int>(slot);
-    });
+    problem.frame.lanes.once([&] { progress[slot] = problem.progress; });
     if (problem.progress.running)
       model::prepare_set(problem.frame, problem.trial(), records.constants.interleaved(slot), true);
+  }
+  BELLFIT_DEVICE void enqueue(std::int64_t slot) const {
+    queue[take_ticket(queue_length)] = static_cast<int>(slot);
+  }
+  /// After a step.
+  BELLFIT_DEVICE inline __attribute__((always_inline)) void resubmit(std::int64_t slot,
+                                                                     const optimise::Problem& problem) const {
+    if (problem.progress.running && problem.frame.lanes.is_first()) enqueue(slot);
+    submit(slot, problem);
   }
 };
 

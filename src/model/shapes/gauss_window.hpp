@@ -96,7 +96,7 @@ class Truncation {
 
 /// One derivative of the mass, over the mass. `orders` are as in GaussIndex::each_local.
 template <class Table>
-BELLFIT_HD double mass_derivative(const Window& window, const Table& table, unsigned orders) {
+BELLFIT_HD inline double mass_derivative(const Window& window, const Table& table, unsigned orders) {
   const auto take = [&](int i) {
     const unsigned order = orders >> 4 * window.column[i] & 15U;
     orders -= order << 4 * window.column[i];
@@ -114,8 +114,8 @@ BELLFIT_HD double mass_derivative(const Window& window, const Table& table, unsi
 
 /// Calls `function(i, j, value)` with the Hessian of the log mass by the locals, for i >= j.
 template <class Table, class Function>
-BELLFIT_HD void each_log_mass_curvature(const Structure& structure, const Table& table,
-                                        const Function& function) {
+BELLFIT_HD inline void each_log_mass_curvature(const Structure& structure, const Table& table,
+                                               const Function& function) {
   const GaussIndex index{structure.columns};
   index.each_local([&](int i, unsigned first) {
     const double slope = mass_derivative(structure.window, table, first);
