@@ -142,7 +142,6 @@ struct GroupInfo {
   double weight = 0;  ///< the sum of counts or weights, or else the number of events
   double mean[kMaxColumns] = {};
   double spread[kMaxColumns] = {};
-  Interval extent[kMaxColumns];  ///< of the events whose weight is not 0
 };
 
 struct Simulation {

@@ -1,7 +1,6 @@
 #include "table/group_order.hpp"
 
 #include <algorithm>
-#include <atomic>
 #include <utility>
 
 #include "table/huge_pages.hpp"
@@ -39,8 +38,7 @@ void move_rows(const Column& places, std::span<Column* const> columns, int threa
   }
 }
 
-}  // namespace
-
+/// `places` holds each row's group on entry and its new position on return.
 std::vector<std::int64_t> sort_by_group(Column& places, std::size_t groups, std::span<Column* const> columns,
                                         int threads) {
   // A counting sort. Each part needs counters for all groups, so many groups allow only few parts.
@@ -57,20 +55,57 @@ std::vector<std::int64_t> sort_by_group(Column& places, std::size_t groups, std:
     }
   });
   std::vector<std::int64_t> starts = accumulate(counters, groups);
-  std::atomic<bool> any_row_moves = false;
   parallel_for(parts, threads, [&](std::size_t part) {
     std::vector<std::int64_t>& next_place = counters[part];
-    bool moves = false;
     for (std::size_t row = part_start(part), end = part_start(part + 1); row < end; ++row) {
-      const std::int64_t place = next_place[to_index(places[row])]++;
-      moves |= place != static_cast<std::int64_t>(row);
-      places[row] = static_cast<double>(place);
+      places[row] = static_cast<double>(next_place[to_index(places[row])]++);
     }
-    if (moves) any_row_moves = true;
   });
   counters.clear();
-  if (any_row_moves) move_rows(places, columns, threads);
+  move_rows(places, columns, threads);
   return starts;
+}
+
+}  // namespace
+
+void GroupOrder::append(std::span<const PieceGroups> pieces, std::size_t rows) {
+  rows_ = rows;
+  for (const PieceGroups& piece : pieces) is_sorted_ = is_sorted_ && extend_sorted(piece);
+  if (is_sorted_) return;
+  if (rows > places_.size()) resize_with_huge_pages(places_, rows + rows / 2);
+  spell_out(std::exchange(sorted_, {}));
+  parallel_for(pieces.size(), threads_, [&](std::size_t i) { spell_out(pieces[i]); });
+}
+
+bool GroupOrder::extend_sorted(const PieceGroups& piece) {
+  std::vector<GroupRun>& runs = sorted_.runs;
+  for (const GroupRun& run : piece.runs) {
+    if (!runs.empty() && run.group < runs.back().group) return false;
+    runs.push_back(run);
+  }
+  return true;
+}
+
+void GroupOrder::spell_out(const PieceGroups& piece) {
+  std::size_t row = piece.first_row;
+  for (const GroupRun& run : piece.runs) {
+    for (; row < run.end; ++row) places_[row] = static_cast<double>(run.group);
+  }
+}
+
+std::vector<std::int64_t> GroupOrder::starts_of_sorted(std::size_t groups) const {
+  std::vector<std::int64_t> starts(groups + 1);
+  for (const GroupRun& run : sorted_.runs) starts[run.group + 1] = static_cast<std::int64_t>(run.end);
+  // A group with no rows ends where it starts.
+  for (std::size_t group = 0; group < groups; ++group)
+    starts[group + 1] = std::max(starts[group + 1], starts[group]);
+  return starts;
+}
+
+std::vector<std::int64_t> GroupOrder::sort(std::size_t groups, std::span<Column* const> columns) {
+  if (is_sorted_) return starts_of_sorted(groups);
+  places_.resize(rows_);
+  return sort_by_group(places_, groups, columns, threads_);
 }
 
 }  // namespace bellfit::table

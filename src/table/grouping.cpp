@@ -103,7 +103,9 @@ void Grouping::add_new_keys(const Piece& piece, PieceKeys& keys) {
 }
 
 void Grouping::assign(const Piece& piece, const PieceKeys& keys, std::span<const std::uint32_t> rows,
-                      double* groups) const {
+                      PieceGroups& groups) const {
+  groups.runs.clear();
+  std::size_t end = groups.first_row;
   std::size_t run = 0;
   for (const std::uint32_t row : rows) {
     while (run + 1 < keys.runs.size() && keys.runs[run + 1].first_row <= row) ++run;
@@ -112,7 +114,8 @@ void Grouping::assign(const Piece& piece, const PieceKeys& keys, std::span<const
       const auto above = std::ranges::upper_bound(binning.edges, piece.numbers[binning.slot][row]);
       group = group * binning.bins() + (above - binning.edges.begin() - 1);
     }
-    *groups++ = static_cast<double>(group);
+    if (groups.runs.empty() || groups.runs.back().group != group) groups.runs.emplace_back().group = group;
+    groups.runs.back().end = ++end;
   }
 }
 

@@ -8,6 +8,7 @@
 
 #include "bellfit/events.hpp"
 #include "table/column_names.hpp"
+#include "table/group_order.hpp"
 #include "table/key_index.hpp"
 
 namespace bellfit::table {
@@ -42,9 +43,9 @@ class Grouping {
   // Each piece goes through these three. Only add_new_keys needs the pieces one at a time and in order.
   void look_up_keys(const Piece& piece, std::span<const std::uint32_t> rows, PieceKeys& keys) const;
   void add_new_keys(const Piece& piece, PieceKeys& keys);
-  /// `rows` are some of those that were looked up, and lie in the bins.
+  /// `rows` are some of those that were looked up, and lie in the bins. They count from `groups.first_row`.
   void assign(const Piece& piece, const PieceKeys& keys, std::span<const std::uint32_t> rows,
-              double* groups) const;
+              PieceGroups& groups) const;
 
   /// Fills in the key columns and their names, frees the index, and returns the number of groups.
   std::size_t finish(Events& events);

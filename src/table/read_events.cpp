@@ -51,7 +51,8 @@ class EventCollector {
         event_columns_(selection, reader, names_, request_),
         grouping_(selection, names_, request_),
         filter_(selection, reader, names_, event_columns_, grouping_, window_, request_),
-        columns_(event_columns_.create_in(events_)) {
+        columns_(event_columns_.create_in(events_)),
+        order_(threads) {
     if (source_ != nullptr) *source_ = {reader.names(), {}, {}};
   }
 
@@ -104,6 +105,7 @@ class EventCollector {
 
   void append_events(std::span<const Piece> pieces) {
     if (size_ > columns_[0]->size()) resize_columns(size_ + size_ / 2);
+    groups_.resize(pieces.size());
     parallel_for(pieces.size(), threads_, [&](std::size_t i) {
       const Choice& choice = choices_[i];
       for (std::size_t column = 0; column < columns_.size(); ++column) {
@@ -112,13 +114,14 @@ class EventCollector {
         for (const std::uint32_t row : choice.survivors.rows) *event++ = values[row];
       }
       if (grouping_.is_trivial()) return;
-      grouping_.assign(pieces[i], choice.keys, choice.survivors.rows, places_.data() + choice.first_event);
+      groups_[i].first_row = choice.first_event;
+      grouping_.assign(pieces[i], choice.keys, choice.survivors.rows, groups_[i]);
     });
+    order_.append(groups_, size_);
   }
 
   void resize_columns(std::size_t size) {
     for (Column* column : columns_) resize_with_huge_pages(*column, size);
-    if (!grouping_.is_trivial()) resize_with_huge_pages(places_, size);
   }
 
   /// Any block may turn out to be the last.
@@ -152,11 +155,12 @@ class EventCollector {
       return;
     }
     choices_.clear();
+    groups_.clear();
     const std::size_t groups = grouping_.finish(events_);
-    events_.group_starts = sort_by_group(places_, groups, columns_, threads_);
+    events_.group_starts = order_.sort(groups, columns_);
     if (source_ == nullptr) return;
     for (std::int64_t& event : source_->event_of_row) {
-      if (event >= 0) event = static_cast<std::int64_t>(places_[event]);
+      if (event >= 0) event = order_.place_of(event);
     }
   }
 
@@ -171,9 +175,10 @@ class EventCollector {
   RowFilter filter_;
   Events events_;
   std::vector<Column*> columns_;  ///< in events_, with room to spare until the end
-  Column places_;                 ///< see sort_by_group
+  GroupOrder order_;
   std::size_t size_ = 0;
   std::vector<Choice> choices_;
+  std::vector<PieceGroups> groups_;
   std::optional<std::string> totals_complaint_;
 };
 

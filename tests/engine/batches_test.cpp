@@ -118,8 +118,6 @@ DEVICE_TEST_CASE("batches: a group's description matches plain sums") {
   CHECK(info.weight == 4);
   CHECK(info.mean[0] == 1e9 + 3);
   CHECK(info.spread[0] == relative(std::sqrt(2), 1e-14));
-  CHECK(info.extent[0].lo == 1e9 + 1);
-  CHECK(info.extent[0].hi == 1e9 + 5);
 }
 
 DEVICE_TEST_CASE("grids: points are scored in order, ends included") {
@@ -190,6 +188,16 @@ GPU_TEST_CASE("batches: the CPU and the GPU agree on 1e7 events") {
       check_all_near(per_event(Device::cuda(0)), per_event(Device::cpu()), 1e-11);
     }
   }
+}
+
+GPU_TEST_CASE("batches: a column that is large enough to be uploaded in stages arrives whole") {
+  Table values(1, std::vector<double>(20'000'003));
+  std::iota(values[0].begin(), values[0].end(), 0);
+  std::vector<double> returned(values[0].size());
+  Engine(Device::cuda(0), {}, events_of(values))
+      .backend()
+      .download({0, std::ssize(returned)}, returned.data());
+  CHECK(std::ranges::equal(returned, values[0]));
 }
 
 DEVICE_TEST_CASE("memberships: are each component's share of the density") {

@@ -1,6 +1,8 @@
 #include <doctest/doctest.h>
 
+#include <algorithm>
 #include <cmath>
+#include <numeric>
 
 #include "table/scratch.hpp"
 
@@ -121,6 +123,29 @@ TEST_CASE("many interleaved groups are sorted alike by any number of threads") {
   for (const int threads : {1, 3}) {
     table.threads = threads;
     CHECK(table.column() == expected);
+  }
+}
+
+TEST_CASE("a table that is sorted by group may cease to be so at any row") {
+  constexpr int kRows = 400;
+  constexpr int kRowsOfGroup = 7;
+  for (int stray = kRowsOfGroup; stray <= kRows; stray += 3) {
+    INFO("row ", stray, " belongs to the first group");
+    std::string text = "k,x\n";
+    for (int row = 0; row < kRows; ++row)
+      text += std::to_string(row == stray ? 0 : row / kRowsOfGroup) + ',' + std::to_string(row) + "\n";
+    Values expected(kRows);
+    std::iota(expected.begin(), expected.end(), 0);
+    std::ranges::stable_partition(expected, [&](double row) { return row < kRowsOfGroup || row == stray; });
+
+    Table table(text, {"x"});
+    table.selection.group_by = {"k"};
+    table.options = {{}, /*block_bytes=*/500, /*piece_bytes=*/100};
+    SourceRows source;
+    const Events events = table.read(&source);
+    CHECK(values_of(events.values[0]) == expected);
+    CHECK(events.group_starts[1] == kRowsOfGroup + (stray < kRows ? 1 : 0));
+    CHECK(events.values[0][source.event_of_row[kRows / 2]] == kRows / 2);
   }
 }
 

@@ -36,7 +36,7 @@ void Buffer::grow(std::size_t words) {
   }
 }
 
-Stream::Stream(int /*threads*/) {
+Stream::Stream(int threads) : threads_(threads) {
   int index = 0;
   device::check(cudaGetDevice(&index), "starting");
   device::check(cudaDeviceGetAttribute(&processors_, cudaDevAttrMultiProcessorCount, index), "starting");

@@ -9,6 +9,7 @@
 #include <cub/warp/warp_reduce.cuh>
 
 #include "device/cuda_check.hpp"
+#include "device/cuda_copy.hpp"
 #include "engine/batches.hpp"
 #include "engine/ops/buffer.hpp"
 #include "math/record.hpp"
@@ -285,8 +286,7 @@ class Stream {
   /// Between any two memories. Pageable host memory may be changed as soon as this returns.
   template <class T>
   void copy(const T* from, std::int64_t count, T* to) const {
-    if (count == 0) return;
-    device::check(cudaMemcpyAsync(to, from, count * sizeof(T), cudaMemcpyDefault, stream_), "copying");
+    device::copy_bytes(from, count * sizeof(T), to, stream_, threads_);
   }
   /// From columns that follow each other to columns that are `pitch` apart.
   void copy_columns(const double* from, int columns, std::int64_t rows, double* to,
@@ -305,6 +305,7 @@ class Stream {
 
  private:
   cudaStream_t stream_ = nullptr;
+  int threads_;  ///< of the host
   int processors_ = 0;
   int most_shared_bytes_ = 0;  ///< for a block that asks
   Pool pool_;

@@ -45,7 +45,6 @@ class SystemBackend final : public Backend {
       for (int c = 0; c < columns; ++c) {
         infos[group].mean[c] = summary.mean(c);
         infos[group].spread[c] = summary.spread(c);
-        infos[group].extent[c] = {summary.lo(c), summary.hi(c)};
       }
     }
     return infos;

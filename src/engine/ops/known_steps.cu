@@ -1,5 +1,5 @@
 // The fitter's step once more, from the same source, for each structure that is known at compile time. A step
-// on four variables is then a tenth as long, and works in registers.
+// on four variables then works in registers, and is several times as fast.
 
 #define BELLFIT_STRUCTURE_IS_KNOWN
 
