@@ -66,10 +66,15 @@ BELLFIT_INLINE double fast_exp2(double x) {
   x = max(x, -1000.0);
   const double rounded = x + Format<double>::kRounder;
   const double rest = x - (rounded - Format<double>::kRounder);
-  return times_two_to(polynomial(rest, 1.0203121063391729e-07, 1.3255224878668817e-06, 1.525268684626772e-05,
-                                 0.00015403455852453838, 0.0013333558179043112, 0.009618129159402558,
-                                 0.055504108664760424, 0.2402265069581299, 0.6931471805599453, 1.0),
-                      rounded);
+  // Estrin's scheme. Horner's is one chain of 18 operations, and the CPU would mostly wait.
+  const auto line = [rest](double slope, double constant) { return slope * rest + constant; };
+  const double square = rest * rest;
+  const double fourth = square * square;
+  const double low = line(0.055504108664760424, 0.2402265069581299) * square + line(0.6931471805599453, 1.0);
+  const double middle = line(1.525268684626772e-05, 0.00015403455852453838) * square +
+                        line(0.0013333558179043112, 0.009618129159402558);
+  const double high = line(1.0203121063391729e-07, 1.3255224878668817e-06);
+  return times_two_to((high * fourth + middle) * fourth + low, rounded);
 #endif
 }
 

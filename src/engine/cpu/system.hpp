@@ -26,9 +26,12 @@
 #endif
 #ifdef __clang__
 #define BELLFIT_EACH_EVENT
+#define BELLFIT_EACH_LANE
 #else
 /// A loop whose turns are independent, to be vectorised.
 #define BELLFIT_EACH_EVENT _Pragma("GCC ivdep")
+/// The same over one vector's lanes. GCC would unroll so short a loop first, and then leave it scalar.
+#define BELLFIT_EACH_LANE _Pragma("GCC ivdep") _Pragma("GCC unroll 1")
 #endif
 
 namespace bellfit::engine::on_cpu {
@@ -74,8 +77,7 @@ struct Squad {
   template <class Function>
   BELLFIT_INLINE void each_event(std::int64_t count, const Function& function) const {
     for (std::int64_t first = 0; first < count; first += kPartsOfSum) {
-      BELLFIT_EACH_EVENT
-#pragma GCC unroll 1
+      BELLFIT_EACH_LANE
       for (std::int64_t part = 0; part < kPartsOfSum; ++part) function(first + part, first + part, part);
     }
   }
@@ -111,8 +113,7 @@ struct Team {
     for (int pair = 0; pair < count; ++pair, sums += kPartsOfSum) {
       const double* a = scratch + pairs[pair].first;
       const double* b = scratch + pairs[pair].second;
-      BELLFIT_EACH_EVENT
-#pragma GCC unroll 1
+      BELLFIT_EACH_LANE
       for (int i = 0; i < kPartsOfSum; ++i) {
         sums[i] += (a[i] * b[i] + a[i + 8] * b[i + 8]) + (a[i + 16] * b[i + 16] + a[i + 24] * b[i + 24]);
       }

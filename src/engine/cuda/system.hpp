@@ -17,6 +17,7 @@
 #define BELLFIT_DEVICE __device__
 #define BELLFIT_LEAF __device__ __forceinline__
 #define BELLFIT_EACH_EVENT BELLFIT_UNROLL
+#define BELLFIT_EACH_LANE BELLFIT_UNROLL
 
 namespace bellfit::engine::on_cuda {
 

@@ -49,22 +49,38 @@ struct DrawEvents {
   std::int64_t first_set;
   std::int64_t first_event;
 
+  struct Choice {
+    Random random;
+    int component;
+  };
+
+  /// Each event's component is chosen one turn early. The CPU cannot predict it, and would otherwise wait for
+  /// the generator before it could go on.
   BELLFIT_DEVICE void operator()(std::int64_t run) const {
     std::int64_t group = owner_of(groups.starts, group_count, run * kRun);
     const std::int64_t end = math::min((run + 1) * kRun, groups.starts[group_count]);
+    Choice next = choose(run * kRun, group);
     for (std::int64_t event = run * kRun; event < end; ++event) {
-      while (groups.starts[group + 1] <= event) ++group;
-      Random random(seed, Purpose::kEvent, first_set + group, first_event + event - groups.starts[group]);
-      draw(random, event);
+      Choice choice = next;
+      if (event + 1 < end) next = choose(event + 1, group);
+      draw(choice.random, choice.component, event);
     }
   }
 
-  BELLFIT_DEVICE void draw(Random& random, std::int64_t event) const {
+  /// Moves `group` on to the event's.
+  BELLFIT_INLINE Choice choose(std::int64_t event, std::int64_t& group) const {
+    while (groups.starts[group + 1] <= event) ++group;
+    Choice choice{{seed, Purpose::kEvent, static_cast<std::uint64_t>(first_set + group),
+                   static_cast<std::uint64_t>(first_event + event - groups.starts[group])},
+                  0};
+    const int components = groups.layout->component_count;
+    const double share = components > 1 ? choice.random.uniform() : 0;
+    for (int k = 1; k < components; ++k) choice.component += share >= truth->share_below[k] ? 1 : 0;
+    return choice;
+  }
+
+  BELLFIT_DEVICE void draw(Random& random, int k, std::int64_t event) const {
     const model::Layout& layout = *groups.layout;
-    int k = layout.component_count - 1;
-    if (k > 0) {
-      for (const double share = random.uniform(); share < truth->share_below[k];) --k;
-    }
     const double* parameters = truth->parameters + layout.components[k].first;
     double x[kMaxColumns];
     double own[math::kMaxTriangle];

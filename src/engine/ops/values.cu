@@ -174,7 +174,7 @@ class SliceSum {
     }
     BELLFIT_UNROLL
     for (int quad = 0; quad < kBatch; quad += 4 * kWidth) {
-      BELLFIT_EACH_EVENT
+      BELLFIT_EACH_LANE
       for (int lane = 0; lane < kWidth; ++lane) {
         const Real* four = density + quad + lane;
         const Real product =
@@ -198,7 +198,7 @@ class SliceSum {
     }
     BELLFIT_UNROLL
     for (int quad = 0; quad < kBatch; quad += 4 * kWidth) {
-      BELLFIT_EACH_EVENT
+      BELLFIT_EACH_LANE
       for (int lane = 0; lane < kWidth; ++lane) {
         const auto sum = [&](const Real* four) {
           return (four[0] + four[kWidth]) + (four[2 * kWidth] + four[3 * kWidth]);
