@@ -61,7 +61,7 @@ class Backend {
   virtual void call_between_passes(std::function<void()> checkpoint) = 0;
 };
 
-/// `threads` is for the CPU. The device must be current, also when the back end is destroyed.
+/// `threads` are the host's, or 0 for all. The device must be current, also when the back end is destroyed.
 std::unique_ptr<Backend> make_backend(Device device, int threads);
 
 }  // namespace bellfit::engine
