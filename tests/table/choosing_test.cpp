@@ -136,7 +136,8 @@ TEST_CASE("a table that is sorted by group may cease to be so at any row") {
       text += std::to_string(row == stray ? 0 : row / kRowsOfGroup) + ',' + std::to_string(row) + "\n";
     Values expected(kRows);
     std::iota(expected.begin(), expected.end(), 0);
-    std::ranges::stable_partition(expected, [&](double row) { return row < kRowsOfGroup || row == stray; });
+    std::stable_partition(expected.begin(), expected.end(),
+                          [&](double row) { return row < kRowsOfGroup || row == stray; });
 
     Table table(text, {"x"});
     table.selection.group_by = {"k"};
