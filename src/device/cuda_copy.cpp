@@ -1,7 +1,5 @@
 #include "device/cuda_copy.hpp"
 
-#include <omp.h>
-
 #include <algorithm>
 #include <cstring>
 #include <memory>
@@ -23,7 +21,7 @@ cudaMemoryType memory_type(const void* address) {
 
 void copy_on_host(const char* from, std::size_t bytes, char* to, int threads) {
   constexpr std::size_t kBytesPerTask = std::size_t{1} << 18;
-#pragma omp parallel for schedule(dynamic) num_threads(threads > 0 ? threads : omp_get_max_threads())
+#pragma omp parallel for schedule(dynamic) num_threads(threads)
   for (std::size_t done = 0; done < bytes; done += kBytesPerTask)
     std::memcpy(to + done, from + done, std::min(kBytesPerTask, bytes - done));
 }

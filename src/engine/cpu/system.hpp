@@ -130,7 +130,7 @@ struct Team {
 
 class Stream {
  public:
-  explicit Stream(int threads) : threads_(threads > 0 ? threads : omp_get_max_threads()) {}
+  explicit Stream(int threads) : threads_(threads) {}
 
   /// While it lives, Thrust algorithms under its policy use the stream's threads, or one for a small job.
   class Launch {
