@@ -37,7 +37,7 @@ require() {
 require_build_packages() {
   require "g++:${CXX:-c++}" make:make cmake:cmake doctest-dev:doctest/doctest.h libcli11-dev:CLI/CLI.hpp \
     libfmt-dev:fmt/format.h librandom123-dev:Random123/philox.h nlohmann-json3-dev:nlohmann/json.hpp \
-    zlib1g-dev:zlib.h
+    libtomlplusplus-dev:toml++/toml.h zlib1g-dev:zlib.h
   # The CUDA Toolkit brings its own Thrust.
   if [[ $* == *BELLFIT_CUDA=OFF* ]] || ! PATH=$PATH:/usr/local/cuda/bin command -v "${CUDACXX:-nvcc}" >/dev/null; then
     require libthrust-dev:thrust/version.h
@@ -50,7 +50,7 @@ require_mpi() {
 
 # The arguments are options for CMake.
 configure() {
-  if (($#)) || [[ ! -e $build/compile_commands.json ]]; then
+  if (($#)) || [[ ! -e $build/compile_commands.json || $root/scripts/common.sh -nt $build/compile_commands.json ]]; then
     require_build_packages "$@"
     cmake -S "$root" -B "$build" -DBELLFIT_UNITY=ON "$@" >&2
   fi

@@ -1,5 +1,3 @@
-find_package(doctest REQUIRED)
-
 add_executable(bellfit_tests main.cpp)
 target_include_directories(bellfit_tests PRIVATE .)
 target_link_libraries(bellfit_tests PRIVATE
@@ -27,6 +25,9 @@ if(BELLFIT_SANITIZE)
   return()
 endif()
 add_test(NAME tutorials COMMAND ${PROJECT_SOURCE_DIR}/scripts/check-tutorials $<TARGET_FILE:bellfit_cli>)
+add_test(NAME instruction_sets COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/instruction_sets/run $<TARGET_FILE:bellfit_cli>)
+set_tests_properties(instruction_sets PROPERTIES SKIP_RETURN_CODE 77)
+add_test(NAME setup COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/setup/run)
 add_test(NAME installed COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/installed/run ${PROJECT_BINARY_DIR} ${Python_EXECUTABLE})
 if(TARGET bellfit_mpi)
   add_test(NAME mpi COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/mpi/run ${PROJECT_BINARY_DIR})

@@ -12,6 +12,8 @@ struct TableDialect {
   std::optional<char> decimal;    ///< '.' or ','
   bool header = true;
   bool raw_text = false;  ///< keep the apostrophe that guards a cell against being run as a formula
+  std::vector<std::string> missing{};  ///< further spellings of a missing cell
+  std::string table{};                 ///< a name, or a number from 1, where a file holds several tables
 };
 
 /// Which events to take from a table. Each text has the form of the command-line option of that name.
@@ -27,14 +29,16 @@ struct EventSelection {
   std::vector<std::string> errors;        ///< one column name per observed column, or none
   std::vector<std::string> correlations;  ///< one column name per pair of observed columns, or none
   TableDialect dialect;
+  std::vector<std::string> further_paths{};  ///< read after `path` as one table with it, matched by header
 };
 
 enum class Format { kCsv, kTable, kJson };
 
 struct OutputOptions {
-  std::string path;              ///< empty or "-" is standard output
+  std::string path;              ///< empty or "-" is standard output; a name that ends in .gz is packed
   std::optional<Format> format;  ///< by default CSV, or a rounded table on a terminal
   bool raw_text = false;         ///< do not guard text cells against being run as formulas
+  bool ignore_terminal = false;  ///< write to a terminal as to a file
 };
 
 }  // namespace bellfit

@@ -1,12 +1,4 @@
-# Finds the libraries, and defines `bellfit_settings`: what each of the project's own sources is compiled with.
-
-find_package(CLI11 REQUIRED)
-find_package(fmt REQUIRED)
-find_package(nlohmann_json REQUIRED)
-find_package(OpenMP REQUIRED COMPONENTS CXX)
-find_package(Threads REQUIRED)
-find_package(ZLIB REQUIRED)
-find_path(RANDOM123_INCLUDE_DIR Random123/philox.h REQUIRED)
+# Defines `bellfit_settings`: what each of the project's own sources is compiled with.
 
 # Without contraction, every instruction set that is chosen at run time gives the same bits.
 set(host_flags -Wall -Wextra -fno-trapping-math -fno-math-errno -ffp-contract=off ${OpenMP_CXX_FLAGS})

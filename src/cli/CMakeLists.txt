@@ -1,7 +1,7 @@
 # What bellfit and bellfit-mpi share.
-add_library(bellfit_program OBJECT arguments.cpp console.cpp program.cpp)
+add_library(bellfit_program OBJECT arguments.cpp config_file.cpp console.cpp program.cpp)
 target_link_libraries(bellfit_program PUBLIC bellfit bellfit_settings PRIVATE CLI11::CLI11)
-bellfit_compile_by_folder(bellfit_program)
+target_include_directories(bellfit_program SYSTEM PRIVATE ${TOMLPLUSPLUS_INCLUDE_DIR})
 
 add_executable(bellfit_cli main.cpp)
 set_target_properties(bellfit_cli PROPERTIES OUTPUT_NAME bellfit LINKER_LANGUAGE CXX)

@@ -1,9 +1,12 @@
 #include "cli/arguments.hpp"
 
+#include <fmt/ranges.h>
+
 #include <CLI/Config.hpp>
 #include <CLI/Formatter.hpp>
 #include <algorithm>
 
+#include "cli/config_file.hpp"
 #include "cli/help.hpp"
 #include "cli/options.hpp"
 
@@ -122,22 +125,34 @@ class ConfigOfCommand : public CLI::ConfigTOML {
   explicit ConfigOfCommand(std::string_view command) : command_(command) {}
 
   std::vector<CLI::ConfigItem> from_config(std::istream& input) const override {
-    std::vector<CLI::ConfigItem> items = CLI::ConfigTOML::from_config(input);
-    std::erase_if(items, [&](const CLI::ConfigItem& item) {
-      const bool marks_section = item.name == "++" || item.name == "--";
-      return marks_section || (!item.parents.empty() && item.parents[0] != command_ &&
-                               find_command(item.parents[0]) != nullptr);
-    });
-    std::stable_partition(items.begin(), items.end(),
-                          [](const CLI::ConfigItem& item) { return !item.parents.empty(); });
-    for (CLI::ConfigItem& item : items) {
-      if (item.parents == std::vector{command_}) item.parents.clear();
-      std::ranges::replace(item.name, '_', '-');
+    std::map<std::string, std::vector<std::string>> values;
+    const std::vector<Setting> settings = read_config(std::string(std::istreambuf_iterator<char>(input), {}));
+    for (const bool from_section : {false, true}) {
+      for (const Setting& setting : settings) {
+        if (const auto name = option_name(setting.path, from_section)) values[*name] = setting.values;
+      }
+    }
+    std::vector<CLI::ConfigItem> items;
+    for (const auto& [name, inputs] : values) {
+      if (inputs.empty()) continue;
+      items.emplace_back().name = name;
+      items.back().inputs = inputs;
     }
     return items;
   }
 
  private:
+  /// Nothing for a key that stands elsewhere. [default] is another name for the top.
+  std::optional<std::string> option_name(std::span<const std::string> path, bool from_section) const {
+    const bool is_in_section = path.size() > 1 && find_command(path[0]) != nullptr;
+    if (is_in_section != from_section || (is_in_section && path[0] != command_)) return std::nullopt;
+    if (is_in_section || (path.size() > 1 && CLI::detail::to_lower(path[0]) == "default"))
+      path = path.subspan(1);
+    std::string name = fmt::format("{}", fmt::join(path, "."));
+    std::ranges::replace(name, '_', '-');
+    return name;
+  }
+
   std::string command_;
 };
 

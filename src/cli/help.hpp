@@ -15,7 +15,8 @@ inline constexpr std::array<CommandHelp, 6> kCommandHelp{{
     {"fit", "Maximum likelihood with errors, one row per group",
      "  bellfit fit masses.csv -c m --model sig:gauss+bkg:exp --window m=3.5:3.9 --extended --intervals\n"
      "  bellfit fit stars.csv -c u,v --errors u_err,v_err --model 1..4gauss --members members.csv\n"
-     "  bellfit fit spots.csv -c x,y --group-by spot --covariance spherical -o fits.csv\n"},
+     "  bellfit fit spots.csv -c x,y --group-by spot --covariance spherical -o fits.csv\n"
+     "  bellfit fit run*.csv -c m --group-by @file --missing -999 -o fits.csv.gz\n"},
     {"eval", "The log-likelihood of each parameter set in a table",
      "  bellfit eval events.csv -c x,y --extended --params sets.csv -o scores.csv\n"
      "  bellfit eval spots.csv -c x,y --group-by spot --params fits.csv --gradient\n"},

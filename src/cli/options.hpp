@@ -108,10 +108,22 @@ inline void add_dialect_options(CLI::App& app, TableDialect& dialect) {
          "--no-header", [&dialect] { dialect.header = false; },
          "the first row is data; the columns are @1, @2, ...")
       ->group("Reading tables");
+  section.repeated("--missing", "TEXT", dialect.missing,
+                   "a further spelling of a missing cell, such as -999");
+  section.text("--table", "NAME", dialect.table,
+               "which of a VizieR file's tables, by name or by number from 1");
 }
 
 inline void add_event_options(CLI::App& app, EventSelection& data) {
-  app.add_option("DATA", data.path, "a table of events, which may be .gz; - is standard input")
+  app.add_option_function<std::vector<std::string>>(
+         "DATA",
+         [&data](const std::vector<std::string>& paths) {
+           data.path = paths.front();
+           data.further_paths.assign(paths.begin() + 1, paths.end());
+         },
+         "tables of events, read as one; the column @file names each row's. They may be .gz, or - for "
+         "standard "
+         "input")
       ->required()
       ->type_name("");
   Section section(app, "Choosing the events");
@@ -193,7 +205,7 @@ inline void add_common_options(CLI::App& app, Invocation& invocation) {
   CommandOptions& common = invocation.common;
   Section section(app, "Everywhere");
   section.text("-o,--output", "FILE", common.output.path,
-               "appears whole or not at all; standard output by default");
+               "appears whole or not at all, packed if it ends in .gz; standard output by default");
   section.choice<Format>("--format", "csv|table|json",
                          {{"csv", Format::kCsv}, {"table", Format::kTable}, {"json", Format::kJson}},
                          common.output.format, "csv by default; table on a terminal");

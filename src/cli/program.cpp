@@ -1,5 +1,8 @@
 #include "cli/program.hpp"
 
+#include <fcntl.h>
+#include <unistd.h>
+
 #include <cerrno>
 #include <csignal>
 #include <cstdio>
@@ -38,6 +41,8 @@ ExitStatus run(std::vector<std::string> arguments, Console& console, Cluster* cl
   if (invocation.text.empty()) {
     invocation.common.run.observer = console.observer(invocation.quiet, invocation.verbose);
     invocation.common.run.cluster = cluster;
+    // Open MPI gives every rank a pseudo-terminal, wherever mpirun's own output goes.
+    invocation.common.output.ignore_terminal = cluster != nullptr;
     return invocation.command(invocation.common);
   }
   const bool failed = std::fputs(invocation.text.c_str(), stdout) < 0 || std::fflush(stdout) != 0;
@@ -48,7 +53,16 @@ ExitStatus run(std::vector<std::string> arguments, Console& console, Cluster* cl
 
 }  // namespace
 
+void occupy_standard_descriptors() {
+  for (const int descriptor : {STDIN_FILENO, STDOUT_FILENO, STDERR_FILENO}) {
+    // `open` takes the lowest free number. With the wrong direction, using the stream still fails.
+    if (::fcntl(descriptor, F_GETFD) < 0)
+      ::open("/dev/null", descriptor == STDIN_FILENO ? O_WRONLY : O_RDONLY);
+  }
+}
+
 int run_program(int argc, char** argv, Cluster* cluster) {
+  occupy_standard_descriptors();
   handle_signals();
   Console console;
   try {

@@ -129,7 +129,9 @@ class TableScorer {
 }  // namespace commands
 
 void run_eval(const EvalCommand& command, const CommandOptions& common) {
-  commands::check_paths(common, {command.data.path, command.params}, {});
+  std::vector<std::string> inputs = table::paths_of(command.data);
+  inputs.push_back(command.params);
+  commands::check_paths(common, inputs, {});
   // These only steer a fit. They are accepted so that one list of options serves both commands.
   ModelOptions model = command.model;
   model.limit.clear();

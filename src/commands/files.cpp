@@ -17,13 +17,15 @@ std::string printable(std::string_view message) { return table::printable(messag
 
 namespace commands {
 
-void check_paths(const CommandOptions& common, std::vector<std::string> inputs,
-                 std::vector<std::string> other_outputs) {
+table::OnClosedPipe check_paths(const CommandOptions& common, std::vector<std::string> inputs,
+                                std::vector<std::string> other_outputs) {
   if (std::ranges::count(inputs, "-") > 1)
     throw InputError("only one table can come from standard input; name a file for the other");
   inputs.insert(inputs.end(), common.protected_files.begin(), common.protected_files.end());
+  std::erase(other_outputs, "");
   other_outputs.push_back(common.output.path.empty() ? "-" : common.output.path);
   table::refuse_overwriting(other_outputs, inputs);
+  return other_outputs.size() > 1 ? table::OnClosedPipe::kDiscard : table::OnClosedPipe::kStop;
 }
 
 Events read_data(const EventSelection& data, const ModelOptions& model, const inference::Crew& crew,
@@ -58,7 +60,12 @@ std::optional<table::OutputFile> open_plot(const std::string& path) {
   if (!extension.empty() && !text::equal_ignoring_case(extension, ".svg")) {
     throw InputError(fmt::format("--plot {}: plots are written as SVG; name the file FILE.svg", path));
   }
-  return std::optional<table::OutputFile>(std::in_place, path);
+  return std::optional<table::OutputFile>(std::in_place, path, table::OnClosedPipe::kDiscard);
+}
+
+void write_plot(table::OutputFile& file, std::string_view svg) {
+  file.write(svg);
+  file.close();
 }
 
 std::string key_text(std::span<const std::string> names, std::span<const TextColumn> keys,

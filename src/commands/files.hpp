@@ -14,8 +14,9 @@
 namespace bellfit::commands {
 
 /// Throws InputError if the output, or one of `other_outputs`, would replace an input or another output.
-void check_paths(const CommandOptions& common, std::vector<std::string> inputs,
-                 std::vector<std::string> other_outputs);
+/// Empty paths are passed over. Returns what each output is to do if its reader goes away.
+table::OnClosedPipe check_paths(const CommandOptions& common, std::vector<std::string> inputs,
+                                std::vector<std::string> other_outputs);
 
 /// Checks what it can of the model first, so that a slip does not wait for a large file to be read.
 Events read_data(const EventSelection& data, const ModelOptions& model, const inference::Crew& crew,
@@ -26,20 +27,27 @@ void append_cells(std::span<const ColumnView> views, std::vector<table::Cells>& 
 /// Writes a result as a table, which appears with `finish`.
 class TableSink final : public Sink {
  public:
-  TableSink(OutputOptions options, int threads) : options_(std::move(options)), threads_(threads) {}
+  TableSink(OutputOptions options, int threads,
+            table::OnClosedPipe on_closed_pipe = table::OnClosedPipe::kStop)
+      : options_(std::move(options)), threads_(threads), on_closed_pipe_(on_closed_pipe) {}
 
-  void start(const std::vector<std::string>& names) override { writer_.emplace(options_, names, threads_); }
+  void start(const std::vector<std::string>& names) override {
+    writer_.emplace(options_, names, threads_, on_closed_pipe_);
+  }
   void write(std::int64_t rows, std::span<const ColumnView> columns) override;
   void finish() { writer_->finish(); }
 
  private:
   OutputOptions options_;
   int threads_;
+  table::OnClosedPipe on_closed_pipe_;
   std::optional<table::Writer> writer_;
 };
 
 /// The file of --plot, opened before the work so that a bad path fails at once; none if the path is empty.
 std::optional<table::OutputFile> open_plot(const std::string& path);
+/// Writes and closes it.
+void write_plot(table::OutputFile& file, std::string_view svg);
 
 /// A group's key, as in "run = 7, 0 ≤ pt < 5".
 std::string key_text(std::span<const std::string> names, std::span<const TextColumn> keys,

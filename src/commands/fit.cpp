@@ -17,7 +17,8 @@ using inference::Fitter;
 bool wants_report(const FitCommand& command, const OutputOptions& output) {
   if (!command.data.group_by.empty() || !command.data.bin_by.empty()) return false;
   if (output.format) return output.format == Format::kTable;
-  return (output.path.empty() || output.path == "-") && ::isatty(STDOUT_FILENO) != 0;
+  return !output.ignore_terminal && (output.path.empty() || output.path == "-") &&
+         ::isatty(STDOUT_FILENO) != 0;
 }
 
 /// Adds the chunk's groups for as long as the picture has room.
@@ -38,15 +39,18 @@ void add_to_plot(std::vector<plot::FittedGroup>& shown, const inference::Session
 }  // namespace
 
 FitSummary run_fit(const FitCommand& command, const CommandOptions& common) {
-  commands::check_paths(common, {command.data.path}, {command.members, command.plot});
+  const table::OnClosedPipe on_closed_pipe =
+      commands::check_paths(common, table::paths_of(command.data), {command.members, command.plot});
   inference::Crew crew(common.run);
   std::optional<table::OutputFile> plot_file = commands::open_plot(command.plot);
   std::optional<table::OutputFile> report_file;
-  if (wants_report(command, common.output)) report_file.emplace(common.output.path);
-  commands::TableSink rows(common.output, crew.threads());
+  if (wants_report(command, common.output)) report_file.emplace(common.output.path, on_closed_pipe);
+  commands::TableSink rows(common.output, crew.threads(), on_closed_pipe);
   std::optional<commands::MembersFile> members;
   if (!command.members.empty())
-    members.emplace(OutputOptions{command.members, Format::kCsv, common.output.raw_text}, crew.threads());
+    members.emplace(
+        OutputOptions{command.members, Format::kCsv, common.output.raw_text, common.output.ignore_terminal},
+        crew.threads());
 
   Events events =
       commands::read_data(command.data, command.model, crew, members ? &members->source() : nullptr);
@@ -68,7 +72,8 @@ FitSummary run_fit(const FitCommand& command, const CommandOptions& common) {
 
   // All is written before any file appears, so that a full disk leaves every earlier one as it was.
   if (members) members->write_rows();
-  if (plot_file) plot_file->write(plot::fit_plot(session.column_names(), shown, session.group_count()));
+  if (plot_file)
+    commands::write_plot(*plot_file, plot::fit_plot(session.column_names(), shown, session.group_count()));
   if (report_file) report_file->write(report);
   report_file ? report_file->commit() : rows.finish();
   if (members) members->finish();

@@ -8,7 +8,8 @@
 
 namespace bellfit::commands {
 
-/// Takes the events' memberships, and writes them beside the rows that the events came from.
+/// Takes the events' memberships, and writes them beside the rows that the events came from. The rows
+/// of several files get the columns of all of them, and then `file`.
 class MembersFile final : public Sink {
  public:
   MembersFile(OutputOptions options, int threads) : options_(std::move(options)), threads_(threads) {}
@@ -25,10 +26,14 @@ class MembersFile final : public Sink {
   void finish() { writer_->finish(); }
 
  private:
+  void write_block(const table::SourceRows::File& file, const table::Block& block,
+                   const std::int64_t* events);
+
   OutputOptions options_;
   int threads_;
   table::SourceRows source_;
-  std::vector<std::size_t> copied_;
+  std::vector<std::string> copied_names_;
+  bool adds_file_ = false;
   Results probabilities_;
   std::optional<table::Writer> writer_;
 };

@@ -58,16 +58,18 @@ TableDialect dialect_of_parameters(const std::string& path, const TableDialect& 
   const bool overrules = given.separator || given.decimal || !given.header;
   std::error_code unreadable;  // the reader says why
   if (!overrules || path == "-" || !std::filesystem::is_regular_file(path, unreadable)) return own;
+  TableDialect as_data = given;
+  as_data.table.clear();
   try {
     const table::Reader trial(path, own, 1, {}, {.wanted_names = headers});
     const auto is_shown = [&](const std::string& name) {
       return !name.starts_with('@') && trial.try_find(name);
     };
-    if (std::ranges::none_of(headers, is_shown)) return given;
+    if (std::ranges::none_of(headers, is_shown)) return as_data;
     if (trial.layout().syntax.separator != ',' && trial.names().size() > 1) own.decimal = given.decimal;
     return own;
   } catch (const InputError&) {
-    return given;
+    return as_data;
   }
 }
 

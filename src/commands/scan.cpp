@@ -14,16 +14,25 @@ plot::ScanPlot first_groups_plot(const inference::Session& session, const ScanOp
     axes.push_back({axis.name, axis.source.axis, axis.source.axis_count});
   if (session.group_count() > 1)
     session.observer().note("--plot shows the first group; --where chooses another");
-  return {axes, session.group_count() == 0 ? "" : commands::key_text(session.key_names(), session.keys(), 0)};
+  const bool has_weights = session.model().layout->weighting == Weighting::kWeights;
+  if (has_weights) {
+    session.observer().note(
+        "--plot marks no confidence region, as a weighted log L has no absolute scale. Use the _err columns "
+        "of "
+        "fit, which are corrected, or --counts if the weights are numbers of events");
+  }
+  return {axes, session.group_count() == 0 ? "" : commands::key_text(session.key_names(), session.keys(), 0),
+          has_weights ? plot::Regions::kUnknown : plot::Regions::kMarked};
 }
 
 }  // namespace
 
 void run_scan(const ScanCommand& command, const CommandOptions& common) {
-  commands::check_paths(common, {command.data.path}, {command.plot});
+  const table::OnClosedPipe on_closed_pipe =
+      commands::check_paths(common, table::paths_of(command.data), {command.plot});
   std::optional<table::OutputFile> plot_file = commands::open_plot(command.plot);
   inference::Crew crew(common.run);
-  commands::TableSink rows(common.output, crew.threads());
+  commands::TableSink rows(common.output, crew.threads(), on_closed_pipe);
   Events events = commands::read_data(command.data, command.model, crew);
   inference::Session session(std::move(events), command.model, std::move(crew),
                              inference::HostEvents::kRelease);
@@ -35,7 +44,7 @@ void run_scan(const ScanCommand& command, const CommandOptions& common) {
   inference::scan(
       session, command.options, rows,
       [&](std::int64_t first_point, std::span<const double> values) { picture.add(first_point, values); });
-  plot_file->write(picture.svg());
+  commands::write_plot(*plot_file, picture.svg());
   rows.finish();
   plot_file->commit();
 }

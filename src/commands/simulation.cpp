@@ -117,19 +117,19 @@ void run_simulate(const SimulateCommand& command, const CommandOptions& common) 
 }
 
 FitSummary run_toys(const ToysCommand& command, const CommandOptions& common) {
-  commands::check_paths(common, {command.simulation.true_from, command.simulation.errors_from},
-                        {command.plot});
+  const table::OnClosedPipe on_closed_pipe = commands::check_paths(
+      common, {command.simulation.true_from, command.simulation.errors_from}, {command.plot});
   const inference::Crew readers(common.run);
   std::optional<table::OutputFile> plot_file = commands::open_plot(command.plot);
   const SimulationOptions options = gather_options(command.simulation, readers);
-  commands::TableSink output(common.output, readers.threads());
+  commands::TableSink output(common.output, readers.threads(), on_closed_pipe);
   Sink* rows = command.summary ? nullptr : &output;
   std::optional<PullCollector> pulls;
   if (plot_file) rows = &pulls.emplace(inference::model_to_draw(options).visible_names(), rows);
 
   const FitSummary summary =
       toys(options, command.options, common.run, rows, command.summary ? &output : nullptr);
-  if (plot_file) plot_file->write(pulls->svg());
+  if (plot_file) commands::write_plot(*plot_file, pulls->svg());
   output.finish();
   if (plot_file) plot_file->commit();
   return summary;

@@ -1,8 +1,10 @@
-target_sources(bellfit PRIVATE device.cpp guards.cpp workers.cpp)
+target_sources(bellfit PRIVATE architectures.cpp cpu_threads.cpp device.cpp guards.cpp workers.cpp)
 
 if(BELLFIT_CUDA)
   target_sources(bellfit PRIVATE cuda_copy.cpp cuda_runtime.cpp)
   target_link_libraries(bellfit PRIVATE CUDA::cudart_static ${CMAKE_DL_LIBS})
+  list(JOIN CMAKE_CUDA_ARCHITECTURES , architectures)
+  target_compile_definitions(bellfit PRIVATE BELLFIT_CUDA_ARCHITECTURES="${architectures}")
 else()
   target_sources(bellfit PRIVATE no_gpu_runtime.cpp)
 endif()

@@ -36,10 +36,28 @@ class CudaRuntime final : public GpuRuntime {
     return cudaGetErrorString(status_);
   }
 
-  std::string describe(int index) const override {
+  GpuFacts describe(int index) const override {
+    constexpr const char* kDoing = "describing itself";
     cudaDeviceProp gpu{};
-    check(cudaGetDeviceProperties(&gpu, index), "describing itself");
-    return fmt::format("{}, {} MiB, sm_{}{}", gpu.name, gpu.totalGlobalMem >> 20, gpu.major, gpu.minor);
+    int kilohertz = 0;
+    int singles_per_double = 0;
+    check(cudaGetDeviceProperties(&gpu, index), kDoing);
+    check(cudaDeviceGetAttribute(&kilohertz, cudaDevAttrClockRate, index), kDoing);
+    check(cudaDeviceGetAttribute(&singles_per_double, cudaDevAttrSingleToDoublePrecisionPerfRatio, index),
+          kDoing);
+    const int capability = 10 * gpu.major + gpu.minor;
+    // A multiprocessor's float32 lanes, from the programming guide's table of arithmetic throughput.
+    const int lanes = capability <= 80 ? 64 : 128;
+    return {gpu.name, capability, static_cast<std::int64_t>(gpu.totalGlobalMem),
+            1e3 * kilohertz * gpu.multiProcessorCount * lanes / singles_per_double,
+            kernels_for(capability, BELLFIT_CUDA_ARCHITECTURES)};
+  }
+
+  std::int64_t free_bytes() const override {
+    std::size_t available = 0;
+    std::size_t total = 0;
+    check(cudaMemGetInfo(&available, &total), "measuring its memory");
+    return static_cast<std::int64_t>(available);
   }
 
   void enter(int index) override {

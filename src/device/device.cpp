@@ -1,12 +1,12 @@
 #include "bellfit/device.hpp"
 
 #include <fmt/format.h>
-#include <omp.h>
 
 #include <atomic>
 #include <charconv>
 
 #include "bellfit/errors.hpp"
+#include "device/cpu_threads.hpp"
 #include "device/gpu_runtime.hpp"
 #include "text/option_text.hpp"
 
@@ -51,6 +51,15 @@ device::GpuRuntime& device::runtime() {
   return replacement != nullptr ? *replacement : system_runtime();
 }
 
+std::string device::advice_on_kernels(const GpuFacts& gpu) {
+  return fmt::format(
+      "this bellfit was not built for sm_{0}{1}; build it with -DCMAKE_CUDA_ARCHITECTURES={0}",
+      gpu.capability,
+      gpu.kernels == Kernels::kNone
+          ? ""
+          : ", so the driver compiles its kernels, which takes minutes unless it has them in its cache");
+}
+
 void device::override_runtime(GpuRuntime* runtime) { runtime_override = runtime; }
 
 std::string Device::name() const { return is_cuda() ? fmt::format("cuda:{}", index_) : "cpu"; }
@@ -58,10 +67,13 @@ std::string Device::name() const { return is_cuda() ? fmt::format("cuda:{}", ind
 int gpu_count() noexcept { return runtime().count(); }
 
 std::vector<DeviceInfo> list_devices() {
-  std::vector<DeviceInfo> devices{{"cpu", true, fmt::format("{} threads", omp_get_max_threads())}};
+  std::vector<DeviceInfo> devices{{"cpu", true, fmt::format("{} threads", device::default_threads())}};
   if (gpu_count() == 0) devices.push_back({"cuda", false, runtime().absence()});
   for (int index = 0; index < gpu_count(); ++index) {
-    devices.push_back({Device::cuda(index).name(), true, runtime().describe(index)});
+    const device::GpuFacts gpu = runtime().describe(index);
+    std::string description = fmt::format("{}, {} MiB, sm_{}", gpu.name, gpu.bytes >> 20, gpu.capability);
+    if (gpu.kernels != device::Kernels::kReady) description += "; " + device::advice_on_kernels(gpu);
+    devices.push_back({Device::cuda(index).name(), gpu.kernels != device::Kernels::kNone, description});
   }
   return devices;
 }
@@ -80,7 +92,11 @@ std::vector<Device> parse_devices(std::string_view list) {
           fmt::format("--device {}: expected auto, cpu, cuda, or GPUs as in cuda:0,cuda:1", list));
     }
   }
-  for (const Device device : devices) require_usable(device);
+  for (const Device device : devices) {
+    require_usable(device);
+    const device::GpuFacts gpu = runtime().describe(device.index());
+    if (gpu.kernels == device::Kernels::kNone) refuse(device.name(), device::advice_on_kernels(gpu));
+  }
   return devices;
 }
 

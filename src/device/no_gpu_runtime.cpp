@@ -10,7 +10,8 @@ class NoGpuRuntime final : public GpuRuntime {
   std::string absence() const override {
     return "this bellfit was built without CUDA; install the CUDA Toolkit and build it again";
   }
-  std::string describe(int /*index*/) const override { return absence(); }
+  GpuFacts describe(int /*index*/) const override { throw DeviceError(absence()); }
+  std::int64_t free_bytes() const override { return 0; }
   void enter(int /*index*/) override { throw DeviceError(absence()); }
   void leave() noexcept override {}
   std::optional<int> owner_of(const void* /*memory*/) const override { return std::nullopt; }

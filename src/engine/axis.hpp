@@ -13,27 +13,26 @@ class Axis {
   explicit Axis(const Source& source)
       : lo_(source.axis_count == 0 ? source.constant : source.axis.lo),
         hi_(source.axis_count <= 1 ? lo_ : source.axis.hi),
-        count_(math::max<std::int64_t>(source.axis_count, 1)),
-        stride_(source.axis_stride),
-        step_(source.axis_count <= 1 ? 0 : (hi_ - lo_) / (count_.value - 1)) {}
+        count_(static_cast<double>(math::max<std::int64_t>(source.axis_count, 1))),
+        last_(count_ - 1),
+        step_(source.axis_count <= 1 ? 0 : (hi_ - lo_) / last_),
+        by_count_(count_),
+        by_stride_(static_cast<double>(source.axis_stride)) {}
 
   BELLFIT_INLINE double constant() const { return lo_; }
   BELLFIT_INLINE double at(double point) const {
-    const double turns = stride_.quotient(point);
-    const double place = turns - count_.quotient(turns) * count_.value;
-    return place == count_.last ? hi_ : math::multiply_then_add(place, step_, lo_);
+    const double turns = by_stride_.quotient(point);
+    const double place = turns - by_count_.quotient(turns) * count_;
+    return place == last_ ? hi_ : math::multiply_then_add(place, step_, lo_);
   }
 
  private:
   struct Divisor {
-    double value = 1;
     double inverse = 1;
-    double last = 0;
-    double middle = 0;
+    double middle = 0;  ///< of the remainders
 
     Divisor() = default;
-    explicit Divisor(std::int64_t whole)
-        : value(static_cast<double>(whole)), inverse(1 / value), last(value - 1), middle(last / 2) {}
+    explicit Divisor(double value) : inverse(1 / value), middle((value - 1) / 2) {}
     /// Rounding down is rounding to the nearest, once the remainders are centred on 0.
     BELLFIT_INLINE double quotient(double whole) const {
       return ((whole - middle) * inverse + math::Format<double>::kRounder) - math::Format<double>::kRounder;
@@ -42,9 +41,11 @@ class Axis {
 
   double lo_ = 0;
   double hi_ = 0;
-  Divisor count_;
-  Divisor stride_;
+  double count_ = 1;
+  double last_ = 0;
   double step_ = 0;
+  Divisor by_count_;
+  Divisor by_stride_;
 };
 
 }  // namespace bellfit::engine

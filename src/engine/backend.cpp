@@ -1,8 +1,7 @@
 #include "engine/backend.hpp"
 
-#include <omp.h>
-
 #include "bellfit/errors.hpp"
+#include "device/cpu_threads.hpp"
 #include "engine/axis.hpp"
 
 namespace bellfit::engine {
@@ -15,7 +14,7 @@ std::unique_ptr<Backend> make_backend(int threads);
 }
 
 std::unique_ptr<Backend> make_backend(Device device, int threads) {
-  if (threads <= 0) threads = omp_get_max_threads();
+  if (threads <= 0) threads = bellfit::device::default_threads();
   if (!device.is_cuda()) return on_cpu::make_backend(threads);
 #ifdef BELLFIT_HAS_CUDA
   return on_cuda::make_backend(threads);

@@ -1,6 +1,7 @@
 target_sources(bellfit PRIVATE
   check_events.cpp
   crew.cpp
+  device_choice.cpp
   equal_bins.cpp
   error_classes.cpp
   evaluate.cpp

@@ -1,11 +1,13 @@
 #include "inference/crew.hpp"
 
 #include <fmt/ranges.h>
-#include <omp.h>
 
 #include <mutex>
 
 #include "bellfit/errors.hpp"
+#include "device/cpu_threads.hpp"
+#include "device/gpu_runtime.hpp"
+#include "inference/device_choice.hpp"
 #include "inference/stage.hpp"
 #include "remote/remote_backend.hpp"
 
@@ -29,13 +31,13 @@ int thread_count(int asked) {
   if (asked < 0 || asked > kMostThreads) {
     throw InputError(fmt::format("--threads {}: expected 1 to {}", asked, kMostThreads));
   }
-  return asked > 0 ? asked : omp_get_max_threads();
+  return asked > 0 ? asked : device::default_threads();
 }
 
-std::vector<Device> fastest_devices(double seconds, double gpu_wait) {
-  constexpr double kWorthAllGpus = 2000;
-  if (!is_worth_a_gpu(seconds, gpu_wait) || gpu_count() == 0) return {Device::cpu()};
-  return seconds < kWorthAllGpus ? std::vector{Device::cuda(0)} : parse_devices("cuda");
+void note_slow_start(Device gpu, const Observer& observer) {
+  const device::GpuFacts facts = device::runtime().describe(gpu.index());
+  if (facts.kernels != device::Kernels::kReady)
+    observer.note(fmt::format("{}: {}", gpu.name(), device::advice_on_kernels(facts)));
 }
 
 }  // namespace
@@ -82,8 +84,11 @@ std::vector<std::jthread> Crew::start_gpus() const {
 void Crew::expect(double seconds, double gpu_wait) {
   seconds_ = seconds;
   if (!backends_.empty()) return;
-  if (devices_.empty()) devices_ = fastest_devices(seconds, gpu_wait);
+  if (devices_.empty()) devices_ = choose_devices({seconds, gpu_wait, held_bytes_}, observer_);
   if (asked_.cluster != nullptr) join_cluster();
+  for (const Device gpu : devices_) {
+    if (gpu.is_cuda()) note_slow_start(gpu, observer_);
+  }
   backends_.resize(devices_.size());
   std::vector<std::string> names(devices_.size());
   std::ranges::transform(devices_, names.begin(), &Device::name);

@@ -26,6 +26,8 @@ class Crew {
   /// Starts the GPUs that are named, on threads that end with the result. That takes a good part of a second,
   /// which reading a table can hide.
   std::vector<std::jthread> start_gpus() const;
+  /// The size of the events that each device is to hold, which "auto" must find room for.
+  void hold(double bytes) { held_bytes_ = static_cast<std::int64_t>(bytes); }
   /// Settles the devices for a job of this many seconds of a CPU core, unless they are settled. Must come
   /// before `budget` and `run`.
   void expect(double seconds, double gpu_wait = 0);
@@ -54,6 +56,7 @@ class Crew {
   int threads_;
   RunOptions asked_;
   double seconds_ = 0;  ///< of the latest job
+  std::int64_t held_bytes_ = 0;
   /// Empty while "auto" is undecided. In a cluster, worker k talks to rank k, for which the CPU will do.
   std::vector<Device> devices_;
   std::vector<std::unique_ptr<engine::Backend>> backends_;

@@ -41,6 +41,9 @@ Session::Session(Events events, const ModelOptions& options, Crew crew, HostEven
                                            !events_.correlations.empty(), events_.weighting})),
       crew_(std::move(crew)) {
   if (events_.group_starts.empty()) events_.group_starts = {0, std::ssize(events_.values.front())};
+  const model::Layout& layout = *model().layout;
+  crew_.hold(static_cast<double>(events_.group_starts.back()) * sizeof(double) *
+             engine::downloaded_columns(layout.columns, layout.errors, layout.weighting != Weighting::kNone));
   crew_.prepare_with([this, host_events](engine::Backend& backend) { load(backend, host_events); });
   note_open_ends();
 }

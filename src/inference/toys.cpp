@@ -34,6 +34,9 @@ class Toys {
     start_outputs();
     const inference::Cost each = cost_of_a_toy();
     crew_.prepare_with([this](engine::Backend& backend) { generator_.prepare(backend); });
+    crew_.hold(sizeof(double) *
+               std::min(each.drawn * static_cast<double>(generator_.sets()),
+                        std::max(each.drawn, inference::chunk_budget(/*on_gpu=*/true).drawn)));
     crew_.expect(each.seconds * static_cast<double>(generator_.sets()), each.gpu_wait);
     inference::timed_stage(crew_.observer(), "drawing and fitting", [&] {
       crew_.run([&]() -> inference::Task {

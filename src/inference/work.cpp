@@ -46,10 +46,12 @@ double gpu_wait_to_fit(const model::Layout& layout) {
 
 /// The machine's own cores are left out of it, so that the choice, and with it the output's last digits, does
 /// not depend on the threads.
-bool is_worth_a_gpu(double seconds, double gpu_wait) {
+bool is_worth_a_gpu(double seconds, double gpu_wait, double double_rate) {
   constexpr double kSecondsToStartGpu = 0.3;
   constexpr double kTypicalCores = 8;
-  return seconds / kTypicalCores > kSecondsToStartGpu + gpu_wait;
+  constexpr double kCoresOfReferenceGpu = 700;  // by the `fits` benchmark; it is worth more on long sums
+  const double on_gpu = seconds / kCoresOfReferenceGpu * kReferenceGpuRate / double_rate;
+  return seconds / kTypicalCores > kSecondsToStartGpu + gpu_wait + on_gpu;
 }
 
 std::int64_t Cost::pays_for(const Cost& item) const {

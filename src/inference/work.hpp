@@ -15,7 +15,9 @@ double seconds_to_fit(const model::Layout& layout, const engine::FitPlan& plan, 
 double seconds_to_draw(const model::Layout& layout, double events);
 /// How long a GPU takes over the slowest fit of a batch, however few there are.
 double gpu_wait_to_fit(const model::Layout& layout);
-bool is_worth_a_gpu(double seconds, double gpu_wait);
+/// An H100's fused multiply-adds per second in double precision.
+inline constexpr double kReferenceGpuRate = 16.5e12;
+bool is_worth_a_gpu(double seconds, double gpu_wait, double double_rate = kReferenceGpuRate);
 
 /// What one item of a job takes, or what a chunk of them may take.
 struct Cost {

@@ -5,10 +5,12 @@
 #include <algorithm>
 #include <chrono>
 #include <cstdio>
+#include <cstdlib>
 #include <mutex>
 #include <thread>
 
 #include "bellfit/errors.hpp"
+#include "cli/arguments.hpp"
 #include "cli/program.hpp"
 
 namespace {
@@ -63,9 +65,20 @@ class MpiCluster final : public bellfit::Cluster {
   std::mutex one_thread_;
 };
 
+/// The tasks of the Slurm step that started this process, unless mpirun did. Where srun offers no PMIx, Open
+/// MPI 5 makes each of them a job of one rank, in silence.
+long tasks_of_slurm_step() {
+  const char* tasks = std::getenv("SLURM_STEP_NUM_TASKS");
+  const bool is_from_mpirun =
+      std::getenv("OMPI_COMM_WORLD_SIZE") != nullptr || std::getenv("MPI_LOCALNRANKS") != nullptr;
+  return tasks == nullptr || is_from_mpirun ? 1 : std::strtol(tasks, nullptr, 10);
+}
+
 }  // namespace
 
 int main(int argc, char** argv) {
+  bellfit::cli::occupy_standard_descriptors();
+  const long tasks = tasks_of_slurm_step();  // before MPI_Init, which sets variables of its own
   int threading = MPI_THREAD_SINGLE;
   MPI_Init_thread(&argc, &argv, MPI_THREAD_SERIALIZED, &threading);
   MpiCluster cluster;
@@ -74,7 +87,14 @@ int main(int argc, char** argv) {
     if (threading < MPI_THREAD_SERIALIZED) {
       throw bellfit::RunError("this MPI does not allow threads; use one that has MPI_THREAD_SERIALIZED");
     }
-    if (cluster.rank() == 0) {
+    if (cluster.size() == 1 && tasks > 1) {
+      std::fprintf(
+          stderr,
+          "bellfit: error: Slurm started %ld tasks, but MPI has not joined them, so each would do the whole "
+          "job. Use srun --mpi=pmix, or mpirun; for separate jobs, use bellfit\n",
+          tasks);
+      status = bellfit::cli::kBadInput;
+    } else if (cluster.rank() == 0) {
       status = bellfit::cli::run_program(argc, argv, &cluster);
       bellfit::dismiss(cluster);
     } else {

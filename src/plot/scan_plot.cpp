@@ -27,8 +27,8 @@ std::vector<double> ScanPlot::ShownAxis::cell_centres() const {
   return centres;
 }
 
-ScanPlot::ScanPlot(std::vector<GridAxis> axes, std::string title)
-    : title_(std::move(title)), best_(-math::kInfinity) {
+ScanPlot::ScanPlot(std::vector<GridAxis> axes, std::string title, Regions regions)
+    : title_(std::move(title)), regions_(regions), best_(-math::kInfinity) {
   std::int64_t stride = 1;
   for (const GridAxis& axis : axes) stride *= axis.count;
   for (const GridAxis& axis : axes) {
@@ -84,6 +84,7 @@ std::string ScanPlot::svg() const {
     return with_legend(svg, {}, legend);
   }
   Surface surface;
+  surface.regions = regions_;
   for (const ShownAxis& axis : shown_)
     surface.axes.push_back({axis.grid.name, axis.cell_centres(), axis.value_of(best_point_)});
   for (const double log_likelihood : cells_)

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "bellfit/events.hpp"
+#include "plot/surface.hpp"
 
 namespace bellfit::plot {
 
@@ -21,7 +22,7 @@ struct GridAxis {
 class ScanPlot {
  public:
   /// The last axis varies fastest. `title` may be empty.
-  ScanPlot(std::vector<GridAxis> axes, std::string title);
+  ScanPlot(std::vector<GridAxis> axes, std::string title, Regions regions = Regions::kMarked);
 
   /// Takes consecutive points of the grid. Chunks may come in any order, but one at a time.
   void add(std::int64_t first_point, std::span<const double> log_likelihoods);
@@ -41,6 +42,7 @@ class ScanPlot {
   };
 
   std::string title_;
+  Regions regions_;
   std::vector<ShownAxis> shown_;
   std::vector<std::string> maximised_over_;
   std::vector<double> cells_;  ///< the last shown axis varies fastest

@@ -19,11 +19,16 @@ struct SurfaceAxis {
   std::size_t nearest(double value) const;
 };
 
+/// Whether a fall in log L stands for a confidence level. With weights it does not: it grows with their
+/// scale.
+enum class Regions { kMarked, kUnknown };
+
 /// A scan along one or two axes, as sqrt(2 (best log L - log L)), which is infinite where there is no model.
 /// Near the maximum this grows in proportion to the distance, so it interpolates well on a coarse grid.
 struct Surface {
   std::vector<SurfaceAxis> axes;
   std::vector<double> sigmas;  ///< the last axis varies fastest
+  Regions regions = Regions::kMarked;
 
   /// The least range of an axis that holds all points within `level`.
   Interval range_within(int axis, double level) const;

@@ -52,10 +52,12 @@ void draw_curve(Svg& svg, Frame frame, const Surface& surface, Interval view) {
   const Interval interval = surface.interval(1);
   Panel panel(svg, frame, {view, axis.name}, {falls, "Fall in log L"});
   panel.draw([&] {
-    svg.fill(
-        Path().box(panel.pixels({std::max(interval.lo, view.lo), std::min(interval.hi, view.hi)}, falls)),
-        kPaleBlue);
-    panel.level(0.5, {kGrey, 1, /*dashed=*/true});
+    if (surface.regions == Regions::kMarked) {
+      svg.fill(
+          Path().box(panel.pixels({std::max(interval.lo, view.lo), std::min(interval.hi, view.hi)}, falls)),
+          kPaleBlue);
+      panel.level(0.5, {kGrey, 1, /*dashed=*/true});
+    }
     panel.curve(points, {kBlue, 2.4});
     svg.stroke(Path().dot(panel.pixel({axis.best, 0})), kBestPen);
   });
@@ -88,8 +90,10 @@ void draw_map(Svg& svg, Frame frame, const Surface& surface, const View& view, b
       const double sigmas = cells[row * kMapCells + column];
       return std::isfinite(sigmas) ? sigmas / farthest : math::kNaN;
     });
-    draw_contour(panel, surface, kLevel95, kPen95);
-    draw_contour(panel, surface, kLevel68, kPen68);
+    if (surface.regions == Regions::kMarked) {
+      draw_contour(panel, surface, kLevel95, kPen95);
+      draw_contour(panel, surface, kLevel68, kPen68);
+    }
     if (mark_best) svg.stroke(Path().dot(panel.pixel({x.best, y.best})), kBestPen);
   });
   draw_shade_key(svg, {frame.right() - 190, frame.top - 34, 190, 10}, "Fall in log L (square-root scale)",
@@ -110,13 +114,19 @@ void describe_curve(Legend& legend, const Surface& surface) {
   legend.value("to", end_text(interval.hi));
 }
 
-void describe_map(Legend& legend, const Surface& surface) {
+void describe_best_point(Legend& legend, const Surface& surface) {
   legend.marker(kBestPen, "best point");
-  legend.line(kPen68, "68% region");
-  legend.line(kPen95, "95% region");
+  if (surface.regions == Regions::kMarked) {
+    legend.line(kPen68, "68% region");
+    legend.line(kPen95, "95% region");
+  } else {
+    legend.note("no confidence region: a weighted");
+    legend.note("log L has no absolute scale");
+  }
   legend.gap();
   for (const SurfaceAxis& axis : surface.axes) {
-    legend.value(axis.name, value_text(axis.best, std::abs(axis.places[1] - axis.places[0])));
+    const double step = axis.places.size() > 1 ? std::abs(axis.places[1] - axis.places[0]) : 0;
+    legend.value(axis.name, value_text(axis.best, step));
   }
 }
 
@@ -132,6 +142,7 @@ bool is_too_coarse(const Surface& surface) {
 
 Point draw_surface(Svg& svg, Legend& legend, const Surface& surface) {
   const bool is_map = surface.axes.size() == 2;
+  const bool is_marked = surface.regions == Regions::kMarked;
   const std::vector<View> views = views_of(surface);
   const double width = views.size() > 1 ? 420 : is_map ? 500 : 620;
   Frame frame{-width, kPageMargin + (is_map ? 40 : 10), width, is_map ? width : 400};
@@ -145,8 +156,8 @@ Point draw_surface(Svg& svg, Legend& legend, const Surface& surface) {
       draw_curve(svg, frame, surface, view[0]);
     }
   }
-  (is_map ? describe_map : describe_curve)(legend, surface);
-  if (is_too_coarse(surface)) legend.note("the grid is too coarse for this maximum");
+  (is_map || !is_marked ? describe_best_point : describe_curve)(legend, surface);
+  if (is_marked && is_too_coarse(surface)) legend.note("the grid is too coarse for this maximum");
   return {frame.right(), frame.bottom() + Panel::kBottomMargin};
 }
 

@@ -1,6 +1,7 @@
 # Needs fmt, zlib, OpenMP and the headers of nlohmann-json.
 target_sources(bellfit PRIVATE
   aligned_format.cpp
+  catalogue_headers.cpp
   cells.cpp
   column_names.cpp
   csv_format.cpp
@@ -12,8 +13,10 @@ target_sources(bellfit PRIVATE
   foreign_formats.cpp
   group_order.cpp
   grouping.cpp
+  header.cpp
   input_file.cpp
   join_pieces.cpp
+  joined_reader.cpp
   json_format.cpp
   key_index.cpp
   layout.cpp
@@ -22,9 +25,11 @@ target_sources(bellfit PRIVATE
   piece.cpp
   read_events.cpp
   reader.cpp
+  remove_groups.cpp
   row_filter.cpp
   row_splitter.cpp
   sample.cpp
+  table_text.cpp
   text_window.cpp
   totals_row.cpp
   windows.cpp

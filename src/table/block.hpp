@@ -10,6 +10,9 @@
 
 namespace bellfit::table {
 
+/// Among Request::texts, the column that holds the file's path in every row.
+inline constexpr std::size_t kFileColumn = SIZE_MAX;
+
 /// What to take from each row. Columns are given by position, and may repeat.
 struct Request {
   std::vector<std::size_t> numbers;

@@ -2,9 +2,11 @@
 
 // What one cell means: its text, its number, or that it is missing.
 
+#include <cstdint>
 #include <optional>
 #include <string>
 #include <string_view>
+#include <vector>
 
 namespace bellfit::table {
 
@@ -16,6 +18,8 @@ struct Syntax {
   char separator = ',';
   char decimal = '.';
   bool raw_text = false;
+  /// In a table of fixed widths, the offset in a line at which each cell ends. It overrules the separator.
+  std::vector<std::uint32_t> cell_ends{};
 };
 
 inline bool is_padding(char c) { return c == ' ' || c == '\t'; }
@@ -31,9 +35,27 @@ inline std::string_view without_padding(std::string_view cell) {
 /// A cell from RowSplitter without its padding, quotes and formula guard. The result may lie in `scratch`.
 std::string_view cell_text(std::string_view cell, const Syntax& syntax, std::string& scratch);
 
+/// Whether the cell is empty, or one of the spellings of a missing value that every table may use.
 bool is_missing(std::string_view text);
 
-/// Whether the text has the form of a decimal number. Cheaper than converting it.
+/// Whether the cell is NA, in any case. Unlike the other spellings it is also a name: Namibia, sodium.
+bool is_na(std::string_view text);
+
+/// The spellings of a missing cell that a user or a table's header adds. One that is a number stands for
+/// that value however it is written, so -999 also covers -999.00.
+class MissingSpellings {
+ public:
+  void add(std::string_view text);
+  bool empty() const { return texts_.empty(); }
+  bool has_number(double value) const;
+  bool has(std::string_view text, char decimal) const;
+
+ private:
+  std::vector<std::string> texts_;
+  std::vector<double> numbers_;
+};
+
+/// Whether the text has the form of a decimal number, Fortran's 1.5D+03 included. Cheaper than converting it.
 bool spells_number(std::string_view text, char decimal);
 
 /// The finite number that the text spells, if it does.

@@ -11,7 +11,8 @@
 
 namespace bellfit::table {
 
-ColumnNames::ColumnNames(const Reader& reader, std::span<const std::string> observed) : reader_(reader) {
+ColumnNames::ColumnNames(const JoinedReader& reader, std::span<const std::string> observed)
+    : reader_(reader) {
   const std::vector<std::string>& headers = reader.names();
   if (observed.size() > kMaxColumns) {
     throw InputError(
@@ -50,7 +51,7 @@ std::optional<std::size_t> ColumnNames::try_find(std::string_view name) const {
     const std::size_t column = columns_[exact - names_.begin()];
     const std::vector<std::string>& headers = reader_.names();
     const auto other = std::ranges::find(headers, name);
-    if (other == headers.end() || headers[column] == name) return column;
+    if (other == headers.end() || column == kFileColumn || headers[column] == name) return column;
     throw InputError(fmt::format("{0} is both a column of {1} and a short name in -c; write @{2} or @{3}",
                                  excerpt(name), reader_.label(), other - headers.begin() + 1, column + 1));
   }
@@ -68,6 +69,7 @@ std::size_t ColumnNames::find(std::string_view name) const {
 std::string ColumnNames::output_name(std::string_view name) const {
   if (!name.starts_with('@')) return std::string(name);
   const std::size_t column = find(name);
+  if (column == kFileColumn) return "file";
   return reader_.names()[column].empty() ? default_column_name(column) : reader_.names()[column];
 }
 

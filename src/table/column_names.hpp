@@ -7,14 +7,14 @@
 #include <string_view>
 #include <vector>
 
-#include "table/reader.hpp"
+#include "table/joined_reader.hpp"
 
 namespace bellfit::table {
 
 /// The observed columns, and what a name in any other option means: a header, "@3" or a short name of -c.
 class ColumnNames {
  public:
-  ColumnNames(const Reader& reader, std::span<const std::string> observed);
+  ColumnNames(const JoinedReader& reader, std::span<const std::string> observed);
 
   const std::vector<std::string>& observed_names() const { return names_; }
   const std::vector<std::size_t>& observed_columns() const { return columns_; }
@@ -29,7 +29,7 @@ class ColumnNames {
  private:
   void observe(std::string_view name, std::size_t column);
 
-  const Reader& reader_;
+  const JoinedReader& reader_;
   std::vector<std::string> names_;
   std::vector<std::size_t> columns_;
 };

@@ -47,7 +47,8 @@ std::string_view column_in_cut(std::string_view expression) {
   return text::trim(expression.substr(0, find_operator(expression).data() - expression.data()));
 }
 
-Cut::Cut(std::string_view expression, const Reader& reader, const ColumnNames& names, Request& request)
+Cut::Cut(std::string_view expression, const JoinedReader& reader, const ColumnNames& names,
+         std::span<const std::size_t> key_columns, Request& request)
     : option_("--where " + excerpt(expression)), reader_(&reader) {
   const std::string_view sign = find_operator(expression);
   const std::string_view operand =
@@ -62,6 +63,8 @@ Cut::Cut(std::string_view expression, const Reader& reader, const ColumnNames& n
   if_equal_ = sign.size() == 2 && sign != "!=";
   columns_ = {names.find(column_in_cut(expression))};
   read_operand(operand, names, request);
+  na_is_text_ = !other_slot_ && (is_na(text_) || std::ranges::count(key_columns, columns_[0]) > 0) &&
+                !text::to_number(text_);
   slot_ = slot_of(columns_.front(), number_ ? request.numbers : request.texts);
 }
 
@@ -70,7 +73,7 @@ void Cut::read_operand(std::string_view operand, const ColumnNames& names, Reque
   text_ = is_quoted_ ? operand.substr(1, operand.size() - 2) : operand;
   if (is_quoted_) return;
   if (const auto number = text::to_number(operand)) {
-    if (std::abs(*number) < kLargestExact) number_ = number;
+    if (std::abs(*number) < kLargestExact && columns_[0] != kFileColumn) number_ = number;
   } else if (const auto other = operand.starts_with('@') ? names.find(operand) : names.try_find(operand)) {
     columns_.push_back(*other);
     other_slot_ = slot_of(*other, request.texts);
@@ -82,12 +85,14 @@ void Cut::read_operand(std::string_view operand, const ColumnNames& names, Reque
 
 bool Cut::has_cells(const Piece& piece, std::size_t row) const {
   if (number_) return !std::isnan(piece.numbers[slot_][row]);
-  return !is_missing(piece.texts[slot_][row]) && !(other_slot_ && is_missing(piece.texts[*other_slot_][row]));
+  const std::string_view cell = piece.texts[slot_][row];
+  return (!is_missing(cell) || (na_is_text_ && is_na(cell))) &&
+         !(other_slot_ && is_missing(piece.texts[*other_slot_][row]));
 }
 
 bool Cut::holds(const Piece& piece, std::size_t row, Comparisons& seen) const {
   if (number_) return accepts(piece.numbers[slot_][row] <=> *number_);
-  const char decimal = reader_->layout().syntax.decimal;
+  const char decimal = reader_->file().layout().syntax.decimal;
   const std::string_view left = piece.texts[slot_][row];
   const std::string_view right = other_slot_ ? piece.texts[*other_slot_][row] : text_;
   const std::optional<double> a = cell_number(left, decimal);

@@ -22,7 +22,8 @@ class Cut {
   };
 
   /// Adds the columns that it needs to `request`.
-  Cut(std::string_view expression, const Reader& reader, const ColumnNames& names, Request& request);
+  Cut(std::string_view expression, const JoinedReader& reader, const ColumnNames& names,
+      std::span<const std::size_t> key_columns, Request& request);
 
   /// As the user typed it.
   const std::string& option() const { return option_; }
@@ -42,7 +43,7 @@ class Cut {
   [[noreturn]] void refuse_text_with_number() const;
 
   std::string option_;
-  const Reader* reader_;
+  const JoinedReader* reader_;
   bool if_less_ = false;
   bool if_equal_ = false;
   bool if_greater_ = false;
@@ -52,6 +53,7 @@ class Cut {
   std::optional<std::size_t> other_slot_;
   std::string text_;
   bool is_quoted_ = false;
+  bool na_is_text_ = false;  ///< in a key column, or where the cut names it
 };
 
 /// The column on the left of a --where.

@@ -30,7 +30,8 @@ struct Votes {
   std::size_t count() const { return points + commas; }
 };
 
-std::vector<Votes> votes_by_column(std::string_view rows, char separator, std::size_t width) {
+std::vector<Votes> votes_by_column(std::string_view rows, char separator, std::size_t width,
+                                   const MissingSpellings& missing) {
   constexpr std::size_t kEnoughRows = 200;
   constexpr std::ptrdiff_t kMostBytes = 1 << 20;
   const char* const end = rows.data() + rows.size();
@@ -45,8 +46,10 @@ std::vector<Votes> votes_by_column(std::string_view rows, char separator, std::s
       continue;
     }
     bool has_voted = false;
-    for (std::size_t i = 0; i < width && cells.size() == width; ++i)
-      has_voted |= columns[i].add_cell(without_padding(cell_text(cells[i], {}, scratch)));
+    for (std::size_t i = 0; i < width && cells.size() == width; ++i) {
+      const std::string_view text = without_padding(cell_text(cells[i], {}, scratch));
+      if (!missing.has(text, '.')) has_voted |= columns[i].add_cell(text);
+    }
     rows_with_marks += has_voted ? 1 : 0;
     at = after_line_end(at + cells.text().size(), end);
   }
@@ -55,8 +58,9 @@ std::vector<Votes> votes_by_column(std::string_view rows, char separator, std::s
 
 }  // namespace
 
-DecimalMark detect_decimal_mark(std::string_view rows, char separator, const std::vector<bool>& is_wanted) {
-  const std::vector<Votes> columns = votes_by_column(rows, separator, is_wanted.size());
+DecimalMark detect_decimal_mark(std::string_view rows, char separator, const std::vector<bool>& is_wanted,
+                                const MissingSpellings& missing) {
+  const std::vector<Votes> columns = votes_by_column(rows, separator, is_wanted.size(), missing);
   Votes wanted;
   Votes numeric;
   for (std::size_t i = 0; i < columns.size(); ++i) {

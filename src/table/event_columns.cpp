@@ -6,7 +6,6 @@
 
 #include "bellfit/errors.hpp"
 #include "table/escape.hpp"
-#include "table/faults.hpp"
 
 namespace bellfit::table {
 namespace {
@@ -46,8 +45,8 @@ bool is_positive_definite(Matrix& matrix, std::size_t size) {
 
 }  // namespace
 
-EventColumns::EventColumns(const EventSelection& selection, const Reader& reader, const ColumnNames& names,
-                           Request& request)
+EventColumns::EventColumns(const EventSelection& selection, const JoinedReader& reader,
+                           const ColumnNames& names, Request& request)
     : reader_(reader),
       values_(names.observed_columns().size()),
       errors_(selection.errors.size()),
@@ -99,9 +98,9 @@ void EventColumns::check_range(const Piece& piece, std::span<const std::uint32_t
   for (const std::uint32_t row : rows) {
     if (values[row] >= range.lo && values[row] <= range.hi) continue;
     const std::size_t offset = piece.row_starts[row];
-    throw InputError(fmt::format("{}, {}: {} {}", reader_.locate(offset),
-                                 describe_column(reader_.layout(), columns_[number]),
-                                 excerpt(reader_.cells_at(offset)[columns_[number]]), complaint));
+    throw InputError(fmt::format(
+        "{}, {}: {} {}", reader_.file().locate(offset), reader_.describe(columns_[number]),
+        excerpt(reader_.file().cells_at(offset)[reader_.place_in_file(columns_[number])]), complaint));
   }
 }
 
@@ -116,17 +115,17 @@ void EventColumns::check_matrices(const Piece& piece, std::span<const std::uint3
       for (std::size_t j = i + 1; j < values_; ++j) matrix[i][j] = piece.numbers[slots_[number++]][row];
     }
     if (is_positive_definite(matrix, values_)) continue;
-    const std::vector<std::string> cells = reader_.cells_at(piece.row_starts[row]);
+    const std::vector<std::string> cells = reader_.file().cells_at(piece.row_starts[row]);
     std::string given;
     for (const std::size_t column : std::span(columns_).subspan(first, correlations_)) {
-      given += fmt::format("{}{} in {}", given.empty() ? "" : ", ", excerpt(cells[column]),
-                           describe_column(reader_.layout(), column));
+      given += fmt::format("{}{} in {}", given.empty() ? "" : ", ",
+                           excerpt(cells[reader_.place_in_file(column)]), reader_.describe(column));
     }
     throw InputError(
         fmt::format("{}: the correlations {} form no valid matrix. --correlations takes them in the order "
                     "(1,2), (1,3), ... "
                     "(2,3), ...",
-                    reader_.locate(piece.row_starts[row]), given));
+                    reader_.file().locate(piece.row_starts[row]), given));
   }
 }
 

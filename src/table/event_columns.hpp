@@ -15,7 +15,7 @@ namespace bellfit::table {
 class EventColumns {
  public:
   /// Adds the columns that it needs to `request`.
-  EventColumns(const EventSelection& selection, const Reader& reader, const ColumnNames& names,
+  EventColumns(const EventSelection& selection, const JoinedReader& reader, const ColumnNames& names,
                Request& request);
 
   /// For each of the numbers, its place among the request's.
@@ -30,7 +30,7 @@ class EventColumns {
                    Interval range, std::string_view complaint) const;
   void check_matrices(const Piece& piece, std::span<const std::uint32_t> rows) const;
 
-  const Reader& reader_;
+  const JoinedReader& reader_;
   std::size_t values_;
   std::size_t errors_;
   std::size_t correlations_;

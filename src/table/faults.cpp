@@ -26,14 +26,17 @@ std::string number_advice(std::string_view text, std::string_view name, const La
                            : " and keep to one mark in the table");
   }
   if (is_digits_with_marks(text)) return "If it has thousands separators, export the table without them";
-  return "Correct it, or leave the cell empty or write NA; a line that is no data needs a # and a space in "
-         "front";
+  return "Correct it, leave the cell empty, or name its spelling with --missing; a line that is no data "
+         "needs a "
+         "# and a space in front";
 }
 
 std::string describe_width(const RowSplitter& cells, const Layout& layout) {
   const std::size_t width = layout.names.size();
   std::string_view advice = "Complete or remove the row, or name the right --separator";
-  if (cells.size() > width) {
+  if (!layout.syntax.cell_ends.empty()) {
+    advice = "Complete the row, with blanks up to the header's last |, or remove it";
+  } else if (cells.size() > width) {
     advice = layout.syntax.separator == ','
                  ? "A cell with a comma needs quotes; for decimal commas or thousands separators, export the "
                    "table again with decimal points or with semicolons"
@@ -49,7 +52,7 @@ std::string describe_width(const RowSplitter& cells, const Layout& layout) {
 
 std::string describe_fault(const Fault& fault, std::string_view row, const Layout& layout) {
   const std::string line = excerpt({row.data(), find_line_end(row.data())});
-  RowSplitter cells(layout.syntax.separator);
+  RowSplitter cells(layout.syntax);
   cells.split(row.data(), row.data() + row.size());
   switch (fault.kind) {
     case Fault::Kind::kOpenQuote:
@@ -62,6 +65,15 @@ std::string describe_fault(const Fault& fault, std::string_view row, const Layou
           line);
     case Fault::Kind::kTooManyCells:
       return fmt::format(": a row may have at most {} cells", kMaxTableColumns);
+    case Fault::Kind::kMisaligned:
+      return fmt::format(": {} has text under a | of the header, or behind the last; line the cells up",
+                         line);
+    case Fault::Kind::kUnnamedCell:
+      return fmt::format(
+          ": {} has {} but the header in line {} names {}. Add a name for the first column if it holds R's "
+          "row "
+          "names, and otherwise for the last",
+          line, counted(cells.size(), "cell"), layout.header_line, cells.size() - 1);
     case Fault::Kind::kWrongWidth:
       return describe_width(cells, layout);
     case Fault::Kind::kNoNumber:

@@ -35,6 +35,14 @@ std::string_view take_part(std::string_view& key) {
   return part;
 }
 
+bool shows_text(const TextColumn& cells) {
+  for (std::size_t row = 0; row < cells.size(); ++row) {
+    const std::string_view cell = cells[row];
+    if (!spells_number(cell, '.') && !spells_number(cell, ',') && !is_missing(cell)) return true;
+  }
+  return false;
+}
+
 std::vector<double> parse_edges(std::string_view list, std::string_view context) {
   std::vector<double> edges;
   for (const std::string_view edge : text::split(list, ','))
@@ -58,7 +66,9 @@ TextColumn edge_column(std::span<const double> edges, std::size_t stride, std::s
 
 Grouping::Grouping(const EventSelection& selection, const ColumnNames& names, Request& request) {
   for (const std::string& name : selection.group_by) {
-    key_slots_.push_back(slot_of(names.find(name), request.texts));
+    key_columns_.push_back(names.find(name));
+    key_slots_.push_back(slot_of(key_columns_.back(), request.texts));
+    holds_text_.push_back(false);
     key_names_.push_back(names.output_name(name));
   }
   for (const std::string& option : selection.bin_by) add_binning(option, names, request);
@@ -86,6 +96,9 @@ const TextColumn& Grouping::keys_of(const Piece& piece, const PieceKeys& keys) c
 
 void Grouping::look_up_keys(const Piece& piece, std::span<const std::uint32_t> rows, PieceKeys& keys) const {
   if (key_slots_.empty()) return;
+  keys.shows_text.resize(key_slots_.size());
+  for (std::size_t key = 0; key < key_slots_.size(); ++key)
+    keys.shows_text[key] = holds_text_[key] || shows_text(piece.texts[key_slots_[key]]);
   if (key_slots_.size() > 1) {
     keys.joined = {};
     std::string key;
@@ -99,6 +112,8 @@ void Grouping::look_up_keys(const Piece& piece, std::span<const std::uint32_t> r
 }
 
 void Grouping::add_new_keys(const Piece& piece, PieceKeys& keys) {
+  for (std::size_t key = 0; key < holds_text_.size(); ++key)
+    holds_text_[key] = holds_text_[key] || keys.shows_text[key];
   index_.add_unknown(keys_of(piece, keys), keys.runs);
 }
 
@@ -119,7 +134,7 @@ void Grouping::assign(const Piece& piece, const PieceKeys& keys, std::span<const
   }
 }
 
-std::vector<TextColumn> Grouping::key_columns(TextColumn keys) const {
+std::vector<TextColumn> Grouping::split_keys(TextColumn keys) const {
   std::vector<TextColumn> columns(key_slots_.size());
   if (columns.size() == 1 && bins_per_key_ == 1) {
     columns[0] = std::move(keys);
@@ -136,7 +151,7 @@ std::size_t Grouping::finish(Events& events) {
   const std::size_t groups = (key_slots_.empty() ? 1 : index_.size()) * bins_per_key_;
   if (!binnings_.empty()) check_bin_count(groups);
   events.key_names = key_names_;
-  events.keys = key_columns(std::exchange(index_, {}).take_keys());
+  events.keys = split_keys(std::exchange(index_, {}).take_keys());
   std::size_t stride = bins_per_key_;
   for (const Binning& binning : binnings_) {
     stride /= binning.bins();

@@ -6,41 +6,68 @@
 #include <zlib.h>
 
 #include "bellfit/errors.hpp"
-#include "table/descriptor.hpp"
 #include "table/escape.hpp"
 #include "table/parallel.hpp"
 
 namespace bellfit::table {
 
-constexpr unsigned kStreamBuffer = 32 << 10;
+namespace {
+
+constexpr std::string_view kGzipSignature = "\x1f\x8b";
+constexpr std::size_t kPackedBytesAtOnce = 128 << 10;
+
+std::shared_ptr<z_stream> make_inflater() {
+  constexpr int kGzipOnly = MAX_WBITS + 16;
+  std::shared_ptr<z_stream> stream(new z_stream{}, [](z_stream* ended) {
+    inflateEnd(ended);
+    delete ended;
+  });
+  if (inflateInit2(stream.get(), kGzipOnly) != Z_OK) throw std::bad_alloc();
+  return stream;
+}
+
+}  // namespace
 
 InputFile::InputFile(const std::string& path, int threads)
-    : label_(path == "-" ? "standard input" : printable(path)), threads_(threads), stream_(nullptr, gzclose) {
-  Descriptor file(path == "-" ? ::dup(STDIN_FILENO) : ::open(path.c_str(), O_RDONLY | O_CLOEXEC));
+    : label_(path == "-" ? "standard input" : printable(path)),
+      threads_(threads),
+      file_(path == "-" ? ::dup(STDIN_FILENO) : ::open(path.c_str(), O_RDONLY | O_CLOEXEC)),
+      buffer_(kGzipSignature.size()) {
   struct stat status {};
-  if (!file.is_open() || ::fstat(file.get(), &status) != 0) {
+  if (!file_.is_open() || ::fstat(file_.get(), &status) != 0) {
     throw InputError(fmt::format("cannot open {}: {}", label_, last_system_error()));
   }
   if (S_ISDIR(status.st_mode)) throw InputError(fmt::format("{} is a folder; name a table in it", label_));
   if (S_ISREG(status.st_mode)) {
     size_ = status.st_size;
-    position_ = ::lseek(file.get(), 0, SEEK_CUR);  // a script may have read the start of standard input
+    position_ = ::lseek(file_.get(), 0, SEEK_CUR);  // a script may have read the start of standard input
   }
-  stream_.reset(gzdopen(file.get(), "rb"));
-  if (!stream_) throw std::bad_alloc();
-  descriptor_ = file.release();
-  gzbuffer(stream_.get(), kStreamBuffer);
-  is_plain_file_ = size_ > 0 && gzdirect(stream_.get()) != 0;
+  waiting_ = {buffer_.data(), read_stored(buffer_.data(), buffer_.size())};
+  if (std::string_view(waiting_.data(), waiting_.size()) != kGzipSignature) return;
+  inflater_ = make_inflater();
+  buffer_.resize(kPackedBytesAtOnce);
+  waiting_ = {buffer_.data(), kGzipSignature.size()};
 }
 
 std::size_t InputFile::read(char* into, std::size_t size) {
-  const std::size_t count = is_plain_file_ ? read_in_parallel(into, size) : read_stream(into, size);
-  position_ += static_cast<std::int64_t>(count);
-  return count;
+  if (inflater_) return unpack(into, size);
+  const std::size_t early = std::min(size, waiting_.size());
+  std::copy_n(waiting_.data(), early, into);
+  waiting_ = waiting_.subspan(early);
+  return early + read_stored(into + early, size - early);
 }
 
-std::int64_t InputFile::position() const {
-  return size_ > 0 && !is_plain_file_ ? gzoffset(stream_.get()) : position_;
+std::size_t InputFile::read_stored(char* into, std::size_t size) {
+  std::size_t done = size_ > 0 ? read_in_parallel(into, size) : 0;
+  while (size_ == 0 && done < size && !has_ended_) {
+    const ssize_t count = ::read(file_.get(), into + done, size - done);
+    if (count < 0 && errno != EINTR)
+      throw RunError(fmt::format("cannot read {}: {}", label_, last_system_error()));
+    has_ended_ = count == 0;
+    done += std::max<ssize_t>(count, 0);
+  }
+  position_ += static_cast<std::int64_t>(done);
+  return done;
 }
 
 /// One thread copies from the page cache more slowly than a few of them parse.
@@ -49,7 +76,7 @@ std::size_t InputFile::read_in_parallel(char* into, std::size_t size) {
   size = std::min<std::size_t>(size, std::max<std::int64_t>(size_ - position_, 0));
   parallel_ranges(size, kBytesPerTask, threads_, [&](std::size_t begin, std::size_t end) {
     while (begin < end) {
-      const ssize_t count = ::pread(descriptor_, into + begin, end - begin, position_ + begin);
+      const ssize_t count = ::pread(file_.get(), into + begin, end - begin, position_ + begin);
       if (count < 0) throw RunError(fmt::format("cannot read {}: {}", label_, last_system_error()));
       if (count == 0) throw RunError(fmt::format("{} became shorter while it was being read", label_));
       begin += count;
@@ -58,15 +85,30 @@ std::size_t InputFile::read_in_parallel(char* into, std::size_t size) {
   return size;
 }
 
-std::size_t InputFile::read_stream(char* into, std::size_t size) {
-  const std::size_t count = gzfread(into, 1, size, stream_.get());
-  int status = Z_OK;
-  gzerror(stream_.get(), &status);
-  if (status == Z_OK) return count;
-  if (status == Z_MEM_ERROR) throw std::bad_alloc();
-  if (status == Z_ERRNO) throw RunError(fmt::format("cannot read {}: {}", label_, last_system_error()));
-  throw InputError(fmt::format("{}: the gzip stream is {}; download or compress the file again", label_,
-                               status == Z_BUF_ERROR ? "cut off" : "damaged"));
+/// A gzip file is a series of members. zlib's own gzread takes whatever follows a member and does not begin
+/// like one for the end of the file, so damage there would drop all later rows in silence.
+std::size_t InputFile::unpack(char* into, std::size_t size) {
+  z_stream& stream = *inflater_;
+  stream.next_out = reinterpret_cast<Bytef*>(into);
+  stream.avail_out = size;
+  while (stream.avail_out > 0) {
+    if (waiting_.empty()) waiting_ = {buffer_.data(), read_stored(buffer_.data(), buffer_.size())};
+    if (waiting_.empty() && is_between_members_) break;
+    stream.next_in = reinterpret_cast<Bytef*>(waiting_.data());
+    stream.avail_in = waiting_.size();
+    const int status = inflate(&stream, Z_NO_FLUSH);
+    waiting_ = waiting_.last(stream.avail_in);
+    is_between_members_ = status == Z_STREAM_END;
+    if (status == Z_MEM_ERROR) throw std::bad_alloc();
+    if (status != Z_OK && status != Z_STREAM_END) refuse_gzip(status == Z_BUF_ERROR ? "cut off" : "damaged");
+    if (is_between_members_) inflateReset(&stream);
+  }
+  return size - stream.avail_out;
+}
+
+void InputFile::refuse_gzip(std::string_view state) const {
+  throw InputError(
+      fmt::format("{}: the gzip stream is {}; download or compress the file again", label_, state));
 }
 
 }  // namespace bellfit::table

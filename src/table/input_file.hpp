@@ -3,9 +3,13 @@
 #include <cstddef>
 #include <cstdint>
 #include <memory>
+#include <span>
 #include <string>
+#include <vector>
 
-struct gzFile_s;
+#include "table/descriptor.hpp"
+
+struct z_stream_s;
 
 namespace bellfit::table {
 
@@ -19,20 +23,25 @@ class InputFile {
 
   const std::string& label() const { return label_; }
   /// Both in bytes as they are stored. The size of a pipe is 0.
-  std::int64_t position() const;
+  std::int64_t position() const { return position_; }
   std::int64_t size() const { return size_; }
 
  private:
+  std::size_t read_stored(char* into, std::size_t size);
   std::size_t read_in_parallel(char* into, std::size_t size);
-  std::size_t read_stream(char* into, std::size_t size);
+  std::size_t unpack(char* into, std::size_t size);
+  [[noreturn]] void refuse_gzip(std::string_view state) const;
 
   std::string label_;
   int threads_;
-  std::unique_ptr<gzFile_s, int (*)(gzFile_s*)> stream_;
-  int descriptor_ = -1;  ///< owned by stream_
-  bool is_plain_file_ = false;
+  Descriptor file_;
   std::int64_t position_ = 0;
   std::int64_t size_ = 0;
+  std::vector<char> buffer_;
+  std::span<char> waiting_;               ///< the stored bytes in buffer_ that are not yet used
+  std::shared_ptr<z_stream_s> inflater_;  ///< null unless the file is gzip
+  bool has_ended_ = false;                ///< of a stream; a terminal would wait for more
+  bool is_between_members_ = false;
 };
 
 }  // namespace bellfit::table

@@ -24,12 +24,20 @@ struct Layout {
   bool first_column_is_text = false;
   /// Semicolons are usual where 1.234 is over a thousand, and no number shows that this table is different.
   bool point_is_doubtful = false;
+  /// The last column has no name, and is taken to be empty throughout.
+  bool rows_end_with_separator = false;
+  std::vector<MissingSpellings> missing = {{}};  ///< one for all columns, or one for each
+  std::string path;                              ///< as it was typed, for the column @file
   std::vector<std::string> notes;
+
+  const MissingSpellings& missing_in(std::size_t column) const {
+    return missing[missing.size() == 1 ? 0 : column];
+  }
 };
 
-/// `head` is the start of the file, fit for RowSplitter. `wanted_names` are columns that the user asks for;
-/// they tell the header from a title or a row of units that has the same shape.
-Layout detect_layout(std::string_view head, const TableDialect& dialect,
+/// `head` is the start of the table, fit for RowSplitter, and `first_line` the number of its first line.
+/// `wanted_names` are columns that the user asks for; they tell the header from a title of the same shape.
+Layout detect_layout(std::string_view head, std::int64_t first_line, const TableDialect& dialect,
                      std::span<const std::string> wanted_names, std::string_view label);
 
 /// What a column without a name is called.

@@ -23,6 +23,9 @@ struct Texts {
   std::span<const std::int64_t> index{};
 };
 
+/// Among Copied::columns, one that this block's file lacks. Its cells are empty.
+inline constexpr std::size_t kAbsentColumn = SIZE_MAX;
+
 /// Several columns of a block that was read with Request::keep_rows, as they came, except that a decimal
 /// comma becomes a point. `index` picks rows as it does in Texts.
 struct Copied {

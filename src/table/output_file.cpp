@@ -3,6 +3,7 @@
 #include <fcntl.h>
 #include <fmt/format.h>
 #include <sys/stat.h>
+#include <zlib.h>
 
 #include <array>
 #include <filesystem>
@@ -11,6 +12,7 @@
 
 #include "bellfit/errors.hpp"
 #include "table/escape.hpp"
+#include "text/option_text.hpp"
 
 namespace bellfit::table {
 namespace {
@@ -65,12 +67,35 @@ std::string output_label(const std::string& path) {
   return path.empty() || path == "-" ? "standard output" : printable(path);
 }
 
+/// The packer that the file's name asks for, if any. Numbers pack nearly as small at the fastest level.
+std::shared_ptr<z_stream> deflater_for(const std::string& path) {
+  const std::string extension = fs::path(path).extension();
+  for (const std::string_view other : {".bz2", ".xz", ".zst", ".zip"}) {
+    if (text::equal_ignoring_case(extension, other))
+      throw InputError(
+          fmt::format("cannot write {}: only gzip is packed; end the name in .gz", printable(path)));
+  }
+  if (!text::equal_ignoring_case(extension, ".gz")) return nullptr;
+  constexpr int kGzipHeader = MAX_WBITS + 16;
+  constexpr int kUsualMemory = 8;
+  std::shared_ptr<z_stream> stream(new z_stream{}, [](z_stream* ended) {
+    deflateEnd(ended);
+    delete ended;
+  });
+  if (deflateInit2(stream.get(), Z_BEST_SPEED, Z_DEFLATED, kGzipHeader, kUsualMemory, Z_DEFAULT_STRATEGY) !=
+      Z_OK)
+    throw std::bad_alloc();
+  return stream;
+}
+
 }  // namespace
 
-OutputFile::OutputFile(const std::string& path) : label_(output_label(path)) {
+OutputFile::OutputFile(const std::string& path, OnClosedPipe on_closed_pipe)
+    : label_(output_label(path)), on_closed_pipe_(on_closed_pipe), deflater_(deflater_for(path)) {
   const auto earlier = status_of(path, STDOUT_FILENO);
   // Renaming over /dev/stdout would cut off whatever the shell redirected it to.
-  if (path.empty() || path == "-" || is_same_file(earlier, status_of("-", STDOUT_FILENO))) {
+  const bool is_standard_output = is_same_file(earlier, status_of("-", STDOUT_FILENO)) && path != "/dev/null";
+  if (path.empty() || path == "-" || is_standard_output) {
     file_ = Descriptor(::fcntl(STDOUT_FILENO, F_DUPFD_CLOEXEC, 0));
   } else if (earlier && !S_ISREG(earlier->st_mode)) {
     file_ = Descriptor(::open(path.c_str(), O_WRONLY | O_CLOEXEC));
@@ -100,16 +125,48 @@ void OutputFile::open_temporary(const std::string& path) {
   file_ = Descriptor(::open(temporary_.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, DEFFILEMODE));
 }
 
-void OutputFile::write(std::string_view bytes) {
+void OutputFile::write(std::string_view bytes) { deflater_ ? pack(bytes, Z_NO_FLUSH) : store(bytes); }
+
+void OutputFile::pack(std::string_view bytes, int flush) {
+  std::array<char, 64 << 10> packed;
+  z_stream& stream = *deflater_;
+  stream.next_in = reinterpret_cast<Bytef*>(const_cast<char*>(bytes.data()));
+  stream.avail_in = bytes.size();
+  do {
+    stream.next_out = reinterpret_cast<Bytef*>(packed.data());
+    stream.avail_out = packed.size();
+    if (deflate(&stream, flush) == Z_STREAM_ERROR) throw RunError(fmt::format("cannot pack {}", label_));
+    store({packed.data(), packed.size() - stream.avail_out});
+  } while (stream.avail_out == 0);
+}
+
+void OutputFile::store(std::string_view bytes) {
+  stored_ += std::ssize(bytes);
   while (!bytes.empty()) {
     const ssize_t count = ::write(file_.get(), bytes.data(), bytes.size());
+    if (count < 0 && errno == EPIPE && on_closed_pipe_ == OnClosedPipe::kDiscard) return;
     if (count < 0 && errno != EINTR) fail();
     if (count > 0) bytes.remove_prefix(count);
   }
+  // The disk works while the rest is computed, which leaves little for close() to wait for. This is only a
+  // head start, so a refusal does not matter.
+  constexpr std::int64_t kBytesPerWriteBack = 8 << 20;
+  if (registration_ == nullptr || stored_ - sent_to_disk_ < kBytesPerWriteBack) return;
+  ::sync_file_range(file_.get(), sent_to_disk_, stored_ - sent_to_disk_, SYNC_FILE_RANGE_WRITE);
+  sent_to_disk_ = stored_;
+}
+
+void OutputFile::close() {
+  if (!file_.is_open()) return;
+  if (deflater_) pack({}, Z_FINISH);
+  // A rename may reach the disk before the data do, and a power cut would then leave an empty file. EINVAL
+  // is a file system that cannot sync.
+  if (registration_ != nullptr && ::fsync(file_.get()) != 0 && errno != EINVAL) fail();
+  if (::close(file_.release()) != 0) fail();  // a network file system reports a full disk here
 }
 
 void OutputFile::commit() {
-  if (::close(file_.release()) != 0) fail();  // a network file system reports a full disk here
+  close();
   if (registration_ == nullptr) return;
   if (::rename(temporary_.c_str(), target_.c_str()) != 0) fail();
   std::exchange(registration_, nullptr)->store(nullptr);

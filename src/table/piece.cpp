@@ -12,7 +12,26 @@ namespace {
 Fault fault_of(RowSplitter::Outcome outcome) {
   if (outcome == RowSplitter::Outcome::kOpenQuote) return {Fault::Kind::kOpenQuote};
   if (outcome == RowSplitter::Outcome::kTextAfterQuote) return {Fault::Kind::kTextAfterQuote};
+  if (outcome == RowSplitter::Outcome::kMisaligned) return {Fault::Kind::kMisaligned};
   return {Fault::Kind::kTooManyCells};
+}
+
+/// The cells that a line would have if quotes meant nothing.
+std::size_t count_bare_cells(std::string_view line, char separator) {
+  if (separator != kRunsOfSpaces) return 1 + std::ranges::count(line, separator);
+  std::size_t words = 0;
+  for (std::size_t i = 0; i < line.size(); ++i)
+    words += !is_padding(line[i]) && (i == 0 || is_padding(line[i - 1])) ? 1 : 0;
+  return words;
+}
+
+/// Two stray quotes make one cell of all the rows between them. A true cell of several lines leaves at most
+/// one line with enough cells for a row.
+bool swallows_rows(std::string_view row, const Layout& layout) {
+  std::size_t whole_rows = 0;
+  for (const char* at = row.data(); at < row.data() + row.size(); at = find_line_end(at) + 1)
+    whole_rows += count_bare_cells({at, find_line_end(at)}, layout.syntax.separator) >= layout.names.size();
+  return whole_rows > 1;
 }
 
 class PieceParser {
@@ -23,7 +42,7 @@ class PieceParser {
         layout_(layout),
         request_(request),
         piece_(piece),
-        cells_(layout.syntax.separator) {}
+        cells_(layout.syntax) {}
 
   /// Converting a column in a loop of its own lets the processor work on several numbers at once.
   void parse(std::size_t limit) {
@@ -38,6 +57,7 @@ class PieceParser {
 
  private:
   static constexpr std::size_t kBytesPerBatch = 8192;  // stays in the fastest cache
+  static constexpr double kMissing = std::numeric_limits<double>::quiet_NaN();
 
   void take_lines(std::size_t limit) {
     while (piece_.end < limit) {
@@ -59,7 +79,10 @@ class PieceParser {
       return line;
     }
     if (!cells_.is_blank()) take_cells();
-    piece_.lines += cells_.inner_line_ends();
+    if (cells_.inner_line_ends() > 0) {
+      piece_.lines += cells_.inner_line_ends();
+      if (swallows_rows(cells_.text(), layout_)) piece_.swallowed_rows.add(piece_.end);
+    }
     return line + cells_.text().size();
   }
 
@@ -73,21 +96,28 @@ class PieceParser {
   }
 
   void take_cells() {
-    if (cells_.size() == layout_.names.size()) {
-      take_row();
-    } else if (cells_.size() == 1) {
-      piece_.remarks.add(piece_.end);
-    } else {
+    if (cells_.size() != layout_.names.size()) {
+      if (cells_.size() == 1 && layout_.syntax.cell_ends.empty()) return piece_.remarks.add(piece_.end);
       piece_.fault = Fault{Fault::Kind::kWrongWidth};
+    } else if (layout_.rows_end_with_separator && !without_padding(cells_[cells_.size() - 1]).empty()) {
+      piece_.fault = Fault{Fault::Kind::kUnnamedCell};
+    } else {
+      take_row();
     }
   }
 
   void take_row() {
     for (const std::size_t column : request_.numbers) number_cells_.push_back(cells_[column]);
-    for (std::size_t i = 0; i < request_.texts.size(); ++i) {
-      piece_.texts[i].push_back(cell_text(cells_[request_.texts[i]], layout_.syntax, scratch_));
-    }
+    for (std::size_t i = 0; i < request_.texts.size(); ++i)
+      piece_.texts[i].push_back(text_in(request_.texts[i]));
     piece_.row_starts.push_back(piece_.end);
+  }
+
+  std::string_view text_in(std::size_t column) {
+    if (column == kFileColumn) return layout_.path;
+    const std::string_view text = cell_text(cells_[column], layout_.syntax, scratch_);
+    const MissingSpellings& missing = layout_.missing_in(column);
+    return !missing.empty() && missing.has(text, layout_.syntax.decimal) ? "" : text;
   }
 
   [[gnu::noinline]] void convert_column(std::size_t slot, std::size_t first_row) {
@@ -95,12 +125,16 @@ class PieceParser {
     const bool may_be_plain = !layout_.point_is_doubtful;
     const char decimal = layout_.syntax.decimal;
     std::vector<double>& values = piece_.numbers[slot];
+    const MissingSpellings& missing = layout_.missing_in(request_.numbers[slot]);
     values.resize(piece_.rows());
     for (std::size_t row = first_row, at = slot; row < values.size(); ++row, at += stride) {
       const std::string_view cell = number_cells_[at];
       if (may_be_plain && read_plain_decimal(without_padding(cell), decimal, values[row])) continue;
-      if (!convert_any(cell, values[row])) return stop_at(row, request_.numbers[slot]);
+      if (!convert_any(cell, missing, values[row])) return stop_at(row, request_.numbers[slot]);
     }
+    if (missing.empty()) return;
+    for (double& value : std::span(values).subspan(first_row))
+      value = missing.has_number(value) ? kMissing : value;
   }
 
   /// Drops the rows from here on, so that the fault that remains is the first in the file.
@@ -110,11 +144,13 @@ class PieceParser {
     piece_.row_starts.resize(row);
   }
 
-  [[gnu::noinline]] bool convert_any(std::string_view cell, double& value) {
+  [[gnu::noinline]] bool convert_any(std::string_view cell, const MissingSpellings& missing, double& value) {
     const std::string_view text = without_padding(cell_text(cell, layout_.syntax, scratch_));
+    value = kMissing;
+    if (!missing.empty() && missing.has(text, layout_.syntax.decimal)) return true;
     if (layout_.point_is_doubtful && could_be_thousands(text, '.')) return false;
     const std::optional<double> number = cell_number(text, layout_.syntax.decimal);
-    value = number.value_or(std::numeric_limits<double>::quiet_NaN());
+    if (number) value = *number;
     return number || is_missing(text);
   }
 
@@ -140,7 +176,7 @@ void parse_piece(std::string_view text, std::size_t begin, std::size_t limit, co
   piece.texts.resize(request.texts.size());
   const TextColumn no_texts;
   for (TextColumn& column : piece.texts) column = no_texts;  // a copy keeps the capacity
-  piece.comments = piece.marked_rows = piece.remarks = {};
+  piece.comments = piece.marked_rows = piece.remarks = piece.swallowed_rows = {};
   piece.fault.reset();
   PieceParser(text, layout, request, piece).parse(limit);
 }

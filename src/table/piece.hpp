@@ -15,7 +15,15 @@ namespace bellfit::table {
 
 /// Why a piece stopped early. It is not thrown at once, since the piece may have begun inside a quoted cell.
 struct Fault {
-  enum class Kind { kOpenQuote, kTextAfterQuote, kTooManyCells, kWrongWidth, kNoNumber };
+  enum class Kind {
+    kOpenQuote,
+    kTextAfterQuote,
+    kTooManyCells,
+    kMisaligned,
+    kWrongWidth,
+    kUnnamedCell,
+    kNoNumber
+  };
   Kind kind = Kind::kOpenQuote;
   std::size_t column = 0;  ///< of kNoNumber
 };
@@ -41,6 +49,7 @@ struct alignas(64) Piece {  // neighbours are written by different threads
   NotedLines comments;
   NotedLines marked_rows;      ///< which begin with a # that may be part of their first cell
   NotedLines remarks;          ///< lines with no separator, which only the end of a table may have
+  NotedLines swallowed_rows;   ///< rows with a quoted cell whose lines look like rows themselves
   std::optional<Fault> fault;  ///< of the row at `end`
 
   std::size_t rows() const { return row_starts.size(); }

@@ -9,6 +9,7 @@
 #include "table/group_order.hpp"
 #include "table/huge_pages.hpp"
 #include "table/parallel.hpp"
+#include "table/remove_groups.hpp"
 #include "table/row_filter.hpp"
 #include "table/totals_row.hpp"
 #include "text/option_text.hpp"
@@ -42,7 +43,7 @@ std::vector<Interval> read_windows(std::vector<std::string> windows, const Colum
 
 class EventCollector {
  public:
-  EventCollector(const EventSelection& selection, Reader& reader, int threads, SourceRows* source)
+  EventCollector(const EventSelection& selection, JoinedReader& reader, int threads, SourceRows* source)
       : reader_(reader),
         threads_(threads),
         source_(source),
@@ -53,26 +54,19 @@ class EventCollector {
         filter_(selection, reader, names_, event_columns_, grouping_, window_, request_),
         columns_(event_columns_.create_in(events_)),
         order_(threads) {
-    if (source_ != nullptr) *source_ = {reader.names(), {}, {}};
+    if (source_ != nullptr) *source_ = {};
   }
 
   Events collect(const Observer& observer) {
-    for (auto pieces = reader_.next_pieces(request_); !pieces.empty();
-         pieces = reader_.next_pieces(request_)) {
-      choose_rows(pieces);
-      append_events(pieces);
-      look_for_totals(pieces);
-      if (source_ != nullptr) keep_source(pieces);
-    }
-    if (totals_complaint_) throw InputError(*totals_complaint_);
+    do {
+      collect_file(observer);
+    } while (reader_.next_file());
     filter_.report(observer);
     resize_columns(size_);
-    if (ends_with_sums(events_.values)) {
-      observer.note(
-          fmt::format("{}: the last event is the sum of all the others; if it is a row of totals, remove it",
-                      reader_.label()));
-    }
     arrange_groups();
+    for (std::size_t key = 0; key < grouping_.key_columns().size(); ++key) {
+      if (!grouping_.holds_text(key)) remove_na_groups(key, observer);
+    }
     events_.names = names_.observed_names();
     events_.window = window_;
     return std::move(events_);
@@ -85,6 +79,40 @@ class EventCollector {
     PieceKeys keys;
     std::size_t first_event = 0;
   };
+
+  void collect_file(const Observer& observer) {
+    const Reader& file = reader_.file();
+    const std::size_t first_event = size_;
+    if (source_ != nullptr) source_->files.push_back({file.layout().path, file.names(), {}});
+    for (auto pieces = reader_.next_pieces(request_); !pieces.empty();
+         pieces = reader_.next_pieces(request_)) {
+      choose_rows(pieces);
+      append_events(pieces);
+      look_for_totals(pieces);
+      if (source_ != nullptr) keep_source(pieces);
+    }
+    if (totals_complaint_) throw InputError(*totals_complaint_);
+    std::vector<std::span<const double>> values;
+    for (const Column& column : events_.values)
+      values.emplace_back(column.begin() + first_event, size_ - first_event);
+    if (ends_with_sums(values)) {
+      observer.note(
+          fmt::format("{}: the last event is the sum of all the others; if it is a row of totals, remove it",
+                      file.label()));
+    }
+  }
+
+  /// Among keys that are numbers, NA is a missing cell.
+  void remove_na_groups(std::size_t key, const Observer& observer) {
+    std::vector<bool> is_removed(events_.keys[key].size());
+    for (std::size_t group = 0; group < is_removed.size(); ++group)
+      is_removed[group] = is_na(events_.keys[key][group]);
+    if (std::ranges::count(is_removed, true) == 0) return;
+    const std::int64_t before = events_.group_starts.back();
+    remove_groups(is_removed, events_, columns_,
+                  source_ != nullptr ? source_->event_of_row : std::span<std::int64_t>());
+    filter_.report_missing(before - events_.group_starts.back(), grouping_.key_columns()[key], observer);
+  }
 
   void choose_rows(std::span<const Piece> pieces) {
     choices_.resize(std::max(choices_.size(), pieces.size()));
@@ -134,12 +162,13 @@ class EventCollector {
       }
     }
     std::vector<std::size_t> key_columns;
-    for (const std::size_t slot : grouping_.key_slots()) key_columns.push_back(request_.texts[slot]);
-    totals_complaint_ = find_labelled_totals(reader_, rows, key_columns);
+    for (const std::size_t column : grouping_.key_columns())
+      key_columns.push_back(reader_.place_in_file(column));
+    totals_complaint_ = find_labelled_totals(reader_.file(), rows, key_columns);
   }
 
   void keep_source(std::span<const Piece> pieces) {
-    source_->blocks.push_back(reader_.join_pieces({{}, {}, /*keep_rows=*/true}));
+    source_->files.back().blocks.push_back(reader_.file().join_pieces({{}, {}, /*keep_rows=*/true}));
     std::vector<std::int64_t>& event_of_row = source_->event_of_row;
     for (std::size_t i = 0; i < pieces.size(); ++i) {
       const std::size_t first_row = event_of_row.size();
@@ -164,7 +193,7 @@ class EventCollector {
     }
   }
 
-  Reader& reader_;
+  JoinedReader& reader_;
   int threads_;
   SourceRows* source_;
   Request request_;
@@ -184,10 +213,16 @@ class EventCollector {
 
 }  // namespace
 
+std::vector<std::string> paths_of(const EventSelection& selection) {
+  std::vector<std::string> paths{selection.path};
+  paths.insert(paths.end(), selection.further_paths.begin(), selection.further_paths.end());
+  return paths;
+}
+
 Events read_events(const EventSelection& selection, int threads, const Observer& observer, SourceRows* source,
                    ReaderOptions options) {
   options.wanted_names = wanted_names(selection);
-  Reader reader(selection.path, selection.dialect, threads, observer, options);
+  JoinedReader reader(paths_of(selection), selection.dialect, threads, observer, options);
   try {
     return EventCollector(selection, reader, threads, source).collect(observer);
   } catch (const InputError& error) {

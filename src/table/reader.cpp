@@ -8,7 +8,6 @@
 #include "bellfit/errors.hpp"
 #include "table/escape.hpp"
 #include "table/faults.hpp"
-#include "table/foreign_formats.hpp"
 #include "table/join_pieces.hpp"
 #include "table/parallel.hpp"
 #include "table/row_splitter.hpp"
@@ -16,8 +15,6 @@
 
 namespace bellfit::table {
 namespace {
-
-constexpr std::string_view kByteOrderMark = "\xef\xbb\xbf";
 
 /// The N of "@N".
 std::optional<std::size_t> column_number(std::string_view name) {
@@ -48,53 +45,53 @@ std::vector<std::size_t> spaced_line_starts(std::string_view text, std::size_t b
 
 }  // namespace
 
-Reader::Reader(const std::string& path, const TableDialect& dialect, int threads, const Observer& observer,
-               const ReaderOptions& options)
-    : threads_(threads),
-      observer_(observer),
-      piece_bytes_(options.piece_bytes),
-      window_(path, options.block_bytes, threads),
-      text_(window_.whole_lines()) {
-  refuse_foreign_format(window_.bytes(), label());
-  if (text_.empty() && !window_.reaches_end()) fail_on_long_row();
-  const std::size_t start = text_.starts_with(kByteOrderMark) ? kByteOrderMark.size() : 0;
-  layout_ = detect_layout(text_.substr(start), dialect, options.wanted_names, label());
-  bytes_taken_ = start + layout_.data_offset;
-  lines_taken_ = count_line_ends(text_.substr(0, bytes_taken_));
-  for (const std::string& note : layout_.notes) observer_.note(note);
-}
-
-std::optional<std::size_t> Reader::try_find(std::string_view name) const {
+std::optional<std::size_t> try_find_column(std::string_view name, const Layout& layout,
+                                           std::string_view label) {
   name = without_padding(name);
   if (const auto number = column_number(name)) {
-    return *number >= 1 && *number <= names().size() ? std::optional(*number - 1) : std::nullopt;
+    return *number >= 1 && *number <= layout.names.size() ? std::optional(*number - 1) : std::nullopt;
   }
   auto numbers =
-      column_numbers_where(names(), [&](std::string_view own) { return without_padding(own) == name; });
+      column_numbers_where(layout.names, [&](std::string_view own) { return without_padding(own) == name; });
   if (numbers.empty()) {
-    numbers = column_numbers_where(
-        names(), [&](std::string_view own) { return text::equal_ignoring_case(without_padding(own), name); });
+    numbers = column_numbers_where(layout.names, [&](std::string_view own) {
+      return text::equal_ignoring_case(without_padding(own), name);
+    });
   }
   if (numbers.size() > 1) {
     std::string choices;
     for (const std::size_t number : numbers)
       choices += fmt::format("{}@{}", choices.empty() ? "" : " or ", number);
-    throw InputError(fmt::format("{}: {} columns are called {}; choose one by its position, {}", label(),
+    throw InputError(fmt::format("{}: {} columns are called {}; choose one by its position, {}", label,
                                  numbers.size(), excerpt(name), choices));
   }
   return numbers.empty() ? std::nullopt : std::optional(numbers[0] - 1);
 }
 
-std::size_t Reader::find(std::string_view name) const {
-  if (const auto position = try_find(name)) return *position;
-  if (column_number(name) || layout_.header_line == 0) {
-    throw InputError(fmt::format("{}: there is no column {}. The columns are @1 to @{}", label(),
-                                 excerpt(name), names().size()));
+std::size_t find_column(std::string_view name, const Layout& layout, std::string_view label) {
+  if (const auto position = try_find_column(name, layout, label)) return *position;
+  if (column_number(name) || layout.header_line == 0) {
+    throw InputError(fmt::format("{}: there is no column {}. The columns are @1 to @{}", label, excerpt(name),
+                                 layout.names.size()));
   }
   throw InputError(fmt::format(
-      "{}: there is no column {} in the header (line {}). {}{}", label(), excerpt(name), layout_.header_line,
-      printable(text::suggest(name, names())),
-      names().size() == 1 ? " (If the table has more than one column, name its --separator)" : ""));
+      "{}: there is no column {} in the header (line {}). {}{}", label, excerpt(name), layout.header_line,
+      printable(text::suggest(name, layout.names)),
+      layout.names.size() == 1 ? " (If the table has more than one column, name its --separator)" : ""));
+}
+
+Reader::Reader(const std::string& path, const TableDialect& dialect, int threads, const Observer& observer,
+               const ReaderOptions& options)
+    : threads_(threads),
+      observer_(observer),
+      piece_bytes_(options.piece_bytes),
+      window_(path, dialect.table, options.block_bytes, threads),
+      layout_(detect_layout(window_.lines(), window_.first_line(), dialect, options.wanted_names, label())),
+      text_(window_.lines()),
+      bytes_taken_(layout_.data_offset) {
+  layout_.path = path;
+  lines_taken_ = count_line_ends(text_.substr(0, bytes_taken_));
+  for (const std::string& note : layout_.notes) observer_.note(note);
 }
 
 std::optional<Block> Reader::next(const Request& request) {
@@ -120,10 +117,8 @@ std::span<const Piece> Reader::next_pieces(const Request& request) {
 /// the rare one that began inside a quoted cell is parsed again from where its predecessor ended.
 void Reader::parse_block(const Request& request) {
   if (piece_count_ > 0 || bytes_taken_ == text_.size()) {
-    window_.advance(std::exchange(bytes_taken_, 0));
-    first_line_ += std::exchange(lines_taken_, 0);
-    text_ = window_.whole_lines();
-    if (text_.empty() && !window_.reaches_end()) fail_on_long_row();
+    window_.advance(std::exchange(bytes_taken_, 0), std::exchange(lines_taken_, 0));
+    text_ = window_.lines();
   }
   const std::vector<std::size_t> starts = spaced_line_starts(text_, bytes_taken_, piece_bytes_);
   const std::size_t count = starts.size() - 1;
@@ -145,6 +140,7 @@ void Reader::check_pieces() {
   for (const Piece& piece : pieces()) {
     record(piece.comments, comments_);
     record(piece.marked_rows, marked_rows_);
+    record(piece.swallowed_rows, swallowed_rows_);
     check_remarks(piece);
     if (!piece.fault) continue;
     const bool next_block_may_close_it =
@@ -182,6 +178,12 @@ void Reader::note_lines() {
   note("kept", std::exchange(marked_rows_, {}),
        "whose first cell begins with # (a space after it makes a comment)");
   note("skipped", std::exchange(remarks_, {}), "with no separator below the table");
+  if (const Noted rows = std::exchange(swallowed_rows_, {}); rows.count > 0) {
+    observer_.note(fmt::format(
+        "{}, {} opens a quote whose lines look like rows, but are read as one cell. If the quote is a stray "
+        "one, remove it; {} like this",
+        label(), rows.first, counted(rows.count, "cell")));
+  }
 }
 
 Block Reader::join_pieces(const Request& request) const {
@@ -193,7 +195,7 @@ std::string Reader::locate(std::size_t offset) const {
 }
 
 std::vector<std::string> Reader::cells_at(std::size_t offset) const {
-  RowSplitter cells(layout_.syntax.separator);
+  RowSplitter cells(layout_.syntax);
   cells.split(text_.data() + offset, text_.data() + text_.size());
   std::vector<std::string> texts;
   std::string scratch;
@@ -203,16 +205,11 @@ std::vector<std::string> Reader::cells_at(std::size_t offset) const {
 }
 
 std::int64_t Reader::line_at(std::size_t offset) const {
-  return first_line_ + count_line_ends(text_.substr(0, offset));
+  return window_.first_line() + count_line_ends(text_.substr(0, offset));
 }
 
 void Reader::fail(const Fault& fault, std::size_t offset) const {
   throw InputError(locate(offset) + describe_fault(fault, text_.substr(offset), layout_));
-}
-
-void Reader::fail_on_long_row() const {
-  throw InputError(fmt::format("{}: the row is longer than the limit of {} bytes. Is this a text table?",
-                               locate(0), window_.bytes().size()));
 }
 
 }  // namespace bellfit::table

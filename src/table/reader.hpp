@@ -13,7 +13,7 @@
 #include "table/block.hpp"
 #include "table/layout.hpp"
 #include "table/piece.hpp"
-#include "table/text_window.hpp"
+#include "table/table_text.hpp"
 
 namespace bellfit::table {
 
@@ -24,7 +24,13 @@ struct ReaderOptions {
   std::size_t piece_bytes = std::size_t{128} << 10;
 };
 
-/// Streams a table in blocks, whose boundaries depend on the file's bytes alone.
+/// The position of "@3" or of a name among a header's, whatever its case. Throws if that is ambiguous.
+std::optional<std::size_t> try_find_column(std::string_view name, const Layout& layout,
+                                           std::string_view label);
+/// The same, and an absent name is an error too.
+std::size_t find_column(std::string_view name, const Layout& layout, std::string_view label);
+
+/// Streams one file's table in blocks, whose boundaries depend on the file's bytes alone.
 class Reader {
  public:
   Reader(const std::string& path, const TableDialect& dialect, int threads, const Observer& observer,
@@ -35,10 +41,10 @@ class Reader {
   const std::string& label() const { return window_.input().label(); }
   const Layout& layout() const { return layout_; }
 
-  /// The position of "@3" or of a name, whatever its case. Throws if it is absent or ambiguous.
-  std::size_t find(std::string_view name) const;
-  /// As find, but an absent name is no error.
-  std::optional<std::size_t> try_find(std::string_view name) const;
+  std::size_t find(std::string_view name) const { return find_column(name, layout_, label()); }
+  std::optional<std::size_t> try_find(std::string_view name) const {
+    return try_find_column(name, layout_, label());
+  }
 
   /// The next block, which has at least one row.
   std::optional<Block> next(const Request& request);
@@ -65,16 +71,14 @@ class Reader {
   void note_lines();
   std::int64_t line_at(std::size_t offset) const;
   [[noreturn]] void fail(const Fault& fault, std::size_t offset) const;
-  [[noreturn]] void fail_on_long_row() const;
   std::span<const Piece> pieces() const { return std::span(pieces_).first(piece_count_); }
 
   int threads_;
   Observer observer_;
   std::size_t piece_bytes_;
-  TextWindow window_;
+  TableText window_;
   Layout layout_;
-  std::string_view text_;        ///< the whole lines in the window
-  std::int64_t first_line_ = 1;  ///< the number of the first of them
+  std::string_view text_;  ///< the lines in the window
   std::size_t bytes_taken_ = 0;
   std::int64_t lines_taken_ = 0;
   std::vector<Piece> pieces_;
@@ -82,6 +86,7 @@ class Reader {
   Noted comments_;
   Noted marked_rows_;
   Noted remarks_;
+  Noted swallowed_rows_;
 };
 
 }  // namespace bellfit::table

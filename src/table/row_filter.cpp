@@ -6,7 +6,6 @@
 #include <numeric>
 
 #include "table/escape.hpp"
-#include "table/faults.hpp"
 
 namespace bellfit::table {
 namespace {
@@ -33,18 +32,18 @@ void RowFilter::add_test(std::string cause, const Keep& keep) {
                     }});
 }
 
-RowFilter::RowFilter(const EventSelection& selection, const Reader& reader, const ColumnNames& names,
+RowFilter::RowFilter(const EventSelection& selection, const JoinedReader& reader, const ColumnNames& names,
                      const EventColumns& columns, const Grouping& grouping, std::span<const Interval> window,
                      Request& request)
     : reader_(reader), names_(names), comparisons_(selection.where.size()) {
   // So far the request has the numbers of the events and the bins; a cut tests its own for missing cells.
   const std::size_t needed_numbers = request.numbers.size();
   for (const std::string& expression : selection.where)
-    cuts_.emplace_back(expression, reader, names, request);
+    cuts_.emplace_back(expression, reader, names, grouping.key_columns(), request);
   for (std::size_t i = 0; i < cuts_.size(); ++i) add_cut(i);
   for (const std::size_t slot : grouping.key_slots()) {
     add_test(missing_in(request.texts[slot]),
-             [slot](const Piece& piece, std::size_t row) { return !is_missing(piece.texts[slot][row]); });
+             [slot](const Piece& piece, std::size_t row) { return could_be_key(piece.texts[slot][row]); });
   }
   membership_tests_ = tests_.size();
   for (std::size_t slot = 0; slot < needed_numbers; ++slot) {
@@ -79,7 +78,7 @@ void RowFilter::add_cut(std::size_t position) {
 }
 
 std::string RowFilter::missing_in(std::size_t column) const {
-  return "with a missing cell in " + describe_column(reader_.layout(), column);
+  return "with a missing cell in " + reader_.describe(column);
 }
 
 void RowFilter::keep_group_members(const Piece& piece, Survivors& survivors) const {
@@ -113,11 +112,16 @@ void RowFilter::report(const Observer& observer) const {
                       option, printable(*name)));
     }
   }
-  for (const Test& test : tests_) {
-    if (test.left_out == 0) continue;
-    observer.note(fmt::format("{}: left out {} of {} {}", reader_.label(), test.left_out,
-                              counted(rows_, "row"), test.cause));
-  }
+  for (const Test& test : tests_) note_left_out(test.left_out, test.cause, observer);
+}
+
+void RowFilter::report_missing(std::int64_t rows, std::size_t column, const Observer& observer) const {
+  note_left_out(rows, missing_in(column), observer);
+}
+
+void RowFilter::note_left_out(std::int64_t rows, std::string_view cause, const Observer& observer) const {
+  if (rows == 0) return;
+  observer.note(fmt::format("{}: left out {} of {} {}", reader_.label(), rows, counted(rows_, "row"), cause));
 }
 
 }  // namespace bellfit::table

@@ -24,7 +24,7 @@ struct Survivors {
 class RowFilter {
  public:
   /// Adds the columns that it needs to `request`.
-  RowFilter(const EventSelection& selection, const Reader& reader, const ColumnNames& names,
+  RowFilter(const EventSelection& selection, const JoinedReader& reader, const ColumnNames& names,
             const EventColumns& columns, const Grouping& grouping, std::span<const Interval> window,
             Request& request);
   RowFilter(const RowFilter&) = delete;
@@ -39,6 +39,8 @@ class RowFilter {
   void count(const Piece& piece, const Survivors& survivors);
   /// After the last piece: refuses a cut that made no sense, and notes the rows left out.
   void report(const Observer& observer) const;
+  /// Notes rows whose cell in that column has turned out to be missing only at the end.
+  void report_missing(std::int64_t rows, std::size_t column, const Observer& observer) const;
 
  private:
   struct Test {
@@ -50,9 +52,10 @@ class RowFilter {
   template <typename Keep>
   void add_test(std::string cause, const Keep& keep);
   void add_cut(std::size_t position);
+  void note_left_out(std::int64_t rows, std::string_view cause, const Observer& observer) const;
   std::string missing_in(std::size_t column) const;
 
-  const Reader& reader_;
+  const JoinedReader& reader_;
   const ColumnNames& names_;
   std::vector<Cut> cuts_;
   std::vector<std::pair<std::string, std::size_t>> cut_columns_;  ///< each with the option that cuts on it

@@ -66,9 +66,24 @@ RowSplitter::Outcome RowSplitter::split(const char* row, const char* text_end) {
   row_ = row;
   size_ = 0;
   inner_line_ends_ = 0;
+  if (!fixed_ends_.empty()) return split_at_fixed_ends();
   may_have_quotes_ = !take_plain_cells(0);
   const Outcome outcome = may_have_quotes_ ? split_rest(text_end) : Outcome::kRow;
   return size_ > kMaxTableColumns ? Outcome::kTooManyCells : outcome;
+}
+
+/// A line that is too short has fewer cells. Text on a boundary or behind the last belongs to no cell.
+RowSplitter::Outcome RowSplitter::split_at_fixed_ends() {
+  const auto length = static_cast<std::uint32_t>(find_line_end(row_) - row_);
+  may_have_quotes_ = true;
+  ends_.resize(fixed_ends_.size());
+  for (const std::uint32_t end : fixed_ends_) {
+    ends_[size_++] = std::min(end, length);
+    if (end >= length) return Outcome::kRow;
+    if (row_[end] != ' ') return Outcome::kMisaligned;
+  }
+  ends_[size_ - 1] = length;
+  return is_line_end(*skip_padding(row_ + fixed_ends_.back())) ? Outcome::kRow : Outcome::kMisaligned;
 }
 
 /// From the cell at `offset` to the row's end. False if it has stopped short, before a cell with a quote.

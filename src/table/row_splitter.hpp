@@ -2,6 +2,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <span>
 #include <string_view>
 #include <vector>
 
@@ -25,6 +26,13 @@ inline const char* after_line_end(const char* line_end, const char* text_end) {
   return line_end + (line_end[0] == '\r' && line_end + 1 < text_end && line_end[1] == '\n' ? 2 : 1);
 }
 
+/// Takes the first line off a text that ends with a line end, and returns it without its own.
+inline std::string_view take_line(std::string_view& text) {
+  const std::string_view line(text.data(), find_line_end(text.data()));
+  text.remove_prefix(after_line_end(line.data() + line.size(), text.data() + text.size()) - text.data());
+  return line;
+}
+
 /// Whether the line starts with a '#', other than that of a spreadsheet's error value such as #DIV/0!.
 bool is_marked_as_comment(const char* line);
 
@@ -34,11 +42,16 @@ std::int64_t count_line_ends(std::string_view text);
 /// Finds the cells of one row at a time. A quote is special only at the start of a cell.
 class RowSplitter {
  public:
-  enum class Outcome { kRow, kOpenQuote, kTextAfterQuote, kTooManyCells };
+  enum class Outcome { kRow, kOpenQuote, kTextAfterQuote, kTooManyCells, kMisaligned };
 
   explicit RowSplitter(char separator) : separator_(separator) {}
+  /// The syntax must outlive the splitter's use of it.
+  explicit RowSplitter(const Syntax& syntax) { use(syntax); }
 
-  void set_separator(char separator) { separator_ = separator; }
+  void use(const Syntax& syntax) {
+    separator_ = syntax.separator;
+    fixed_ends_ = syntax.cell_ends;
+  }
 
   /// The accessors below describe this row if the outcome is kRow.
   Outcome split(const char* row, const char* text_end);
@@ -64,6 +77,7 @@ class RowSplitter {
 
  private:
   std::uint32_t start_of(std::size_t cell) const { return cell == 0 ? 0 : ends_[cell - 1] + 1; }
+  Outcome split_at_fixed_ends();
   bool take_plain_cells(std::uint32_t offset);
   Outcome split_rest(const char* text_end);
   const char* after_closing_quote(const char* opening, const char* text_end);
@@ -72,7 +86,8 @@ class RowSplitter {
   bool ends_cell(char c) const;
   char other_separator() const { return separator_ == kRunsOfSpaces ? '\t' : separator_; }
 
-  char separator_;
+  char separator_ = ',';
+  std::span<const std::uint32_t> fixed_ends_;
   const char* row_ = nullptr;
   std::vector<std::uint32_t> ends_;
   std::size_t size_ = 0;

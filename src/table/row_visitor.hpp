@@ -38,12 +38,13 @@ class RowVisitor {
   void visit(const Copied& copied, std::size_t row) {
     const RowTexts& source = copied.block->source;
     const Syntax& syntax = source.syntax;
-    cells_.set_separator(syntax.separator);
+    cells_.use(syntax);
     cells_.split(source.bytes.get() + source.starts[picked(copied.index, row)],
                  source.bytes.get() + source.size);
     const bool is_bare = syntax.separator == ',' && !cells_.may_have_quotes();
     for (const std::size_t column : copied.columns) {
-      const std::string_view text = cell_text(cells_[column], syntax, scratch_);
+      const std::string_view text =
+          column == kAbsentColumn ? "" : cell_text(cells_[column], syntax, scratch_);
       format_.copied(syntax.decimal == ',' ? with_decimal_point(text) : text, is_bare);
     }
   }

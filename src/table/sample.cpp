@@ -16,34 +16,36 @@ constexpr std::size_t kEnoughNumbers = 1000;
 constexpr std::size_t kMostCommentsKept = 1000;
 constexpr std::size_t kMostCells = 40 * kMaxTableColumns;
 
-CellKind kind_of(std::string_view text) {
+CellKind kind_of(std::string_view text, const Hints& hints) {
   if (spells_number(text, '.') || spells_number(text, ',')) return CellKind::kNumber;
-  return is_missing(text) ? CellKind::kMissing : CellKind::kText;
+  return is_missing(text) || hints.missing.has(text, '.') ? CellKind::kMissing : CellKind::kText;
 }
 
-void describe_cells(const RowSplitter& cells, std::span<const std::string> wanted_names, SampleRow& row) {
+void describe_cells(const RowSplitter& cells, const Hints& hints, SampleRow& row) {
   std::string scratch;
-  std::vector<bool> found(wanted_names.size());
+  row.wanted_places.assign(hints.wanted_names.size(), SampleRow::kNowhere);
   bool only_dashes = true;
-  std::size_t longest = 0;
+  bool has_long_dash = false;
   for (std::size_t i = 0; i < cells.size(); ++i) {
     const std::string_view text = without_padding(cell_text(cells[i], {}, scratch));
-    row.cells.push_back(kind_of(text));
-    only_dashes = only_dashes && text.find_first_not_of("-=") == std::string_view::npos;
-    longest = std::max(longest, text.size());
-    for (std::size_t name = 0; name < wanted_names.size(); ++name) {
-      if (text.size() == wanted_names[name].size() && text::equal_ignoring_case(text, wanted_names[name])) {
-        found[name] = true;
-      }
+    row.cells.push_back(kind_of(text, hints));
+    only_dashes = only_dashes && text.find_first_not_of("-=+| ") == std::string_view::npos;
+    // In a row, people write - and -- for a missing value.
+    has_long_dash = has_long_dash || text.size() > 2 || text.starts_with('=');
+    for (std::size_t name = 0; name < hints.wanted_names.size(); ++name) {
+      if (row.wanted_places[name] != SampleRow::kNowhere ||
+          !text::equal_ignoring_case(text, hints.wanted_names[name]))
+        continue;
+      row.wanted_places[name] = static_cast<int>(i);
+      ++row.wanted_names;
     }
   }
-  row.wanted_names = static_cast<int>(std::count(found.begin(), found.end(), true));
-  row.is_rule = only_dashes && longest > 2;  // people write - and -- for a missing value
-  row.starts_quoted = without_padding(cells[0]).starts_with('"');
+  row.is_rule = only_dashes && (has_long_dash || row.is_comment);
+  row.first_cell = without_padding(cells[0]);
   row.ends_empty = without_padding(cells[cells.size() - 1]).empty();
 }
 
-void collect_rows(std::string_view head, std::span<const std::string> wanted_names, Sample& sample) {
+void collect_rows(std::string_view head, const Hints& hints, Sample& sample) {
   const char* const end = head.data() + head.size();
   RowSplitter cells(sample.separator);
   std::size_t plain_rows = 0;
@@ -73,7 +75,7 @@ void collect_rows(std::string_view head, std::span<const std::string> wanted_nam
       sample.rows.pop_back();  // of a long preamble, the end may still be the header
     }
     row.paragraph = paragraph;
-    describe_cells(cells, wanted_names, row);
+    describe_cells(cells, hints, row);
     if (!row.is_comment) {
       ++plain_rows;
       numbers += row.count(CellKind::kNumber);
@@ -116,11 +118,21 @@ std::vector<bool> numeric_columns(const Sample& sample) {
 
 std::size_t SampleRow::count(CellKind kind) const { return std::ranges::count(cells, kind); }
 
-Sample::Sample(std::string_view head, char separator_to_try, std::span<const std::string> wanted_names)
+Sample::Sample(std::string_view head, char separator_to_try, const Hints& hints)
     : separator(separator_to_try) {
-  collect_rows(head, wanted_names, *this);
+  collect_rows(head, hints, *this);
   width = usual_width(*this);
   is_numeric = numeric_columns(*this);
+}
+
+std::vector<std::string> Sample::texts_of(const SampleRow& row) const {
+  RowSplitter cells(separator);
+  std::vector<std::string> texts;
+  std::string scratch;
+  if (cells.split(row.begin, row.next) != RowSplitter::Outcome::kRow) return texts;
+  for (std::size_t i = 0; i < cells.size(); ++i)
+    texts.emplace_back(without_padding(cell_text(cells[i], {}, scratch)));
+  return texts;
 }
 
 std::size_t Sample::in_numeric_columns(const SampleRow& row, CellKind kind) const {

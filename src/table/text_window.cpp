@@ -1,5 +1,6 @@
 #include "table/text_window.hpp"
 
+#include <algorithm>
 #include <cstring>
 
 #include "table/huge_pages.hpp"
@@ -23,9 +24,16 @@ void TextWindow::advance(std::size_t count) {
   if (!reaches_end_) {
     size_ += input_.read(buffer_ + size_, capacity_ - size_);
     reaches_end_ = size_ < capacity_;
-    if (reaches_end_ && size_ > 0 && !is_line_end(buffer_[size_ - 1])) buffer_[size_++] = '\n';
+    if (reaches_end_) close_last_line();
   }
   std::memset(buffer_ + size_, 0, kTextPadding);
+}
+
+/// DOS programs end a text file with Ctrl-Z, which is no part of the last cell.
+void TextWindow::close_last_line() {
+  const std::size_t text_end = bytes().find_last_not_of("\x1a\r\n") + 1;
+  size_ = std::min(size_, bytes().find('\x1a', text_end));
+  if (size_ > 0 && !is_line_end(buffer_[size_ - 1])) buffer_[size_++] = '\n';
 }
 
 std::string_view TextWindow::whole_lines() const {

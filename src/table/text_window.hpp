@@ -25,6 +25,8 @@ class TextWindow {
   const InputFile& input() const { return input_; }
 
  private:
+  void close_last_line();
+
   InputFile input_;
   std::size_t capacity_;
   std::unique_ptr<char[]> memory_;

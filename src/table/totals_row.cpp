@@ -21,12 +21,12 @@ bool is_totals_label(std::string_view cell) {
 }
 
 /// For ordinary data this ends after a few rows.
-bool ends_with_largest(const Column& column) {
+bool ends_with_largest(std::span<const double> column) {
   const double last = std::abs(column[column.size() - 1]);
   return std::all_of(column.begin(), column.end() - 1, [&](double value) { return std::abs(value) < last; });
 }
 
-bool ends_with_sum(const Column& column) {
+bool ends_with_sum(std::span<const double> column) {
   constexpr double kRounding = 1e-4;
   const double last = column[column.size() - 1];
   return std::abs(std::accumulate(column.begin(), column.end() - 1, -last)) <= kRounding * std::abs(last);
@@ -56,7 +56,7 @@ std::optional<std::string> find_labelled_totals(const Reader& reader, std::span<
   return std::nullopt;
 }
 
-bool ends_with_sums(std::span<const Column> columns) {
+bool ends_with_sums(std::span<const std::span<const double>> columns) {
   constexpr std::size_t kFewestRows = 5;  // with fewer it is often chance, as in 1, 2, 3
   return columns[0].size() >= kFewestRows && std::ranges::any_of(columns, ends_with_largest) &&
          std::ranges::all_of(columns, ends_with_sum);

@@ -26,6 +26,6 @@ std::optional<std::string> find_labelled_totals(const Reader& reader, std::span<
                                                 std::span<const std::size_t> key_columns);
 
 /// Whether the last row is the sum of all the others in each column, and the largest in one.
-bool ends_with_sums(std::span<const Column> columns);
+bool ends_with_sums(std::span<const std::span<const double>> columns);
 
 }  // namespace bellfit::table

@@ -36,12 +36,14 @@ std::size_t rows_in(const Copied& copied) {
 
 }  // namespace
 
-Writer::Writer(const OutputOptions& options, std::vector<std::string> names, int threads)
-    : file_(options.path),
+Writer::Writer(const OutputOptions& options, std::vector<std::string> names, int threads,
+               OnClosedPipe on_closed_pipe)
+    : file_(options.path, on_closed_pipe),
       names_(std::move(names)),
       threads_(threads),
-      format_(options.format.value_or(file_.is_terminal() ? Format::kTable : Format::kCsv)),
-      csv_style_{!options.raw_text, file_.is_terminal()},
+      is_for_person_(file_.is_terminal() && !options.ignore_terminal),
+      format_(options.format.value_or(is_for_person_ ? Format::kTable : Format::kCsv)),
+      csv_style_{!options.raw_text, is_for_person_},
       aligned_(names_.size()) {
   if (names_.empty()) throw std::invalid_argument("Writer: a table needs a column");
   if (format_ != Format::kTable) return;
@@ -59,9 +61,15 @@ void Writer::write(std::int64_t rows, std::span<const Cells> columns) {
   write_in_order(count, columns);
 }
 
-void Writer::finish() {
+void Writer::close() {
+  if (std::exchange(is_closed_, true)) return;
   start();
   if (format_ == Format::kJson) file_.write(has_rows_ ? "\n]\n" : "]\n");
+  file_.close();
+}
+
+void Writer::finish() {
+  close();
   file_.commit();
 }
 

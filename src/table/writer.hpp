@@ -16,11 +16,14 @@ namespace bellfit::table {
 /// appears only with finish().
 class Writer {
  public:
-  Writer(const OutputOptions& options, std::vector<std::string> names, int threads);
+  Writer(const OutputOptions& options, std::vector<std::string> names, int threads,
+         OnClosedPipe on_closed_pipe = OnClosedPipe::kStop);
 
   Format format() const { return format_; }
   /// `columns` give one output column for each name, in order.
   void write(std::int64_t rows, std::span<const Cells> columns);
+  /// See OutputFile.
+  void close();
   void finish();
 
  private:
@@ -33,12 +36,14 @@ class Writer {
   OutputFile file_;
   std::vector<std::string> names_;
   int threads_;
+  bool is_for_person_;
   Format format_;
   CsvStyle csv_style_;
   std::vector<AlignedColumn> aligned_;
   std::vector<std::string> formatting_;  ///< a text for each slice of rows, kept for its memory
   std::vector<std::string> formatted_;
   bool started_ = false;
+  bool is_closed_ = false;
   bool has_rows_ = false;
 };
 

@@ -1,1 +1,8 @@
-target_sources(bellfit_tests PRIVATE commands_test.cpp program.cpp usage_test.cpp)
+target_sources(bellfit_tests PRIVATE commands_test.cpp config_test.cpp outputs_test.cpp program.cpp usage_test.cpp)
+
+# A sanitiser's runtime must be the first library that a program loads.
+if(NOT BELLFIT_SANITIZE)
+  add_library(bellfit_failing_sync MODULE failing_sync.cpp)
+  add_dependencies(bellfit_tests bellfit_failing_sync)
+  target_compile_definitions(bellfit_tests PRIVATE BELLFIT_FAILING_SYNC="$<TARGET_FILE:bellfit_failing_sync>")
+endif()

@@ -144,7 +144,7 @@ TEST_CASE("devices: a list names GPUs that exist, repeats allowed") {
   for (const char* list : {"", "gpu", "cuda:", "cuda:-1", "cuda:0x", "cpu,cuda:0"}) {
     CHECK(throws_with<InputError>("expected", [&] { parse_devices(list); }));
   }
-  CHECK(list_devices().at(2).description == "fake 1");
+  CHECK(list_devices().at(2).description == "fake 1, 81920 MiB, sm_90");
   CHECK(gpus.entries == 0);
 }
 

@@ -200,11 +200,16 @@ DEVICE_TEST_CASE("fit: where the default makes do with one start, six find nothi
     Engine engine(device, options_of(shapes), events);
     const std::vector<Fit> by_default = engine.fit_groups();
     const std::vector<Fit> by_six = engine.fit_groups({.starts = 6});
-    double loss = 0;
-    for (int group = 0; group < groups; ++group)
-      loss = std::max(loss, by_six[group].log_likelihood - by_default[group].log_likelihood);
     CAPTURE(shapes);
-    CHECK(loss < 1e-3);
+    int good = 0;
+    for (int group = 0; group < groups; ++group) {
+      CAPTURE(group);
+      CHECK(by_default[group].status == by_six[group].status);
+      CHECK(by_six[group].log_likelihood - by_default[group].log_likelihood < 1e-3);  // which NaN fails
+      good += by_default[group].status == Status::kOk ? 1 : 0;
+    }
+    // A flat background is the wrong one, and often loses all its events to the peak.
+    CHECK(good >= (shapes == std::string("gauss+exp") ? 0.99 : 0.7) * groups);
   }
 }
 

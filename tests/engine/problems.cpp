@@ -21,7 +21,7 @@ Set shape_values(const std::string& shape, int columns, Dice& dice) {
   const auto append = [&](const Set& more) { values.insert(values.end(), more.begin(), more.end()); };
   append(dice.uniforms(columns, 0.5, 1.8));
   append(shape == "gauss" ? correlations(math::triangle(columns - 1), columns, dice)
-                          : Set{dice.uniform(0.4, 2), dice.uniform(0.5, 6)});
+                          : Set{(dice.chance(0.5) ? 1 : -1) * dice.uniform(0.4, 2), dice.uniform(0.5, 6)});
   return values;
 }
 

@@ -15,21 +15,39 @@ bool is_known(Engine& engine) {
   return model::visit_known_structure(*engine.layout(), [](auto) {});
 }
 
-bool ends_alike(const Fit& a, const Fit& b) {
-  if (a.status != Status::kOk || b.status != Status::kOk) return a.status == b.status;
-  bool is_alike = std::abs(a.log_likelihood - b.log_likelihood) < 1e-5;
+/// Each comparison fails on NaN or infinity.
+void check_ends_alike(const Fit& a, const Fit& b) {
+  REQUIRE(a.status == Status::kOk);
+  REQUIRE(b.status == Status::kOk);
+  CHECK(std::abs(a.log_likelihood - b.log_likelihood) < 1e-5);
   for (std::size_t p = 0; p < a.values.size(); ++p) {
     for (const auto column : {&Fit::values, &Fit::errors, &Fit::lower, &Fit::upper})
-      is_alike &= !(std::abs((a.*column)[p] - (b.*column)[p]) > 0.01 * a.errors[p]);
+      CHECK(std::abs((a.*column)[p] - (b.*column)[p]) < 0.01 * a.errors[p]);
   }
-  return is_alike;
+}
+
+/// Groups that each hold a plain peak on a flat background.
+Events peaks_on_background(int groups) {
+  constexpr int kEach = 100;
+  Dice dice(5);
+  Table values(1);
+  std::vector<std::int64_t> starts{0};
+  for (int group = 0; group < groups; ++group) {
+    for (const auto& part :
+         {dice.normals(kEach, dice.uniform(-2, 1), 0.5, kWindow), dice.uniforms(kEach, -5, 5)})
+      values[0].insert(values[0].end(), part.begin(), part.end());
+    starts.push_back(std::ssize(values[0]));
+  }
+  Events events = events_of(values, {kWindow});
+  events.group_starts = starts;
+  return events;
 }
 
 DEVICE_TEST_CASE("steps: a known structure ends as it does with a constraint that has no effect") {
   for (const Recipe& recipe :
        {Recipe{{"gauss", "flat"}, {kWindow}}, Recipe{{"gauss", "flat"}, {kWindow}, true},
         Recipe{{"gauss", "exp"}, {kWindow}}, Recipe{{"gauss", "exp"}, {kWindow}, true}}) {
-    const Problem problem = make_problem(recipe, std::vector<std::int64_t>(50, 60));
+    const Problem problem{{recipe.shapes, recipe.extended}, peaks_on_background(50), {}};
     ModelOptions options = problem.options();
     const std::string mean = model_for(options, problem.events).parameter_names.front();
     options.limit = {mean + "=-4:2"};
@@ -42,9 +60,7 @@ DEVICE_TEST_CASE("steps: a known structure ends as it does with a constraint tha
 
     const std::vector<Fit> a = known.fit_groups({.starts = 1, .interval_drop = 0.5});
     const std::vector<Fit> b = general.fit_groups({.starts = 1, .interval_drop = 0.5});
-    int alike = 0;
-    for (std::size_t group = 0; group < a.size(); ++group) alike += ends_alike(a[group], b[group]) ? 1 : 0;
-    CHECK(alike >= 48);
+    for (std::size_t group = 0; group < a.size(); ++group) check_ends_alike(a[group], b[group]);
   }
 }
 

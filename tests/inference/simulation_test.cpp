@@ -48,6 +48,9 @@ TEST_CASE("each event takes the errors of one row of the pool") {
     CHECK(rows.numbers("ey")[row] == (is_first ? 2 : 4));
     CHECK(rows.numbers("r")[row] == (is_first ? 0.5 : -0.25));
   }
+  // Each row is drawn 25 times on average, with a standard deviation of 3.5.
+  CHECK(std::ranges::count(rows.numbers("ex"), 1) >= 14);
+  CHECK(std::ranges::count(rows.numbers("ex"), 3) >= 14);
 }
 
 DEVICE_TEST_CASE("the mean of 10 events has Student's pulls and coverage") {

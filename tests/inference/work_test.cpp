@@ -2,7 +2,10 @@
 
 #include <doctest/doctest.h>
 
+#include "device/fake_gpus.hpp"
 #include "engine/harness.hpp"
+#include "inference/crew.hpp"
+#include "inference/device_choice.hpp"
 
 namespace bellfit::test {
 namespace {
@@ -18,6 +21,57 @@ TEST_CASE("auto: a GPU gets much work, but not a few fits of a model whose steps
   CHECK(fits_on_gpu("2gauss", 1, 100'000, 1000));
   CHECK_FALSE(fits_on_gpu("4gauss", 8, 1, 10'000));
   CHECK(fits_on_gpu("4gauss", 8, 1, 10'000'000));
+}
+
+struct AutoChoice {
+  FakeGpus gpus{2};
+  std::string notes;
+  Observer observer{.note = [this](std::string_view note) { notes += note; }};
+
+  std::string chosen(double seconds, std::int64_t bytes = 0) {
+    std::string names;
+    for (const Device device : inference::choose_devices({seconds, 0, bytes}, observer))
+      names += device.name();
+    return names;
+  }
+  bool noted(std::string_view part) const { return notes.find(part) != std::string::npos; }
+};
+
+TEST_CASE_FIXTURE(AutoChoice, "auto: a small job starts no GPU, and a long one takes them all") {
+  CHECK(chosen(1) == "cpu");
+  CHECK(gpus.entries == 0);
+  CHECK(chosen(100) == "cuda:0");
+  CHECK(chosen(1e4) == "cuda:0cuda:1");
+  CHECK(notes.empty());
+}
+
+TEST_CASE_FIXTURE(AutoChoice, "auto: a GPU that is busy, full or broken is passed over") {
+  gpus.free[0] = FakeGpus::kBytes / 4;
+  CHECK(chosen(100) == "cuda:1");
+  gpus.broken = 1;
+  CHECK(chosen(100) == "cuda:0");
+  CHECK(noted("passed over cuda:1: the fake has broken"));
+  CHECK(chosen(100, FakeGpus::kBytes / 2) == "cpu");
+  CHECK(noted("passed over cuda:0: it has 20480 MiB free"));
+  CHECK(noted("using the CPU"));
+}
+
+TEST_CASE_FIXTURE(AutoChoice, "auto: a card is rated by its speed in double precision") {
+  gpus.facts[0].double_rate = 0.1e12;
+  CHECK(chosen(1e4) == "cuda:1");
+  gpus.facts[1].double_rate = 0.3e12;
+  CHECK(chosen(3) == "cpu");
+  CHECK(chosen(100) == "cuda:1");
+}
+
+TEST_CASE_FIXTURE(AutoChoice, "a GPU that the build lacks is announced, or refused, with the way out") {
+  gpus.facts[0].kernels = device::Kernels::kCompiledByDriver;
+  gpus.facts[1].kernels = device::Kernels::kNone;
+  inference::Crew({.device = "cuda:0", .observer = observer}).expect(1);
+  CHECK(noted("the driver compiles its kernels"));
+  CHECK(noted("-DCMAKE_CUDA_ARCHITECTURES=90"));
+  CHECK_THROWS_AS(parse_devices("cuda:1"), DeviceError);
+  CHECK_FALSE(list_devices().back().usable);
 }
 
 }  // namespace

@@ -88,7 +88,7 @@ TEST_CASE("a window includes its ends, and several on one column all apply") {
 }
 
 TEST_CASE("groups keep their keys as written and come in order of first appearance") {
-  Table table("k,x\n07,1\n7,2\n07,3\nempty,NA\nNA,4\n7.0,5\n7,6\n", {"x"});
+  Table table("k,x\n07,1\n7,2\n07,3\nempty,NA\nnan,4\n7.0,5\n7,6\n", {"x"});
   table.selection.group_by = {"@1"};
   SourceRows source;
   const Events events = table.read(&source);

@@ -46,8 +46,16 @@ TEST_CASE("ordinary tables are read without a note") {
            "x,y\n1.5,10,\n-2,20.5,\n3.25,30,\n",
            "x,y,\n1.5,10\n-2,20.5\n3.25,30\n",
            "# made by a \"script, today\n#\nx,y\n1.5,10\n-2,20.5\n3.25,30\n",
-           "# a catalogue\n# x y\n1.5 10\n-2 20.5\n3.25 30\n",
-           "#,x,y\n1,1.5,10\n2,-2,20.5\n3,3.25,30\n",
+           "# y x\nx y\n--- ---\n1.5 10\n-2 20.5\n3.25 30\n",
+           "sep=|\r\nx|y\r\n1.5|10\r\n-2|20.5\r\n3.25|30\r\n",
+           "\xef\xbb\xbf\"sep=;\"\nx;y\n1,5;10\n-2;20,5\n3,25;30\n",
+           "x,y\r\n1.5,10\r\n-2,20.5\r\n3.25,30\x1a",
+           "x,y\r\n1.5,10\r\n-2,20.5\r\n3.25,30\r\n\x1a\x1a\r\n",
+           "x y\n 0.15D+01 1.d1\n-0.2D+01 205d-1\n 3.25D0 3.0D+01\n",
+           "\"x\"\t\"y\"\t\"note\"\n\"1\"\t1.5\t10\t\n\"2\"\t-2\t20.5\t\n\"5\"\t3.25\t30\t\n",
+           "\"id\",\"x\",\"y\"\n\"1\",\"1.5\",\"10\",\n\"3\",\"-2\",\"20.5\",\n\"4\",\"3.25\",\"30\",\n",
+           "\\key = 1\n|--x--|    n|   y|\n| d   | char|real|\n   1.5  \"a b   10 \n    -2       20.5\n  "
+           "3.25     c   30\n",
            "#Title: VizieR\n\nx\tn\ty\ndeg\t \tmas\n----\t-\t----\n+1.5\ta\t10\n  -2\t \t20.5\n3.25\tc\t30\n",
            ",x,y\n0,1.5,10\n1,-2,20.5\n2,3.25,30\n",
            "\"x\" \"y\"\n\"1\" 1.5 10\n\"2\" -2 20.5\n\"3\" 3.25 30\n",
@@ -60,10 +68,9 @@ TEST_CASE("ordinary tables are read without a note") {
 
 TEST_CASE("lines that are no rows are skipped with a note") {
   const std::string rows = "x,y\n1.5,10\n-2,20.5\n3.25,30\n";
-  for (const std::string& text :
-       {"Beam run 7\n\n" + rows, "Beam run 7,\n" + rows, "Run 7, Monday\n" + rows, "sep=,\n" + rows,
-        "\"Unclosed title\n" + rows, "Exposure,0.5\nGain,2\n\n" + rows, "1,2\n" + rows,
-        rows + "VoxelSize : 0.1\nend\n", rows + "#4,40\n"}) {
+  for (const std::string& text : {"Beam run 7\n\n" + rows, "Beam run 7,\n" + rows, "Run 7, Monday\n" + rows,
+                                  "\"Unclosed title\n" + rows, "Exposure,0.5\nGain,2\n\n" + rows,
+                                  "1,2\n" + rows, rows + "VoxelSize : 0.1\nend\n", rows + "#4,40\n"}) {
     CHECK(check_reads_the_usual_events(text).find("skipped") != std::string::npos);
   }
 }
@@ -136,6 +143,12 @@ TEST_CASE("gzip is read as it is, and refused if it is not whole") {
   for (std::size_t size = 2; size < packed.size(); ++size) {
     Table(packed.substr(0, size)).check_refused({"d.csv", "gzip stream is cut off"});
   }
+  for (const std::size_t place : {first_member, first_member + 1}) {
+    std::string both = table.folder.read("d.csv");
+    both[place] = 0;
+    Table(both).check_refused({"gzip stream is damaged"});
+  }
+  Table(packed + "\x1f").check_refused({"gzip stream is cut off"});
   packed[packed.size() - 5] ^= 1;  // in the checksum
   Table(packed).check_refused({"gzip stream is damaged"});
 }

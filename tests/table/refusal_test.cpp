@@ -23,15 +23,16 @@ TEST_CASE("a stray quote is refused") {
 }
 
 TEST_CASE("a cell that is no finite number is refused, wherever it is") {
-  for (const std::string cell : {"inf", "-nan", "1e999", "0x10", "1.5.2", "1e", "+-1", "-", ".", "2 m", "1d3",
-                                 "#DIV/0!", "#N/A", "0.123456789012345x7", "0.x23456789012345678"}) {
+  for (const std::string cell :
+       {"inf", "1.#INF", "1e999", "0x10", "1.5.2", "1e", "+-1", "-", ".", "2 m", "1d3", "#DIV/0!", "<0.1",
+        "nano", "0.123456789012345x7", "0.x23456789012345678"}) {
     const std::string quoted = "'" + cell + "'";
     Table("x,y\n1,2\n3," + cell + "\n5,6\n").check_refused({"d.csv, line 3", "column 'y'", quoted});
     Table("x,y\n" + cell + ",2\n3,4\n5,6\n").check_refused({"line 2", "column 'x'", quoted});
   }
-  Table("x,y\n-,-\n1,2\n3,4\n").check_refused({"line 2", "'-'"});
+  Table("x,y\n1,2\n-,-\n3,4\n").check_refused({"line 3", "'-'"});
   Table("x,y\n1,2\nx,y\n3,4\n").check_refused({"line 3", "header seems to be repeated"});
-  Table("x,y\ncm,cm\n1,2\n3,4\n").check_refused({"line 2", "needs a # and a space in front"});
+  Table("x,y\n1,2\ncm,cm\n3,4\n").check_refused({"line 3", "--missing", "needs a # and a space in front"});
 }
 
 TEST_CASE("the first fault of the file is named, with its line, for any blocks and threads") {

@@ -77,15 +77,16 @@ TEST_CASE("a CSV row is never taken for a blank line or a comment") {
 TEST_CASE("copied rows come out as they came, but with decimal points") {
   SourceRows source;
   Table("id;x;note\n007; 1,50 ;a,b\n9007199254740993;NA;\"c\"\"\"\n", {"x"}).read(&source);
-  const std::vector<Cells> all = {Copied{&source.blocks.at(0), {0, 1, 2}}};
-  CHECK(written({}, source.names, 2, all) == "id,x,note\n007,1.50,\"a,b\"\n9007199254740993,NA,\"c\"\"\"\n");
-  CHECK(written({"", Format::kJson}, source.names, 2, all) == R"([
+  const std::vector<Cells> all = {Copied{&source.files[0].blocks.at(0), {0, 1, 2}}};
+  CHECK(written({}, source.files[0].names, 2, all) ==
+        "id,x,note\n007,1.50,\"a,b\"\n9007199254740993,NA,\"c\"\"\"\n");
+  CHECK(written({"", Format::kJson}, source.files[0].names, 2, all) == R"([
   {"id": "007", "x": 1.5, "note": "a,b"},
   {"id": 9007199254740993, "x": null, "note": "c\""}
 ]
 )");
   const std::vector<std::int64_t> picks = {1, 1, 0};
-  CHECK(written({}, {"x"}, 3, {Copied{&source.blocks[0], {1}, picks}}) == "x\nNA\nNA\n1.50\n");
+  CHECK(written({}, {"x"}, 3, {Copied{&source.files[0].blocks[0], {1}, picks}}) == "x\nNA\nNA\n1.50\n");
 }
 
 TEST_CASE("rows stay in order for any number of threads") {

@@ -72,6 +72,9 @@ struct OfferGauss {
   }
 };
 
+// Before CUDA 12.1 a kernel takes 4,096 bytes of arguments, and Thrust adds an iterator and a count.
+static_assert(sizeof(OfferGauss<kMaxColumns>) + 2 * sizeof(std::int64_t) <= 4096);
+
 }  // namespace
 
 void score_plain_gauss(Context& context, const ResidentSets& sets, double* scores) {

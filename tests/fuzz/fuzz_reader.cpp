@@ -1,15 +1,10 @@
-// A libFuzzer target for the reader, the writer and the option parsers. From the project's root:
-//
-//     clang++ -std=c++20 -O1 -g -fopenmp -DFMT_HEADER_ONLY -Iinclude -Isrc
-//     -fsanitize=fuzzer,address,undefined
-//         -fno-sanitize-recover=all tests/table/fuzz_reader.cpp src/table/*.cpp src/text/*.cpp -lz -o fuzz
-//     ./fuzz -max_total_time=600 -max_len=1024
-//
+// A libFuzzer target for the reader, the writer and the option parsers, which scripts/fuzz builds and runs.
 // An input is a line of options such as "cx|gname|wx<3", each a letter and its text, and then the table.
 
 #include <sys/mman.h>
 
 #include <algorithm>
+#include <cmath>
 #include <cstdlib>
 #include <string>
 
@@ -51,9 +46,12 @@ void apply_option(char letter, const std::string& value, EventSelection& selecti
   if (letter == 'd') selection.dialect.decimal = value[0];
   if (letter == 'n') selection.dialect.header = false;
   if (letter == 't') selection.dialect.raw_text = true;
+  if (letter == 'x') selection.dialect.missing.push_back(value);
+  if (letter == 'T') selection.dialect.table = value;
+  if (letter == 'f') selection.further_paths = {selection.path};
 }
 
-void write_in_each_format(const SourceRows& source) {
+void write_in_each_format(const SourceRows::File& source) {
   std::vector<std::size_t> columns;
   while (columns.size() < source.names.size()) columns.push_back(columns.size());
   for (const Format format : {Format::kCsv, Format::kTable, Format::kJson}) {
@@ -69,7 +67,7 @@ void check_numbers(const EventSelection& selection, const ReaderOptions& options
   while (const auto block = reader.next({.numbers = {0}, .texts = {0}})) {
     for (std::int64_t row = 0; row < block->rows; ++row) {
       const auto expected = cell_number(block->texts[0][row], reader.layout().syntax.decimal);
-      require(expected ? *expected == block->numbers[0][row] : is_missing(block->texts[0][row]));
+      require(expected ? *expected == block->numbers[0][row] : std::isnan(block->numbers[0][row]));
     }
   }
 }
@@ -79,7 +77,7 @@ std::optional<std::string> outcome(const EventSelection& selection, const Reader
   try {
     SourceRows source;
     const Events events = read_events(selection, 1, {}, &source, options);
-    write_in_each_format(source);
+    write_in_each_format(source.files.back());
     std::string bytes;
     for (const Column& column : events.values) {
       bytes.append(reinterpret_cast<const char*>(column.data()), column.size() * sizeof(double));
