@@ -32,18 +32,6 @@ bool is_ipac_type(const std::string& cell) {
   return false;
 }
 
-std::optional<NumberedHeader::Line> read_numbered_line(std::string_view line) {
-  NumberedHeader::Line read{line.data(), 0, {}};
-  line = without_padding(line.substr(line.find('#') + 1));
-  const auto [end, error] = std::from_chars(line.data(), line.data() + line.size(), read.number);
-  line.remove_prefix(end - line.data());
-  if (line.starts_with(':') || line.starts_with('.')) line.remove_prefix(1);
-  if (error != std::errc() || line.empty() || !is_padding(line[0])) return std::nullopt;
-  line = without_padding(line);
-  read.name = line.substr(0, line.find_first_of(" \t"));
-  return spells_number(read.name, '.') ? std::nullopt : std::optional(read);  // a row that is commented out
-}
-
 }  // namespace
 
 std::optional<IpacHeader> read_ipac_header(std::string_view head) {
@@ -84,6 +72,18 @@ std::vector<std::string> NumberedHeader::names(std::size_t width) const {
       all.push_back(fmt::format("{}_{}", lines[i].name, element));
   }
   return all;
+}
+
+std::optional<NumberedHeader::Line> read_numbered_line(std::string_view line) {
+  NumberedHeader::Line read{line.data(), 0, {}};
+  line = without_padding(line.substr(line.find('#') + 1));
+  const auto [end, error] = std::from_chars(line.data(), line.data() + line.size(), read.number);
+  line.remove_prefix(end - line.data());
+  if (line.starts_with(':') || line.starts_with('.')) line.remove_prefix(1);
+  if (error != std::errc() || line.empty() || !is_padding(line[0])) return std::nullopt;
+  line = without_padding(line);
+  read.name = line.substr(0, line.find_first_of(" \t"));
+  return spells_number(read.name, '.') ? std::nullopt : std::optional(read);  // a row that is commented out
 }
 
 std::optional<NumberedHeader> read_numbered_header(std::string_view head) {

@@ -38,6 +38,7 @@ struct NumberedHeader {
   /// The further elements of a vector are NAME_1, NAME_2, ..., as astropy calls them.
   std::vector<std::string> names(std::size_t width) const;
 };
+std::optional<NumberedHeader::Line> read_numbered_line(std::string_view line);
 std::optional<NumberedHeader> read_numbered_header(std::string_view head);
 
 }  // namespace bellfit::table

@@ -89,16 +89,20 @@ bool is_na(std::string_view text) { return text::equal_ignoring_case(without_pad
 void MissingSpellings::add(std::string_view text) {
   texts_.emplace_back(without_padding(text));
   if (const auto number = cell_number(text, '.')) numbers_.push_back(*number);
+  if (const auto number = cell_number(text, ',')) comma_numbers_.push_back(*number);
 }
 
-bool MissingSpellings::has_number(double value) const { return std::ranges::count(numbers_, value) > 0; }
+bool MissingSpellings::has_number(double value, char decimal) const {
+  return std::ranges::count(numbers_, value) > 0 ||
+         (decimal == ',' && std::ranges::count(comma_numbers_, value) > 0);
+}
 
 bool MissingSpellings::has(std::string_view text, char decimal) const {
   text = without_padding(text);
   if (std::ranges::any_of(texts_, [&](const auto& own) { return text::equal_ignoring_case(text, own); }))
     return true;
-  const auto number = numbers_.empty() ? std::nullopt : cell_number(text, decimal);
-  return number && has_number(*number);
+  const auto number = numbers_.empty() && comma_numbers_.empty() ? std::nullopt : cell_number(text, decimal);
+  return number && has_number(*number, decimal);
 }
 
 bool spells_number(std::string_view text, char decimal) {

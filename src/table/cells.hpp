@@ -47,12 +47,13 @@ class MissingSpellings {
  public:
   void add(std::string_view text);
   bool empty() const { return texts_.empty(); }
-  bool has_number(double value) const;
+  bool has_number(double value, char decimal) const;
   bool has(std::string_view text, char decimal) const;
 
  private:
   std::vector<std::string> texts_;
   std::vector<double> numbers_;
+  std::vector<double> comma_numbers_;  ///< which are numbers only in a table with decimal commas
 };
 
 /// Whether the text has the form of a decimal number, Fortran's 1.5D+03 included. Cheaper than converting it.

@@ -61,7 +61,7 @@ std::string describe_fault(const Fault& fault, std::string_view row, const Layou
     case Fault::Kind::kTextAfterQuote:
       return fmt::format(
           ": a quoted cell in {} is not closed, or text follows its closing quote. A quote inside a quoted "
-          "cell is written twice",
+          "cell is written twice, as R does with qmethod=\"double\"",
           line);
     case Fault::Kind::kTooManyCells:
       return fmt::format(": a row may have at most {} cells", kMaxTableColumns);
@@ -74,6 +74,11 @@ std::string describe_fault(const Fault& fault, std::string_view row, const Layou
           "row "
           "names, and otherwise for the last",
           line, counted(cells.size(), "cell"), layout.header_line, cells.size() - 1);
+    case Fault::Kind::kSecondHeader:
+      return fmt::format(
+          ": {} is a second header, with the columns in another order. Give each table its own file, "
+          "and name them all",
+          line);
     case Fault::Kind::kWrongWidth:
       return describe_width(cells, layout);
     case Fault::Kind::kNoNumber:

@@ -166,7 +166,8 @@ std::optional<double> row_number(std::string_view cell) {
 }
 
 /// Row names differ from each other, and are either all texts or all whole numbers. A decimal comma or a
-/// thousands separator also gives a row one cell too many, but then the first cells seldom rise.
+/// thousands separator also gives a row one cell too many, but then no number has a point, or the first cells
+/// seldom rise.
 bool has_bare_row_names(const Reading& reading, std::span<const SampleRow* const> rows) {
   std::set<std::string_view> distinct;
   std::vector<double> numbers;
@@ -177,6 +178,10 @@ bool has_bare_row_names(const Reading& reading, std::span<const SampleRow* const
     texts += row->cells[0] == CellKind::kText ? 1 : 0;
   }
   if (rows.size() < 2 || distinct.size() < rows.size()) return false;
+  const auto has_point = [](const SampleRow* row) {
+    return std::find(row->begin, row->next, '.') != row->next;
+  };
+  if (reading.sample.separator == ',' && std::ranges::none_of(rows, has_point)) return false;
   if (numbers.size() < rows.size()) return texts == rows.size();
   if (reading.sample.width > 2) return reading.sample.separator != ',' || std::ranges::is_sorted(numbers);
   const auto is_one_number = [](const SampleRow* row) {

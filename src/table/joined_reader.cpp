@@ -50,6 +50,23 @@ JoinedReader::JoinedReader(std::vector<std::string> paths, TableDialect dialect,
 void JoinedReader::open() {
   file_request_.reset();
   file_.emplace(paths_[files_opened_++], dialect_, threads_, observer_, options_);
+  has_named_tables_ |= file_->has_named_tables();
+  if (files_opened_ == paths_.size() && !has_named_tables_ && !dialect_.table.empty() &&
+      dialect_.table != "1") {
+    throw InputError(fmt::format("--table {}: {} holds one table, which has no name; leave the option out",
+                                 dialect_.table, file_->label()));
+  }
+}
+
+void JoinedReader::note_other_unit(std::size_t column) const {
+  const std::vector<std::string>& first = first_layout_.units;
+  const std::vector<std::string>& own = file_->layout().units;
+  if (column >= first.size() || place_in_file(column) >= own.size() ||
+      first[column] == own[place_in_file(column)])
+    return;
+  observer_.note(fmt::format("{} is in {} in {}, but in {} in {}; the numbers are taken as they stand",
+                             describe(column), excerpt(first[column]), first_label_,
+                             excerpt(own[place_in_file(column)]), file_->label()));
 }
 
 bool JoinedReader::next_file() {
@@ -78,14 +95,18 @@ std::size_t JoinedReader::place_in_file(std::size_t column) const {
 }
 
 std::span<const Piece> JoinedReader::next_pieces(const Request& request) {
-  if (!file_request_) {
+  const bool is_first_block = !file_request_;
+  if (is_first_block) {
     if (std::ranges::count(request.numbers, kFileColumn) > 0)
       throw InputError("@file holds the files' names, which are no numbers; use it in --group-by or --where");
     file_request_ = request;
+    for (const std::size_t column : request.numbers) note_other_unit(column);
     for (std::size_t& column : file_request_->numbers) column = place_in_file(column);
     for (std::size_t& column : file_request_->texts) column = place_in_file(column);
   }
-  return file_->next_pieces(*file_request_);
+  const std::span<const Piece> pieces = file_->next_pieces(*file_request_);
+  if (is_first_block && pieces.empty() && paths_.size() > 1) observer_.note(file_->label() + " has no rows");
+  return pieces;
 }
 
 }  // namespace bellfit::table

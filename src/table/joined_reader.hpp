@@ -35,6 +35,7 @@ class JoinedReader {
 
  private:
   void open();
+  void note_other_unit(std::size_t column) const;
 
   std::vector<std::string> paths_;
   TableDialect dialect_;
@@ -42,6 +43,7 @@ class JoinedReader {
   Observer observer_;
   ReaderOptions options_;
   std::size_t files_opened_ = 0;
+  bool has_named_tables_ = false;  ///< any of the files so far
   std::optional<Reader> file_;
   std::optional<Request> file_request_;
   Layout first_layout_;

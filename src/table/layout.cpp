@@ -179,6 +179,7 @@ class LayoutBuilder {
     }
     layout_.names = header.names(std::max(sample.width, last.number));
     layout_.header_line = line_of(header.lines[0].begin);
+    layout_.has_comment_header = true;
     note(fmt::format("took the names from the numbered # lines, starting with line {}, {}",
                      layout_.header_line, line_text(header.lines[0].begin)));
   }
@@ -195,8 +196,8 @@ class LayoutBuilder {
     if (sample.width == 0) throw InputError(fmt::format("{} is empty: it has no rows", label_));
     const char* const first = sample.rows[std::min(reading.body, sample.rows.size() - 1)].begin;
     throw InputError(fmt::format(
-        "{}, line {}: {} looks like data, and no line above it has {}. If the table has no header, use "
-        "--no-header and name the columns @1, @2, ...",
+        "{}, line {}: {} looks like data, and no line above it has {}. Name the columns with -c or the "
+        "--separator, or if the table has no header, use --no-header and name the columns @1, @2, ...",
         label_, line_of(first), line_text(first), counted(sample.width, "name")));
   }
 
@@ -215,6 +216,8 @@ class LayoutBuilder {
     if (reading.fit == HeaderFit::kLacksFirst) names.emplace(names.begin());
     if (reading.fit == HeaderFit::kLacksLast) names.emplace_back();
     if (reading.fit == HeaderFit::kSpareLast) names.pop_back();
+    layout_.has_comment_header = header.is_comment;
+    if (reading.units) layout_.units = reading.sample.texts_of(reading.sample.rows[*reading.units]);
     layout_.rows_end_with_separator = reading.fit == HeaderFit::kLacksLast;
     note_doubts(reading, header);
   }

@@ -19,7 +19,9 @@ struct Layout {
   Syntax syntax;
   std::vector<std::string> names;
   std::int64_t header_line = 0;  ///< 0 if there is none
-  std::size_t data_offset = 0;   ///< where the rows begin in the head
+  bool has_comment_header = false;
+  std::vector<std::string> units;  ///< one for each name, or none
+  std::size_t data_offset = 0;     ///< where the rows begin in the head
   /// "#7" may be a key, but in a column of numbers it is a row that was commented out.
   bool first_column_is_text = false;
   /// Semicolons are usual where 1.234 is over a thousand, and no number shows that this table is different.

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <limits>
 
+#include "table/catalogue_headers.hpp"
 #include "table/plain_decimal.hpp"
 #include "table/row_splitter.hpp"
 
@@ -32,6 +33,26 @@ bool swallows_rows(std::string_view row, const Layout& layout) {
   for (const char* at = row.data(); at < row.data() + row.size(); at = find_line_end(at) + 1)
     whole_rows += count_bare_cells({at, find_line_end(at)}, layout.syntax.separator) >= layout.names.size();
   return whole_rows > 1;
+}
+
+/// Whether a # line puts the names of a # header in other places, as in two files that were joined with
+/// `cat`.
+bool moves_columns(std::string_view line, const Layout& layout) {
+  const std::vector<std::string>& names = layout.names;
+  const auto is_elsewhere = [&](std::string_view name, std::size_t place) {
+    return std::ranges::count(names, name) > 0 && (place >= names.size() || names[place] != name);
+  };
+  if (const auto numbered = read_numbered_line(line))
+    return is_elsewhere(numbered->name, numbered->number - 1);
+  RowSplitter cells(layout.syntax);
+  const char* const end = line.data() + line.size();
+  if (cells.split(line.data() + std::min(line.find_first_not_of("# "), line.size()), end + 1) !=
+      RowSplitter::Outcome::kRow)
+    return false;
+  std::vector<std::string_view> found;
+  for (std::size_t i = 0; i < cells.size(); ++i) found.push_back(without_padding(cells[i]));
+  return !std::ranges::equal(found, names) &&
+         std::is_permutation(found.begin(), found.end(), names.begin(), names.end());
 }
 
 class PieceParser {
@@ -71,6 +92,8 @@ class PieceParser {
   /// Returns the end of the line, or of the last one if quoted cells span several.
   const char* take_line(const char* line) {
     if (is_comment(line)) {
+      if (layout_.has_comment_header && moves_columns({line, find_line_end(line)}, layout_))
+        piece_.fault = Fault{Fault::Kind::kSecondHeader};
       piece_.comments.add(piece_.end);
       return find_line_end(line);
     }
@@ -134,7 +157,7 @@ class PieceParser {
     }
     if (missing.empty()) return;
     for (double& value : std::span(values).subspan(first_row))
-      value = missing.has_number(value) ? kMissing : value;
+      value = missing.has_number(value, decimal) ? kMissing : value;
   }
 
   /// Drops the rows from here on, so that the fault that remains is the first in the file.

@@ -22,6 +22,7 @@ struct Fault {
     kMisaligned,
     kWrongWidth,
     kUnnamedCell,
+    kSecondHeader,
     kNoNumber
   };
   Kind kind = Kind::kOpenQuote;

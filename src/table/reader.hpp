@@ -39,6 +39,7 @@ class Reader {
   const std::vector<std::string>& names() const { return layout_.names; }
   /// The file's name, for messages.
   const std::string& label() const { return window_.input().label(); }
+  bool has_named_tables() const { return window_.has_named_tables(); }
   const Layout& layout() const { return layout_; }
 
   std::size_t find(std::string_view name) const { return find_column(name, layout_, label()); }

@@ -52,12 +52,7 @@ TableText::TableText(const std::string& path, std::string choice, std::size_t ca
   refuse_foreign_format(window_.bytes(), input().label());
   slide(window_.bytes().starts_with(kByteOrderMark) ? kByteOrderMark.size() : 0, 0);
   const std::string_view preamble = lines_.substr(0, preamble_size(lines_));
-  if (find_table(preamble, 0) < preamble.size()) {
-    find_chosen_table();
-  } else if (!choice_.empty() && choice_ != "1") {
-    throw InputError(fmt::format("--table {}: {} holds one table, which has no name; leave the option out",
-                                 choice_, input().label()));
-  }
+  if (find_table(preamble, 0) < preamble.size()) find_chosen_table();
 }
 
 void TableText::advance(std::size_t bytes, std::int64_t line_ends) {

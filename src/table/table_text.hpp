@@ -24,6 +24,7 @@ class TableText {
   std::string_view lines() const { return lines_; }
   std::int64_t first_line() const { return first_line_; }
   bool reaches_end() const { return reaches_next_table_ || window_.reaches_end(); }
+  bool has_named_tables() const { return !names_.empty(); }
   const InputFile& input() const { return window_.input(); }
 
  private:

@@ -20,7 +20,7 @@ struct ClosingRow {
 /// Enough to tell a label from a category that happens to be called "total".
 inline constexpr std::size_t kClosingRows = 30;
 
-/// The complaint, if one of the very last rows is an event with a label such as "Total". `rows` are the last
+/// The complaint, if the table closes with events labelled "Total", or "Mean" and "SD". `rows` are the last
 /// of the reader's block, from the bottom up. A label in a key column is harmless: it gets its own group.
 std::optional<std::string> find_labelled_totals(const Reader& reader, std::span<const ClosingRow> rows,
                                                 std::span<const std::size_t> key_columns);

@@ -101,7 +101,8 @@ std::string suggest(std::string_view wanted, std::span<const std::string> names)
     const std::string candidate = lowered(std::string_view(name).substr(0, kLongestCompared));
     const std::size_t distance = edit_distance(target, candidate);
     const bool contained = !target.empty() && candidate.find(target) != std::string::npos;
-    if (contained || 3 * distance <= target.size() + 1) near.emplace_back(distance, name);
+    if (contained || (!target.empty() && 3 * distance <= target.size() + 1))
+      near.emplace_back(distance, name);
   }
   if (near.empty()) {
     return fmt::format("There are: '{}'{}",

@@ -20,6 +20,8 @@ TEST_CASE("--missing adds a spelling, and a number however it is written") {
   const Events events = table.read();
   CHECK(values_of(events.values[0]) == Values{-999.5, 3});
   CHECK(strings_of(events.keys[0]) == Strings{"a", "b"});
+  table.selection.dialect.missing = {"?", "-999", "99,990"};
+  CHECK(table.column() == Values{-999.5, 3});
 }
 
 TEST_CASE("NA is a key where its column holds text, however late that shows") {
@@ -56,6 +58,15 @@ TEST_CASE("a quoted cell whose lines look like rows gets a note") {
     CHECK(table.noted("line 3"));
     CHECK(table.noted("quote"));
   }
+}
+
+TEST_CASE("several files get a note if their units differ, or if one has no rows") {
+  Table table("x\nGeV\n1\n2\n", {"x"});
+  table.selection.further_paths = {table.folder.write("e.csv", "x\nMeV\n3\n"),
+                                   table.folder.write("f.csv", "x\n")};
+  table.read();
+  CHECK(table.noted("but in 'MeV'"));
+  CHECK(table.noted("f.csv has no rows"));
 }
 
 TEST_CASE("several files are one table, each in its own dialect") {

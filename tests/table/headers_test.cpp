@@ -33,6 +33,12 @@ TEST_CASE("a rule is no header, and two # lines that disagree are refused") {
       .check_refused({"line 1", "line 2", "both"});
 }
 
+TEST_CASE("a second # header is refused if it moves the columns") {
+  Table("# x y\n1 10\n2 20\n# y x\n10 1\n").check_refused({"line 4", "second header"});
+  Table("# 1 x a\n# 2 y b\n1 10\n# 1 y b\n# 2 x a\n10 1\n").check_refused({"line 4", "second header"});
+  CHECK(Table("# x y\n1 10\n# x y\n2 20\n# y is odd\n3 31\n").column() == Values{1, 2, 3});
+}
+
 TEST_CASE("a row of units is skipped with a note, but a spoilt number is no unit") {
   check_reads_x_with_note("x,y\nmm,[km/s]\n1.5,10\n-2,20.5\n3.25,30\n", "'mm,[km/s]', as a row of units");
   check_reads_x_with_note("n,x,y,z\n,1,1/s,1\na,1.5,1,2\nb,-2,2,3\nc,3.25,3,4\n", "units");
@@ -51,6 +57,7 @@ TEST_CASE("R's row names shift no column") {
   check_reads_x_with_note("\"x\"\n\"1\" 1.5\n\"2\" -2\n\"3\" 3.25\n", "");
   check_reads_x_with_note("id,x\n1,1.5,\n2,-2,\n3,3.25,\n", "'id' is taken to name the first column");
   Table("x y\n1.5 2 3\n2.5 4 5\n").check_refused({"line 2", "3 cells"});
+  Table("x,y\n1,10,5\n2,11,25\n").check_refused({"line 2", "decimal commas"});
   Table("x,y\n7,5,2\n3,25,4\n").check_refused({"line 2", "decimal commas"});
   Table("x,y\n" + repeated("1,2,\n", 300) + "1,2,3\n").check_refused({"line 302", "row names"});
 }

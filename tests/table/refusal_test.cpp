@@ -69,10 +69,20 @@ TEST_CASE("lists in a column that is not used say nothing of the decimal mark") 
 
 TEST_CASE("a labelled row of totals is refused, and the way out works") {
   Table table("id,x,y\n1,1,2\n2,3,4\nTotal,4,6\n");
-  table.check_refused({"line 4", "totals", "--where '@1!=Total'"});
-  table.selection.where = {"@1!=Total"};
+  table.check_refused({"line 4", "totals", "--where 'id!=Total'"});
+  table.selection.where = {"id!=Total"};
   CHECK(table.column() == Values{1, 3});
   CHECK(Table("kind,x,y\ntotal,1,2\npartial,3,4\ntotal,5,6\n").column() == Values{1, 3, 5});
+}
+
+TEST_CASE("a closing block of statistics is refused until all of it is left out") {
+  Table table("id,x\nA,1\nN,2\nC,3\nMean,2\nSD,1\nMin,1\nMax,3\n", {"x"});
+  table.check_refused({"line 5", "'id!=Mean'", "'id!=SD'", "'id!=Max'"});
+  table.selection.where = {"id!=Mean"};
+  table.check_refused({"'id!=SD'"});
+  table.selection.where = {"id!=Mean", "id!=SD", "id!=Min", "id!=Max"};
+  CHECK(table.column() == Values{1, 2, 3});
+  CHECK(Table("element,x\nC,1\nN,2\nSe,3\n", {"x"}).column() == Values{1, 2, 3});
 }
 
 TEST_CASE("a row of totals without a label gets a note") {
