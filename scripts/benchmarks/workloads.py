@@ -6,7 +6,7 @@ import traceback
 from collections.abc import Callable
 from multiprocessing.connection import Connection
 
-from . import commands, events, fits, moments, sweeps, tables
+from . import commands, events, fits, moments, suite, sweeps, tables
 from .measure import Row, Settings, Timing
 
 WORKLOADS: dict[str, Callable[[Settings], Timing]] = {
@@ -24,10 +24,13 @@ WORKLOADS: dict[str, Callable[[Settings], Timing]] = {
     "small": commands.small,
     "csv": commands.csv,
 }
-# These have no targets, and run only when they are named.
+# These run only when they are named.
 EXTRAS: dict[str, Callable[[Settings], Timing]] = {
     "large-fit": commands.large_fit,
     "large-eval": commands.large_eval,
+    "suite": suite.suite,
+    "ties": suite.ties,
+    "cuts": suite.cuts,
     "sweep": sweeps.sweep,
     "tables": tables.tables,
 }
