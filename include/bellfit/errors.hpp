@@ -16,6 +16,12 @@ class InputError : public Error {
   using Error::Error;
 };
 
+/// A wrong expression. The message has three lines: the cause, the expression, and a mark under the place.
+class ExpressionError : public InputError {
+ public:
+  using InputError::InputError;
+};
+
 /// The input was fine but the run failed, for instance on a full disk. Exit status 1.
 class RunError : public Error {
  public:

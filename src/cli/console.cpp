@@ -62,6 +62,16 @@ void Console::say(std::string_view kind, std::string_view message) {
   print(fmt::format("bellfit: {}{}\n", kind, printable(message)));
 }
 
+void Console::say_lines(std::string_view kind, std::string_view message) {
+  std::size_t end = message.find('\n');
+  say(kind, message.substr(0, end));
+  while (end != std::string_view::npos) {
+    message.remove_prefix(end + 1);
+    end = message.find('\n');
+    print(printable(message.substr(0, end)) + '\n');
+  }
+}
+
 void Console::progress(std::string_view unit, std::int64_t done, std::int64_t total) {
   const Clock::time_point now = Clock::now();
   if (unit != unit_ || done < done_) stage_start_ = last_report_;

@@ -20,6 +20,8 @@ class Console {
   /// Refers to this console.
   Observer observer(bool quiet, bool verbose);
   void say(std::string_view kind, std::string_view message);
+  /// The same for a message whose line ends are its own, and not quoted from an input.
+  void say_lines(std::string_view kind, std::string_view message);
 
  private:
   using Clock = std::chrono::steady_clock;

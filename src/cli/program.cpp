@@ -69,6 +69,9 @@ int run_program(int argc, char** argv, Cluster* cluster) {
     return run({argv + 1, argv + argc}, console, cluster);
   } catch (const OutputClosed&) {
     return kDone;
+  } catch (const ExpressionError& error) {
+    console.say_lines("error: ", error.what());
+    return kBadInput;
   } catch (const InputError& error) {
     console.say("error: ", error.what());
     return kBadInput;

@@ -6,7 +6,7 @@
 #include "commands/group_finder.hpp"
 #include "commands/kept_columns.hpp"
 #include "commands/parameter_columns.hpp"
-#include "inference/evaluate.hpp"
+#include "inference/scan/evaluate.hpp"
 
 namespace bellfit {
 namespace commands {
@@ -20,7 +20,7 @@ class TableScorer {
         session_(session),
         headers_(parameter_headers(session.model(), command.map)),
         reader_(command.params, dialect_of_parameters(command.params, command.data.dialect, headers_),
-                session.crew().threads(), reading_observer(), {.wanted_names = headers_}) {
+                session.pool().threads(), reading_observer(), {.wanted_names = headers_}) {
     find_keys();
   }
 
@@ -30,7 +30,7 @@ class TableScorer {
     request_.numbers = given.columns;
     request_.keep_rows = true;
     writer_.emplace(output, choose_columns(inference::score_names(given.names, command_.options)),
-                    session_.crew().threads());
+                    session_.pool().threads());
     inference::evaluate(session_, command_.options, [this] { return next_block(); });
     writer_->finish();
   }
@@ -136,9 +136,9 @@ void run_eval(const EvalCommand& command, const CommandOptions& common) {
   ModelOptions model = command.model;
   model.limit.clear();
   model.start.clear();
-  inference::Crew crew(common.run);
-  Events events = commands::read_data(command.data, model, crew);
-  inference::Session session(std::move(events), model, std::move(crew), inference::HostEvents::kRelease);
+  inference::WorkerPool pool(common.run);
+  Events events = commands::read_data(command.data, model, pool);
+  inference::Session session(std::move(events), model, std::move(pool), inference::HostEvents::kRelease);
   commands::TableScorer(command, session).run(common.output);
 }
 

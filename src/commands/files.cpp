@@ -4,16 +4,16 @@
 #include <filesystem>
 
 #include "bellfit/errors.hpp"
-#include "inference/stage.hpp"
+#include "inference/run/stage.hpp"
 #include "model/model_text.hpp"
-#include "table/escape.hpp"
+#include "text/messages.hpp"
 #include "text/option_text.hpp"
 
 namespace bellfit {
 
 void remove_unfinished_outputs() noexcept { table::remove_unfinished_outputs(); }
 
-std::string printable(std::string_view message) { return table::printable(message); }
+std::string printable(std::string_view message) { return text::printable(message); }
 
 namespace commands {
 
@@ -28,13 +28,13 @@ table::OnClosedPipe check_paths(const CommandOptions& common, std::vector<std::s
   return other_outputs.size() > 1 ? table::OnClosedPipe::kDiscard : table::OnClosedPipe::kStop;
 }
 
-Events read_data(const EventSelection& data, const ModelOptions& model, const inference::Crew& crew,
+Events read_data(const EventSelection& data, const ModelOptions& model, const inference::WorkerPool& pool,
                  table::SourceRows* source) {
   model::parse_model_text(model.model);
-  const auto starting = crew.start_gpus();
+  const auto starting = pool.start_gpus();
   Events events;
-  inference::timed_stage(crew.observer(), "reading",
-                         [&] { events = table::read_events(data, crew.threads(), crew.observer(), source); });
+  inference::timed_stage(pool.observer(), "reading",
+                         [&] { events = table::read_events(data, pool.threads(), pool.observer(), source); });
   return events;
 }
 

@@ -7,9 +7,9 @@
 #include <vector>
 
 #include "bellfit/commands.hpp"
-#include "inference/crew.hpp"
-#include "table/read_events.hpp"
-#include "table/writer.hpp"
+#include "inference/run/worker_pool.hpp"
+#include "read/read_events.hpp"
+#include "write/writer.hpp"
 
 namespace bellfit::commands {
 
@@ -19,7 +19,7 @@ table::OnClosedPipe check_paths(const CommandOptions& common, std::vector<std::s
                                 std::vector<std::string> other_outputs);
 
 /// Checks what it can of the model first, so that a slip does not wait for a large file to be read.
-Events read_data(const EventSelection& data, const ModelOptions& model, const inference::Crew& crew,
+Events read_data(const EventSelection& data, const ModelOptions& model, const inference::WorkerPool& pool,
                  table::SourceRows* source = nullptr);
 
 void append_cells(std::span<const ColumnView> views, std::vector<table::Cells>& cells);

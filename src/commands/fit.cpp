@@ -1,4 +1,4 @@
-#include "inference/fit.hpp"
+#include "inference/fit/fit.hpp"
 
 #include <unistd.h>
 
@@ -41,21 +41,21 @@ void add_to_plot(std::vector<plot::FittedGroup>& shown, const inference::Session
 FitSummary run_fit(const FitCommand& command, const CommandOptions& common) {
   const table::OnClosedPipe on_closed_pipe =
       commands::check_paths(common, table::paths_of(command.data), {command.members, command.plot});
-  inference::Crew crew(common.run);
+  inference::WorkerPool pool(common.run);
   std::optional<table::OutputFile> plot_file = commands::open_plot(command.plot);
   std::optional<table::OutputFile> report_file;
   if (wants_report(command, common.output)) report_file.emplace(common.output.path, on_closed_pipe);
-  commands::TableSink rows(common.output, crew.threads(), on_closed_pipe);
+  commands::TableSink rows(common.output, pool.threads(), on_closed_pipe);
   std::optional<commands::MembersFile> members;
   if (!command.members.empty())
     members.emplace(
         OutputOptions{command.members, Format::kCsv, common.output.raw_text, common.output.ignore_terminal},
-        crew.threads());
+        pool.threads());
 
   Events events =
-      commands::read_data(command.data, command.model, crew, members ? &members->source() : nullptr);
+      commands::read_data(command.data, command.model, pool, members ? &members->source() : nullptr);
   inference::Session session(
-      std::move(events), command.model, std::move(crew),
+      std::move(events), command.model, std::move(pool),
       command.options.gof || plot_file ? inference::HostEvents::kKeep : inference::HostEvents::kRelease);
   FitOptions options = command.options;
   options.covariances |= report_file.has_value();

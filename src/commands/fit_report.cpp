@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <cmath>
 
-#include "table/escape.hpp"
+#include "text/messages.hpp"
 
 namespace bellfit::commands {
 namespace {
@@ -82,7 +82,7 @@ class Report {
   }
 
  private:
-  std::string name(int parameter) const { return table::printable(model_.parameter_names[parameter]); }
+  std::string name(int parameter) const { return text::printable(model_.parameter_names[parameter]); }
 
   /// A mixture's last fraction is no parameter, but it may be what lies on a bound.
   int shown_count() const {

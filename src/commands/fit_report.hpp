@@ -2,7 +2,7 @@
 
 #include <string>
 
-#include "inference/fitter.hpp"
+#include "inference/fit/fitter.hpp"
 
 namespace bellfit::commands {
 

@@ -6,7 +6,7 @@
 
 #include "bellfit/errors.hpp"
 #include "commands/files.hpp"
-#include "table/escape.hpp"
+#include "text/messages.hpp"
 #include "text/option_text.hpp"
 
 namespace bellfit::commands {
@@ -40,7 +40,7 @@ std::vector<std::int64_t> GroupFinder::find(std::span<const TextColumn> keys,
     if (found == groups_.end()) {
       throw InputError(fmt::format(
           "{}: the data have no group with {}; remove the row, or the key columns to meet every group", table,
-          table::excerpt(key_text(names_, keys, row))));
+          text::excerpt(key_text(names_, keys, row))));
     }
     groups[row] = found->second;
   }

@@ -6,7 +6,7 @@
 #include <unordered_map>
 #include <vector>
 
-#include "inference/session.hpp"
+#include "inference/run/session.hpp"
 
 namespace bellfit::commands {
 

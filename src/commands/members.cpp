@@ -1,7 +1,7 @@
 #include "commands/members.hpp"
 
 #include "commands/kept_columns.hpp"
-#include "inference/matrix.hpp"
+#include "inference/run/matrix.hpp"
 #include "text/option_text.hpp"
 
 namespace bellfit::commands {

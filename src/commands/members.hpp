@@ -3,8 +3,8 @@
 #include <optional>
 
 #include "bellfit/results.hpp"
-#include "table/read_events.hpp"
-#include "table/writer.hpp"
+#include "read/read_events.hpp"
+#include "write/writer.hpp"
 
 namespace bellfit::commands {
 

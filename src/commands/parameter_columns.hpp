@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "model/model.hpp"
-#include "table/reader.hpp"
+#include "read/reader.hpp"
 
 namespace bellfit::commands {
 

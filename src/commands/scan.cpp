@@ -1,7 +1,7 @@
-#include "inference/scan.hpp"
+#include "inference/scan/scan.hpp"
 
 #include "commands/files.hpp"
-#include "inference/grid.hpp"
+#include "inference/scan/grid.hpp"
 #include "plot/scan_plot.hpp"
 
 namespace bellfit {
@@ -31,10 +31,10 @@ void run_scan(const ScanCommand& command, const CommandOptions& common) {
   const table::OnClosedPipe on_closed_pipe =
       commands::check_paths(common, table::paths_of(command.data), {command.plot});
   std::optional<table::OutputFile> plot_file = commands::open_plot(command.plot);
-  inference::Crew crew(common.run);
-  commands::TableSink rows(common.output, crew.threads(), on_closed_pipe);
-  Events events = commands::read_data(command.data, command.model, crew);
-  inference::Session session(std::move(events), command.model, std::move(crew),
+  inference::WorkerPool pool(common.run);
+  commands::TableSink rows(common.output, pool.threads(), on_closed_pipe);
+  Events events = commands::read_data(command.data, command.model, pool);
+  inference::Session session(std::move(events), command.model, std::move(pool),
                              inference::HostEvents::kRelease);
   if (!plot_file) {
     inference::scan(session, command.options, rows);

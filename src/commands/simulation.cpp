@@ -5,14 +5,14 @@
 #include "bellfit/errors.hpp"
 #include "commands/files.hpp"
 #include "commands/parameter_columns.hpp"
-#include "inference/truth.hpp"
+#include "inference/toys/truth.hpp"
 #include "plot/pull_plot.hpp"
 #include "text/option_text.hpp"
 
 namespace bellfit {
 namespace {
 
-ErrorPool read_error_pool(const SimulateCommand& command, const inference::Crew& crew) {
+ErrorPool read_error_pool(const SimulateCommand& command, const inference::WorkerPool& readers) {
   if (command.errors_from.empty() || command.errors.empty()) {
     throw InputError(
         "simulated events take their errors from a table; give both --errors-from FILE and its --errors "
@@ -31,7 +31,7 @@ ErrorPool read_error_pool(const SimulateCommand& command, const inference::Crew&
   selection.errors = command.errors;
   selection.correlations = command.correlations;
   selection.dialect = command.dialect;
-  Events rows = table::read_events(selection, crew.threads(), crew.observer());
+  Events rows = table::read_events(selection, readers.threads(), readers.observer());
   ErrorPool pool{std::move(rows.errors), std::move(rows.correlations), command.errors};
   pool.names.insert(pool.names.end(), command.correlations.begin(), command.correlations.end());
   return pool;
@@ -39,10 +39,10 @@ ErrorPool read_error_pool(const SimulateCommand& command, const inference::Crew&
 
 /// The parameters in a table of one row, as "NAME=V". Empty cells are left out.
 std::vector<std::string> read_true_row(const SimulateCommand& command, const model::Model& model,
-                                       const inference::Crew& crew) {
+                                       const inference::WorkerPool& readers) {
   const TableDialect dialect =
       commands::dialect_of_parameters(command.true_from, command.dialect, model.parameter_names);
-  table::Reader reader(command.true_from, dialect, crew.threads(), crew.observer(),
+  table::Reader reader(command.true_from, dialect, readers.threads(), readers.observer(),
                        {.wanted_names = model.parameter_names});
   table::Request request;
   std::vector<std::string> names;
@@ -67,7 +67,7 @@ std::vector<std::string> read_true_row(const SimulateCommand& command, const mod
 }
 
 /// The command's options with what its files and texts add.
-SimulationOptions gather_options(const SimulateCommand& command, const inference::Crew& crew) {
+SimulationOptions gather_options(const SimulateCommand& command, const inference::WorkerPool& readers) {
   SimulationOptions options = command.options;
   for (std::string& name : options.columns) {
     // "x=Header text" is how the fit that gave the true values may have named its column.
@@ -75,10 +75,10 @@ SimulationOptions gather_options(const SimulateCommand& command, const inference
   }
   if (!command.windows.empty()) options.window = table::parse_windows(command.windows, options.columns);
   if (!command.errors_from.empty() || !command.errors.empty() || !command.correlations.empty()) {
-    options.error_pool = read_error_pool(command, crew);
+    options.error_pool = read_error_pool(command, readers);
   }
   if (!command.true_from.empty()) {
-    const std::vector<std::string> row = read_true_row(command, inference::model_to_draw(options), crew);
+    const std::vector<std::string> row = read_true_row(command, inference::model_to_draw(options), readers);
     options.truth.insert(options.truth.begin(), row.begin(), row.end());
   }
   return options;
@@ -110,7 +110,7 @@ class PullCollector final : public Sink {
 
 void run_simulate(const SimulateCommand& command, const CommandOptions& common) {
   commands::check_paths(common, {command.true_from, command.errors_from}, {});
-  const inference::Crew readers(common.run);
+  const inference::WorkerPool readers(common.run);
   commands::TableSink rows(common.output, readers.threads());
   simulate(gather_options(command, readers), common.run, rows);
   rows.finish();
@@ -119,7 +119,7 @@ void run_simulate(const SimulateCommand& command, const CommandOptions& common) 
 FitSummary run_toys(const ToysCommand& command, const CommandOptions& common) {
   const table::OnClosedPipe on_closed_pipe = commands::check_paths(
       common, {command.simulation.true_from, command.simulation.errors_from}, {command.plot});
-  const inference::Crew readers(common.run);
+  const inference::WorkerPool readers(common.run);
   std::optional<table::OutputFile> plot_file = commands::open_plot(command.plot);
   const SimulationOptions options = gather_options(command.simulation, readers);
   commands::TableSink output(common.output, readers.threads(), on_closed_pipe);

@@ -7,11 +7,11 @@
 #include <mutex>
 
 #include "bellfit/errors.hpp"
-#include "inference/check_events.hpp"
-#include "inference/evaluate.hpp"
-#include "inference/event_spans.hpp"
-#include "inference/fit.hpp"
-#include "inference/scan.hpp"
+#include "inference/fit/fit.hpp"
+#include "inference/run/check_events.hpp"
+#include "inference/run/event_spans.hpp"
+#include "inference/scan/evaluate.hpp"
+#include "inference/scan/scan.hpp"
 
 namespace bellfit {
 namespace {
@@ -57,9 +57,9 @@ RunOptions staying_on(Device gpu, RunOptions run) {
 
 struct Likelihood::State {
   State(const EventSpans& events, const ModelOptions& model, const RunOptions& run)
-      : session(events, model, inference::Crew(run)) {}
+      : session(events, model, inference::WorkerPool(run)) {}
   State(Events events, const ModelOptions& model, const RunOptions& run)
-      : session(std::move(events), model, inference::Crew(run), inference::HostEvents::kKeep) {}
+      : session(std::move(events), model, inference::WorkerPool(run), inference::HostEvents::kKeep) {}
 
   std::mutex turn;
   inference::Session session;

@@ -5,7 +5,7 @@
 
 #include <cstdint>
 
-#include "math/lanes.hpp"
+#include "math/problem_threads.hpp"
 
 namespace bellfit::math {
 
@@ -67,12 +67,12 @@ struct Matrix {
   }
 };
 
-BELLFIT_INLINE void fill(Lanes lanes, Vector vector, int size, double value) {
-  lanes.each(size, [&](int i) { vector[i] = value; });
+BELLFIT_INLINE void fill(ProblemThreads threads, Vector vector, int size, double value) {
+  threads.each(size, [&](int i) { vector[i] = value; });
 }
 template <class T>
-BELLFIT_INLINE void copy(Lanes lanes, Fields<T> from, int size, Fields<T> to) {
-  lanes.assign(0, size, to, [&](int i) { return from[i]; });
+BELLFIT_INLINE void copy(ProblemThreads threads, Fields<T> from, int size, Fields<T> to) {
+  threads.assign(0, size, to, [&](int i) { return from[i]; });
 }
 
 }  // namespace bellfit::math

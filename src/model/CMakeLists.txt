@@ -1,2 +1,7 @@
-target_sources(bellfit PRIVATE catalogue.cpp)
-include(options.cmake)
+target_sources(bellfit PRIVATE
+  catalogue.cpp
+  model.cpp
+  model_text.cpp
+  rules.cpp
+  variables.cpp
+)

@@ -13,8 +13,8 @@ namespace bellfit::model {
 /// The derivatives of log L by all the parameters, the hidden fraction among them.
 struct Derivatives {
   Vector gradient;
-  Vector held;     ///< for each component, the summed weight of the events that it accounts for
-  Matrix hessian;  ///< its pitch is 0 if it is not wanted
+  Vector component_events;  ///< for each component, the summed weight of the events that it accounts for
+  Matrix hessian;           ///< its pitch is 0 if it is not wanted
 
   BELLFIT_INLINE static constexpr int size(int parameters, int components, bool with_hessian) {
     return parameters + components + (with_hessian ? parameters * parameters : 0);
@@ -45,8 +45,8 @@ BELLFIT_INLINE void pull_back_matrix(const Frame& frame, Vector parameters, Vect
     });
   };
   const int count = frame.structure.parameter_count;
-  frame.lanes.each(count, [&](int row) { pull_back(matrix.row(row), 1); });
-  frame.lanes.each(count, [&](int column) { pull_back(matrix.entries + column, matrix.pitch); });
+  frame.threads.each(count, [&](int row) { pull_back(matrix.row(row), 1); });
+  frame.threads.each(count, [&](int column) { pull_back(matrix.entries + column, matrix.pitch); });
 }
 
 /// Completes one component's part of the Hessian by the locals, and multiplies its gradient by its amplitude.
@@ -54,7 +54,7 @@ BELLFIT_HD inline void complete_locals(const Structure& structure, int k, Vector
                                        Derivatives sums) {
   const Component& component = structure.components[k];
   const double amplitude = parameters[component.amplitude()];
-  sums.held[k] = amplitude * sums.gradient[component.amplitude()];
+  sums.component_events[k] = amplitude * sums.gradient[component.amplitude()];
   for (int i = component.first; i < component.amplitude(); ++i) {
     if (sums.has_hessian()) sums.hessian.add_symmetric(i, component.amplitude(), sums.gradient[i]);
     sums.gradient[i] *= amplitude;
@@ -62,7 +62,8 @@ BELLFIT_HD inline void complete_locals(const Structure& structure, int k, Vector
   if (!sums.has_hessian() || is_absent(component, constants)) return;
   Shapes::visit(component.shape, [&](auto shape) {
     shape.add_curvature(structure, shape_constants(component, constants), constants + component.extras,
-                        sums.held[k], sums.gradient + component.first, sums.hessian.block(component.first));
+                        sums.component_events[k], sums.gradient + component.first,
+                        sums.hessian.block(component.first));
   });
 }
 
@@ -71,10 +72,10 @@ BELLFIT_HD inline void complete_locals(const Structure& structure, int k, Vector
 BELLFIT_OUTLINED void finish_derivatives(const Frame& frame, Vector parameters, Vector constants,
                                          Derivatives sums) {
   const Structure& structure = frame.structure;
-  frame.lanes.each(structure.component_count,
-                   [&](int k) { complete_locals(structure, k, parameters, constants, sums); });
+  frame.threads.each(structure.component_count,
+                     [&](int k) { complete_locals(structure, k, parameters, constants, sums); });
   if (sums.has_hessian()) pull_back_matrix(frame, parameters, constants, sums.hessian);
-  frame.lanes.each(structure.component_count, [&](int k) {
+  frame.threads.each(structure.component_count, [&](int k) {
     const Component& component = structure.components[k];
     if (structure.extended) sums.gradient[component.amplitude()] -= 1;
     if (is_absent(component, constants)) return;
@@ -86,7 +87,7 @@ BELLFIT_OUTLINED void finish_derivatives(const Frame& frame, Vector parameters, 
       shape.pull_back(structure.columns, own, {gradient});
     });
   });
-  frame.lanes.each(structure.constraint_count, [&](int i) {
+  frame.threads.each(structure.constraint_count, [&](int i) {
     const auto [parameter, mean, deviation] = frame.layout.constraints[i];
     sums.gradient[parameter] -=
         (parameters[parameter] - frame.constraint_centre(i)) / math::square(deviation);

@@ -154,12 +154,12 @@ BELLFIT_INLINE void scale_components(const Structure& structure, Vector constant
 BELLFIT_OUTLINED void prepare_set(const Frame& frame, Vector parameters, Vector constants, bool extras) {
   const Structure& structure = frame.structure;
   int route = 0;
-  frame.lanes.each(structure.component_count, [&](int k) {
+  frame.threads.each(structure.component_count, [&](int k) {
     const Route own = prepare_component(frame, structure.components[k], parameters, constants, extras);
     route = math::max(route, static_cast<int>(own));
   });
-  route = frame.lanes.largest(route);
-  frame.lanes.once([&] {
+  route = frame.threads.largest(route);
+  frame.threads.once([&] {
     scale_components(structure, constants);
     constants[kPenalty] = penalty_of(frame, parameters);
     constants[kRoute] = std::isfinite(constants[kPenalty]) ? route : static_cast<int>(Route::kNoModel);

@@ -154,12 +154,12 @@ bool has_closed_window(const Layout& layout) {
                      [](Interval bounds) { return std::isfinite(bounds.lo) && std::isfinite(bounds.hi); });
 }
 
-std::shared_ptr<const Layout> layout_holding(const Model& model, std::span<const int> parameters) {
+std::shared_ptr<const Layout> layout_fixing(const Model& model, std::span<const int> parameters) {
   std::vector<Rule> rules = model.rules;
-  for (const int held : parameters) {
+  for (const int parameter : parameters) {
     for (Rule& rule : rules) {
       // NaN equals nothing, so no other component counts as alike.
-      if (rule.leader == rules[held].leader) rule.fixed = math::kNaN;
+      if (rule.leader == rules[parameter].leader) rule.fixed = math::kNaN;
     }
   }
   const auto layout = std::make_shared<Layout>(*model.layout);

@@ -49,6 +49,6 @@ bool has_closed_window(const Layout& layout);
 
 /// The model's layout with these parameters, and those tied to them, no longer variables: for a refit, whose
 /// sets give their values.
-std::shared_ptr<const Layout> layout_holding(const Model& model, std::span<const int> parameters);
+std::shared_ptr<const Layout> layout_fixing(const Model& model, std::span<const int> parameters);
 
 }  // namespace bellfit::model

@@ -96,7 +96,7 @@ struct ShapeDefaults {
 };
 
 /// The lanes of a tile of one event, for code that is shared with whole tiles.
-struct OneLane {
+struct OneEventTile {
   template <class Function>
   BELLFIT_INLINE void each(const Function& function) const {
     function(0);
@@ -121,7 +121,7 @@ concept Shape = std::derived_from<S, ShapeDefaults> &&
   {
     typename S::template Term<double, 1, false>(constants, number)(events(0))
     } -> std::same_as<Power<double>>;
-  S::template differentiate<1, false>(OneLane{}, constants, extras, events, rows);
+  S::template differentiate<1, false>(OneEventTile{}, constants, extras, events, rows);
   // Adds the curvature that no rows hold, summed over events of that total weight and those total scores.
   S::add_curvature(layout, constants, extras, number, sums, hessian);
   S::start(frame, guess, parameters);

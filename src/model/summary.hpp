@@ -2,8 +2,8 @@
 
 #include <cstdint>
 
-#include "math/lanes.hpp"
 #include "math/moments.hpp"
+#include "math/problem_threads.hpp"
 #include "model/layout.hpp"
 
 namespace bellfit::model {
@@ -98,7 +98,7 @@ struct Frame {
   Summary error_variances;  ///< only with errors
   /// How far this group's constraints have their centres moved, in deviations; null but for toys.
   const double* constraint_shifts = nullptr;
-  math::Lanes lanes{};
+  math::ProblemThreads threads{};
 
   BELLFIT_HD int columns() const { return structure.columns; }
   /// The window, with open ends closed at the outermost events.

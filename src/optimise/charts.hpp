@@ -2,7 +2,7 @@
 
 // How each variable moves from the point: its chart, its scale, and how far it may go.
 
-#include "optimise/correlations.hpp"
+#include "covariance/correlations.hpp"
 
 namespace bellfit::optimise {
 
@@ -46,7 +46,7 @@ BELLFIT_HD inline int width_variable(const Problem& problem, int j) {
 /// A location's chart depends on its width's, so widths come first.
 BELLFIT_HD inline Chart choose_chart(const Problem& problem, int j) {
   const model::Parameter& parameter = problem.parameter_of(j);
-  if (j == problem.progress.held) return kLinear;
+  if (j == problem.progress.fixed) return kLinear;
   switch (parameter.role) {
     case Role::kWidth:
       if (is_cut(problem, parameter.component, parameter.column)) return kPrecision;
@@ -143,7 +143,7 @@ BELLFIT_HD inline void limit_step(const Problem& problem, int j) {
     lo = -0.9 * value;  // At 0 its correlations could no longer turn to the sign that lets it grow.
   } else if (parameter.role == Role::kAmplitude && value > 0 &&
              problem.structure.components[parameter.component].free_size > 0 &&
-             problem.held_events()[parameter.component] > 0.3 * problem.unit) {
+             problem.component_events()[parameter.component] > 0.3 * problem.unit) {
     lo = -0.8 * value;  // At 0 its shape could no longer move to where it is needed.
   }
   problem.lowest_step()[j] = math::max(lo, step_to(problem, j, problem.limits(j).lo));
@@ -191,7 +191,7 @@ BELLFIT_OUTLINED void set_up_charts(const Problem& problem) {
     each_copy(problem.structure, j, [&](int p) {
       if (is_dormant(problem, p)) return;
       has_effect = true;
-      events += std::abs(problem.held_events()[problem.structure.parameters[p].component]);
+      events += std::abs(problem.component_events()[problem.structure.parameters[p].component]);
     });
     problem.resting_freedom()[j] = has_effect ? kMoving : kDormant;
     if (problem.parameter_of(j).role == Role::kLocation) problem.chart()[j] = choose_chart(problem, j);

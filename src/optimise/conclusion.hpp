@@ -38,7 +38,7 @@ BELLFIT_OUTLINED void invert_hessian(const Problem& problem) {
 BELLFIT_OUTLINED void apply_sandwich(const Problem& problem) {
   const Structure& structure = problem.structure;
   const Matrix scratch = problem.evaluation().hessian;
-  problem.frame.lanes.each(structure.constraint_count, [&](int i) {
+  problem.frame.threads.each(structure.constraint_count, [&](int i) {
     const model::Constraint& constraint = problem.frame.layout.constraints[i];
     scratch(constraint.parameter, constraint.parameter) += 1 / math::square(constraint.deviation);
   });
@@ -54,7 +54,7 @@ BELLFIT_OUTLINED void apply_sandwich(const Problem& problem) {
   };
   multiply(problem.hessian(), problem.factor(), scratch);
   multiply(scratch, problem.hessian(), problem.factor());
-  math::copy(problem.frame.lanes, problem.factor().entries, math::square(problem.variables),
+  math::copy(problem.frame.threads, problem.factor().entries, math::square(problem.variables),
              problem.hessian().entries);
 }
 

@@ -73,7 +73,7 @@ BELLFIT_INLINE bool share_missing_fraction(const Problem& problem) {
   if (std::abs(missing) < 5e-16) return false;
   const auto share = [&](int k) {
     const int variable = amplitude_variable(structure, k);
-    if (variable == kNone || variable == problem.progress.held) return 0.0;
+    if (variable == kNone || variable == problem.progress.fixed) return 0.0;
     const auto [lo, hi] = problem.limits(variable);
     if (fraction(k) > lo && fraction(k) < hi) return math::max(std::abs(fraction(k)), 1e-50);
     return (missing > 0 ? fraction(k) < hi : fraction(k) > lo) ? 1e-200 : 0;
@@ -93,7 +93,7 @@ BELLFIT_INLINE bool share_missing_fraction(const Problem& problem) {
 /// Makes the trial's fractions sum to 1.
 BELLFIT_INLINE void balance_fractions(const Problem& problem) {
   if (problem.structure.extended) return;
-  problem.frame.lanes.once([&] {
+  problem.frame.threads.once([&] {
     for (int round = 0; round <= problem.structure.component_count && share_missing_fraction(problem);)
       ++round;
   });

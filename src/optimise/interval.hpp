@@ -1,11 +1,11 @@
 #pragma once
 
-// One end of a profile-likelihood interval. The variable is held at a distance from its best value while the
+// One end of a profile-likelihood interval. The variable is fixed at a distance from its best value while the
 // others are maximised, and Newton's method on the root of twice the drop, which is nearly linear in that
-// distance, chooses the next. The slope comes free: at a maximum over the others, it is the held variable's
+// distance, chooses the next. The slope comes free: at a maximum over the others, it is the fixed variable's
 // own gradient.
 
-#include "optimise/revival.hpp"
+#include "covariance/revival.hpp"
 
 namespace bellfit::optimise {
 
@@ -29,7 +29,7 @@ BELLFIT_OUTLINED double bound_of(const Problem& problem, int variable, double di
 /// Starts at `trial`, which is the best fit. `error` may be NaN.
 BELLFIT_HD inline void begin_search(const Problem& problem, int variable, double direction,
                                     double log_likelihood, double drop, double error) {
-  problem.progress.held = kNone;
+  problem.progress.fixed = kNone;
   Search& search = problem.progress.search;
   search.direction = direction;
   search.best_value = problem.trial()[problem.structure.variables[variable].parameter];
@@ -48,13 +48,13 @@ BELLFIT_HD inline void begin_search(const Problem& problem, int variable, double
     return problem.stop(Status::kAtLimit);
   }
   begin(problem);
-  problem.progress.held = variable;
+  problem.progress.fixed = variable;
 }
 
 class IntervalEnd {
  public:
   BELLFIT_HD explicit IntervalEnd(const Problem& problem)
-      : problem_(problem), search_(problem.progress.search), held_(problem.progress.held) {}
+      : problem_(problem), search_(problem.progress.search), fixed_(problem.progress.fixed) {}
 
   /// Takes a maximisation that has stopped, and either records the end or sets it going at a new distance.
   BELLFIT_OUTLINED void resume() const {
@@ -66,7 +66,7 @@ class IntervalEnd {
     if (progress.collapsed && !has_thin_component(problem_)) return;
 
     const double slope = -search_.direction *
-                         Pivot(problem_, problem_.resting_freedom()).slope_along(held_, problem_.gradient());
+                         Pivot(problem_, problem_.resting_freedom()).slope_along(fixed_, problem_.gradient());
     if (search_.rounds == 1) return move_to(first_distance(slope), true);
     const double goal = std::sqrt(2 * search_.drop);
     const double root = std::sqrt(2 * math::max(search_.best_log_likelihood - progress.log_likelihood, 0.0));
@@ -87,51 +87,51 @@ class IntervalEnd {
  private:
   BELLFIT_HD double distance_of(Vector parameters) const {
     return search_.direction *
-           (parameters[problem_.structure.variables[held_].parameter] - search_.best_value);
+           (parameters[problem_.structure.variables[fixed_].parameter] - search_.best_value);
   }
   BELLFIT_HD double bound() const {
-    const double limit = bound_of(problem_, held_, search_.direction);
+    const double limit = bound_of(problem_, fixed_, search_.direction);
     const bool keeps_sign =
-        problem_.parameter_of(held_).role == Role::kFactor && limit * search_.best_value < 0;
+        problem_.parameter_of(fixed_).role == Role::kFactor && limit * search_.best_value < 0;
     return keeps_sign ? 0 : limit;
   }
   BELLFIT_HD double room() const { return search_.direction * (bound() - search_.best_value); }
   /// Whether the model exists only short of the bound.
   BELLFIT_HD bool is_open() const {
-    const Role role = problem_.parameter_of(held_).role;
+    const Role role = problem_.parameter_of(fixed_).role;
     if (role == Role::kCorrelation) return std::abs(bound()) == 1;
     return bound() == 0 && (role == Role::kFactor || (role == Role::kWidth && !problem_.structure.errors));
   }
   BELLFIT_HD bool is_unbounded(double distance) const {
     if (room() < math::kInfinity) return false;
-    const Role role = problem_.parameter_of(held_).role;
+    const Role role = problem_.parameter_of(fixed_).role;
     const bool went_along = role == Role::kLocation && problem_.progress.ran_away;
-    return went_along || has_run_away(problem_, held_) || distance > 1e6 * search_.first_distance;
+    return went_along || has_run_away(problem_, fixed_) || distance > 1e6 * search_.first_distance;
   }
 
   /// Without an error, where the slope and the curvature at the point would reach the drop.
   BELLFIT_HD double first_distance(double slope) const {
     if (!(search_.first_distance > 0)) {
-      const double curvature = math::max(problem_.hessian()(held_, held_), 0.0);
+      const double curvature = math::max(problem_.hessian()(fixed_, fixed_), 0.0);
       const double rise = math::max(slope, 0.0);
       const double reach = 2 * search_.drop / (rise + std::sqrt(rise * rise + 2 * curvature * search_.drop));
-      search_.first_distance = math::min(reach, 2 * problem_.scale()[held_]);
+      search_.first_distance = math::min(reach, 2 * problem_.scale()[fixed_]);
     }
-    return search_.first_distance = math::min(search_.first_distance, 4 * problem_.scale()[held_]);
+    return search_.first_distance = math::min(search_.first_distance, 4 * problem_.scale()[fixed_]);
   }
 
   BELLFIT_HD void finish(double distance) const {
     search_.result = distance >= room() ? bound() : search_.best_value + search_.direction * distance;
   }
 
-  /// Sets `step` to the others' first-order response to a move of the held variable.
+  /// Sets `step` to the others' first-order response to a move of the fixed variable.
   BELLFIT_HD void plan_response(double move) const {
     clear_step(problem_);
     const NewtonSystem system(problem_, 0);
     if (move == 0 || !system.factorise()) return;
     const Pivot& pivot = system.pivot();
     problem_.each_variable([&](int j) {
-      problem_.step()[j] = j == held_ ? move : pivot.is(j) ? -move * pivot.share(held_) : 0;
+      problem_.step()[j] = j == fixed_ ? move : pivot.is(j) ? -move * pivot.share(fixed_) : 0;
     });
     system.aim(false);
     const double size = math::max(size_of(problem_, problem_.target()), 1.0);
@@ -156,19 +156,19 @@ class IntervalEnd {
     const double from = distance_of(problem_.point());
     distance = math::min(distance, is_open() ? from + 0.9 * (room() - from) : room());
     const double value = distance >= room() ? bound() : search_.best_value + search_.direction * distance;
-    plan_response(with_response ? value - problem_.value(held_) : 0);
+    plan_response(with_response ? value - problem_.value(fixed_) : 0);
     problem_.each_variable(
-        [&](int j) { problem_.try_value(j, j == held_ ? value : value_with_response(j)); });
+        [&](int j) { problem_.try_value(j, j == fixed_ ? value : value_with_response(j)); });
     const Search search = search_;
     problem_.progress = {};
-    problem_.progress.held = held_;
+    problem_.progress.fixed = fixed_;
     search_ = search;
     begin(problem_);
   }
 
   const Problem& problem_;
   Search& search_;
-  int held_;
+  int fixed_;
 };
 
 /// What a problem does when `step` has stopped it. It may then be running again.

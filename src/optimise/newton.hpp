@@ -2,18 +2,18 @@
 
 // The damped Newton step under the bounds and under the fractions' fixed sum.
 
+#include "covariance/valley.hpp"
 #include "optimise/charts.hpp"
 #include "optimise/newton_system.hpp"
-#include "optimise/valley.hpp"
 
 namespace bellfit::optimise {
 
-/// Pins the held variable, and those that the gradient presses against a bound.
+/// Pins the fixed variable, and those that the gradient presses against a bound.
 BELLFIT_INLINE void pin_resting_variables(const Problem& problem) {
-  const int held = problem.progress.held;
-  if (held != kNone) {
+  const int fixed = problem.progress.fixed;
+  if (fixed != kNone) {
     problem.each_variable(
-        [&](int j) { problem.resting_freedom()[j] = j == held ? kPinned : problem.resting_freedom()[j]; });
+        [&](int j) { problem.resting_freedom()[j] = j == fixed ? kPinned : problem.resting_freedom()[j]; });
   }
   const Pivot pivot(problem, problem.resting_freedom());
   problem.each_variable([&](int j) {
@@ -67,7 +67,7 @@ BELLFIT_INLINE void clear_step(const Problem& problem) {
 BELLFIT_INLINE double size_of(const Problem& problem, Vector move) {
   double size = 0;
   problem.each_variable([&](int j) { size = math::max(std::abs(move[j]) / problem.scale()[j], size); });
-  return problem.frame.lanes.largest(size);
+  return problem.frame.threads.largest(size);
 }
 
 /// Plans `step`: towards the model's maximum, and again from each bound that it meets. With no damping, this

@@ -5,7 +5,7 @@
 namespace bellfit::optimise {
 
 /// The damped Hessian of the variables whose `freedom` is kMoving, without the pivot, as L D L^T. The
-/// workspace's `factor` has L D below its diagonal, 1 / D on it and L^T above, so that neighbouring lanes
+/// workspace's `factor` has L D below its diagonal, 1 / D on it and L^T above, so that neighbouring threads
 /// always read along a row. The other variables keep their places, with zeros.
 class NewtonSystem {
  public:
@@ -25,12 +25,12 @@ class NewtonSystem {
   /// each entry of D must stand out of its row's rounding, and must mean an error of less than 1e5 scales.
   BELLFIT_OUTLINED bool factorise() const {
     const Matrix factor = problem_.factor();
-    const Lanes lanes = problem_.frame.lanes;
+    const ProblemThreads threads = problem_.frame.threads;
     double least = math::kInfinity;
     BELLFIT_UNROLL_IF_KNOWN
     for (int column = 0; column < size_; ++column) {
       const bool is_used = takes_part(column);
-      lanes.each(column, size_, [&](int row) {
+      threads.each(column, size_, [&](int row) {
         factor(row, column) = is_used && takes_part(row) ? remainder(row, column) : 0;
       });
       double inverse = 0;
@@ -42,31 +42,31 @@ class NewtonSystem {
         least = math::min(least, rest * scale2);
         inverse = 1 / rest;
       }
-      lanes.assign(column, size_, factor.row(column),
-                   [&](int row) { return row == column ? inverse : factor(row, column) * inverse; });
+      threads.assign(column, size_, factor.row(column),
+                     [&](int row) { return row == column ? inverse : factor(row, column) * inverse; });
     }
     problem_.progress.least_information = least;
     return true;
   }
 
   /// Replaces a force on each variable by the move that it causes, which is 0 for those that do not move.
-  BELLFIT_OUTLINED void solve(Lanes lanes, math::Line x) const {
+  BELLFIT_OUTLINED void solve(ProblemThreads threads, math::Line x) const {
     const Matrix factor = problem_.factor();
     const double pivot_force = pivot_.entry_of(x);
-    lanes.each(size_, [&](int j) { x[j] = takes_part(j) ? x[j] - share(j) * pivot_force : 0; });
+    threads.each(size_, [&](int j) { x[j] = takes_part(j) ? x[j] - share(j) * pivot_force : 0; });
     BELLFIT_UNROLL_IF_KNOWN
     for (int k = 0; k < size_; ++k) {
       const double force = x[k];
-      if (force != 0) lanes.assign(k + 1, size_, x, [&](int j) { return x[j] - factor(k, j) * force; });
+      if (force != 0) threads.assign(k + 1, size_, x, [&](int j) { return x[j] - factor(k, j) * force; });
     }
     double pivot_move = 0;
     BELLFIT_UNROLL_IF_KNOWN
     for (int k = size_ - 1; k >= 0; --k) {
       const double move = x[k] * factor(k, k);
       pivot_move -= share(k) * move;
-      lanes.assign(0, k, x, [&](int j) { return x[j] - factor(k, j) * move; });
+      threads.assign(0, k, x, [&](int j) { return x[j] - factor(k, j) * move; });
     }
-    lanes.each(size_, [&](int j) {
+    threads.each(size_, [&](int j) {
       x[j] = takes_part(j) ? x[j] * factor(j, j) : pivot_.is(j) ? pivot_move : 0;
     });
   }
@@ -82,7 +82,7 @@ class NewtonSystem {
       }
       problem_.target()[i] = force;
     });
-    solve(problem_.frame.lanes, {problem_.target()});
+    solve(problem_.frame.threads, {problem_.target()});
   }
 
  private:

@@ -7,7 +7,7 @@
 
 namespace bellfit::optimise {
 
-using math::Lanes;
+using math::ProblemThreads;
 
 using model::Component;
 using model::Frame;
@@ -27,7 +27,7 @@ enum Chart : int {
 
 enum Freedom : int {
   kMoving,
-  kPinned,   ///< by a bound, or held
+  kPinned,   ///< by a bound, or fixed
   kDormant,  ///< it has no effect: its component's amplitude is 0, or for a correlation, one of its widths
 };
 
@@ -54,7 +54,7 @@ struct alignas(16) Progress {
   bool suffices = false;    ///< its group needs no further starts
   bool is_probing = false;  ///< the trial is the probe of optimise/revival.hpp
   Status status = Status::kNotConverged;
-  int held = kNone;  ///< a variable that may not move
+  int fixed = kNone;  ///< a variable that may not move
   int iterations = 0;
   int revivals = 0;
   int idle_steps = 0;
@@ -96,7 +96,7 @@ BELLFIT_INLINE void each_copy(const Structure& structure, int variable, const Fu
 struct Problem : Workspace {
   Frame frame;
   const Structure& structure;
-  Progress& progress;  ///< each lane has its own
+  Progress& progress;  ///< each thread has its own
   double unit;         ///< of log L; see Frame::event_weight
 
   BELLFIT_INLINE Problem(const Workspace& workspace, const Frame& frame, Progress& progress)
@@ -109,7 +109,7 @@ struct Problem : Workspace {
 
   template <class Function>
   BELLFIT_INLINE void each_variable(const Function& function) const {
-    frame.lanes.each(variables, function);
+    frame.threads.each(variables, function);
   }
 
   BELLFIT_INLINE const model::Parameter& parameter_of(int variable) const {
@@ -133,7 +133,7 @@ struct Problem : Workspace {
     each_copy(structure, variable, [&](int p) { trial()[p] = value; });
   }
   BELLFIT_INLINE void copy_parameters(Vector from, Vector to) const {
-    math::copy(frame.lanes, from, structure.parameter_count, to);
+    math::copy(frame.threads, from, structure.parameter_count, to);
   }
   BELLFIT_INLINE void stop(Status status) const {
     progress.status = status;
@@ -146,11 +146,11 @@ BELLFIT_INLINE void fold(const Problem& problem, Matrix by_parameters, double si
   const Structure& structure = problem.structure;
   const int count = problem.variables;
   if (count == structure.parameter_count) {  // Nothing is fixed or tied.
-    return problem.frame.lanes.assign(0, count * count, by_variables.entries,
-                                      [&](int entry) { return sign * by_parameters.entries[entry]; });
+    return problem.frame.threads.assign(0, count * count, by_variables.entries,
+                                        [&](int entry) { return sign * by_parameters.entries[entry]; });
   }
   problem.each_variable([&](int column) {
-    Lanes().assign(0, count, by_variables.column(column), [&](int row) {
+    ProblemThreads().assign(0, count, by_variables.column(column), [&](int row) {
       double sum = -0.0;
       each_copy(structure, row,
                 [&](int p) { each_copy(structure, column, [&](int q) { sum += by_parameters(p, q); }); });

@@ -12,7 +12,7 @@ inline constexpr double kEdmGoal = 1e-6;
 /// Makes `trial` the starting point of a maximisation, mending it where it is no model.
 BELLFIT_HD inline void begin(const Problem& problem) {
   problem.progress.barrier = needs_barrier(problem.structure) ? 1e-3 : 0;
-  math::fill(problem.frame.lanes, problem.last_determinant(), problem.structure.component_count, 0);
+  math::fill(problem.frame.threads, problem.last_determinant(), problem.structure.component_count, 0);
   balance_fractions(problem);
   if (problem.structure.columns > 1) repair_correlations(problem);
 }
@@ -22,8 +22,8 @@ BELLFIT_HD inline void accept_trial(const Problem& problem, double log_likelihoo
   problem.progress.log_likelihood = log_likelihood;
   problem.progress.objective = objective;
   problem.copy_parameters(problem.trial(), problem.point());
-  math::copy(problem.frame.lanes, problem.evaluation().held, structure.component_count,
-             problem.held_events());
+  math::copy(problem.frame.threads, problem.evaluation().component_events, structure.component_count,
+             problem.component_events());
   problem.each_variable([&](int j) {
     double slope = 0;
     each_copy(structure, j, [&](int p) { slope += problem.evaluation().gradient[p]; });
@@ -64,14 +64,14 @@ BELLFIT_HD inline bool snap_widths(const Problem& problem) {
       snapped = 1;
     }
   });
-  if (problem.frame.lanes.largest(snapped) == 0) return false;
+  if (problem.frame.threads.largest(snapped) == 0) return false;
   problem.each_variable([&](int j) {
     const model::Parameter& parameter = problem.parameter_of(j);
     const auto width = [&](int c) {
       return problem.trial()[problem.width_parameter(parameter.component, c)];
     };
     if (parameter.role == Role::kCorrelation && problem.structure.variables[j].copies == 1 &&
-        j != problem.progress.held && width(parameter.column) * width(parameter.other_column) == 0) {
+        j != problem.progress.fixed && width(parameter.column) * width(parameter.other_column) == 0) {
       problem.try_value(j, problem.within_limits(j, 0));
     }
   });

@@ -23,7 +23,7 @@ BELLFIT_HD inline bool has_thin_component(const Problem& problem) {
   const Structure& structure = problem.structure;
   for (int k = 0; k < structure.component_count && structure.component_count > 1 && !structure.errors; ++k) {
     const Component& component = structure.components[k];
-    const double events = problem.held_events()[k] / problem.unit;
+    const double events = problem.component_events()[k] / problem.unit;
     if (component.free_size > 0 && problem.point()[component.amplitude()] > 0 &&
         events < component.free_size + 0.5) {
       return true;
@@ -126,7 +126,7 @@ BELLFIT_OUTLINED bool is_undetermined(const Problem& problem) {
 
 BELLFIT_HD inline bool rests_on_bound(const Problem& problem) {
   for (int j = 0; j < problem.variables; ++j) {
-    if (j != problem.progress.held && (problem.is_on_bound(j) || problem.resting_freedom()[j] == kDormant))
+    if (j != problem.progress.fixed && (problem.is_on_bound(j) || problem.resting_freedom()[j] == kDormant))
       return true;
   }
   return problem.progress.low_rank != 0;

@@ -42,9 +42,9 @@ class Workspace {
   /// The parameters to evaluate, with which the record begins.
   BELLFIT_INLINE Vector trial() const { return point() + -parameters_; }
   /// The best parameters so far.
-  BELLFIT_INLINE Vector point() const { return held_events() + -parameters_; }
+  BELLFIT_INLINE Vector point() const { return component_events() + -parameters_; }
   // By component:
-  BELLFIT_INLINE Vector held_events() const { return last_determinant() + -components_; }
+  BELLFIT_INLINE Vector component_events() const { return last_determinant() + -components_; }
   BELLFIT_INLINE Vector last_determinant() const { return rows_ + -components_; }
   // By variable, in the charts:
   /// Of the objective.

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <vector>
 
-#include "inference/rounded_values.hpp"
+#include "inference/checks/rounded_values.hpp"
 #include "plot/numbers.hpp"
 
 namespace bellfit::plot {

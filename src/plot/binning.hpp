@@ -1,6 +1,6 @@
 #pragma once
 
-#include "inference/expectation.hpp"
+#include "inference/checks/expectation.hpp"
 
 namespace bellfit::plot {
 

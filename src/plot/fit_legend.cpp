@@ -6,7 +6,7 @@
 
 #include "plot/numbers.hpp"
 #include "plot/projection.hpp"
-#include "table/escape.hpp"
+#include "text/messages.hpp"
 
 namespace bellfit::plot {
 namespace {
@@ -68,7 +68,7 @@ void add_results(Legend& legend, const FittedGroup& group) {
 }
 
 std::string caption_of(const FittedGroup& group) {
-  std::string caption = table::counted(event_count(group), "event");
+  std::string caption = text::counted(event_count(group), "event");
   if (group.status != Status::kOk) caption += fmt::format(", {}", status_in_words(group.status));
   if (!std::isnan(group.goodness.p_value)) caption += ", p-value " + p_value_text(group.goodness.p_value);
   return caption;

@@ -9,7 +9,7 @@
 #include "plot/numbers.hpp"
 #include "plot/projection.hpp"
 #include "plot/shading.hpp"
-#include "table/escape.hpp"
+#include "text/messages.hpp"
 
 namespace bellfit::plot {
 namespace {
@@ -131,7 +131,7 @@ std::string single_plot(std::span<const std::string> names, const FittedGroup& g
   legend.gap();
   add_results(legend, group);
   if (const std::int64_t rows = picture.rows_not_shown(); rows > 0)
-    legend.note(table::counted(rows, "row") + " beyond the axes");
+    legend.note(text::counted(rows, "row") + " beyond the axes");
   return with_legend(svg, corner, legend);
 }
 
@@ -176,7 +176,7 @@ std::string side_by_side(std::span<const std::string> names, std::span<const Fit
   if (names.size() > 2) legend.note(fmt::format("the first 2 of {} columns", names.size()));
   const bool all = std::ssize(groups) == group_count;
   legend.note((all ? "" : fmt::format("the first {} of ", groups.size())) +
-              table::counted(group_count, "group"));
+              text::counted(group_count, "group"));
   const std::int64_t rows = math::divide_up(groups.size(), std::max<std::size_t>(across, 1));
   return with_legend(svg, {across * pitch.x, kPageMargin + rows * pitch.y}, legend);
 }

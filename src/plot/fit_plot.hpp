@@ -6,8 +6,8 @@
 #include <vector>
 
 #include "bellfit/status.hpp"
-#include "inference/goodness_of_fit.hpp"
-#include "inference/group_view.hpp"
+#include "inference/checks/goodness_of_fit.hpp"
+#include "inference/run/group_view.hpp"
 #include "model/model.hpp"
 
 namespace bellfit::plot {

@@ -3,7 +3,7 @@
 #include <string>
 #include <vector>
 
-#include "inference/expectation.hpp"
+#include "inference/checks/expectation.hpp"
 #include "plot/binning.hpp"
 #include "plot/panel.hpp"
 

@@ -6,7 +6,7 @@
 #include <array>
 #include <cmath>
 
-#include "table/escape.hpp"
+#include "text/messages.hpp"
 
 namespace bellfit::plot {
 namespace {
@@ -109,7 +109,7 @@ std::string Svg::document(double width, double height) const {
 std::size_t text_length(std::string_view utf8) { return std::ranges::count_if(utf8, starts_character); }
 
 std::string shortened(std::string_view text, std::size_t most) {
-  std::string safe = table::printable(text);
+  std::string safe = text::printable(text);
   if (text_length(safe) <= most) return safe;
   std::size_t end = 0;
   for (std::size_t kept = 1; kept < most; ++kept) {

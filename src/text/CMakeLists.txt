@@ -1,1 +1,5 @@
-target_sources(bellfit PRIVATE option_text.cpp)
+target_sources(bellfit PRIVATE
+  messages.cpp
+  number_text.cpp
+  option_text.cpp
+)

@@ -9,10 +9,10 @@
 #include <string>
 
 #include "bellfit/errors.hpp"
-#include "table/escape.hpp"
-#include "table/read_events.hpp"
-#include "table/writer.hpp"
+#include "read/read_events.hpp"
+#include "text/messages.hpp"
 #include "text/option_text.hpp"
+#include "write/writer.hpp"
 
 namespace bellfit::table {
 namespace {

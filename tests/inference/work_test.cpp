@@ -1,11 +1,11 @@
-#include "inference/work.hpp"
+#include "inference/run/work.hpp"
 
 #include <doctest/doctest.h>
 
 #include "device/fake_gpus.hpp"
 #include "engine/harness.hpp"
-#include "inference/crew.hpp"
-#include "inference/device_choice.hpp"
+#include "inference/run/device_choice.hpp"
+#include "inference/run/worker_pool.hpp"
 
 namespace bellfit::test {
 namespace {
@@ -67,7 +67,7 @@ TEST_CASE_FIXTURE(AutoChoice, "auto: a card is rated by its speed in double prec
 TEST_CASE_FIXTURE(AutoChoice, "a GPU that the build lacks is announced, or refused, with the way out") {
   gpus.facts[0].kernels = device::Kernels::kCompiledByDriver;
   gpus.facts[1].kernels = device::Kernels::kNone;
-  inference::Crew({.device = "cuda:0", .observer = observer}).expect(1);
+  inference::WorkerPool({.device = "cuda:0", .observer = observer}).expect(1);
   CHECK(noted("the driver compiles its kernels"));
   CHECK(noted("-DCMAKE_CUDA_ARCHITECTURES=90"));
   CHECK_THROWS_AS(parse_devices("cuda:1"), DeviceError);

@@ -2,7 +2,7 @@
 #include <cmath>
 #include <map>
 
-#include "inference/expectation.hpp"
+#include "inference/checks/expectation.hpp"
 #include "plot/samples.hpp"
 #include "support/checks.hpp"
 

@@ -6,7 +6,7 @@
 #include <string>
 #include <vector>
 
-#include "inference/goodness_of_fit.hpp"
+#include "inference/checks/goodness_of_fit.hpp"
 #include "model/model.hpp"
 
 namespace bellfit::test {

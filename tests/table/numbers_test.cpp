@@ -5,15 +5,15 @@
 #include <cmath>
 #include <random>
 
-#include "table/number_text.hpp"
 #include "table/scratch.hpp"
+#include "text/number_text.hpp"
 
 namespace bellfit::table::test {
 namespace {
 
 std::string text_of(double value) {
   std::string text;
-  append_number(text, value);
+  text::append_number(text, value);
   return text;
 }
 

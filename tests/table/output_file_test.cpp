@@ -1,4 +1,4 @@
-#include "table/output_file.hpp"
+#include "write/output_file.hpp"
 
 #include <doctest/doctest.h>
 #include <fcntl.h>
@@ -10,7 +10,7 @@
 
 #include "bellfit/errors.hpp"
 #include "table/scratch.hpp"
-#include "table/writer.hpp"
+#include "write/writer.hpp"
 
 namespace bellfit::table::test {
 namespace {

@@ -6,7 +6,7 @@
 #include <cmath>
 #include <thread>
 
-#include "table/descriptor.hpp"
+#include "read/descriptor.hpp"
 #include "table/scratch.hpp"
 
 namespace bellfit::table::test {

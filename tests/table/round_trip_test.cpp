@@ -10,7 +10,7 @@
 #include <random>
 
 #include "table/scratch.hpp"
-#include "table/writer.hpp"
+#include "write/writer.hpp"
 
 namespace bellfit::table::test {
 namespace {

@@ -8,7 +8,7 @@
 #include <string_view>
 #include <vector>
 
-#include "table/read_events.hpp"
+#include "read/read_events.hpp"
 
 namespace bellfit::table::test {
 

@@ -1,4 +1,4 @@
-#include "table/writer.hpp"
+#include "write/writer.hpp"
 
 #include <doctest/doctest.h>
 #include <fcntl.h>
@@ -7,8 +7,8 @@
 #include <numeric>
 #include <stdexcept>
 
-#include "table/escape.hpp"
 #include "table/scratch.hpp"
+#include "text/messages.hpp"
 
 namespace bellfit::table::test {
 namespace {
@@ -115,9 +115,9 @@ TEST_CASE("a terminal gets the rounded table by default" * doctest::skip(!has_te
 }
 
 TEST_CASE("text is made safe for terminals and JSON") {
-  CHECK(printable("µ \"a\" C:\\b") == "µ \"a\" C:\\b");
-  CHECK(printable("\x1b[0m\x7f\n") == "\\x1b[0m\\x7f\\n");
-  CHECK(printable("\xb5m \xc2\x9b") == "\\xb5m \\x9b");
+  CHECK(text::printable("µ \"a\" C:\\b") == "µ \"a\" C:\\b");
+  CHECK(text::printable("\x1b[0m\x7f\n") == "\\x1b[0m\\x7f\\n");
+  CHECK(text::printable("\xb5m \xc2\x9b") == "\\xb5m \\x9b");
   std::string json;
   append_json_string(json, "\xb5m\\");
   CHECK(json == R"("\ufffdm\\")");

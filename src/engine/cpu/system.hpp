@@ -67,12 +67,12 @@ BELLFIT_INLINE void fetch_early(const void* /*address*/) {}
 inline void raise_flag(std::int64_t* flag) { std::atomic_ref(*flag).store(1, std::memory_order_relaxed); }
 
 /// Those who keep the sums of one slice in registers: here, the lanes of one thread.
-struct Squad {
+struct SliceThreads {
   static constexpr int kPartsOfSum = kLanes<double>;
   /// Events come in steps, of which a thread holds so many.
   static constexpr int kEventsInStep = 64;
-  static constexpr int kEventsHeld = kEventsInStep;
-  /// Calls `function(event, its place among those held, its part of a sum)` for the step's first `count`
+  static constexpr int kEventsPerThread = kEventsInStep;
+  /// Calls `function(event, its slot in the thread, its part of a sum)` for the step's first `count`
   /// events, and for a few more.
   template <class Function>
   BELLFIT_INLINE void each_event(std::int64_t count, const Function& function) const {
@@ -94,7 +94,7 @@ struct Squad {
 };
 
 /// Those who work on a tile of events together: here, the lanes of one thread.
-struct Team {
+struct TileThreads {
   static constexpr int kPitch = kTile;
   static constexpr int kPartsOfSum = kLanes<double>;
   double* scratch;
@@ -123,7 +123,7 @@ struct Team {
   BELLFIT_INLINE void write_sums(const double* row, int count, const double* sums, double* results) const {
     results[0] = std::accumulate(row, row + kTile, 0.0);
     for (int pair = 0; pair < count; ++pair, sums += kPartsOfSum) {
-      results[1 + pair] = Squad::total(sums);
+      results[1 + pair] = SliceThreads::total(sums);
     }
   }
 };
@@ -162,22 +162,22 @@ class Stream {
     for_each(count, cost, [&](std::int64_t item) {
       if constexpr (std::is_invocable_v<Function, std::int64_t>) {
         function(item);
-      } else if constexpr (std::is_invocable_v<Function, std::int64_t, math::Lanes>) {
-        function(item, math::Lanes());
+      } else if constexpr (std::is_invocable_v<Function, std::int64_t, math::ProblemThreads>) {
+        function(item, math::ProblemThreads());
       } else {
-        function(item, math::Lanes(), math::Vector());
+        function(item, math::ProblemThreads(), math::Vector());
       }
     });
   }
   static std::int64_t warps_at_once() { return 0; }
   template <class Function>
-  void for_each_squad(std::int64_t count, std::int64_t cost, const Function& function) const {
-    for_each(count, cost, [&](std::int64_t item) { function(Squad{}, item); });
+  void for_each_slice(std::int64_t count, std::int64_t cost, const Function& function) const {
+    for_each(count, cost, [&](std::int64_t item) { function(SliceThreads{}, item); });
   }
 
-  /// Calls `function(team, i)`, unless `*wanted` is 0.
+  /// Calls `function(tile_threads, i)`, unless `*wanted` is 0.
   template <class Function>
-  void for_each_team(std::int64_t count, std::int64_t cost, TileSize size, const std::int64_t* wanted,
+  void for_each_tile(std::int64_t count, std::int64_t cost, TileSize size, const std::int64_t* wanted,
                      const Function& function) {
     if (wanted != nullptr && *wanted == 0) return;
     const std::int64_t pitch = math::divide_up(size.scratch, 16) * 16 + 16;
@@ -185,7 +185,7 @@ class Stream {
     std::size_t room = (pitch * threads_ + 8) * sizeof(double);
     auto* scratch = static_cast<double*>(std::align(64, 1, memory, room));
     share_out(count, cost,
-              [&](int thread, std::int64_t item) { function(Team{scratch + thread * pitch}, item); });
+              [&](int thread, std::int64_t item) { function(TileThreads{scratch + thread * pitch}, item); });
   }
 
   template <class T>

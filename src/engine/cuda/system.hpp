@@ -42,7 +42,7 @@ __device__ inline void raise_flag(std::int64_t* flag) { *flag = 1; }
 /// Those who work on a tile of events together: here, a warp, or several for a large model. Each lane of the
 /// first fills its own event's entry of each row, and then every thread sums some pairs of rows over all the
 /// events.
-struct Team {
+struct TileThreads {
   static constexpr int kPitch = kTile + 1;  ///< so that the lanes, each in another row, meet different banks
   static constexpr int kPartsOfSum = 1;
   double* scratch;
@@ -91,11 +91,11 @@ struct Team {
 
 /// Those who keep the sums of one slice in registers: here, a quarter of a warp. A whole one would spend as
 /// long on beginning and ending a slice of 200 events as on the events.
-struct Squad {
+struct SliceThreads {
   static constexpr int kSize = 8;
   static constexpr int kPartsOfSum = 1;
-  static constexpr int kEventsHeld = 2;
-  static constexpr int kEventsInStep = kSize * kEventsHeld;
+  static constexpr int kEventsPerThread = 2;
+  static constexpr int kEventsInStep = kSize * kEventsPerThread;
   int lane;
   unsigned members;
 
@@ -103,7 +103,7 @@ struct Squad {
   template <class Function>
   BELLFIT_INLINE void each_event(std::int64_t /*count*/, const Function& function) const {
     BELLFIT_UNROLL
-    for (int held = 0; held < kEventsHeld; ++held) function(held * kSize + lane, held, 0);
+    for (int slot = 0; slot < kEventsPerThread; ++slot) function(slot * kSize + lane, slot, 0);
   }
   /// Writes the value with `offset` added, and then the sums. Each round halves both the lanes that share a
   /// sum and the sums that a lane holds, so 8 sums take 7 shuffles, and not 24.
@@ -112,43 +112,43 @@ struct Squad {
                                               const double (&sums)[Count][1], double* results) const {
 #pragma unroll
     for (int first = 0; first <= Count; first += kSize) {
-      double held[kSize];
+      double partial[kSize];
 #pragma unroll
       for (int i = 0; i < kSize; ++i)
-        held[i] = first + i == 0 ? value[0] : first + i <= Count ? sums[first + i - 1][0] : 0;
+        partial[i] = first + i == 0 ? value[0] : first + i <= Count ? sums[first + i - 1][0] : 0;
 #pragma unroll
       for (int half = 1; half < kSize; half *= 2) {
         const bool is_upper = (lane & half) != 0;
 #pragma unroll
         for (int i = 0; i < kSize; i += 2 * half) {
           if (first + i > Count) continue;
-          held[i] = (is_upper ? held[i + half] : held[i]) +
-                    __shfl_xor_sync(members, is_upper ? held[i] : held[i + half], half);
+          partial[i] = (is_upper ? partial[i + half] : partial[i]) +
+                       __shfl_xor_sync(members, is_upper ? partial[i] : partial[i + half], half);
         }
       }
-      if (first + lane <= Count) results[first + lane] = held[0] + (first + lane == 0 ? offset : 0);
+      if (first + lane <= Count) results[first + lane] = partial[0] + (first + lane == 0 ? offset : 0);
     }
   }
 };
 
 /// What a block may have on any GPU.
 inline constexpr int kSharedBytes = 48 << 10;
-inline constexpr int kLargestTeam = 8 * kTile;
+inline constexpr int kMostTileThreads = 8 * kTile;
 
-/// A block is one team of several warps, or two of one. The scratch memory is `spill` if that is given, and
-/// otherwise shared memory, which `AlwaysShared` lets the compiler know.
+/// A block is one tile's several warps, or two tiles of one warp each. The scratch memory is `spill` if that
+/// is given, and otherwise shared memory, which `AlwaysShared` lets the compiler know.
 template <bool AlwaysShared, class Function>
-__global__ void __launch_bounds__(kLargestTeam)
-    run_teams(std::int64_t count, int scratch_size, double* spill, const std::int64_t* wanted,
+__global__ void __launch_bounds__(kMostTileThreads)
+    run_tiles(std::int64_t count, int scratch_size, double* spill, const std::int64_t* wanted,
               const __grid_constant__ Function function) {
   extern __shared__ double shared[];
   if (wanted != nullptr && *wanted == 0) return;
   const std::int64_t first = std::int64_t{blockIdx.x} * blockDim.y + threadIdx.y;
-  const Team team{
+  const TileThreads tile{
       AlwaysShared || spill == nullptr ? shared + threadIdx.y * scratch_size : spill + first * scratch_size,
       static_cast<int>(threadIdx.x), static_cast<int>(blockDim.x)};
   for (std::int64_t item = first; item < count; item += std::int64_t{gridDim.x} * blockDim.y)
-    function(team, item);
+    function(tile, item);
 }
 
 inline constexpr int kLeafBlock = 128;
@@ -162,11 +162,11 @@ __global__ void __launch_bounds__(kLeafBlock)
 
 template <class Function>
 __global__ void __launch_bounds__(kLeafBlock)
-    run_squads(std::int64_t count, const __grid_constant__ Function function) {
-  const std::int64_t item = (std::int64_t{blockIdx.x} * kLeafBlock + threadIdx.x) / Squad::kSize;
-  const unsigned lane = threadIdx.x % Squad::kSize;
-  const unsigned members = ((1U << Squad::kSize) - 1) << (threadIdx.x % math::kWarp - lane);
-  if (item < count) function(Squad{static_cast<int>(lane), members}, item);
+    run_slices(std::int64_t count, const __grid_constant__ Function function) {
+  const std::int64_t item = (std::int64_t{blockIdx.x} * kLeafBlock + threadIdx.x) / SliceThreads::kSize;
+  const unsigned lane = threadIdx.x % SliceThreads::kSize;
+  const unsigned members = ((1U << SliceThreads::kSize) - 1) << (threadIdx.x % math::kWarp - lane);
+  if (item < count) function(SliceThreads{static_cast<int>(lane), members}, item);
 }
 
 /// A function that mostly waits for memory gains more from further warps than it loses with their registers.
@@ -187,15 +187,16 @@ __global__ void __launch_bounds__(math::kWarp, WaitsForMemory<Function> ? kMostB
   extern __shared__ double shared[];
   const int thread = static_cast<int>(threadIdx.x);
   const int items = sharing.by_warps ? 1 : math::kWarp;
-  const math::Lanes lanes = sharing.by_warps ? math::Lanes(thread, math::kWarp) : math::Lanes();
+  const math::ProblemThreads threads =
+      sharing.by_warps ? math::ProblemThreads(thread, math::kWarp) : math::ProblemThreads();
   for (std::int64_t item = std::int64_t{blockIdx.x} * items + (sharing.by_warps ? 0 : thread); item < count;
        item += std::int64_t{gridDim.x} * items) {
     if constexpr (std::is_invocable_v<Function, std::int64_t>) {
       function(item);
-    } else if constexpr (std::is_invocable_v<Function, std::int64_t, math::Lanes>) {
-      function(item, lanes);
+    } else if constexpr (std::is_invocable_v<Function, std::int64_t, math::ProblemThreads>) {
+      function(item, threads);
     } else {
-      function(item, lanes, math::Vector(sharing.cache_size > 0 ? shared + thread : nullptr, math::kWarp));
+      function(item, threads, math::Vector(sharing.cache_size > 0 ? shared + thread : nullptr, math::kWarp));
     }
   }
 }
@@ -235,7 +236,7 @@ class Stream {
     run_leaf<<<blocks, kLeafBlock, 0, stream_>>>(count, function);
     device::check(cudaGetLastError(), "starting a kernel");
   }
-  /// The same for any long function. It may also take the item's lanes, and then its cache.
+  /// The same for any long function. It may also take the item's ProblemThreads, and then its cache.
   template <class Function>
   void for_each_long(std::int64_t count, std::int64_t /*cost*/, const Function& function,
                      Sharing sharing = {}) {
@@ -249,23 +250,23 @@ class Stream {
   /// How many warps the GPU runs at once.
   std::int64_t warps_at_once() const { return std::int64_t{processors_} * 24; }
 
-  /// Calls `function(squad, i)`.
+  /// Calls `function(slice_threads, i)`.
   template <class Function>
-  void for_each_squad(std::int64_t count, std::int64_t /*cost*/, const Function& function) {
+  void for_each_slice(std::int64_t count, std::int64_t /*cost*/, const Function& function) {
     if (count == 0) return;
-    const auto blocks = static_cast<unsigned>(math::divide_up(count * Squad::kSize, kLeafBlock));
-    run_squads<<<blocks, kLeafBlock, 0, stream_>>>(count, function);
+    const auto blocks = static_cast<unsigned>(math::divide_up(count * SliceThreads::kSize, kLeafBlock));
+    run_slices<<<blocks, kLeafBlock, 0, stream_>>>(count, function);
     device::check(cudaGetLastError(), "starting a pass over the events");
   }
 
-  /// Calls `function(team, i)`, unless `*wanted` is 0.
+  /// Calls `function(tile_threads, i)`, unless `*wanted` is 0.
   template <class Function>
-  void for_each_team(std::int64_t count, std::int64_t /*cost*/, TileSize size, const std::int64_t* wanted,
+  void for_each_tile(std::int64_t count, std::int64_t /*cost*/, TileSize size, const std::int64_t* wanted,
                      const Function& function) {
     if (count == 0) return;
     const dim3 threads = size.pairs < 10 * kTile
                              ? dim3(kTile, 2)
-                             : dim3(size.pairs < 50 * kTile ? kLargestTeam / 4 : kLargestTeam);
+                             : dim3(size.pairs < 50 * kTile ? kMostTileThreads / 4 : kMostTileThreads);
     const std::int64_t block_bytes = std::int64_t{size.scratch} * threads.y * sizeof(double);
     const bool spills = block_bytes > most_shared_bytes_;
     const std::int64_t most_blocks =
@@ -273,7 +274,7 @@ class Stream {
                : (wanted != nullptr ? 16 : 1024) * processors_;
     const auto blocks = static_cast<unsigned>(math::min(math::divide_up(count, threads.y), most_blocks));
     auto* spill = spills ? pool_.buffer.reserve<double>(blocks * block_bytes / sizeof(double)) : nullptr;
-    const auto kernel = spills ? run_teams<false, Function> : run_teams<Function::kIsCommon, Function>;
+    const auto kernel = spills ? run_tiles<false, Function> : run_tiles<Function::kIsCommon, Function>;
     if (!spills && block_bytes > kSharedBytes) {
       device::check(
           cudaFuncSetAttribute(kernel, cudaFuncAttributeMaxDynamicSharedMemorySize, most_shared_bytes_),

@@ -34,18 +34,18 @@ struct Groups {
   const double* constraint_shifts;
 
   BELLFIT_INLINE std::int64_t rows(std::int64_t group) const { return starts[group + 1] - starts[group]; }
-  BELLFIT_INLINE model::Frame frame(std::int64_t group, math::Lanes lanes = {}) const {
-    return frame(*layout, group, lanes);
+  BELLFIT_INLINE model::Frame frame(std::int64_t group, math::ProblemThreads threads = {}) const {
+    return frame(*layout, group, threads);
   }
   /// `structure` equals the layout's.
   BELLFIT_INLINE model::Frame frame(const model::Structure& structure, std::int64_t group,
-                                    math::Lanes lanes = {}) const {
+                                    math::ProblemThreads threads = {}) const {
     return {structure,
             *layout,
             {summaries, group, structure.columns},
             {error_summaries, structure.errors ? group : 0, structure.columns},
             constraint_shifts == nullptr ? nullptr : constraint_shifts + group * structure.constraint_count,
-            lanes};
+            threads};
   }
 };
 

@@ -11,10 +11,10 @@ struct Finisher {
   Sums sums;  ///< not used on the moments route
 
   /// Puts each pair's sum where it belongs, with the amplitudes that the rows leave out.
-  BELLFIT_INLINE void scatter(math::Lanes lanes, std::int64_t problem, math::Vector parameters,
+  BELLFIT_INLINE void scatter(math::ProblemThreads threads, std::int64_t problem, math::Vector parameters,
                               model::Derivatives derivatives) const {
     const double* sum = sums.of_problem(problem) + 1;
-    lanes.each(pair_count, [&](int pair) {
+    threads.each(pair_count, [&](int pair) {
       const Destination to = destinations[pair];
       if (to.kind == Destination::kGradient) derivatives.gradient[to.first] = sum[pair];
       if (to.kind != Destination::kScoreProduct) return;
@@ -33,18 +33,18 @@ struct Finisher {
     if (model::route_of(constants) == model::Route::kNoModel) return -math::kInfinity;
     const bool by_moments = model::needs_only_moments(frame.structure);
     if (derivatives != nullptr) {
-      math::fill(frame.lanes, derivatives->gradient,
+      math::fill(frame.threads, derivatives->gradient,
                  model::Derivatives::size(frame.structure.parameter_count, frame.structure.component_count,
                                           derivatives->has_hessian()),
                  0);
     }
-    const double sum = by_moments ? frame.lanes.ask_once([&] {
+    const double sum = by_moments ? frame.threads.ask_once([&] {
       return model::sums_from_moments(frame, parameters, constants, derivatives);
     })
                                   : *sums.of_problem(problem);
     if (!std::isfinite(sum)) return -math::kInfinity;
     if (derivatives != nullptr) {
-      if (!by_moments) scatter(frame.lanes, problem, parameters, *derivatives);
+      if (!by_moments) scatter(frame.threads, problem, parameters, *derivatives);
       model::finish_derivatives(frame, parameters, constants, *derivatives);
     }
     return sum + constants[model::kPenalty];

@@ -1,9 +1,9 @@
 #include "engine/ops/fit.hpp"
 
-#include "optimise/closed_form.hpp"
+#include "covariance/closed_form.hpp"
 #include "optimise/conclusion.hpp"
 #include "optimise/interval.hpp"
-#include "optimise/starts/survey.hpp"
+#include "starts/survey.hpp"
 
 namespace bellfit::engine::BELLFIT_SYSTEM {
 namespace {
@@ -48,13 +48,13 @@ struct ChooseWinner {
   int starts;
   int* winners;
 
-  BELLFIT_DEVICE void operator()(std::int64_t local, math::Lanes lanes) const {
+  BELLFIT_DEVICE void operator()(std::int64_t local, math::ProblemThreads threads) const {
     const std::int64_t slot = best_slot(fits, results, local, starts);
     Progress state = fits.progress[slot];
-    const Problem problem = fits.problem(slot, state, lanes);
+    const Problem problem = fits.problem(slot, state, threads);
     if (state.has_errors) optimise::invert_hessian(problem);
     const math::Vector constants = fits.records.constants[slot];
-    lanes.once([&] {
+    threads.once([&] {
       winners[local] = static_cast<int>(slot);
       fits.progress[slot].has_errors = state.has_errors;
       constants[model::kRoute] = static_cast<int>(model::Route::kNoModel);
@@ -70,15 +70,16 @@ struct CorrectForWeights {
   Problems winners;
   Finisher finisher;
 
-  BELLFIT_DEVICE void operator()(std::int64_t local, math::Lanes lanes) const {
+  BELLFIT_DEVICE void operator()(std::int64_t local, math::ProblemThreads threads) const {
     const std::int64_t slot = winners.slot(local);
-    const Problem problem = fits.problem(slot, fits.progress[slot], lanes);
+    const Problem problem = fits.problem(slot, fits.progress[slot], threads);
     if (!problem.progress.has_errors) return;
     const math::Matrix products = problem.evaluation().hessian;
     const int entries = math::square(problem.structure.parameter_count);
-    math::fill(lanes, products.entries, entries, 0);
-    finisher.scatter(lanes, local, problem.trial(), problem.evaluation());
-    lanes.each(entries, [&](int entry) { products.entries[entry] *= -1; });  // A Hessian takes them negative.
+    math::fill(threads, products.entries, entries, 0);
+    finisher.scatter(threads, local, problem.trial(), problem.evaluation());
+    threads.each(entries,
+                 [&](int entry) { products.entries[entry] *= -1; });  // A Hessian takes them negative.
     model::pull_back_matrix(problem.frame, problem.trial(), fits.records.constants[slot], products);
     optimise::apply_sandwich(problem);
   }

@@ -37,7 +37,7 @@ class Fitter {
  private:
   int start_count(const FitPlan& plan) const;
   std::int64_t batch_size(const FitPlan& plan, Range groups);
-  /// Slot `start * groups + group`. With `without`, that variable is held at 0 and start 0 is the best fit.
+  /// Slot `start * groups + group`. With `without`, that variable is fixed at 0 and start 0 is the best fit.
   Fits maximise(const FitPlan& plan, const Results& results, int without);
   void report(const FitPlan& plan, const Fits& fits, const Results& results);
   void find_intervals(const FitPlan& plan, const Results& results);

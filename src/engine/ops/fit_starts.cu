@@ -1,8 +1,8 @@
 // Setting maximisations going: from automatic starting points, or from given sets.
 
 #include "engine/ops/fit.hpp"
-#include "optimise/starts/starts.hpp"
 #include "optimise/step.hpp"
+#include "starts/starts.hpp"
 
 namespace bellfit::engine::BELLFIT_SYSTEM {
 namespace {
@@ -18,7 +18,8 @@ struct FillHistogram {
   const double* weights;
   Sums sums;
 
-  BELLFIT_DEVICE void operator()(std::int64_t index, math::Lanes /*alone*/, math::Vector cache) const {
+  BELLFIT_DEVICE void operator()(std::int64_t index, math::ProblemThreads /*alone*/,
+                                 math::Vector cache) const {
     const Item item = sums.items[index];
     if (!item.exists()) return;
     double* below = sums.of_item(index);
@@ -67,22 +68,22 @@ struct Start {
   int without;
   std::int64_t first_slot = 0;
 
-  BELLFIT_DEVICE void operator()(std::int64_t index, math::Lanes lanes, math::Vector cache) const {
+  BELLFIT_DEVICE void operator()(std::int64_t index, math::ProblemThreads threads, math::Vector cache) const {
     const std::int64_t slot = first_slot + index;
     const std::int64_t local = slot % results.groups.count;
     const int start = static_cast<int>(slot / results.groups.count);
-    lanes.once([&] { fits.group_of_slot[slot] = results.groups.first + local; });
+    threads.once([&] { fits.group_of_slot[slot] = results.groups.first + local; });
     optimise::Progress state;
-    const optimise::Problem problem = fits.problem(slot, state, lanes);
+    const optimise::Problem problem = fits.problem(slot, state, threads);
     if (without == model::kNone) {
       place(problem, local, start, cache);
     } else if (results.status(local) > Status::kAtLimit) {
       problem.stop(Status::kSingular);
     } else {
-      lanes.once([&] { results.read_values(problem.frame.layout, local, problem.trial()); });
+      threads.once([&] { results.read_values(problem.frame.layout, local, problem.trial()); });
       if (start > 0) place(problem, local, start - 1, cache);
-      lanes.once([&] { problem.try_value(without, 0); });
-      state.held = without;
+      threads.once([&] { problem.try_value(without, 0); });
+      state.fixed = without;
     }
     if (state.running) optimise::begin(problem);
     fits.submit(slot, problem);
@@ -186,7 +187,7 @@ Fits Fitter::maximise(const FitPlan& plan, const Results& results, int without) 
   Start start{fits, results, context_.events.columns(), make_histograms(context_, results.groups),
               plan, without};
   const std::int64_t cost = 2000 + 20 * math::min<std::int64_t>(context_.events.mean_rows(), 4096);
-  // Sums over events depend on the lanes, so this may depend on the model alone.
+  // Sums over events depend on the number of threads, so this may depend on the model alone.
   const Sharing sharing{optimise::starts_visit_events(context_.layout()), start.histograms.width};
   context_.stream.for_each_long(leading, cost, start, sharing);
   start.first_slot = leading;

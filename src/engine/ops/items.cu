@@ -18,12 +18,12 @@ struct CountSlices {
 struct CombineLevel {
   Sums sums;
   std::int64_t stride;
-  int lanes;  ///< that share an item's entries
+  int threads;  ///< that share an item's entries
 
   BELLFIT_DEVICE void operator()(std::int64_t i) const {
     const Items& items = sums.items;
-    std::int64_t index = lanes == 1 ? i : i / lanes;
-    const std::int64_t lane = i - index * lanes;
+    std::int64_t index = threads == 1 ? i : i / threads;
+    const std::int64_t lane = i - index * threads;
     if (items.firsts == nullptr)
       index = items.index(index % items.problems.count, index / items.problems.count * stride * kFanIn);
     const Item item = items[index];
@@ -31,7 +31,7 @@ struct CombineLevel {
     const std::int64_t end =
         math::min(items.slicing.slices(items.rows(item.group)), item.slice + stride * kFanIn);
     if (item.slice + stride >= end) return;
-    for (std::int64_t entry = lane; entry < sums.width; entry += lanes) {
+    for (std::int64_t entry = lane; entry < sums.width; entry += threads) {
       double sum = 0;
       for (std::int64_t slice = item.slice; slice < end; slice += stride)
         sum += sums.of_item(items.index(item.problem, slice))[entry];
@@ -69,8 +69,8 @@ void Planner::combine(const Sums& sums) {
         items.firsts != nullptr ? items.count
                                 : items.problems.count * math::divide_up(items.most_slices, stride * kFanIn);
     // Among ragged items few lead, and finding that out is most of the work.
-    const int lanes = items.firsts != nullptr ? math::min(sums.width, kIsGpu ? kTile : 1) : sums.width;
-    stream_.for_each(leaders * lanes, 30, CombineLevel{sums, stride, lanes});
+    const int threads = items.firsts != nullptr ? math::min(sums.width, kIsGpu ? kTile : 1) : sums.width;
+    stream_.for_each(leaders * threads, 30, CombineLevel{sums, stride, threads});
   }
 }
 

@@ -22,10 +22,10 @@ struct Advance {
   Problems running;
   Finisher finisher;
 
-  BELLFIT_DEVICE void operator()(std::int64_t i, math::Lanes lanes) const {
+  BELLFIT_DEVICE void operator()(std::int64_t i, math::ProblemThreads threads) const {
     const std::int64_t slot = running.slot(i);
     optimise::Progress state = fits.progress[slot];
-    const optimise::Problem problem = fits.problem(slot, state, lanes);
+    const optimise::Problem problem = fits.problem(slot, state, threads);
     const model::Derivatives evaluation = problem.evaluation();
     optimise::advance(problem,
                       finisher.log_likelihood(problem.frame, i, problem.trial(),

@@ -21,16 +21,16 @@ struct Fits {
 
   /// `state` is a copy of the slot's Progress, which is faster to work on.
   BELLFIT_INLINE optimise::Problem problem(std::int64_t slot, optimise::Progress& state,
-                                           math::Lanes lanes = {}) const {
+                                           math::ProblemThreads threads = {}) const {
     return {{*groups.layout, records.parameters[slot], integers[slot]},
-            groups.frame(group_of_slot[slot], lanes),
+            groups.frame(group_of_slot[slot], threads),
             state};
   }
 
   /// Keeps the problem's state, and if it is running, prepares its trial for the next pass.
   BELLFIT_DEVICE inline __attribute__((always_inline)) void submit(std::int64_t slot,
                                                                    const optimise::Problem& problem) const {
-    problem.frame.lanes.once([&] { progress[slot] = problem.progress; });
+    problem.frame.threads.once([&] { progress[slot] = problem.progress; });
     if (problem.progress.running)
       model::prepare_set(problem.frame, problem.trial(), records.constants.interleaved(slot), true);
   }
@@ -40,7 +40,7 @@ struct Fits {
   /// After a step.
   BELLFIT_DEVICE inline __attribute__((always_inline)) void resubmit(std::int64_t slot,
                                                                      const optimise::Problem& problem) const {
-    if (problem.progress.running && problem.frame.lanes.is_first()) enqueue(slot);
+    if (problem.progress.running && problem.frame.threads.is_first()) enqueue(slot);
     submit(slot, problem);
   }
 };

@@ -49,7 +49,7 @@ constexpr void list_pairs(const model::Structure& structure, const TilePlan& pla
     return structure.components[structure.parameters[p].component];
   };
   const auto pair = [&](int first_row, int second_row, Destination::Kind kind, int i, int j, int curvatures) {
-    add(RowPair{first_row * Team::kPitch, second_row * Team::kPitch},
+    add(RowPair{first_row * TileThreads::kPitch, second_row * TileThreads::kPitch},
         Destination{kind, narrow(i), narrow(j), narrow(owner(i).amplitude()), narrow(owner(j).amplitude()),
                     narrow(curvatures)});
   };

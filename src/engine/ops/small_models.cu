@@ -16,7 +16,7 @@ struct SmallModel {
   static constexpr int kPairs =
       kCount +
       (Hessian ? math::triangle(kCount) + math::triangle(kFirstAmplitude) + math::triangle(OtherSize) : 0);
-  static constexpr int kParts = Squad::kPartsOfSum;
+  static constexpr int kParts = SliceThreads::kPartsOfSum;
   using Event = model::Event<double, D, false>;
 
   template <class Shape>
@@ -38,8 +38,8 @@ struct SmallModel {
           inverse(sign == 0 ? 1 : sign / parameters[component.amplitude()]) {}
 
     BELLFIT_INLINE void score(const Event& event, double* scores) const {
-      Shape::template differentiate<D, false>(model::OneLane{}, constants, extras, [&](int) { return event; },
-                                              {{scores, 1}, {scores, 0}, false});
+      Shape::template differentiate<D, false>(model::OneEventTile{}, constants, extras,
+                                              [&](int) { return event; }, {{scores, 1}, {scores, 0}, false});
     }
   };
 
@@ -61,14 +61,14 @@ struct SmallModel {
 
   /// The work is in three loops, since in one the CPU would wait for each event's long chain of operations.
   /// Those past the end take the filler's place, and then count for nothing.
-  BELLFIT_INLINE void add(const Squad& squad, const Columns<double>& events, const Event& filler,
+  BELLFIT_INLINE void add(const SliceThreads& threads, const Columns<double>& events, const Event& filler,
                           std::int64_t first, std::int64_t count) {
-    constexpr int kHeld = Squad::kEventsHeld;
-    double x[D][kHeld], top[kHeld], own[kHeld], others[kHeld];
-    const auto event_in = [&](std::int64_t held) {
+    constexpr int kOwnEvents = SliceThreads::kEventsPerThread;
+    double x[D][kOwnEvents], top[kOwnEvents], own[kOwnEvents], others[kOwnEvents];
+    const auto event_in = [&](std::int64_t slot) {
       Event event;
       BELLFIT_UNROLL
-      for (int c = 0; c < D; ++c) event.x[c] = x[c][held];
+      for (int c = 0; c < D; ++c) event.x[c] = x[c][slot];
       return event;
     };
     const double* columns[D];
@@ -78,37 +78,37 @@ struct SmallModel {
     }
 
     // With two components, the larger is the top, and only the other needs an exponential.
-    squad.each_event(count, [&](std::int64_t i, std::int64_t held, std::int64_t) {
+    threads.each_event(count, [&](std::int64_t i, std::int64_t slot, std::int64_t) {
       BELLFIT_UNROLL
       for (int c = 0; c < D; ++c) {
         const double value = columns[c][i];
-        x[c][held] = i < count ? value : filler.x[c];
+        x[c][slot] = i < count ? value : filler.x[c];
       }
-      const double first_exponent = math::max(gauss.term(event_in(held)).exponent, -1e300);
-      const double second_exponent = math::max(other.term(event_in(held)).exponent, -1e300);
+      const double first_exponent = math::max(gauss.term(event_in(slot)).exponent, -1e300);
+      const double second_exponent = math::max(other.term(event_in(slot)).exponent, -1e300);
       const double lead = first_exponent - second_exponent;
       const bool leads = lead > handicap;
       const double lesser = model::relative_density(leads ? -lead : lead);
-      top[held] = leads ? first_exponent : second_exponent;
-      own[held] = leads ? 1 : lesser;
-      others[held] = leads ? lesser : 1;
+      top[slot] = leads ? first_exponent : second_exponent;
+      own[slot] = leads ? 1 : lesser;
+      others[slot] = leads ? lesser : 1;
     });
-    double first_u[kHeld], second_u[kHeld];
-    squad.each_event(count, [&](std::int64_t i, std::int64_t held, std::int64_t part) {
-      const double sum = gauss.sign * own[held] + other.sign * others[held];
+    double first_u[kOwnEvents], second_u[kOwnEvents];
+    threads.each_event(count, [&](std::int64_t i, std::int64_t slot, std::int64_t part) {
+      const double sum = gauss.sign * own[slot] + other.sign * others[slot];
       const double density = i < count ? sum : 1;
-      const double power_of_top = i < count ? top[held] : 0;
+      const double power_of_top = i < count ? top[slot] : 0;
       multiply(density, density > 1e-300 ? power_of_top : math::kNaN, part);
       const double reciprocal = math::fast_reciprocal(density);
       const double inverse = i < count ? reciprocal : 0;
-      first_u[held] = own[held] * gauss.inverse * inverse;
-      second_u[held] = others[held] * other.inverse * inverse;
+      first_u[slot] = own[slot] * gauss.inverse * inverse;
+      second_u[slot] = others[slot] * other.inverse * inverse;
     });
-    squad.each_event(count, [&](std::int64_t, std::int64_t held, std::int64_t part) {
+    threads.each_event(count, [&](std::int64_t, std::int64_t slot, std::int64_t part) {
       double scores[kCount];
-      gauss.score(event_in(held), scores);
-      other.score(event_in(held), scores + kFirstAmplitude + 1);
-      add_pairs(scores, first_u[held], second_u[held], part);
+      gauss.score(event_in(slot), scores);
+      other.score(event_in(slot), scores + kFirstAmplitude + 1);
+      add_pairs(scores, first_u[slot], second_u[slot], part);
     });
   }
 
@@ -139,32 +139,32 @@ struct SmallModel {
 };
 
 template <class Model>
-BELLFIT_LEAF void sum_small_item(const TileInputs& inputs, const Squad& squad, const Item& item,
+BELLFIT_LEAF void sum_small_item(const TileInputs& inputs, const SliceThreads& threads, const Item& item,
                                  std::int64_t slot, double* results) {
   const math::Vector constants = inputs.sets.constants.interleaved(slot);
   Model model(*inputs.layout, inputs.sets.parameters[slot], constants);
   typename Model::Event filler;
   for (int c = 0; c < Model::kColumns; ++c) filler.x[c] = inputs.events.values[c][item.begin];
-  for (std::int64_t first = item.begin; first < item.end; first += Squad::kEventsInStep) {
-    model.add(squad, inputs.events, filler, first,
-              math::min<std::int64_t>(item.end - first, Squad::kEventsInStep));
+  for (std::int64_t first = item.begin; first < item.end; first += SliceThreads::kEventsInStep) {
+    model.add(threads, inputs.events, filler, first,
+              math::min<std::int64_t>(item.end - first, SliceThreads::kEventsInStep));
   }
   BELLFIT_EACH_EVENT
   for (int part = 0; part < Model::kParts; ++part)
     model.power[part] = model.power[part] * math::kLn2 + math::fast_log(model.product[part]);
   const double log_scales =
       static_cast<double>(item.end - item.begin) * constants[model::kScale] * math::kLn2;
-  squad.write_parts(model.power, log_scales, model.sums, results);
+  threads.write_parts(model.power, log_scales, model.sums, results);
 }
 
 template <class Model>
 struct SumSmallModel : TileInputs {
-  BELLFIT_DEVICE void operator()(const Squad& squad, std::int64_t index) const {
+  BELLFIT_DEVICE void operator()(const SliceThreads& threads, std::int64_t index) const {
     const Item item = sums.items[index];
     if (!item.exists()) return;
     const std::int64_t slot = sums.items.problems.slot(item.problem);
     if (model::route_of(sets.constants.interleaved(slot)) == model::Route::kNoModel) return;
-    sum_small_item<Model>(*this, squad, item, slot, sums.of_item(index));
+    sum_small_item<Model>(*this, threads, item, slot, sums.of_item(index));
   }
 };
 
@@ -199,7 +199,7 @@ bool is_small_model(const model::Layout& layout, Order order) {
 void sum_small_model(Context& context, const TileInputs& inputs) {
   const std::int64_t cost = 3 * context.planner.typical_length(inputs.sums.items.slicing);
   const auto run = [&]<class Model>(Model*) {
-    context.stream.for_each_squad(inputs.sums.items.count, cost, SumSmallModel<Model>{inputs});
+    context.stream.for_each_slice(inputs.sums.items.count, cost, SumSmallModel<Model>{inputs});
   };
   if (inputs.plan.has_curvature) return visit_small_model<true>(context.layout(), run);
   visit_small_model<false>(context.layout(), run);

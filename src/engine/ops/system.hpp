@@ -1,8 +1,8 @@
 #pragma once
 
 // The operations in this folder are compiled twice: by nvcc for the GPU, and as plain C++ for the CPU. Each
-// system gives the same few things: a namespace, Buffer, Stream, Team and Squad. Without a namespace for
-// each, the linker would keep one copy of every template for both.
+// system gives the same few things: a namespace, Buffer, Stream, TileThreads and SliceThreads. Without a
+// namespace for each, the linker would keep one copy of every template for both.
 
 #ifdef __CUDACC__
 #include "engine/cuda/system.hpp"

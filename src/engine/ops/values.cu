@@ -19,7 +19,7 @@ class SliceSum {
                                                           : D > 2 ? 8
                                                                   : 16) *
                                                              (Format::kDouble ? 1 : 2);
-  static constexpr bool kMayHoldGauss = kIsGpu && D <= 2 && !Errors;
+  static constexpr bool kMayPreloadGauss = kIsGpu && D <= 2 && !Errors;
   /// See float_shift.
   static constexpr int kAlignment = kIsGpu && !Format::kDouble ? 4 : 1;
   /// If a product of four is no smaller and no factor is larger, whatever underflowed in them was negligible.
@@ -31,22 +31,22 @@ class SliceSum {
   BELLFIT_INLINE static double of(const model::Layout& layout, math::Fields<Real> constants, double log_scale,
                                   const Columns<Real>& events, std::int64_t begin, std::int64_t end) {
     SliceSum sum;
-    const Held held(layout, constants);
+    const Preloaded preloaded(layout, constants);
     std::int64_t first = begin;
-    if (kMayHoldGauss && held.has_gauss && held.end == 1 && events.weights == nullptr) {
+    if (kMayPreloadGauss && preloaded.has_gauss && preloaded.end == 1 && events.weights == nullptr) {
       // One Gaussian on a floor, where the choices below would be a sixth of the instructions.
       for (; first + kBatch <= end; first += kBatch) {
         Real density[kBatch];
         prefetch(events, first + kBatch);
-        fill(density, held.floor);
-        add_term(held.gauss, events, first, density);
+        fill(density, preloaded.floor);
+        add_term(preloaded.gauss, events, first, density);
         sum.multiply(density, kBatch);
       }
     }
     for (; first < end; first += kBatch) {
       Real density[kBatch];
       prefetch(events, first + kBatch);
-      add_components(layout, constants, held, events, first, density);
+      add_components(layout, constants, preloaded, events, first, density);
       const int count = static_cast<int>(math::min<std::int64_t>(end - first, kBatch));
       if (events.weights != nullptr) {
         sum.add_logarithms(density, events.weights + first, count);
@@ -91,15 +91,15 @@ class SliceSum {
 
   /// What stays in registers from batch to batch. That includes a first Gaussian if it is a small one, for
   /// which loading the constants again would cost a quarter of the time.
-  struct Held {
+  struct Preloaded {
     Real floor;
     bool has_gauss;
     int end = 0;  ///< of the components that are not constant
     TermOf<model::Gauss> gauss;
 
-    BELLFIT_INLINE Held(const model::Layout& layout, math::Fields<Real> constants)
+    BELLFIT_INLINE Preloaded(const model::Layout& layout, math::Fields<Real> constants)
         : floor(constants[model::kFloor]),
-          has_gauss(kMayHoldGauss && layout.components[0].shape == model::kGaussShape),
+          has_gauss(kMayPreloadGauss && layout.components[0].shape == model::kGaussShape),
           gauss(has_gauss ? term_of<model::Gauss>(layout.components[0], constants) : TermOf<model::Gauss>()) {
       for (int k = 0; k < layout.component_count; ++k) {
         model::Shapes::visit(layout.components[k].shape,
@@ -109,11 +109,11 @@ class SliceSum {
   };
 
   BELLFIT_INLINE static void add_components(const model::Layout& layout, math::Fields<Real> constants,
-                                            const Held& held, const Columns<Real>& events, std::int64_t first,
-                                            Real* density) {
-    fill(density, held.floor);
-    if (kMayHoldGauss && held.has_gauss) add_term(held.gauss, events, first, density);
-    for (int k = held.has_gauss ? 1 : 0; k < held.end; ++k) {
+                                            const Preloaded& preloaded, const Columns<Real>& events,
+                                            std::int64_t first, Real* density) {
+    fill(density, preloaded.floor);
+    if (kMayPreloadGauss && preloaded.has_gauss) add_term(preloaded.gauss, events, first, density);
+    for (int k = preloaded.has_gauss ? 1 : 0; k < preloaded.end; ++k) {
       model::Shapes::visit(layout.components[k].shape, [&](auto shape) {
         using Shape = decltype(shape);
         if constexpr (model::kApplies<Shape, D, Errors> && !Shape::kIsConstant) {

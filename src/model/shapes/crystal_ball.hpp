@@ -69,15 +69,15 @@ struct CrystalBall : ShapeDefaults {
     }
   };
 
-  template <int D, bool Errors, class Team, class Events>
-  BELLFIT_INLINE static void differentiate(const Team& team, Vector constants, Vector extras,
+  template <int D, bool Errors, class TileThreads, class Events>
+  BELLFIT_INLINE static void differentiate(const TileThreads& tile, Vector constants, Vector extras,
                                            const Events& events, ShapeRows rows) {
     const Term<double, D, Errors> term(constants, 0);
     const double a = term.a;
     const double inverse_n = 1 / term.n;
     const double inverse_sigma = std::abs(term.scale);
     const double sign = std::copysign(1.0, term.scale);
-    team.each([&](int lane) {
+    tile.each([&](int lane) {
       const double z = (events(lane).x[0] - term.mean) * term.scale;
       const double y = math::max(-z - a, 0.0);
       const double t = y * term.a_over_n;

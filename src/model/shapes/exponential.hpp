@@ -64,10 +64,10 @@ struct Exponential : ShapeDefaults {
     }
   };
 
-  template <int D, bool Errors, class Team, class Events>
-  BELLFIT_INLINE static void differentiate(const Team& team, Vector constants, Vector extras,
+  template <int D, bool Errors, class TileThreads, class Events>
+  BELLFIT_INLINE static void differentiate(const TileThreads& tile, Vector constants, Vector extras,
                                            const Events& events, ShapeRows rows) {
-    team.each([&](int lane) {
+    tile.each([&](int lane) {
       const auto event = events(lane);
       BELLFIT_UNROLL
       for (int c = 0; c < D; ++c) rows.score(c, lane) = (event.x[c] - constants[c]) - extras[c];

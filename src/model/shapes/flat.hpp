@@ -25,8 +25,8 @@ struct Flat : ShapeDefaults {
     BELLFIT_INLINE Power<Real> operator()(const Event<Real, D, Errors>&) const { return {gain}; }
   };
 
-  template <int D, bool Errors, class Team, class Events>
-  BELLFIT_INLINE static void differentiate(const Team&, Vector, Vector, const Events&, ShapeRows) {}
+  template <int D, bool Errors, class TileThreads, class Events>
+  BELLFIT_INLINE static void differentiate(const TileThreads&, Vector, Vector, const Events&, ShapeRows) {}
   BELLFIT_HD static void add_curvature(const Structure&, Vector, Vector, double, Vector, Matrix) {}
 
   BELLFIT_HD static void start(const Frame&, const Guess&, Vector) {}

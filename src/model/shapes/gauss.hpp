@@ -73,13 +73,13 @@ struct Gauss : ShapeDefaults {
     }
   }
 
-  template <int D, bool Errors, class Team, class Events>
-  BELLFIT_INLINE static void differentiate(const Team& team, Vector constants, Vector extras,
+  template <int D, bool Errors, class TileThreads, class Events>
+  BELLFIT_INLINE static void differentiate(const TileThreads& tile, Vector constants, Vector extras,
                                            const Events& events, ShapeRows rows) {
     constexpr GaussIndex kIndex{D};
     const Term<double, D, Errors> term(constants, 0);
     const Rows precisions = rows.curvature + math::triangle(kIndex.count());
-    team.each([&](int lane) {
+    tile.each([&](int lane) {
       double v[D];
       [[maybe_unused]] double precision[math::triangle(D)];
       if constexpr (Errors) {
@@ -99,7 +99,7 @@ struct Gauss : ShapeDefaults {
       }
     });
     if (Errors && rows.wants_curvature) {
-      gauss_curvatures(team, D, 1, rows.score, precisions, [&](int i, int j, int lane, double h) {
+      gauss_curvatures(tile, D, 1, rows.score, precisions, [&](int i, int j, int lane, double h) {
         rows.curvature(math::lower(i, j), lane) = h;
       });
     }
@@ -125,7 +125,7 @@ struct Gauss : ShapeDefaults {
       unwindowed[i] = scores[i] + weight * mass_derivative(structure.window, table, orders);
     });
     gauss_curvatures(
-        OneLane{}, index.columns, weight, [&](int i, int) { return unwindowed[i]; },
+        OneEventTile{}, index.columns, weight, [&](int i, int) { return unwindowed[i]; },
         [&](int entry, int) { return extras[index.count() + entry]; },
         [&](int i, int j, int, double h) { hessian.add_symmetric(i, j, h); });
     if (structure.window.count == 0) return;

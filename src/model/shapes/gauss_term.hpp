@@ -148,18 +148,18 @@ struct GaussTerm<Real, D, true> {
 
 /// Calls `put(i, j, lane, h_ij)` for i >= j. h is linear in 1 and t, so where W is the same for all events,
 /// this also turns their summed weight and scores into their summed curvature.
-template <class Team, class Score, class Precision, class Put>
-BELLFIT_INLINE void gauss_curvatures(const Team& team, int columns, double weight, const Score& t,
+template <class TileThreads, class Score, class Precision, class Put>
+BELLFIT_INLINE void gauss_curvatures(const TileThreads& tile, int columns, double weight, const Score& t,
                                      const Precision& precision, const Put& put) {
   const GaussIndex index{columns};
   for (int a = 0; a < columns; ++a) {
     for (int b = 0; b <= a; ++b) {
       const int ab = index.entry(a, b);
-      team.each([&](int lane) { put(a, b, lane, -weight * precision(math::lower(a, b), lane)); });
+      tile.each([&](int lane) { put(a, b, lane, -weight * precision(math::lower(a, b), lane)); });
       for (int c = 0; c < columns; ++c) {
         const int ac = math::symmetric(a, c);
         const int bc = math::symmetric(b, c);
-        team.each([&](int lane) {
+        tile.each([&](int lane) {
           put(ab, c, lane, -(precision(ac, lane) * t(b, lane) + precision(bc, lane) * t(a, lane)));
         });
         for (int d = 0; d <= c; ++d) {
@@ -168,7 +168,7 @@ BELLFIT_INLINE void gauss_curvatures(const Team& team, int columns, double weigh
           const int bd = math::symmetric(b, d);
           const int scores[] = {index.entry(a, c), index.entry(a, d), index.entry(b, c), index.entry(b, d)};
           const int cd = index.entry(c, d);
-          team.each([&](int lane) {
+          tile.each([&](int lane) {
             put(ab, cd, lane,
                 -((t(scores[0], lane) + weight * precision(ac, lane)) * precision(bd, lane) +
                   (t(scores[1], lane) + weight * precision(ad, lane)) * precision(bc, lane) +

@@ -1,0 +1,255 @@
+// Pearson's sum has no fixed distribution after an unbinned fit: it lies between those of bins - 1 - k and
+// bins - 1 degrees of freedom. So the part of the residuals that a small change of the k free parameters
+// would absorb is taken out first (Dzhaparidze and Nikulin). What is left is a chi-square of bins - 1 - k.
+
+#include "inference/checks/goodness_of_fit.hpp"
+
+#include <algorithm>
+#include <numeric>
+#include <vector>
+
+#include "inference/checks/equal_bins.hpp"
+#include "inference/checks/expectation.hpp"
+
+namespace bellfit::inference {
+namespace {
+
+using Vector = std::vector<double>;
+
+constexpr double kLeastEventsPerBin = 5;
+constexpr double kLeastWeightedEventsPerBin = 20;  // since the bin's variance is an estimate too
+constexpr double kMostBins = 400;
+constexpr double kRelativeStep = 1e-5;
+
+double dot(std::span<const double> a, std::span<const double> b) {
+  return std::inner_product(a.begin(), a.end(), b.begin(), 0.0);
+}
+
+/// 2 n^(2/5) is the usual choice for one column. Two need more, or each is cut too seldom to show a second
+/// peak.
+double wanted_bins(const Expectation& expectation, const GroupView& events) {
+  const model::Layout& layout = expectation.layout();
+  const bool weighted = layout.weighting == Weighting::kWeights;
+  const double total = std::min(expectation.events_in(expectation.window()), expectation.weight());
+  if (!(total > 0)) return 0;
+  const double effective = weighted ? total * total / dot(events.weights, events.weights) : total;
+  const double best =
+      std::max(2 * layout.columns * std::pow(effective, 0.4), 2.0 * (layout.variable_count + 1));
+  return std::min(
+      {effective / (weighted ? kLeastWeightedEventsPerBin : kLeastEventsPerBin), best, kMostBins});
+}
+
+/// A change of a parameter that is small against what it takes to change the model.
+double small_step(const Expectation& fit, int index) {
+  const model::Parameter& parameter = fit.layout().parameters[index];
+  const double value = fit.parameters()[index];
+  switch (parameter.role) {
+    case model::Role::kLocation:
+    case model::Role::kWidth:
+      return std::max(kRelativeStep * fit.observed_width(parameter.component, parameter.column),
+                      1e-15 * std::abs(value));
+    case model::Role::kCorrelation:
+      return -std::copysign(kRelativeStep * (1 - std::abs(value)), value);
+    case model::Role::kSlope:
+      return kRelativeStep / (fit.extent()[parameter.column].hi - fit.extent()[parameter.column].lo);
+    default:
+      return kRelativeStep * std::abs(value);
+  }
+}
+
+/// Scales the free fractions so that all fractions add up to 1 again.
+void restore_fractions(const model::Layout& layout, Vector& parameters) {
+  double fixed = 0;
+  double free = 0;
+  const auto is_free = [&](int index) { return layout.parameters[index].variable != model::kNone; };
+  const auto components = std::span(layout.components).first(layout.component_count);
+  for (const auto& component : components)
+    (is_free(component.amplitude()) ? free : fixed) += parameters[component.amplitude()];
+  for (const auto& component : components) {
+    if (is_free(component.amplitude())) parameters[component.amplitude()] *= (1 - fixed) / free;
+  }
+}
+
+Expectation with_variable_moved(const Expectation& fit, int variable) {
+  const model::Layout& layout = fit.layout();
+  const double step = small_step(fit, layout.variables[variable].parameter);
+  Vector parameters(fit.parameters().begin(), fit.parameters().end());
+  for (int index = 0; index < layout.parameter_count; ++index) {
+    if (layout.parameters[index].variable == variable) parameters[index] += step;
+  }
+  if (!layout.extended) restore_fractions(layout, parameters);
+  return fit.with(parameters);
+}
+
+/// A variable on a bound cannot absorb anything, and neither can a meaningless one, which is NaN.
+bool can_move(const Expectation& fit, int variable) {
+  const Interval limits = fit.layout().limits[variable];
+  const double value = fit.parameters()[fit.layout().variables[variable].parameter];
+  return limits.lo < value && value < limits.hi;
+}
+
+/// The bins' residuals in units of their standard deviations, followed by those of the constraints.
+class Residuals {
+ public:
+  Residuals(const Expectation& fit, const GroupView& events, const EqualBins& bins)
+      : fit_(fit), boxes_(bins.boxes()), constraint_shifts_(events.constraint_shifts) {
+    for (int component = 0; component < fit.layout().component_count; ++component)
+      shares_.push_back(shares_of(fit, component));
+    expected_ = expected_under(fit);
+    count(events, bins);
+  }
+
+  Vector values() const {
+    Vector result = standardised([&](std::size_t bin) { return observed_[bin] - expected_[bin]; },
+                                 [&](const model::Constraint& constraint) {
+                                   return constraint.mean - fit_.parameters()[constraint.parameter];
+                                 });
+    for (std::size_t i = 0; i < constraint_shifts_.size(); ++i)
+      result[boxes_.size() + i] += constraint_shifts_[i];
+    return result;
+  }
+
+  /// Where they go when the parameters become those of `moved`.
+  Vector direction_to(const Expectation& moved) const {
+    const Vector expected = expected_under(moved);
+    return standardised([&](std::size_t bin) { return expected[bin] - expected_[bin]; },
+                        [&](const model::Constraint& constraint) {
+                          return moved.parameters()[constraint.parameter] -
+                                 fit_.parameters()[constraint.parameter];
+                        });
+  }
+
+  /// Where they go when the number of events changes.
+  Vector direction_of_total() const {
+    return standardised([&](std::size_t bin) { return kRelativeStep * expected_[bin]; },
+                        [](const model::Constraint&) { return 0.0; });
+  }
+
+ private:
+  Vector shares_of(const Expectation& expectation, int component) const {
+    Vector shares;
+    shares.reserve(boxes_.size());
+    for (const Box& box : boxes_) shares.push_back(expectation.share_in(box, component));
+    return shares;
+  }
+
+  Vector expected_under(const Expectation& other) const {
+    Vector expected(boxes_.size());
+    for (int index = 0; index < fit_.layout().component_count; ++index) {
+      const model::Component& component = fit_.layout().components[index];
+      const bool same_shape = std::ranges::equal(fit_.parameters().subspan(component.first, component.size),
+                                                 other.parameters().subspan(component.first, component.size));
+      const Vector shares = same_shape ? shares_[index] : shares_of(other, index);
+      for (std::size_t bin = 0; bin < expected.size(); ++bin)
+        expected[bin] += other.events_of(index) * shares[bin];
+    }
+    return expected;
+  }
+
+  void count(const GroupView& events, const EqualBins& bins) {
+    observed_.resize(boxes_.size());
+    Vector squares(boxes_.size());
+    double cubes = 0;
+    for (std::size_t event = 0; event < events.size(); ++event) {
+      const std::size_t bin = bins.bin_of(events, event);
+      const double weight = events.weight(event);
+      observed_[bin] += weight;
+      squares[bin] += weight * weight;
+      cubes += weight * weight * weight;
+    }
+    variances_ = expected_;
+    if (fit_.layout().weighting != Weighting::kWeights) return;
+    // A bin that fell short by chance has too small a sum of squares as well. This slope of the one on the
+    // other undoes that, and gives Pearson's variance for equal weights.
+    const double slope = std::abs(cubes) / std::reduce(squares.begin(), squares.end());
+    for (std::size_t bin = 0; bin < squares.size(); ++bin) {
+      variances_[bin] = std::max(squares[bin] + slope * (expected_[bin] - observed_[bin]), squares[bin] / 2);
+    }
+  }
+
+  template <class OfBin, class OfConstraint>
+  Vector standardised(const OfBin& of_bin, const OfConstraint& of_constraint) const {
+    Vector result;
+    result.reserve(boxes_.size() + fit_.layout().constraint_count);
+    for (std::size_t bin = 0; bin < boxes_.size(); ++bin)
+      result.push_back(of_bin(bin) / std::sqrt(variances_[bin]));
+    for (const auto& constraint :
+         std::span(fit_.layout().constraints).first(fit_.layout().constraint_count)) {
+      result.push_back(of_constraint(constraint) / constraint.deviation);
+    }
+    return result;
+  }
+
+  const Expectation& fit_;
+  const std::vector<Box>& boxes_;
+  Vector constraint_shifts_;
+  std::vector<Vector> shares_;  // [component][bin]
+  Vector expected_;
+  Vector observed_;
+  Vector variances_;
+};
+
+/// The span of some directions, by Gram-Schmidt.
+class Subspace {
+ public:
+  int rank() const { return basis_.size(); }
+
+  Vector without_it(Vector vector) const {
+    for (const Vector& unit : basis_) {
+      const double along = dot(vector, unit);
+      for (std::size_t row = 0; row < vector.size(); ++row) vector[row] -= along * unit[row];
+    }
+    return vector;
+  }
+
+  /// Ignores a direction that is nothing new, to the accuracy of a finite difference, or is mere rounding.
+  void add(const Vector& direction) {
+    Vector rest = without_it(direction);
+    const double length = std::sqrt(dot(rest, rest));
+    if (!(length > std::max(10 * kRelativeStep * std::sqrt(dot(direction, direction)), 1e-10))) return;
+    for (double& entry : rest) entry /= length;
+    basis_.push_back(std::move(rest));
+  }
+
+ private:
+  std::vector<Vector> basis_;
+};
+
+}  // namespace
+
+GoodnessOfFit goodness_of_fit(const model::Layout& layout, const GroupView& events,
+                              std::span<const double> parameters) {
+  if (layout.columns > kMostGoodnessColumns || events.size() == 0) return {};
+  const Expectation fit(layout, events, parameters);
+  const double wanted = wanted_bins(fit, events);
+  if (!(wanted >= 2)) return {};
+  const EqualBins bins(fit, events, static_cast<int>(wanted));
+  const Residuals residuals(fit, events, bins);
+
+  Subspace absorbed;
+  if (!layout.extended) absorbed.add(residuals.direction_of_total());
+  for (int variable = 0; variable < layout.variable_count; ++variable) {
+    if (can_move(fit, variable)) absorbed.add(residuals.direction_to(with_variable_moved(fit, variable)));
+  }
+  const Vector rest = absorbed.without_it(residuals.values());
+  const double chi2 = dot(rest, rest);
+  const int ndf = static_cast<int>(rest.size()) - absorbed.rank();
+  if (ndf < 1 || !std::isfinite(chi2)) return {};
+  return {chi2, static_cast<double>(ndf), chi_square_tail(chi2, ndf)};
+}
+
+// Two more degrees of freedom add one term of a Poisson series. Terms are kept as logarithms, since the first
+// may underflow where later ones do not.
+double chi_square_tail(double chi2, int ndf) {
+  const double half = chi2 / 2;
+  const bool odd = ndf % 2 == 1;
+  double tail = odd ? std::erfc(std::sqrt(half)) : 0;
+  double log_term = -half + (odd ? std::log(4 * half / math::kPi) / 2 : 0);
+  for (int reached = odd ? 3 : 2; reached <= ndf; reached += 2) {
+    tail += std::exp(log_term);
+    log_term += std::log(chi2 / reached);
+  }
+  return std::min(tail, 1.0);
+}
+
+}  // namespace bellfit::inference

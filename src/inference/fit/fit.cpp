@@ -1,0 +1,92 @@
+#include "inference/fit/fit.hpp"
+
+#include <numeric>
+
+#include "inference/fit/fit_table.hpp"
+#include "inference/run/downloaded_events.hpp"
+#include "inference/run/stage.hpp"
+
+namespace bellfit::inference {
+namespace {
+
+class GroupFits {
+ public:
+  GroupFits(Session& session, const Fitter& fitter, const FitOutputs& outputs)
+      : session_(session), fitter_(fitter), outputs_(outputs), table_(fitter) {}
+
+  FitSummary run() {
+    start_outputs();
+    WorkerPool& pool = session_.pool();
+    const Cost each = fitter_.cost_of_a_group(session_.events_per_group());
+    pool.expect(each.seconds * static_cast<double>(session_.group_count()), each.gpu_wait);
+    Pieces pieces({0, session_.group_count()}, pool.budget().pays_for(each));
+    timed_stage(session_.observer(), "fitting", [&] {
+      pool.run([&]() -> Task {
+        if (pieces.done()) return {};
+        return [this, groups = pieces.next()](engine::Backend& backend) { return compute(backend, groups); };
+      });
+    });
+    return tally_.finish(session_.observer());
+  }
+
+ private:
+  void start_outputs() const {
+    if (!fitter_.options().significance.empty() &&
+        fitter_.largest().layout->weighting == Weighting::kWeights) {
+      session_.observer().note("significance grows with the scale of --weights, and is no number of sigmas");
+    }
+    if (outputs_.rows != nullptr) outputs_.rows->start(session_.keyed(table_.names()));
+    if (outputs_.memberships == nullptr) return;
+    std::vector<std::string> names = fitter_.largest().labels;
+    for (std::string& name : names) name.insert(0, "p_");
+    outputs_.memberships->start(names);
+  }
+
+  device::Delivery compute(engine::Backend& backend, engine::Range groups) {
+    std::optional<DownloadedEvents> downloaded;
+    if (fitter_.options().gof && session_.began_on_gpu()) {
+      downloaded.emplace(backend, *session_.model().layout, session_.starts_of(groups));
+    }
+    const auto events_of = [&](std::int64_t row) {
+      return downloaded ? downloaded->group(row) : session_.events_of(groups.first + row);
+    };
+    const FitJob job{groups, session_.starts_of(groups), events_of, session_.pool().threads()};
+    Fits fits = fitter_.fit(backend, job);
+    Matrix memberships = outputs_.memberships != nullptr ? fitter_.memberships(backend, job, fits) : Matrix();
+    return [this, groups, fits = std::move(fits), memberships = std::move(memberships)] {
+      deliver(groups, fits, memberships);
+    };
+  }
+
+  void deliver(engine::Range groups, const Fits& fits, const Matrix& memberships) {
+    tally_.add(fits);
+    if (outputs_.rows != nullptr) {
+      std::vector<std::int64_t> numbers(groups.count);
+      std::iota(numbers.begin(), numbers.end(), groups.first);
+      std::vector<ColumnView> views = session_.key_views(numbers);
+      table_.append_views(fits, views);
+      outputs_.rows->write(fits.size(), views);
+    }
+    if (outputs_.memberships != nullptr) {
+      std::vector<ColumnView> views;
+      memberships.append_views(views);
+      outputs_.memberships->write(memberships.rows(), views);
+    }
+    if (outputs_.inspect) outputs_.inspect(groups.first, fits);
+    session_.observer().progress("fits", end_of(groups), session_.group_count());
+  }
+
+  Session& session_;
+  const Fitter& fitter_;
+  const FitOutputs& outputs_;
+  FitTable table_;
+  FitTally tally_;
+};
+
+}  // namespace
+
+FitSummary fit(Session& session, const Fitter& fitter, const FitOutputs& outputs) {
+  return GroupFits(session, fitter, outputs).run();
+}
+
+}  // namespace bellfit::inference

@@ -1,0 +1,104 @@
+#include "inference/fit/fit_table.hpp"
+
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include <algorithm>
+
+#include "bellfit/errors.hpp"
+
+namespace bellfit::inference {
+
+using engine::FitColumns;
+
+FitTable::FitTable(const Fitter& fitter) {
+  for (const std::string_view name : kStatusNames) status_names_.push_back(name);
+  const FitOptions& options = fitter.options();
+  add_figure("events", Fits::kEvents);
+  add("log_likelihood", FitColumns::kLogLikelihood);
+  add_parameters(fitter);
+  add_figure("aic", Fits::kAic);
+  add_figure("bic", Fits::kBic);
+  add("edm", FitColumns::kEdm);
+  add("iterations", FitColumns::kIterations);
+  if (fitter.largest().count) add_figure("components", Fits::kCount);
+  if (!options.significance.empty()) add("significance", fitter.places().significance);
+  if (options.gof) {
+    add_figure("chi2", Fits::kChi2);
+    add_figure("ndf", Fits::kNdf);
+    add_figure("p_value", Fits::kPValue);
+  }
+  if (options.covariances) add_covariances(fitter);
+}
+
+void FitTable::add(std::string name, int column) {
+  const bool is_taken = !name.starts_with("cov_") && std::ranges::count(names_, name) > 0;
+  if (is_taken) {
+    throw InputError(
+        fmt::format("the result would have two columns called '{}'. Rename an observed column with -c "
+                    "NAME=HEADER, or if it holds measurement errors, give it to --errors",
+                    name));
+  }
+  names_.push_back(std::move(name));
+  places_.push_back({&Fits::columns, column});
+}
+
+void FitTable::add_figure(std::string name, Fits::Figure figure) {
+  names_.push_back(std::move(name));
+  places_.push_back({&Fits::figures, figure});
+}
+
+void FitTable::add_parameters(const Fitter& fitter) {
+  const FitColumns places = fitter.places();
+  for (int p = 0; p < fitter.largest().layout->visible_count(); ++p) {
+    const std::string& name = fitter.largest().parameter_names[p];
+    add(name, FitColumns::kValues + p);
+    add(name + "_err", places.errors + p);
+    if (!fitter.options().intervals) continue;
+    add(name + "_lo", places.lower + p);
+    add(name + "_hi", places.upper + p);
+  }
+}
+
+void FitTable::add_covariances(const Fitter& fitter) {
+  const std::vector<std::string>& names = fitter.largest().parameter_names;
+  const std::vector<int> free = fitter.largest().free_parameters();
+  for (auto a = free.begin(); a != free.end(); ++a) {
+    for (auto b = a + 1; b != free.end(); ++b) {
+      add(fmt::format("cov_{}__{}", names[*a], names[*b]),
+          fitter.covariance_column(fitter.models().size() - 1, *a, *b));
+    }
+  }
+}
+
+void FitTable::append_views(const Fits& fits, std::vector<ColumnView>& views) const {
+  views.push_back({.texts = &status_names_, .index = fits.statuses});
+  for (const Place& place : places_) views.push_back({(fits.*place.matrix)[place.column]});
+}
+
+void FitTally::add(const Fits& fits) {
+  for (std::int64_t row = 0; row < fits.size(); ++row) summary_.add(fits.status(row));
+  if (narrow_ == 0 && !fits.narrow.empty()) first_narrow_ = fits.narrow.front();
+  narrow_ += std::ssize(fits.narrow);
+  fits_ += fits.size();
+}
+
+FitSummary FitTally::finish(const Observer& observer) const {
+  if (narrow_ > 0) {
+    observer.note(fmt::format(
+        "'{}' is over 100 times narrower than the data{}. If it only sits on a few close or rounded values, "
+        "give its sigma a lower --limit",
+        first_narrow_, fits_ > 1 ? fmt::format(" ({} of the fits have such a component)", narrow_) : ""));
+  }
+  std::vector<std::string> counts;
+  for (std::size_t status = 0; status < kStatusNames.size(); ++status) {
+    if (summary_.counts[status] > 0)
+      counts.push_back(fmt::format("{} {}", summary_.counts[status], kStatusNames[status]));
+  }
+  observer.note(fits_ == 0
+                    ? "there is no group to fit"
+                    : fmt::format("{} {}: {}", fits_, fits_ == 1 ? "fit" : "fits", fmt::join(counts, ", ")));
+  return summary_;
+}
+
+}  // namespace bellfit::inference

@@ -1,0 +1,47 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "inference/fit/fitter.hpp"
+
+namespace bellfit::inference {
+
+/// The columns of a fit's row, from `status` on.
+class FitTable {
+ public:
+  explicit FitTable(const Fitter& fitter);
+
+  const std::vector<std::string>& names() const { return names_; }
+  void append_views(const Fits& fits, std::vector<ColumnView>& views) const;
+
+ private:
+  struct Place {
+    Matrix Fits::*matrix;
+    int column;
+  };
+
+  void add(std::string name, int column);
+  void add_figure(std::string name, Fits::Figure figure);
+  void add_parameters(const Fitter& fitter);
+  void add_covariances(const Fitter& fitter);
+
+  TextColumn status_names_;
+  std::vector<std::string> names_{"status"};
+  std::vector<Place> places_;  ///< of the columns after `status`
+};
+
+/// Counts the statuses, and gives the notes on them.
+class FitTally {
+ public:
+  void add(const Fits& fits);
+  FitSummary finish(const Observer& observer) const;
+
+ private:
+  FitSummary summary_;
+  std::int64_t fits_ = 0;
+  std::int64_t narrow_ = 0;
+  std::string first_narrow_;
+};
+
+}  // namespace bellfit::inference

@@ -1,0 +1,233 @@
+#include "inference/fit/fitter.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <exception>
+#include <numeric>
+
+#include "inference/fit/fit_plan.hpp"
+
+namespace bellfit::inference {
+namespace {
+
+using engine::FitColumns;
+
+Status status_in(const Matrix& columns, std::int64_t row) {
+  return static_cast<Status>(static_cast<int>(columns[FitColumns::kStatus][row]));
+}
+
+/// Akaike's criterion with a penalty of 2, and Bayes's with the logarithm of the number of events.
+double criterion(double log_likelihood, double free_parameters, double penalty) {
+  return free_parameters * penalty - 2 * log_likelihood;
+}
+
+double free_count(const model::Model& model) { return static_cast<double>(model.free_parameters().size()); }
+
+bool wins_any(const Fits& fits, std::size_t model) {
+  return std::ranges::find(fits.winners, model) != fits.winners.end();
+}
+
+}  // namespace
+
+Fitter::Fitter(std::vector<model::Model> models, FitOptions options)
+    : models_(std::move(models)), options_(std::move(options)), plans_(fit_plans(models_, options_)) {
+  const std::vector<std::string>& all = largest().parameter_names;
+  for (const model::Model& model : models_) {
+    std::vector<int>& places = place_in_largest_.emplace_back();
+    for (const std::string& name : model.parameter_names) {
+      places.push_back(static_cast<int>(std::ranges::find(all, name) - all.begin()));
+    }
+  }
+}
+
+Cost Fitter::cost_of_a_group(double events) const {
+  Cost cost{.cells = static_cast<double>(places().count + Fits::kFigures), .fits = 1};
+  for (std::size_t model = 0; model < models_.size(); ++model) {
+    cost.seconds += seconds_to_fit(*models_[model].layout, plans_[model], events);
+    cost.gpu_wait += gpu_wait_to_fit(*models_[model].layout);
+  }
+  return cost;
+}
+
+Fits Fitter::fit(engine::Backend& backend, const FitJob& job) const {
+  const model::Layout& layout = *largest().layout;
+  const bool has_counts = layout.weighting == Weighting::kCounts;
+  std::vector<engine::GroupInfo> infos;
+  if (has_counts || layout.component_count > 1) infos = backend.describe(job.groups);
+  std::vector<double> sizes(job.groups.count);
+  for (std::size_t row = 0; row < sizes.size(); ++row) {
+    sizes[row] = has_counts ? infos[row].weight : static_cast<double>(job.starts[row + 1] - job.starts[row]);
+  }
+
+  Fits fits;
+  fits.winners.assign(sizes.size(), 0);
+  if (models_.size() == 1) {
+    fits.columns = fit_one(backend, 0, plans_[0], job.groups);
+  } else {
+    choose_models(backend, job.groups, sizes, fits);
+  }
+  fits.statuses.assign(fits.columns[FitColumns::kStatus].begin(), fits.columns[FitColumns::kStatus].end());
+  add_figures(job, sizes, fits);
+  if (options_.gof) add_goodness(job, fits);
+  if (layout.component_count > 1) find_narrow_components(infos, fits);
+  return fits;
+}
+
+Matrix Fitter::fit_one(engine::Backend& backend, std::size_t model, const engine::FitPlan& plan,
+                       engine::Range groups) const {
+  Matrix columns(FitColumns(*models_[model].layout, plan).count, groups.count);
+  backend.fit(models_[model].layout, plan, groups, columns.data());
+  return columns;
+}
+
+/// A group with no maximum under any model keeps the smallest.
+void Fitter::choose_models(engine::Backend& backend, engine::Range groups, std::span<const double> sizes,
+                           Fits& fits) const {
+  // Intervals cost far more than a fit, and most on a model that is too large, so only winners get them.
+  std::vector<Matrix> tried;
+  std::vector<double> lowest(sizes.size(), math::kInfinity);
+  for (std::size_t model = 0; model < models_.size(); ++model) {
+    engine::FitPlan plan = plans_[model];
+    plan.interval_drop = 0;
+    const Matrix& own = tried.emplace_back(fit_one(backend, model, plan, groups));
+    const double free = free_count(models_[model]);
+    for (std::int64_t row = 0; row < groups.count; ++row) {
+      const double bic = criterion(own[FitColumns::kLogLikelihood][row], free, std::log(sizes[row]));
+      if (!is_maximum(status_in(own, row)) || !(bic < lowest[row])) continue;
+      lowest[row] = bic;
+      fits.winners[row] = model;
+    }
+  }
+  fits.columns = Matrix::unknown(places().count, groups.count);
+  for (std::size_t model = 0; model < models_.size(); ++model) {
+    if (!wins_any(fits, model)) continue;
+    if (options_.intervals) tried[model] = fit_one(backend, model, plans_[model], groups);
+    copy_winners(model, tried[model], fits);
+  }
+}
+
+void Fitter::copy_winners(std::size_t model, const Matrix& own, Fits& fits) const {
+  const auto copy = [&](int from, int to) {
+    for (std::int64_t row = 0; row < fits.size(); ++row) {
+      if (fits.winners[row] == model) fits.columns[to][row] = own[from][row];
+    }
+  };
+  const model::Layout& layout = *models_[model].layout;
+  const FitColumns from = places_of(model);
+  const FitColumns to = places();
+  for (int column = 0; column < FitColumns::kValues; ++column) copy(column, column);
+  // The values, the errors and the intervals' ends are blocks of one size.
+  for (int column = 0; FitColumns::kValues + column < from.significance; ++column) {
+    const int block = column / layout.parameter_count;
+    const int place = place_in_largest_[model][column % layout.parameter_count];
+    copy(FitColumns::kValues + column,
+         FitColumns::kValues + block * largest().layout->parameter_count + place);
+  }
+  if (plans_[model].significance_of != model::kNone) copy(from.significance, to.significance);
+  for (int b = 0; b < layout.variable_count && options_.covariances; ++b) {
+    for (int a = 0; a < b; ++a) {
+      const int column =
+          covariance_column(model, layout.variables[a].parameter, layout.variables[b].parameter);
+      if (column != model::kNone)
+        copy(from.covariances + math::pair_index(a, b, layout.variable_count), column);
+    }
+  }
+}
+
+int Fitter::covariance_column(std::size_t model, int a, int b) const {
+  const model::Layout& layout = *largest().layout;
+  const int first = layout.parameters[place_in_largest_[model][a]].variable;
+  const int second = layout.parameters[place_in_largest_[model][b]].variable;
+  if (!options_.covariances || first == model::kNone || second == model::kNone || first == second)
+    return model::kNone;
+  return places().covariances + math::pair_index(first, second, layout.variable_count);
+}
+
+void Fitter::add_figures(const FitJob& job, std::span<const double> sizes, Fits& fits) const {
+  std::vector<double> free(models_.size());
+  std::ranges::transform(models_, free.begin(), free_count);
+  Matrix& figures = fits.figures = Matrix::unknown(Fits::kFigures, fits.size());
+  for (std::int64_t row = 0; row < fits.size(); ++row) {
+    const std::size_t winner = fits.winners[row];
+    figures[Fits::kEvents][row] = static_cast<double>(job.starts[row + 1] - job.starts[row]);
+    figures[Fits::kCount][row] = models_[winner].count.value_or(0);
+    if (!is_maximum(fits.status(row)) || largest().layout->weighting == Weighting::kWeights) continue;
+    const double log_likelihood = fits.columns[FitColumns::kLogLikelihood][row];
+    figures[Fits::kAic][row] = criterion(log_likelihood, free[winner], 2);
+    figures[Fits::kBic][row] = criterion(log_likelihood, free[winner], std::log(sizes[row]));
+  }
+}
+
+void Fitter::add_goodness(const FitJob& job, Fits& fits) const {
+  std::exception_ptr failure;  // none may leave an OpenMP region
+#pragma omp parallel for schedule(dynamic) num_threads(job.threads)
+  for (std::int64_t row = 0; row < fits.size(); ++row) {
+    if (!is_maximum(fits.status(row))) continue;
+    try {
+      const GoodnessOfFit goodness = goodness_of_fit(*models_[fits.winners[row]].layout, job.events_of(row),
+                                                     block_of(fits, row, FitColumns::kValues));
+      fits.figures[Fits::kChi2][row] = goodness.chi2;
+      fits.figures[Fits::kNdf][row] = goodness.ndf;
+      fits.figures[Fits::kPValue][row] = goodness.p_value;
+    } catch (...) {
+#pragma omp critical
+      failure = std::current_exception();
+    }
+  }
+  if (failure) std::rethrow_exception(failure);
+}
+
+void Fitter::find_narrow_components(std::span<const engine::GroupInfo> groups, Fits& fits) const {
+  constexpr double kNarrower = 100;
+  const model::Layout& layout = *largest().layout;
+  for (std::int64_t row = 0; row < fits.size(); ++row) {
+    for (int p = 0; p < layout.parameter_count && is_maximum(fits.status(row)); ++p) {
+      const model::Parameter& parameter = layout.parameters[p];
+      if (parameter.role != model::Role::kWidth || parameter.variable == model::kNone) continue;
+      if (!(kNarrower * fits.columns[FitColumns::kValues + p][row] <= groups[row].spread[parameter.column]))
+        continue;
+      fits.narrow.push_back(largest().labels[parameter.component]);
+      break;
+    }
+  }
+}
+
+std::vector<double> Fitter::block_of(const Fits& fits, std::int64_t row, int first_column) const {
+  const std::vector<int>& places = place_in_largest_[fits.winners[row]];
+  std::vector<double> block(places.size());
+  for (std::size_t p = 0; p < block.size(); ++p) block[p] = fits.columns[first_column + places[p]][row];
+  return block;
+}
+
+Matrix Fitter::memberships(engine::Backend& backend, const FitJob& job, const Fits& fits) const {
+  const std::int64_t events = job.starts.back() - job.starts.front();
+  std::vector<std::int64_t> groups(fits.size());
+  std::iota(groups.begin(), groups.end(), job.groups.first);
+  Matrix all = Matrix::unknown(largest().layout->component_count, events);
+  for (std::size_t model = 0; model < models_.size(); ++model) {
+    if (!wins_any(fits, model)) continue;
+    const model::Layout& layout = *models_[model].layout;
+    engine::Sets sets;
+    sets.sets = {0, fits.size()};
+    sets.groups = job.groups;
+    sets.group_of_set = groups.data();
+    for (int p = 0; p < layout.visible_count(); ++p) {
+      sets.sources.emplace_back().column =
+          fits.columns[FitColumns::kValues + place_in_largest_[model][p]].data();
+    }
+    Matrix own(layout.component_count, events);
+    backend.memberships(models_[model].layout, sets, own.data());
+    for (int k = 0; k < layout.component_count; ++k) {
+      const int place =
+          largest().layout->parameters[place_in_largest_[model][layout.components[k].first]].component;
+      for (std::int64_t row = 0; row < fits.size(); ++row) {
+        if (fits.winners[row] != model) continue;
+        const std::int64_t first = job.starts[row] - job.starts.front();
+        std::copy_n(own[k].data() + first, job.starts[row + 1] - job.starts[row], all[place].data() + first);
+      }
+    }
+  }
+  return all;
+}
+
+}  // namespace bellfit::inference

@@ -1,0 +1,80 @@
+#pragma once
+
+#include <functional>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "bellfit/fit_summary.hpp"
+#include "bellfit/options.hpp"
+#include "engine/backend.hpp"
+#include "inference/checks/goodness_of_fit.hpp"
+#include "inference/run/matrix.hpp"
+#include "inference/run/work.hpp"
+#include "model/model.hpp"
+
+namespace bellfit::inference {
+
+/// The fits of consecutive groups.
+struct Fits {
+  /// The columns of `figures`.
+  enum Figure { kEvents, kAic, kBic, kCount, kChi2, kNdf, kPValue, kFigures };
+
+  Matrix columns;  ///< the engine's FitColumns for the largest model; what a winner lacks is NaN
+  Matrix figures;
+  std::vector<std::int64_t> statuses;
+  std::vector<std::size_t> winners;  ///< the model that each group keeps
+  std::vector<std::string> narrow;   ///< a label for each fit with a component far narrower than its data
+
+  std::int64_t size() const { return columns.rows(); }
+  Status status(std::int64_t row) const { return static_cast<Status>(statuses[row]); }
+};
+
+/// The groups that a Fitter is to fit, among those that a back end holds.
+struct FitJob {
+  engine::Range groups;
+  std::span<const std::int64_t> starts;  ///< of those groups, and the end of the last
+  /// The events of the job's nth group, for goodness of fit. Called from several threads.
+  std::function<GroupView(std::int64_t row)> events_of;
+  int threads = 1;
+};
+
+/// What `fit` and `toys` do with a chunk of groups: fit each model, keep the best, and work out the figures.
+class Fitter {
+ public:
+  /// Throws InputError if the options do not suit the models.
+  Fitter(std::vector<model::Model> models, FitOptions options);
+
+  const std::vector<model::Model>& models() const { return models_; }
+  const model::Model& largest() const { return models_.back(); }
+  const FitOptions& options() const { return options_; }
+  /// Of Fits::columns.
+  engine::FitColumns places() const { return places_of(models_.size() - 1); }
+  Cost cost_of_a_group(double events) const;
+
+  Fits fit(engine::Backend& backend, const FitJob& job) const;
+  /// A block of Fits::columns, such as the values or the errors, for each parameter of that row's own model.
+  std::vector<double> block_of(const Fits& fits, std::int64_t row, int first_column) const;
+  /// The column of the covariance of two parameters of a model, or kNone.
+  int covariance_column(std::size_t model, int a, int b) const;
+  /// [component of the largest model][event]
+  Matrix memberships(engine::Backend& backend, const FitJob& job, const Fits& fits) const;
+
+ private:
+  engine::FitColumns places_of(std::size_t model) const { return {*models_[model].layout, plans_[model]}; }
+  Matrix fit_one(engine::Backend& backend, std::size_t model, const engine::FitPlan& plan,
+                 engine::Range groups) const;
+  void choose_models(engine::Backend& backend, engine::Range groups, std::span<const double> sizes,
+                     Fits& fits) const;
+  void copy_winners(std::size_t model, const Matrix& own, Fits& fits) const;
+  void add_figures(const FitJob& job, std::span<const double> sizes, Fits& fits) const;
+  void add_goodness(const FitJob& job, Fits& fits) const;
+  void find_narrow_components(std::span<const engine::GroupInfo> groups, Fits& fits) const;
+
+  std::vector<model::Model> models_;
+  FitOptions options_;
+  std::vector<engine::FitPlan> plans_;
+  std::vector<std::vector<int>> place_in_largest_;  ///< [model][parameter]
+};
+
+}  // namespace bellfit::inference

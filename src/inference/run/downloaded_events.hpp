@@ -1,0 +1,48 @@
+#pragma once
+
+#include <utility>
+
+#include "engine/backend.hpp"
+#include "inference/run/group_view.hpp"
+#include "inference/run/matrix.hpp"
+
+namespace bellfit::inference {
+
+/// A copy in host memory of consecutive groups that only a back end holds.
+class DownloadedEvents {
+ public:
+  /// `starts` are those of the groups and the end of the last, and must outlive this.
+  DownloadedEvents(engine::Backend& backend, const model::Layout& layout,
+                   std::span<const std::int64_t> starts)
+      : columns_(layout.columns),
+        has_weights_(layout.weighting != Weighting::kNone),
+        starts_(starts),
+        events_(engine::downloaded_columns(columns_, layout.errors, has_weights_),
+                starts.back() - starts.front()) {
+    backend.download({starts.front(), events_.rows()}, events_.data());
+  }
+
+  GroupView group(std::int64_t number) const {
+    const auto rows_of = [&](std::int64_t column) {
+      return events_[column].subspan(starts_[number] - starts_.front(),
+                                     starts_[number + 1] - starts_[number]);
+    };
+    const std::int64_t end = events_.columns() - (has_weights_ ? 1 : 0);
+    GroupView view;
+    for (int column = 0; column < end; ++column) {
+      (column < columns_ ? view.values : view.covariances).push_back(rows_of(column));
+    }
+    if (has_weights_) view.weights = rows_of(end);
+    return view;
+  }
+  /// The columns of Backend::download.
+  Matrix take() && { return std::move(events_); }
+
+ private:
+  int columns_;
+  bool has_weights_;
+  std::span<const std::int64_t> starts_;
+  Matrix events_;
+};
+
+}  // namespace bellfit::inference

@@ -1,0 +1,75 @@
+#include "inference/run/event_spans.hpp"
+
+#include <fmt/format.h>
+
+#include "bellfit/errors.hpp"
+#include "device/gpu_runtime.hpp"
+
+namespace bellfit::inference {
+namespace {
+
+template <class From, class Convert>
+auto with_columns_converted(const EventTable<From>& events, const Convert& convert) {
+  using To = decltype(convert(events.weights));
+  const auto convert_all = [&](const std::vector<From>& columns) {
+    std::vector<To> converted(columns.size());
+    std::ranges::transform(columns, converted.begin(), convert);
+    return converted;
+  };
+  return EventTable<To>{events.names,
+                        convert_all(events.values),
+                        events.window,
+                        convert_all(events.errors),
+                        convert_all(events.correlations),
+                        events.weighting,
+                        convert(events.weights),
+                        events.group_starts,
+                        events.key_names,
+                        events.keys};
+}
+
+}  // namespace
+
+std::vector<NamedColumn> columns_of(const EventSpans& events) {
+  std::vector<NamedColumn> columns;
+  for (std::size_t i = 0; i < events.values.size(); ++i) {
+    columns.push_back(
+        {events.names[i], events.values[i], events.window.empty() ? Interval{} : events.window[i]});
+  }
+  for (const auto& column : events.errors) columns.push_back({"an error column", column, {.lo = 0}});
+  for (const auto& column : events.correlations) columns.push_back({"a correlation column", column, {-1, 1}});
+  if (events.weighting == Weighting::kCounts) columns.push_back({"the counts", events.weights, {.lo = 0}});
+  if (events.weighting == Weighting::kWeights) columns.push_back({"the weights", events.weights, {}});
+  return columns;
+}
+
+EventSpans spans_of(const Events& events) {
+  return {
+      with_columns_converted(events, [](const Column& column) { return std::span<const double>(column); }),
+      Device::cpu()};
+}
+
+Events copy_of(const EventSpans& events) {
+  return with_columns_converted(events, [](std::span<const double> column) { return Column(column); });
+}
+
+Events outline_of(const EventSpans& events) {
+  return with_columns_converted(events, [](std::span<const double>) { return Column(); });
+}
+
+void await_on_gpu(Device gpu, std::span<const NamedColumn> columns) {
+  const DeviceGuard guard(gpu);
+  for (const NamedColumn& column : columns) {
+    if (column.numbers.empty()) continue;
+    for (const double* end : {column.numbers.data(), column.numbers.data() + column.numbers.size() - 1}) {
+      const std::optional<int> owner = device::runtime().owner_of(end);
+      if (owner == gpu.index()) continue;
+      throw InputError(fmt::format("{} was said to be on {}, but {} in {}; correct `location` or the span",
+                                   column.name, gpu.name(), end == column.numbers.data() ? "is" : "ends",
+                                   owner ? "the memory of " + Device::cuda(*owner).name() : "host memory"));
+    }
+  }
+  device::runtime().finish();
+}
+
+}  // namespace bellfit::inference

@@ -1,0 +1,134 @@
+#include "inference/run/session.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "inference/run/check_events.hpp"
+#include "inference/run/event_spans.hpp"
+#include "model/catalogue.hpp"
+
+namespace bellfit::inference {
+namespace {
+
+template <class Numbers>
+std::vector<const double*> pointers_to(const std::vector<Numbers>& columns) {
+  std::vector<const double*> pointers(columns.size());
+  std::ranges::transform(columns, pointers.begin(), [](const Numbers& column) { return column.data(); });
+  return pointers;
+}
+
+template <class Numbers>
+void point_at(const EventTable<Numbers>& events, engine::EventViews& views) {
+  views.values = pointers_to(events.values);
+  views.errors = pointers_to(events.errors);
+  views.correlations = pointers_to(events.correlations);
+  views.weights = events.weighting == Weighting::kNone ? nullptr : events.weights.data();
+}
+
+void truncate(Events& events, std::size_t size) {
+  for (std::vector<Column>* kind : {&events.values, &events.errors, &events.correlations}) {
+    for (Column& column : *kind) column.resize(size);
+  }
+  if (events.weighting != Weighting::kNone) events.weights.resize(size);
+}
+
+}  // namespace
+
+Session::Session(Events events, const ModelOptions& options, WorkerPool pool, HostEvents host_events)
+    : events_(std::move(events)),
+      models_(model::make_models(options, {events_.names, events_.window, !events_.errors.empty(),
+                                           !events_.correlations.empty(), events_.weighting})),
+      pool_(std::move(pool)) {
+  if (events_.group_starts.empty()) events_.group_starts = {0, std::ssize(events_.values.front())};
+  const model::Layout& layout = *model().layout;
+  pool_.hold(static_cast<double>(events_.group_starts.back()) * sizeof(double) *
+             engine::downloaded_columns(layout.columns, layout.errors, layout.weighting != Weighting::kNone));
+  pool_.prepare_with([this, host_events](engine::Backend& backend) { load(backend, host_events); });
+  note_open_ends();
+}
+
+Session::Session(const EventSpans& events, const ModelOptions& options, WorkerPool pool)
+    : Session(outline_of(events), options, std::move(pool), HostEvents::kKeep) {
+  began_on_gpu_ = true;
+  events_.group_starts.back() = std::ssize(events.values.front());
+  pool_.prepare_with([](engine::Backend&) {});
+  pool_.expect(0);
+  pool_.run_here([&](engine::Backend& backend) {
+    check_values(events, [&](std::span<const double> column, Interval range) {
+      return backend.find_outlier(column, range);
+    });
+    engine::EventViews views;
+    point_at(events, views);
+    views.group_starts = events_.group_starts;
+    backend.load(std::move(views));
+  });
+}
+
+void Session::load(engine::Backend& backend, HostEvents host_events) {
+  engine::EventViews views;
+  point_at(events_, views);
+  views.group_starts = events_.group_starts;
+  // The CPU's back end makes its own copy, and two whole copies might not fit.
+  if (host_events == HostEvents::kRelease && !pool_.is_on_gpu() && pool_.workers() == 1) {
+    views.shrink = [this](engine::EventViews& current, std::int64_t needed) {
+      truncate(events_, needed);
+      point_at(events_, current);
+    };
+  }
+  backend.load(std::move(views));
+}
+
+void Session::note_open_ends() const {
+  if (const auto label = open_ended_component(model())) {
+    observer().note(fmt::format(
+        "'{}' ends at the outermost events where the window is open; --window NAME=LO:HI sets its range",
+        *label));
+  }
+}
+
+double Session::events_per_group() const {
+  return static_cast<double>(events_.group_starts.back()) /
+         static_cast<double>(std::max<std::int64_t>(group_count(), 1));
+}
+
+GroupView Session::events_of(std::int64_t group) const {
+  const auto rows_of = [&](const Column& column) {
+    return std::span(column.data() + events_.group_starts[group],
+                     column.data() + events_.group_starts[group + 1]);
+  };
+  GroupView view;
+  for (const Column& column : events_.values) view.values.push_back(rows_of(column));
+  for (const Column& column : events_.errors) view.errors.push_back(rows_of(column));
+  for (const Column& column : events_.correlations) view.correlations.push_back(rows_of(column));
+  if (events_.weighting != Weighting::kNone) view.weights = rows_of(events_.weights);
+  return view;
+}
+
+std::vector<ColumnView> Session::key_views(std::span<const std::int64_t> groups) const {
+  std::vector<ColumnView> views(events_.keys.size());
+  for (std::size_t key = 0; key < views.size(); ++key)
+    views[key] = {.texts = &events_.keys[key], .index = groups};
+  return views;
+}
+
+std::vector<std::string> Session::keyed(std::span<const std::string> names) const {
+  std::vector<std::string> all = events_.key_names;
+  for (const std::string& key : all) {
+    if (std::ranges::count(names, key) == 0) continue;
+    observer().note(fmt::format("the result has two columns called '{}'; the first is the key", key));
+  }
+  all.insert(all.end(), names.begin(), names.end());
+  return all;
+}
+
+std::optional<std::string> open_ended_component(const model::Model& model) {
+  const model::Layout& layout = *model.layout;
+  if (model::has_closed_window(layout)) return std::nullopt;
+  for (int k = 0; k < layout.component_count; ++k) {
+    if (!model::shape_catalogue()[layout.components[k].shape].is_peak) return model.labels[k];
+  }
+  return std::nullopt;
+}
+
+}  // namespace bellfit::inference

@@ -1,0 +1,69 @@
+#include "inference/run/work.hpp"
+
+#include <algorithm>
+
+#include "covariance/closed_form.hpp"
+#include "model/mixture.hpp"
+
+namespace bellfit::inference {
+namespace {
+
+constexpr double kSecondsPerComponent = 2e-8;  // of a set, whatever its events
+constexpr double kSecondsPerPair = 1e-9;       // of an event and a component
+
+}  // namespace
+
+double seconds_to_score(const model::Layout& layout, double events, int order) {
+  const double size = std::max(1.0, layout.columns * layout.columns / 4.0);
+  const double normaliser = layout.window.count == 0 ? 1 : layout.window.count == 1 ? 3 : 50;
+  const double per_event = layout.errors ? 5 * normaliser : 1;
+  const double pairs = model::needs_only_moments(layout) ? 0 : events * per_event;
+  const double derivatives = order == 0   ? 1
+                             : order == 1 ? 3
+                                          : 3 * std::max(1.0, layout.parameter_count / 8.0);
+  return layout.component_count * size * derivatives *
+         (normaliser * kSecondsPerComponent + pairs * kSecondsPerPair);
+}
+
+double seconds_to_fit(const model::Layout& layout, const engine::FitPlan& plan, double events) {
+  constexpr double kPassesPerStart = 12;
+  constexpr double kPassesPerInterval = 20;
+  const double starts = plan.starts > 0 ? plan.starts : 4 * layout.component_count - 3;
+  const double search =
+      model::needs_only_moments(layout) && layout.window.count == 0 ? 1 : starts * kPassesPerStart;
+  const double intervals = plan.interval_drop > 0 ? layout.variable_count * kPassesPerInterval : 0;
+  return (search + intervals) * seconds_to_score(layout, events, 2);
+}
+
+double seconds_to_draw(const model::Layout& layout, double events) { return 2e-8 * layout.columns * events; }
+
+/// A warp takes a fit's steps, each of which factorises its Hessian. An H100 needs 0.2 s for one fit of 59
+/// variables with the default starts, and 1.5 s for 179.
+double gpu_wait_to_fit(const model::Layout& layout) {
+  const double variables = layout.variable_count;
+  return optimise::has_closed_form(layout) ? 0 : 6e-5 * variables * variables;
+}
+
+/// The machine's own cores are left out of it, so that the choice, and with it the output's last digits, does
+/// not depend on the threads.
+bool is_worth_a_gpu(double seconds, double gpu_wait, double double_rate) {
+  constexpr double kSecondsToStartGpu = 0.3;
+  constexpr double kTypicalCores = 8;
+  constexpr double kCoresOfReferenceGpu = 700;  // by the `fits` benchmark; it is worth more on long sums
+  const double on_gpu = seconds / kCoresOfReferenceGpu * kReferenceGpuRate / double_rate;
+  return seconds / kTypicalCores > kSecondsToStartGpu + gpu_wait + on_gpu;
+}
+
+std::int64_t Cost::pays_for(const Cost& item) const {
+  // A part that costs nothing gives infinity, which the minimum passes over.
+  const double most =
+      std::min({seconds / item.seconds, cells / item.cells, drawn / item.drawn, fits / item.fits, 0x1p27});
+  return std::max<std::int64_t>(static_cast<std::int64_t>(most), 1);
+}
+
+Cost chunk_budget(bool on_gpu) {
+  if (on_gpu) return {.seconds = 2000, .cells = 0x1p24, .drawn = 0x1p28, .fits = 0x1p17};
+  return {.seconds = 2, .cells = 0x1p20, .drawn = 0x1p22, .fits = 0x1p15};
+}
+
+}  // namespace bellfit::inference

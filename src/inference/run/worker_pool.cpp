@@ -1,0 +1,145 @@
+#include "inference/run/worker_pool.hpp"
+
+#include <fmt/ranges.h>
+
+#include <mutex>
+
+#include "bellfit/errors.hpp"
+#include "device/cpu_threads.hpp"
+#include "device/gpu_runtime.hpp"
+#include "inference/run/device_choice.hpp"
+#include "inference/run/stage.hpp"
+#include "remote/remote_backend.hpp"
+
+namespace bellfit::inference {
+namespace {
+
+Observer one_call_at_a_time(const Observer& observer) {
+  const auto mutex = std::make_shared<std::mutex>();
+  const auto locked = [&](const auto& callback) {
+    return [mutex, callback](auto... arguments) {
+      const std::lock_guard lock(*mutex);
+      callback(arguments...);
+    };
+  };
+  return {locked(observer.note), locked(observer.detail), locked(observer.progress),
+          locked(observer.checkpoint)};
+}
+
+int thread_count(int asked) {
+  constexpr int kMostThreads = 4096;
+  if (asked < 0 || asked > kMostThreads) {
+    throw InputError(fmt::format("--threads {}: expected 1 to {}", asked, kMostThreads));
+  }
+  return asked > 0 ? asked : device::default_threads();
+}
+
+void note_slow_start(Device gpu, const Observer& observer) {
+  const device::GpuFacts facts = device::runtime().describe(gpu.index());
+  if (facts.kernels != device::Kernels::kReady)
+    observer.note(fmt::format("{}: {}", gpu.name(), device::advice_on_kernels(facts)));
+}
+
+}  // namespace
+
+WorkerPool::WorkerPool(const RunOptions& options)
+    : observer_(one_call_at_a_time(options.observer)),
+      threads_(thread_count(options.threads)),
+      asked_(options) {
+  if (options.device.empty()) {
+    devices_ = {current_device()};
+  } else if (options.device != "auto") {
+    devices_ = parse_devices(options.device);
+  }
+}
+
+WorkerPool::~WorkerPool() {
+  for (std::size_t worker = 0; worker < backends_.size(); ++worker) {
+    if (!backends_[worker]) continue;
+    try {
+      const DeviceGuard guard(devices_[worker]);
+      backends_[worker].reset();
+    } catch (const DeviceError&) {
+      // The GPU has failed, and its memory is lost anyway.
+      [[maybe_unused]] const engine::Backend* abandoned = backends_[worker].release();
+    }
+  }
+}
+
+std::vector<std::jthread> WorkerPool::start_gpus() const {
+  std::vector<std::jthread> threads;
+  for (const Device device : devices_) {
+    if (!device.is_cuda() || asked_.cluster != nullptr) continue;
+    threads.emplace_back([device] {
+      try {
+        const DeviceGuard guard(device);
+      } catch (const DeviceError&) {  // NOLINT(bugprone-empty-catch): its worker will meet the same, and
+                                      // report it.
+      }
+    });
+  }
+  return threads;
+}
+
+void WorkerPool::expect(double seconds, double gpu_wait) {
+  seconds_ = seconds;
+  if (!backends_.empty()) return;
+  if (devices_.empty()) devices_ = choose_devices({seconds, gpu_wait, resident_bytes_}, observer_);
+  if (asked_.cluster != nullptr) join_cluster();
+  for (const Device gpu : devices_) {
+    if (gpu.is_cuda()) note_slow_start(gpu, observer_);
+  }
+  backends_.resize(devices_.size());
+  std::vector<std::string> names(devices_.size());
+  std::ranges::transform(devices_, names.begin(), &Device::name);
+  for (std::size_t rank = 1; rank < names.size() && asked_.cluster != nullptr; ++rank) {
+    names[rank] = fmt::format("rank {}", rank);
+  }
+  observer_.detail(fmt::format("device: {}; CPU threads: {}", fmt::join(names, ","), threads_));
+}
+
+/// Every rank uses the kind of device that a single process would, since that decides the last digits.
+void WorkerPool::join_cluster() {
+  if (asked_.device.empty() || asked_.device == "auto") asked_.device = is_on_gpu() ? "cuda" : "cpu";
+  devices_.assign(asked_.cluster->size(), Device::cpu());
+  devices_.front() = remote::device_of_rank(*asked_.cluster, asked_.device);
+}
+
+Cost WorkerPool::budget() const {
+  Cost budget = chunk_budget(is_on_gpu());
+  // Several workers each get a few chunks, unless those would be too small to pay for handing them out.
+  if (workers() > 1) {
+    const double share = seconds_ / static_cast<double>(4 * workers());
+    budget.seconds = std::clamp(share, budget.seconds / 2000, budget.seconds);
+  }
+  return budget;
+}
+
+engine::Backend& WorkerPool::backend_of(std::size_t worker) {
+  if (backends_[worker]) return *backends_[worker];
+  const int rank = asked_.cluster != nullptr ? static_cast<int>(worker) : 0;
+  timed_stage(
+      observer_, "starting " + (rank > 0 ? fmt::format("rank {}", rank) : devices_[worker].name()), [&] {
+        auto backend = rank > 0 ? remote::make_backend(*asked_.cluster, rank, asked_.device, asked_.threads)
+                                : engine::make_backend(devices_[worker], threads_);
+        backend->call_between_passes(observer_.checkpoint);
+        prepare_(*backend);
+        backends_[worker] = std::move(backend);
+      });
+  return *backends_[worker];
+}
+
+void WorkerPool::run_here(const std::function<void(engine::Backend&)>& job) {
+  const DeviceGuard guard(first_device());
+  job(backend_of(0));
+}
+
+void WorkerPool::run(const std::function<Task()>& next) {
+  device::run_chunks(devices_, [&]() -> device::Chunk {
+    Task task = next();
+    if (!task) return {};
+    return [this, task = std::move(task)](std::size_t worker) { return task(backend_of(worker)); };
+  });
+}
+
+}  // namespace bellfit::inference

@@ -1,0 +1,116 @@
+#include <algorithm>
+#include <cmath>
+
+#include "bellfit/errors.hpp"
+#include "bellfit/simulation.hpp"
+#include "inference/run/downloaded_events.hpp"
+#include "inference/run/stage.hpp"
+#include "inference/toys/generator.hpp"
+
+namespace bellfit {
+namespace {
+
+using inference::Matrix;
+
+std::vector<std::string> column_names(const SimulationOptions& options) {
+  std::vector<std::string> names{"set"};
+  names.insert(names.end(), options.columns.begin(), options.columns.end());
+  names.insert(names.end(), options.error_pool.names.begin(), options.error_pool.names.end());
+  for (const std::string& name : names) {
+    if (std::ranges::count(names, name) == 1) continue;
+    throw InputError(
+        fmt::format("the events would have two columns called '{}'; choose another name in -c", name));
+  }
+  return names;
+}
+
+/// Errors and their correlations, as tables have them, from the covariances that follow the values.
+Matrix errors_of(const Matrix& events, int columns, const ErrorPool& pool) {
+  Matrix errors(std::ssize(pool.names), events.rows());
+  for (int b = 0; b < std::ssize(pool.errors); ++b) {
+    std::ranges::transform(events[columns + math::lower(b, b)], errors[b].begin(),
+                           [](double variance) { return std::sqrt(variance); });
+    for (int a = 0; a < b && !pool.correlations.empty(); ++a) {
+      const std::span<const double> covariances = events[columns + math::lower(b, a)];
+      const std::span<double> correlations = errors[columns + math::pair_index(a, b, columns)];
+      for (std::int64_t row = 0; row < events.rows(); ++row) {
+        const double scale = errors[a][row] * errors[b][row];
+        correlations[row] = scale > 0 ? std::clamp(covariances[row] / scale, -1.0, 1.0) : 0;
+      }
+    }
+  }
+  return errors;
+}
+
+class Simulator {
+ public:
+  Simulator(const SimulationOptions& options, const RunOptions& run, Sink& rows)
+      : options_(options), rows_(rows), pool_(run), generator_(options), layout_(generator_.model().layout) {}
+
+  void run() {
+    rows_.start(column_names(options_));
+    pool_.prepare_with([this](engine::Backend& backend) { generator_.prepare(backend); });
+    // Writing an event takes longer than drawing it, so a GPU would not make this faster.
+    pool_.expect(0);
+    inference::timed_stage(pool_.observer(), "drawing", [&] {
+      pool_.run([this]() -> inference::Task {
+        auto chunk = next_chunk();
+        if (!chunk) return {};
+        return [this, chunk = std::move(*chunk)](engine::Backend& backend) { return draw(backend, chunk); };
+      });
+    });
+  }
+
+ private:
+  /// Some whole sets, or a piece of one that is too large to hold.
+  std::optional<engine::Simulation> next_chunk() {
+    const double cells = 1.0 + layout_->columns + static_cast<double>(options_.error_pool.names.size());
+    if (pieces_.done()) {
+      auto sets = generator_.next(pool_.budget(), {.cells = cells * (generator_.mean_events() + 1)});
+      if (!sets || inference::set_count(*sets) > 1 || sets->set_starts.back() == 0) return sets;
+      large_set_ = std::move(*sets);
+      pieces_ = {{0, large_set_.set_starts.back()}, pool_.budget().pays_for({.cells = cells})};
+    }
+    const engine::Range piece = pieces_.next();
+    large_set_.first_event = piece.first;
+    large_set_.set_starts.back() = piece.count;
+    return large_set_;
+  }
+
+  device::Delivery draw(engine::Backend& backend, const engine::Simulation& chunk) {
+    backend.simulate(layout_, chunk);
+    Matrix events = inference::DownloadedEvents(backend, *layout_, chunk.set_starts).take();
+    Matrix errors = errors_of(events, layout_->columns, options_.error_pool);
+    Matrix sets(1, events.rows());
+    for (std::int64_t set = 0; set < inference::set_count(chunk); ++set) {
+      std::fill(sets.data() + chunk.set_starts[set], sets.data() + chunk.set_starts[set + 1],
+                static_cast<double>(chunk.first_set + set));
+    }
+    return [this, sets = std::move(sets), events = std::move(events), errors = std::move(errors)] {
+      std::vector<ColumnView> views{{sets[0]}};
+      for (int column = 0; column < layout_->columns; ++column) views.push_back({events[column]});
+      errors.append_views(views);
+      rows_.write(events.rows(), views);
+      written_ += events.rows();
+      const double expected = std::min(generator_.mean_events() * static_cast<double>(options_.sets), 0x1p62);
+      pool_.observer().progress("events", written_, std::max(written_, static_cast<std::int64_t>(expected)));
+    };
+  }
+
+  const SimulationOptions& options_;
+  Sink& rows_;
+  inference::WorkerPool pool_;
+  inference::Generator generator_;
+  engine::SharedLayout layout_;
+  engine::Simulation large_set_;
+  inference::Pieces pieces_{{}, 1};  ///< of `large_set_`
+  std::int64_t written_ = 0;
+};
+
+}  // namespace
+
+void simulate(const SimulationOptions& options, const RunOptions& run, Sink& rows) {
+  Simulator(options, run, rows).run();
+}
+
+}  // namespace bellfit

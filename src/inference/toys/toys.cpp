@@ -1,0 +1,131 @@
+#include <algorithm>
+#include <numeric>
+
+#include "bellfit/simulation.hpp"
+#include "inference/fit/fit_table.hpp"
+#include "inference/run/downloaded_events.hpp"
+#include "inference/run/stage.hpp"
+#include "inference/toys/generator.hpp"
+#include "inference/toys/toy_summary.hpp"
+#include "inference/toys/truth.hpp"
+#include "model/constraint_shifts.hpp"
+
+namespace bellfit {
+namespace {
+
+using inference::Fits;
+using inference::Matrix;
+
+class Toys {
+ public:
+  Toys(const SimulationOptions& options, const FitOptions& fit, const RunOptions& run, Sink* rows,
+       Sink* summary)
+      : rows_(rows),
+        summary_sink_(summary),
+        pool_(run),
+        generator_(options),
+        layout_(generator_.model().layout),
+        truth_(inference::in_order_of_fits(generator_.truth(), *layout_)),
+        fitter_({generator_.model()}, fit),
+        table_(fitter_),
+        summary_(fitter_, truth_) {}
+
+  FitSummary run() {
+    start_outputs();
+    const inference::Cost each = cost_of_a_toy();
+    pool_.prepare_with([this](engine::Backend& backend) { generator_.prepare(backend); });
+    pool_.hold(sizeof(double) *
+               std::min(each.drawn * static_cast<double>(generator_.sets()),
+                        std::max(each.drawn, inference::chunk_budget(/*on_gpu=*/true).drawn)));
+    pool_.expect(each.seconds * static_cast<double>(generator_.sets()), each.gpu_wait);
+    inference::timed_stage(pool_.observer(), "drawing and fitting", [&] {
+      pool_.run([&]() -> inference::Task {
+        auto chunk = generator_.next(pool_.budget(), each);
+        if (!chunk) return {};
+        chunk->redraw_constraints = true;
+        return
+            [this, chunk = std::move(*chunk)](engine::Backend& backend) { return compute(backend, chunk); };
+      });
+    });
+    const FitSummary statuses = tally_.finish(pool_.observer());
+    if (summary_sink_ != nullptr) summary_.write(statuses, generator_.sets(), *summary_sink_);
+    return statuses;
+  }
+
+ private:
+  void start_outputs() const {
+    const auto is_same = [](double a, double b) { return !(a < b || b < a); };
+    if (!std::ranges::equal(truth_, generator_.truth(), is_same)) {
+      pool_.observer().note(
+          "fits sort Gaussians that no option tells apart, so the true ones are sorted likewise");
+    }
+    if (summary_sink_ != nullptr) summary_sink_->start(inference::ToySummary::names());
+    if (rows_ == nullptr) return;
+    std::vector<std::string> names{"set"};
+    names.insert(names.end(), table_.names().begin(), table_.names().end());
+    for (const std::string& name : generator_.model().visible_names()) names.push_back(name + "_pull");
+    rows_->start(names);
+  }
+
+  inference::Cost cost_of_a_toy() const {
+    const double events = generator_.mean_events();
+    inference::Cost cost = fitter_.cost_of_a_group(events);
+    const int numbers_per_event = layout_->columns + (layout_->errors ? math::triangle(layout_->columns) : 0);
+    cost.seconds += inference::seconds_to_draw(*layout_, events);
+    cost.drawn = events * numbers_per_event;
+    if (fitter_.options().gof) cost.cells += cost.drawn;
+    return cost;
+  }
+
+  device::Delivery compute(engine::Backend& backend, const engine::Simulation& chunk) {
+    backend.simulate(layout_, chunk);
+    backend.summarise();
+    std::optional<inference::DownloadedEvents> events;
+    if (fitter_.options().gof) events.emplace(backend, *layout_, chunk.set_starts);
+    const auto events_of = [&](std::int64_t row) {
+      inference::GroupView group = events->group(row);
+      group.constraint_shifts.resize(layout_->constraint_count);
+      model::draw_constraint_shifts(*layout_, chunk.truth.data(), chunk.seed, chunk.first_set + row,
+                                    group.constraint_shifts.data());
+      return group;
+    };
+    Fits fits = fitter_.fit(backend,
+                            {{0, inference::set_count(chunk)}, chunk.set_starts, events_of, pool_.threads()});
+    return [this, first_set = chunk.first_set, fits = std::move(fits)] { deliver(first_set, fits); };
+  }
+
+  void deliver(std::int64_t first_set, const Fits& fits) {
+    const Matrix pulls = inference::pulls_of(fits, fitter_, truth_);
+    tally_.add(fits);
+    if (summary_sink_ != nullptr) summary_.add(fits, pulls);
+    if (rows_ != nullptr) {
+      std::vector<double> sets(fits.size());
+      std::iota(sets.begin(), sets.end(), static_cast<double>(first_set));
+      std::vector<ColumnView> views{{sets}};
+      table_.append_views(fits, views);
+      pulls.append_views(views);
+      rows_->write(fits.size(), views);
+    }
+    pool_.observer().progress("toys", first_set + fits.size(), generator_.sets());
+  }
+
+  Sink* rows_;
+  Sink* summary_sink_;
+  inference::WorkerPool pool_;
+  inference::Generator generator_;
+  engine::SharedLayout layout_;
+  std::vector<double> truth_;
+  inference::Fitter fitter_;
+  inference::FitTable table_;
+  inference::FitTally tally_;
+  inference::ToySummary summary_;
+};
+
+}  // namespace
+
+FitSummary toys(const SimulationOptions& options, const FitOptions& fit, const RunOptions& run, Sink* rows,
+                Sink* summary) {
+  return Toys(options, fit, run, rows, summary).run();
+}
+
+}  // namespace bellfit

@@ -1,0 +1,110 @@
+#pragma once
+
+// Those who work on one problem together: a single thread, or on the GPU all of a warp.
+//
+// Each thread runs all of the code, with its own copy of every local variable, and so takes the same branches
+// as the others. Memory that they share may be read anywhere, but is written only inside `each`, `assign` and
+// `once`, before and after which they wait for one another. What runs in there is alone, and must use
+// `ProblemThreads{}`.
+
+#include "math/portable.hpp"
+
+namespace bellfit::math {
+
+inline constexpr int kWarp = 32;
+
+class ProblemThreads {
+ public:
+  ProblemThreads() = default;
+#ifdef __CUDA_ARCH__
+  __device__ ProblemThreads(int rank, int count) : rank_(rank), count_(count) {}
+#else
+  BELLFIT_HD ProblemThreads(int /*rank*/, int /*count*/) {}
+#endif
+
+  BELLFIT_INLINE bool is_first() const { return rank_ == 0; }
+
+  /// Calls `function(i)` for each i from `first` to below `end`, in any order.
+  template <class Function>
+  BELLFIT_INLINE void each(int first, int end, const Function& function) const {
+    meet();
+    BELLFIT_UNROLL_IF_KNOWN
+    for (int i = first + rank_; i < end; i += count_) function(i);
+    meet();
+  }
+  template <class Function>
+  BELLFIT_INLINE void each(int count, const Function& function) const {
+    each(0, count, function);
+  }
+  /// Sets `to[i] = value_of(i)`, which may read no other entry that this sets. A GPU thread gets a few values
+  /// before it stores any, since a load cannot start before an earlier store that might be to the same place.
+  template <class Entries, class Function>
+  BELLFIT_INLINE void assign(int first, int end, const Entries& to, const Function& value_of) const {
+#if defined(__CUDA_ARCH__) && !defined(BELLFIT_STRUCTURE_IS_KNOWN)
+    constexpr int kAhead = 4;
+    meet();
+#pragma unroll 1
+    for (int i = first + rank_; i < end; i += kAhead * count_) {
+      decltype(value_of(0)) values[kAhead];
+#pragma unroll
+      for (int k = 0; k < kAhead; ++k) values[k] = value_of(i + k * count_ < end ? i + k * count_ : i);
+#pragma unroll
+      for (int k = 0; k < kAhead; ++k) {
+        if (i + k * count_ < end) to[i + k * count_] = values[k];
+      }
+    }
+    meet();
+#else
+    each(first, end, [&](int i) { to[i] = value_of(i); });
+#endif
+  }
+  template <class Function>
+  BELLFIT_INLINE void once(const Function& function) const {
+    meet();
+    if (is_first()) function();
+    meet();
+  }
+  /// The same, with the result for all.
+  template <class Function>
+  BELLFIT_INLINE double ask_once(const Function& function) const {
+    double result = 0;
+    once([&] { result = function(); });
+    return sum(result);
+  }
+
+  /// The sum of the threads' values. Unlike all else here, its rounding depends on their number.
+  BELLFIT_INLINE double sum(double value) const {
+    return combine(value, [](double a, double b) { return a + b; });
+  }
+  template <class T>
+  BELLFIT_INLINE T largest(T value) const {
+    return combine(value, [](T a, T b) { return max(a, b); });
+  }
+
+ private:
+#ifdef __CUDA_ARCH__
+  __device__ __forceinline__ void meet() const {
+    if (count_ > 1) __syncwarp();
+  }
+  template <class T, class Operation>
+  __device__ __forceinline__ T combine(T value, const Operation& operation) const {
+    for (int distance = count_ / 2; distance > 0; distance /= 2)
+      value = operation(value, __shfl_xor_sync(~0U, value, distance));
+    return value;
+  }
+
+  int rank_ = 0;
+  int count_ = 1;
+#else
+  BELLFIT_INLINE void meet() const {}
+  template <class T, class Operation>
+  BELLFIT_INLINE T combine(T value, const Operation& /*operation*/) const {
+    return value;
+  }
+
+  static constexpr int rank_ = 0;
+  static constexpr int count_ = 1;
+#endif
+};
+
+}  // namespace bellfit::math

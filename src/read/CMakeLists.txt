@@ -1,0 +1,20 @@
+target_sources(bellfit PRIVATE
+  catalogue_headers.cpp
+  cells.cpp
+  decimal_mark.cpp
+  faults.cpp
+  foreign_formats.cpp
+  header.cpp
+  input_file.cpp
+  join_pieces.cpp
+  joined_reader.cpp
+  layout.cpp
+  piece.cpp
+  read_events.cpp
+  reader.cpp
+  row_splitter.cpp
+  sample.cpp
+  table_text.cpp
+  text_window.cpp
+  totals_row.cpp
+)

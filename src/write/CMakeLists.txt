@@ -1,0 +1,7 @@
+target_sources(bellfit PRIVATE
+  aligned_format.cpp
+  csv_format.cpp
+  json_format.cpp
+  output_file.cpp
+  writer.cpp
+)
