@@ -6,4 +6,5 @@
 #include "bellfit/device.hpp"
 #include "bellfit/errors.hpp"
 #include "bellfit/likelihood.hpp"
+#include "bellfit/selection.hpp"
 #include "bellfit/simulation.hpp"

@@ -53,6 +53,7 @@ struct SimulateCommand {
   std::vector<std::string> errors;
   std::vector<std::string> correlations;
   TableDialect dialect;
+  std::vector<std::string> exclude{};  ///< "x=LO:HI", in place of `options.excluded`
 };
 
 struct ToysCommand {

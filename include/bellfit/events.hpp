@@ -19,6 +19,12 @@ struct Interval {
   double hi = std::numeric_limits<double>::infinity();
 };
 
+/// An open range that is cut out of the window, as between sidebands.
+struct Gap {
+  std::string column;  ///< an observed one
+  Interval range;
+};
+
 enum class Weighting {
   kNone,
   kCounts,   ///< a row stands for that many events
@@ -40,6 +46,10 @@ struct EventTable {
   std::vector<std::int64_t> group_starts;
   std::vector<std::string> key_names;
   std::vector<TextColumn> keys;  ///< one per key name, with a text for each group
+
+  std::vector<Gap> excluded{};  ///< no event lies in any, and the model is normalised without them
+  std::vector<std::string>
+      table_columns{};  ///< all columns of the events' table, which formulas must not confuse
 };
 
 /// Events in host memory of their own.

@@ -30,6 +30,8 @@ struct EventSelection {
   std::vector<std::string> correlations;  ///< one column name per pair of observed columns, or none
   TableDialect dialect;
   std::vector<std::string> further_paths{};  ///< read after `path` as one table with it, matched by header
+  std::vector<std::string> define{};         ///< "r=hypot(x,y)"
+  std::vector<std::string> exclude{};        ///< "x=LO:HI"
 };
 
 enum class Format { kCsv, kTable, kJson };

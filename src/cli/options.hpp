@@ -129,9 +129,13 @@ inline void add_event_options(CLI::App& app, EventSelection& data) {
   Section section(app, "Choosing the events");
   section.list("-c,--columns", "X,Y", data.columns,
                "1 to 8 observed columns: NAME, NAME=Header text or NAME=@3");
+  section.repeated("--define", "NAME=EXPR", data.define, "a new column, such as 'r=hypot(x,y)'");
+  section.repeated("--where", "EXPR", data.where,
+                   "keep the rows where it holds, such as 'a<1.4 && abs(b)<2'");
   section.repeated("--window", "X=LO:HI", data.windows,
                    "use only these events, and normalise the model there");
-  section.repeated("--where", "'A<1.4'", data.where, "keep rows that match: < <= > >= == !=");
+  section.repeated("--exclude", "X=LO:HI", data.exclude,
+                   "cut this range out of the window, as between sidebands");
   section.list("--group-by", "A,B", data.group_by, "one data set for each distinct key");
   section.repeated("--bin-by", "A=0,5,10", data.bin_by, "one data set for each bin");
   section.text("--counts", "COLUMN", data.counts, "how many events each row stands for");
@@ -186,6 +190,7 @@ inline void add_simulation_options(CLI::App& app, SimulateCommand& command) {
   Section section(app, "Drawing the events");
   section.list("-c,--columns", "X,Y", options.columns, "the names of 1 to 8 columns")->required();
   section.repeated("--window", "X=LO:HI", command.windows, "draw only inside it");
+  section.repeated("--exclude", "X=LO:HI", command.exclude, "draw nothing inside it");
   section.repeated("--true", "NAME=V", options.truth, "a true value");
   section.text("--true-from", "FILE", command.true_from,
                "true values from a table of one row, as fit prints it");

@@ -8,7 +8,7 @@
 
 #include "bellfit/commands.hpp"
 #include "inference/run/worker_pool.hpp"
-#include "read/read_events.hpp"
+#include "select/read_events.hpp"
 #include "write/writer.hpp"
 
 namespace bellfit::commands {

@@ -3,7 +3,7 @@
 #include <optional>
 
 #include "bellfit/results.hpp"
-#include "read/read_events.hpp"
+#include "select/read_events.hpp"
 #include "write/writer.hpp"
 
 namespace bellfit::commands {

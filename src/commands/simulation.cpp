@@ -7,6 +7,8 @@
 #include "commands/parameter_columns.hpp"
 #include "inference/toys/truth.hpp"
 #include "plot/pull_plot.hpp"
+#include "select/region.hpp"
+#include "select/selection_text.hpp"
 #include "text/option_text.hpp"
 
 namespace bellfit {
@@ -73,7 +75,10 @@ SimulationOptions gather_options(const SimulateCommand& command, const inference
     // "x=Header text" is how the fit that gave the true values may have named its column.
     name = std::string(text::trim(std::string_view(name).substr(0, name.find('='))));
   }
-  if (!command.windows.empty()) options.window = table::parse_windows(command.windows, options.columns);
+  const table::Region region(table::parse_ranges("--window", command.windows),
+                             table::parse_ranges("--exclude", command.exclude), options.columns);
+  if (!command.windows.empty()) options.window = region.window;
+  if (!command.exclude.empty()) options.excluded = region.excluded;
   if (!command.errors_from.empty() || !command.errors.empty() || !command.correlations.empty()) {
     options.error_pool = read_error_pool(command, readers);
   }

@@ -10,7 +10,6 @@ target_sources(bellfit PRIVATE
   joined_reader.cpp
   layout.cpp
   piece.cpp
-  read_events.cpp
   reader.cpp
   row_splitter.cpp
   sample.cpp

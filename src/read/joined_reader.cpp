@@ -80,11 +80,6 @@ std::optional<std::size_t> JoinedReader::try_find(std::string_view name) const {
   return !column && text::equal_ignoring_case(without_padding(name), kFileName) ? kFileColumn : column;
 }
 
-std::size_t JoinedReader::find(std::string_view name) const {
-  const auto column = try_find(name);
-  return column ? *column : find_column(name, first_layout_, first_label_);
-}
-
 std::string JoinedReader::describe(std::size_t column) const {
   return column == kFileColumn ? fmt::format("column {}", kFileName) : describe_column(first_layout_, column);
 }

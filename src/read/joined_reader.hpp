@@ -20,8 +20,10 @@ class JoinedReader {
   /// Of all the files, for messages.
   const std::string& label() const { return label_; }
   /// As Reader's, and "@file" is kFileColumn.
-  std::size_t find(std::string_view name) const;
   std::optional<std::size_t> try_find(std::string_view name) const;
+  std::string describe_absent(std::string_view name) const {
+    return describe_absent_column(name, first_layout_, first_label_);
+  }
   /// "column 'x'", or "column @3" if it has no name.
   std::string describe(std::size_t column) const;
 

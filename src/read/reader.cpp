@@ -68,16 +68,19 @@ std::optional<std::size_t> try_find_column(std::string_view name, const Layout& 
   return numbers.empty() ? std::nullopt : std::optional(numbers[0] - 1);
 }
 
-std::size_t find_column(std::string_view name, const Layout& layout, std::string_view label) {
-  if (const auto position = try_find_column(name, layout, label)) return *position;
-  if (column_number(name) || layout.header_line == 0) {
-    throw InputError(fmt::format("{}: there is no column {}. The columns are @1 to @{}", label,
-                                 text::excerpt(name), layout.names.size()));
-  }
-  throw InputError(fmt::format(
+std::string describe_absent_column(std::string_view name, const Layout& layout, std::string_view label) {
+  if (column_number(name) || layout.header_line == 0)
+    return fmt::format("{}: there is no column {}. The columns are @1 to @{}", label, text::excerpt(name),
+                       layout.names.size());
+  return fmt::format(
       "{}: there is no column {} in the header (line {}). {}{}", label, text::excerpt(name),
       layout.header_line, text::printable(text::suggest(name, layout.names)),
-      layout.names.size() == 1 ? " (If the table has more than one column, name its --separator)" : ""));
+      layout.names.size() == 1 ? " (If the table has more than one column, name its --separator)" : "");
+}
+
+std::size_t find_column(std::string_view name, const Layout& layout, std::string_view label) {
+  if (const auto position = try_find_column(name, layout, label)) return *position;
+  throw InputError(describe_absent_column(name, layout, label));
 }
 
 Reader::Reader(const std::string& path, const TableDialect& dialect, int threads, const Observer& observer,

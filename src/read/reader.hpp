@@ -27,7 +27,8 @@ struct ReaderOptions {
 /// The position of "@3" or of a name among a header's, whatever its case. Throws if that is ambiguous.
 std::optional<std::size_t> try_find_column(std::string_view name, const Layout& layout,
                                            std::string_view label);
-/// The same, and an absent name is an error too.
+std::string describe_absent_column(std::string_view name, const Layout& layout, std::string_view label);
+/// As try_find_column, and an absent name is an error too.
 std::size_t find_column(std::string_view name, const Layout& layout, std::string_view label);
 
 /// Streams one file's table in blocks, whose boundaries depend on the file's bytes alone.

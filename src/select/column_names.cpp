@@ -5,31 +5,40 @@
 #include <algorithm>
 
 #include "bellfit/errors.hpp"
-#include "bellfit/events.hpp"
+#include "read/layout.hpp"
 #include "text/messages.hpp"
 #include "text/option_text.hpp"
 
 namespace bellfit::table {
 
-ColumnNames::ColumnNames(const JoinedReader& reader, std::span<const std::string> observed)
-    : reader_(reader) {
-  const std::vector<std::string>& headers = reader.names();
-  if (observed.size() > kMaxColumns) {
+ColumnNames::ColumnNames(const Source& source, const Selection& selection)
+    : source_(source), headers_(source.names()) {
+  for (const Formula& definition : selection.define) define(definition.name);
+  if (selection.columns.size() > kMaxColumns) {
+    throw InputError(fmt::format("-c names {} columns, but at most {} can be observed",
+                                 selection.columns.size(), kMaxColumns));
+  }
+  if (selection.columns.empty() && headers_.size() != 1) {
+    throw InputError(fmt::format("{} has {} columns; choose the observed ones with -c. {}", source.label(),
+                                 headers_.size(), text::suggest("", headers_)));
+  }
+  if (selection.columns.empty()) observe(headers_[0], 0);
+  for (const auto& [name, column] : selection.columns) {
+    const std::string& header = column.empty() ? name : column;
+    const auto found = try_find_header(header);
+    if (!found) throw InputError(describe_absent(header));
+    observe(name, *found);
+  }
+}
+
+void ColumnNames::define(const std::string& name) {
+  if (name.empty() || name.starts_with('@'))
     throw InputError(
-        fmt::format("-c names {} columns, but at most {} can be observed", observed.size(), kMaxColumns));
-  }
-  if (observed.empty() && headers.size() > 1) {
-    throw InputError(fmt::format("{} has {} columns; choose the observed ones with -c. {}", reader.label(),
-                                 headers.size(), text::suggest("", headers)));
-  }
-  if (observed.empty()) observe(headers[0], 0);
-  for (const std::string& entry : observed) {
-    if (const auto whole = reader.try_find(entry)) {  // a header may hold an equals sign itself
-      observe(text::trim(entry), *whole);
-    } else {
-      observe(text::trim(std::string_view(entry).substr(0, entry.find('='))), reader.find(header_in(entry)));
-    }
-  }
+        fmt::format("--define: {} cannot be a column's name; choose another", text::excerpt(name)));
+  if (std::ranges::count(headers_, name) > 0)
+    throw InputError(
+        fmt::format("--define: there is a column {} already; choose another name", text::excerpt(name)));
+  headers_.push_back(name);
 }
 
 void ColumnNames::observe(std::string_view name, std::size_t column) {
@@ -41,48 +50,63 @@ void ColumnNames::observe(std::string_view name, std::size_t column) {
   columns_.push_back(column);
 }
 
+std::optional<std::size_t> ColumnNames::definition_of(std::size_t column) const {
+  const std::size_t own = source_.names().size();
+  return column >= own && column != kFileColumn ? std::optional(column - own) : std::nullopt;
+}
+
 std::optional<std::string> ColumnNames::observed_name(std::size_t column) const {
   const auto found = std::ranges::find(columns_, column);
   return found == columns_.end() ? std::nullopt : std::optional(names_[found - columns_.begin()]);
 }
 
-std::optional<std::size_t> ColumnNames::try_find(std::string_view name) const {
-  if (const auto exact = std::ranges::find(names_, name); exact != names_.end()) {
-    const std::size_t column = columns_[exact - names_.begin()];
-    const std::vector<std::string>& headers = reader_.names();
-    const auto other = std::ranges::find(headers, name);
-    if (other == headers.end() || column == kFileColumn || headers[column] == name) return column;
-    throw InputError(fmt::format("{0} is both a column of {1} and a short name in -c; write @{2} or @{3}",
-                                 text::excerpt(name), reader_.label(), other - headers.begin() + 1,
-                                 column + 1));
+/// A defined column that is spelt exactly so goes before a header in another case.
+std::optional<std::size_t> ColumnNames::try_find_header(std::string_view name) const {
+  const auto defined = text::try_find_name(name, defined_names());
+  if (!defined || defined_names()[*defined] != name) {
+    if (const auto column = source_.try_find(name)) return column;
   }
-  if (const auto column = reader_.try_find(name)) return column;
-  const auto matches = [&](std::string_view own) { return text::equal_ignoring_case(own, name); };
-  if (std::ranges::count_if(names_, matches) != 1) return std::nullopt;
-  return columns_[std::ranges::find_if(names_, matches) - names_.begin()];
+  return defined ? std::optional(source_.names().size() + *defined) : std::nullopt;
+}
+
+std::optional<std::size_t> ColumnNames::try_find(std::string_view name) const {
+  const auto observed = text::try_find_name(name, names_);
+  if (!observed || names_[*observed] != name) {
+    if (const auto column = try_find_header(name)) return column;
+    return observed ? std::optional(columns_[*observed]) : std::nullopt;
+  }
+  const std::size_t column = columns_[*observed];
+  const auto other = std::ranges::find(headers_, name);
+  if (other == headers_.end() || column == kFileColumn || headers_[column] == name) return column;
+  if (definition_of(column) || definition_of(other - headers_.begin()))
+    throw InputError(fmt::format("{} is both a column and a short name in -c; choose another short name",
+                                 text::excerpt(name)));
+  throw InputError(fmt::format("{0} is both a column of {1} and a short name in -c; write @{2} or @{3}",
+                               text::excerpt(name), source_.label(), other - headers_.begin() + 1,
+                               column + 1));
 }
 
 std::size_t ColumnNames::find(std::string_view name) const {
-  const auto column = try_find(name);
-  return column ? *column : reader_.find(name);
+  if (const auto column = try_find(name)) return *column;
+  throw InputError(describe_absent(name));
+}
+
+std::string ColumnNames::describe_absent(std::string_view name) const {
+  if (defined_names().empty()) return source_.describe_absent(name);
+  return fmt::format("neither {} nor --define has a column {}. {}", source_.label(), text::excerpt(name),
+                     text::suggest(name, headers_));
+}
+
+std::string ColumnNames::describe(std::size_t column) const {
+  return definition_of(column) ? "defined column " + text::excerpt(headers_[column])
+                               : source_.describe(column);
 }
 
 std::string ColumnNames::output_name(std::string_view name) const {
   if (!name.starts_with('@')) return std::string(name);
   const std::size_t column = find(name);
   if (column == kFileColumn) return "file";
-  return reader_.names()[column].empty() ? default_column_name(column) : reader_.names()[column];
-}
-
-std::string_view header_in(std::string_view entry) {
-  const std::size_t sign = entry.find('=');
-  return text::trim(sign == std::string_view::npos ? entry : entry.substr(sign + 1));
-}
-
-std::size_t slot_of(std::size_t column, std::vector<std::size_t>& requested) {
-  const std::size_t slot = std::ranges::find(requested, column) - requested.begin();
-  if (slot == requested.size()) requested.push_back(column);
-  return slot;
+  return headers_[column].empty() ? default_column_name(column) : headers_[column];
 }
 
 }  // namespace bellfit::table

@@ -10,7 +10,7 @@
 namespace bellfit::table {
 namespace {
 
-void check_column_counts(const EventSelection& selection, std::size_t values) {
+void check_column_counts(const Selection& selection, std::size_t values) {
   const std::size_t pairs = values * (values - 1) / 2;
   if (!selection.counts.empty() && !selection.weights.empty()) {
     throw InputError("--counts and --weights cannot be used together; choose one");
@@ -45,9 +45,8 @@ bool is_positive_definite(Matrix& matrix, std::size_t size) {
 
 }  // namespace
 
-EventColumns::EventColumns(const EventSelection& selection, const JoinedReader& reader,
-                           const ColumnNames& names, Request& request)
-    : reader_(reader),
+EventColumns::EventColumns(const Selection& selection, const ColumnNames& names, Quantities& quantities)
+    : names_(names),
       values_(names.observed_columns().size()),
       errors_(selection.errors.size()),
       correlations_(selection.correlations.size()),
@@ -59,7 +58,8 @@ EventColumns::EventColumns(const EventSelection& selection, const JoinedReader& 
     weighting_ = selection.counts.empty() ? Weighting::kWeights : Weighting::kCounts;
     columns_.push_back(names.find(selection.counts.empty() ? selection.weights : selection.counts));
   }
-  for (const std::size_t column : columns_) slots_.push_back(slot_of(column, request.numbers));
+  for (const std::size_t column : columns_)
+    quantities_.push_back(quantities.required(quantities.of_column(column)));
 }
 
 std::vector<Column*> EventColumns::create_in(Events& events) const {
@@ -75,57 +75,57 @@ std::vector<Column*> EventColumns::create_in(Events& events) const {
   return columns;
 }
 
-void EventColumns::check(const Piece& piece, std::span<const std::uint32_t> rows) const {
+void EventColumns::check(const Rows& rows) const {
   for (std::size_t i = 0; i < errors_; ++i) {
-    check_range(
-        piece, rows, values_ + i, {.lo = 0},
-        "is negative, but an error is a standard deviation. Correct it, or drop such rows with --where");
+    check_range(rows, values_ + i, {.lo = 0},
+                "is negative, but an error column holds standard deviations. Correct it, or drop such rows "
+                "with --where");
   }
   for (std::size_t i = 0; i < correlations_; ++i) {
-    check_range(piece, rows, values_ + errors_ + i, {-1, 1},
+    check_range(rows, values_ + errors_ + i, {-1, 1},
                 "is no correlation, which lies between -1 and 1. Is the column a covariance?");
   }
-  if (correlations_ > 1) check_matrices(piece, rows);
-  if (weighting_ == Weighting::kCounts) {
-    check_range(piece, rows, slots_.size() - 1, {.lo = 0},
-                "is a negative count. Only --weights may be negative");
-  }
+  if (correlations_ > 1) check_matrices(rows);
+  if (weighting_ == Weighting::kCounts)
+    check_range(rows, columns_.size() - 1, {.lo = 0}, "is a negative count. Only --weights may be negative");
 }
 
-void EventColumns::check_range(const Piece& piece, std::span<const std::uint32_t> rows, std::size_t number,
-                               Interval range, std::string_view complaint) const {
-  const std::vector<double>& values = piece.numbers[slots_[number]];
-  for (const std::uint32_t row : rows) {
+std::string EventColumns::quote(const Rows& rows, std::size_t row, std::size_t number) const {
+  const std::size_t column = columns_[number];
+  const auto written =
+      names_.definition_of(column) ? std::nullopt : names_.source().spelling_of(*rows.batch, row, column);
+  return written ? text::excerpt(*written) : fmt::format("{}", rows.values[quantities_[number]][row]);
+}
+
+void EventColumns::check_range(const Rows& rows, std::size_t number, Interval range,
+                               std::string_view complaint) const {
+  const double* const values = rows.values[quantities_[number]];
+  for (const std::uint32_t row : rows.kept) {
     if (values[row] >= range.lo && values[row] <= range.hi) continue;
-    const std::size_t offset = piece.row_starts[row];
-    throw InputError(fmt::format(
-        "{}, {}: {} {}", reader_.file().locate(offset), reader_.describe(columns_[number]),
-        text::excerpt(reader_.file().cells_at(offset)[reader_.place_in_file(columns_[number])]), complaint));
+    throw InputError(fmt::format("{}, {}: {} {}", names_.source().locate(*rows.batch, row),
+                                 names_.describe(columns_[number]), quote(rows, row, number), complaint));
   }
 }
 
-void EventColumns::check_matrices(const Piece& piece, std::span<const std::uint32_t> rows) const {
+void EventColumns::check_matrices(const Rows& rows) const {
   constexpr double kRounding = 1e-12;  // lets a semidefinite matrix pass
   const std::size_t first = values_ + errors_;
   Matrix matrix{};
-  for (const std::uint32_t row : rows) {
+  for (const std::uint32_t row : rows.kept) {
     std::size_t number = first;
     for (std::size_t i = 0; i < values_; ++i) {
       matrix[i][i] = 1 + kRounding;
-      for (std::size_t j = i + 1; j < values_; ++j) matrix[i][j] = piece.numbers[slots_[number++]][row];
+      for (std::size_t j = i + 1; j < values_; ++j) matrix[i][j] = rows.values[quantities_[number++]][row];
     }
     if (is_positive_definite(matrix, values_)) continue;
-    const std::vector<std::string> cells = reader_.file().cells_at(piece.row_starts[row]);
     std::string given;
-    for (const std::size_t column : std::span(columns_).subspan(first, correlations_)) {
-      given += fmt::format("{}{} in {}", given.empty() ? "" : ", ",
-                           text::excerpt(cells[reader_.place_in_file(column)]), reader_.describe(column));
-    }
+    for (number = first; number < first + correlations_; ++number)
+      given += fmt::format("{}{} in {}", given.empty() ? "" : ", ", quote(rows, row, number),
+                           names_.describe(columns_[number]));
     throw InputError(
         fmt::format("{}: the correlations {} form no valid matrix. --correlations takes them in the order "
-                    "(1,2), (1,3), ... "
-                    "(2,3), ...",
-                    reader_.file().locate(piece.row_starts[row]), given));
+                    "(1,2), (1,3), ... (2,3), ...",
+                    names_.source().locate(*rows.batch, row), given));
   }
 }
 

@@ -7,36 +7,34 @@
 #include <vector>
 
 #include "bellfit/events.hpp"
-#include "select/column_names.hpp"
+#include "select/quantities.hpp"
 
 namespace bellfit::table {
 
 /// The numbers that make up an event: its values, errors, correlations and weight, in this order.
 class EventColumns {
  public:
-  /// Adds the columns that it needs to `request`.
-  EventColumns(const EventSelection& selection, const JoinedReader& reader, const ColumnNames& names,
-               Request& request);
+  EventColumns(const Selection& selection, const ColumnNames& names, Quantities& quantities);
 
-  /// For each of the numbers, its place among the request's.
-  const std::vector<std::size_t>& slots() const { return slots_; }
-  /// Gives `events` its empty columns and returns them in the order of slots().
+  const std::vector<std::size_t>& columns() const { return columns_; }
+  const std::vector<Quantity>& quantities() const { return quantities_; }
+  /// Gives `events` its empty columns, and returns them in the same order.
   std::vector<Column*> create_in(Events& events) const;
-  /// Throws for an error, a correlation or a count that cannot be one.
-  void check(const Piece& piece, std::span<const std::uint32_t> rows) const;
+  /// Throws for an error, a correlation or a count that cannot be one. The rows must have their values.
+  void check(const Rows& rows) const;
 
  private:
-  void check_range(const Piece& piece, std::span<const std::uint32_t> rows, std::size_t number,
-                   Interval range, std::string_view complaint) const;
-  void check_matrices(const Piece& piece, std::span<const std::uint32_t> rows) const;
+  void check_range(const Rows& rows, std::size_t number, Interval range, std::string_view complaint) const;
+  void check_matrices(const Rows& rows) const;
+  std::string quote(const Rows& rows, std::size_t row, std::size_t number) const;
 
-  const JoinedReader& reader_;
+  const ColumnNames& names_;
   std::size_t values_;
   std::size_t errors_;
   std::size_t correlations_;
   Weighting weighting_ = Weighting::kNone;
   std::vector<std::size_t> columns_;
-  std::vector<std::size_t> slots_;
+  std::vector<Quantity> quantities_;
 };
 
 }  // namespace bellfit::table

@@ -68,27 +68,27 @@ std::vector<std::int64_t> sort_by_group(Column& places, std::size_t groups, std:
 
 }  // namespace
 
-void GroupOrder::append(std::span<const PieceGroups> pieces, std::size_t rows) {
+void GroupOrder::append(std::span<const BatchGroups> batches, std::size_t rows) {
   rows_ = rows;
-  for (const PieceGroups& piece : pieces) is_sorted_ = is_sorted_ && extend_sorted(piece);
+  for (const BatchGroups& batch : batches) is_sorted_ = is_sorted_ && extend_sorted(batch);
   if (is_sorted_) return;
   if (rows > places_.size()) device::resize_with_huge_pages(places_, rows + rows / 2);
   spell_out(std::exchange(sorted_, {}));
-  device::parallel_for(pieces.size(), threads_, [&](std::size_t i) { spell_out(pieces[i]); });
+  device::parallel_for(batches.size(), threads_, [&](std::size_t i) { spell_out(batches[i]); });
 }
 
-bool GroupOrder::extend_sorted(const PieceGroups& piece) {
+bool GroupOrder::extend_sorted(const BatchGroups& batch) {
   std::vector<GroupRun>& runs = sorted_.runs;
-  for (const GroupRun& run : piece.runs) {
+  for (const GroupRun& run : batch.runs) {
     if (!runs.empty() && run.group < runs.back().group) return false;
     runs.push_back(run);
   }
   return true;
 }
 
-void GroupOrder::spell_out(const PieceGroups& piece) {
-  std::size_t row = piece.first_row;
-  for (const GroupRun& run : piece.runs) {
+void GroupOrder::spell_out(const BatchGroups& batch) {
+  std::size_t row = batch.first_row;
+  for (const GroupRun& run : batch.runs) {
     for (; row < run.end; ++row) places_[row] = static_cast<double>(run.group);
   }
 }

@@ -15,8 +15,8 @@ struct GroupRun {
   std::size_t end;
 };
 
-/// The groups of the rows of one piece.
-struct alignas(64) PieceGroups {  // neighbours are written by different threads
+/// The groups of the rows of one batch.
+struct alignas(64) BatchGroups {  // neighbours are written by different threads
   std::size_t first_row = 0;
   std::vector<GroupRun> runs;
 };
@@ -28,7 +28,7 @@ class GroupOrder {
   explicit GroupOrder(int threads) : threads_(threads) {}
 
   /// `rows` counts these and all before them.
-  void append(std::span<const PieceGroups> pieces, std::size_t rows);
+  void append(std::span<const BatchGroups> batches, std::size_t rows);
   /// Keeps the order within each group, and returns where the groups start.
   std::vector<std::int64_t> sort(std::size_t groups, std::span<Column* const> columns);
   /// Where `sort` has put a row.
@@ -37,14 +37,14 @@ class GroupOrder {
   }
 
  private:
-  bool extend_sorted(const PieceGroups& piece);
-  void spell_out(const PieceGroups& piece);
+  bool extend_sorted(const BatchGroups& batch);
+  void spell_out(const BatchGroups& batch);
   std::vector<std::int64_t> starts_of_sorted(std::size_t groups) const;
 
   int threads_;
   std::size_t rows_ = 0;
   bool is_sorted_ = true;
-  PieceGroups sorted_;  ///< all rows, for as long as they are
+  BatchGroups sorted_;  ///< all rows, for as long as they are
   /// From then on, each row's group, and after `sort` its new position. It is a Column, which is exact up to
   /// 2^53, because that grows without needing twice its memory.
   Column places_;

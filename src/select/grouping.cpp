@@ -1,6 +1,7 @@
 #include "select/grouping.hpp"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <cstring>
@@ -9,7 +10,6 @@
 #include "bellfit/errors.hpp"
 #include "text/messages.hpp"
 #include "text/number_text.hpp"
-#include "text/option_text.hpp"
 
 namespace bellfit::table {
 namespace {
@@ -43,16 +43,6 @@ bool shows_text(const TextColumn& cells) {
   return false;
 }
 
-std::vector<double> parse_edges(std::string_view list, std::string_view context) {
-  std::vector<double> edges;
-  for (const std::string_view edge : text::split(list, ','))
-    edges.push_back(text::parse_number(edge, context));
-  if (edges.size() < 2 || std::ranges::adjacent_find(edges, std::greater_equal()) != edges.end()) {
-    throw InputError(fmt::format("{}: expected two or more edges in rising order", context));
-  }
-  return edges;
-}
-
 /// `edges[bin]` for each group, where the bin changes every `stride` groups.
 TextColumn edge_column(std::span<const double> edges, std::size_t stride, std::size_t groups) {
   std::vector<std::string> texts(edges.size());
@@ -64,14 +54,14 @@ TextColumn edge_column(std::span<const double> edges, std::size_t stride, std::s
 
 }  // namespace
 
-Grouping::Grouping(const EventSelection& selection, const ColumnNames& names, Request& request) {
+Grouping::Grouping(const Selection& selection, const ColumnNames& names, Quantities& quantities)
+    : quantities_(quantities) {
   for (const std::string& name : selection.group_by) {
-    key_columns_.push_back(names.find(name));
-    key_slots_.push_back(slot_of(key_columns_.back(), request.texts));
-    holds_text_.push_back(false);
+    const std::size_t column = names.find(name);
+    keys_.push_back({column, quantities.text_of(column)});
     key_names_.push_back(names.output_name(name));
   }
-  for (const std::string& option : selection.bin_by) add_binning(option, names, request);
+  for (const Selection::Bins& bins : selection.bin_by) add_binning(bins, names, quantities);
   for (const std::string& name : key_names_) {
     if (std::ranges::count(key_names_, name) > 1) {
       throw InputError(
@@ -80,54 +70,65 @@ Grouping::Grouping(const EventSelection& selection, const ColumnNames& names, Re
   }
 }
 
-void Grouping::add_binning(std::string_view option, const ColumnNames& names, Request& request) {
-  const std::string context = "--bin-by " + text::printable(option);
-  const text::Assignment parts = text::parse_assignment(option, "COLUMN=EDGE,EDGE,...", context);
-  binnings_.push_back(
-      {context, slot_of(names.find(parts.name), request.numbers), parse_edges(parts.value, context)});
+void Grouping::add_binning(const Selection::Bins& bins, const ColumnNames& names, Quantities& quantities) {
+  const std::string option =
+      fmt::format("--bin-by {}={}", text::printable(bins.column), fmt::join(bins.edges, ","));
+  if (bins.edges.size() < 2 ||
+      std::ranges::adjacent_find(bins.edges, std::not_fn(std::less())) != bins.edges.end())
+    throw InputError(fmt::format("{}: expected two or more edges in rising order", option));
+  const std::size_t column = names.find(bins.column);
+  binnings_.push_back({option, column, quantities.required(quantities.of_column(column)), bins.edges});
   bins_per_key_ *= binnings_.back().bins();
   check_bin_count(bins_per_key_);
-  key_names_.push_back(names.output_name(parts.name) + "_lo");
-  key_names_.push_back(names.output_name(parts.name) + "_hi");
+  key_names_.push_back(names.output_name(bins.column) + "_lo");
+  key_names_.push_back(names.output_name(bins.column) + "_hi");
 }
 
-const TextColumn& Grouping::keys_of(const Piece& piece, const PieceKeys& keys) const {
-  return key_slots_.size() == 1 ? piece.texts[key_slots_[0]] : keys.joined;
-}
-
-void Grouping::look_up_keys(const Piece& piece, std::span<const std::uint32_t> rows, PieceKeys& keys) const {
-  if (key_slots_.empty()) return;
-  keys.shows_text.resize(key_slots_.size());
-  for (std::size_t key = 0; key < key_slots_.size(); ++key)
-    keys.shows_text[key] = holds_text_[key] || shows_text(piece.texts[key_slots_[key]]);
-  if (key_slots_.size() > 1) {
+void Grouping::look_up_keys(Rows& rows, BatchKeys& keys) const {
+  if (keys_.empty()) return;
+  std::vector<const TextColumn*> columns;
+  keys.shows_text.clear();
+  for (const Key& key : keys_) {
+    columns.push_back(&quantities_.texts(key.slot, rows));
+    keys.shows_text.push_back(key.holds_text || rows.batch->spelling.is_typed || shows_text(*columns.back()));
+  }
+  keys.cells = columns.size() == 1 ? columns[0] : &keys.joined;
+  if (columns.size() > 1) {
     keys.joined = {};
     std::string key;
-    for (std::size_t row = 0; row < piece.rows(); ++row) {
+    for (std::size_t row = 0; row < rows.batch->rows; ++row) {
       key.clear();
-      for (const std::size_t slot : key_slots_) append_part(key, piece.texts[slot][row]);
+      for (const TextColumn* column : columns) append_part(key, (*column)[row]);
       keys.joined.push_back(key);
     }
   }
-  index_.look_up(keys_of(piece, keys), rows, keys.runs);
+  index_.look_up(*keys.cells, rows.kept, keys.runs);
 }
 
-void Grouping::add_new_keys(const Piece& piece, PieceKeys& keys) {
-  for (std::size_t key = 0; key < holds_text_.size(); ++key)
-    holds_text_[key] = holds_text_[key] || keys.shows_text[key];
-  index_.add_unknown(keys_of(piece, keys), keys.runs);
+void Grouping::add_new_keys(std::int64_t first_row, BatchKeys& keys) {
+  if (keys_.empty()) return;
+  for (std::size_t key = 0; key < keys_.size(); ++key) keys_[key].holds_text |= keys.shows_text[key];
+  index_.add_unknown(*keys.cells, keys.runs);
+  for (auto run = keys.runs.begin(); first_rows_.size() < index_.size(); ++run) {
+    if (run->id == std::ssize(first_rows_)) first_rows_.push_back(first_row + run->first_row);
+  }
 }
 
-void Grouping::assign(const Piece& piece, const PieceKeys& keys, std::span<const std::uint32_t> rows,
-                      PieceGroups& groups) const {
+std::vector<std::int64_t> Grouping::first_rows() const {
+  std::vector<std::int64_t> rows;
+  for (const std::int64_t row : first_rows_) rows.insert(rows.end(), bins_per_key_, row);
+  return rows;
+}
+
+void Grouping::assign(const Rows& rows, const BatchKeys& keys, BatchGroups& groups) const {
   groups.runs.clear();
   std::size_t end = groups.first_row;
   std::size_t run = 0;
-  for (const std::uint32_t row : rows) {
+  for (const std::uint32_t row : rows.kept) {
     while (run + 1 < keys.runs.size() && keys.runs[run + 1].first_row <= row) ++run;
     std::size_t group = keys.runs.empty() ? 0 : keys.runs[run].id;
     for (const Binning& binning : binnings_) {
-      const auto above = std::ranges::upper_bound(binning.edges, piece.numbers[binning.slot][row]);
+      const auto above = std::ranges::upper_bound(binning.edges, rows.values[binning.quantity][row]);
       group = group * binning.bins() + (above - binning.edges.begin() - 1);
     }
     if (groups.runs.empty() || groups.runs.back().group != group) groups.runs.emplace_back().group = group;
@@ -136,7 +137,7 @@ void Grouping::assign(const Piece& piece, const PieceKeys& keys, std::span<const
 }
 
 std::vector<TextColumn> Grouping::split_keys(TextColumn keys) const {
-  std::vector<TextColumn> columns(key_slots_.size());
+  std::vector<TextColumn> columns(keys_.size());
   if (columns.size() == 1 && bins_per_key_ == 1) {
     columns[0] = std::move(keys);
     return columns;
@@ -149,7 +150,7 @@ std::vector<TextColumn> Grouping::split_keys(TextColumn keys) const {
 }
 
 std::size_t Grouping::finish(Events& events) {
-  const std::size_t groups = (key_slots_.empty() ? 1 : index_.size()) * bins_per_key_;
+  const std::size_t groups = (keys_.empty() ? 1 : index_.size()) * bins_per_key_;
   if (!binnings_.empty()) check_bin_count(groups);
   events.key_names = key_names_;
   events.keys = split_keys(std::exchange(index_, {}).take_keys());

@@ -4,13 +4,13 @@
 #include <span>
 #include <vector>
 
-#include "bellfit/events.hpp"
+#include "bellfit/selection.hpp"
 
 namespace bellfit::table {
 
 /// Takes the marked groups out of events that are sorted by group. `columns` are all their numbers.
-/// `event_of_row` is updated, with -1 for an event that is gone.
+/// `map` is updated, if there is one.
 void remove_groups(const std::vector<bool>& is_removed, Events& events, std::span<Column* const> columns,
-                   std::span<std::int64_t> event_of_row);
+                   RowMap* map);
 
 }  // namespace bellfit::table

@@ -1,43 +1,35 @@
 #pragma once
 
-#include <cstdint>
 #include <functional>
-#include <span>
 #include <string>
 #include <vector>
 
 #include "bellfit/observer.hpp"
-#include "select/cut.hpp"
+#include "select/column_formulas.hpp"
 #include "select/event_columns.hpp"
 #include "select/grouping.hpp"
+#include "select/region.hpp"
 
 namespace bellfit::table {
-
-/// The rows of a piece that are still in, and what became of the others.
-struct Survivors {
-  std::vector<std::uint32_t> rows;
-  std::vector<std::int64_t> left_out;         ///< for each of the filter's tests so far
-  std::vector<Cut::Comparisons> comparisons;  ///< for each cut
-};
 
 /// Decides which rows become events, and counts the others by their first cause.
 class RowFilter {
  public:
-  /// Adds the columns that it needs to `request`.
-  RowFilter(const EventSelection& selection, const JoinedReader& reader, const ColumnNames& names,
-            const EventColumns& columns, const Grouping& grouping, std::span<const Interval> window,
-            Request& request);
-  RowFilter(const RowFilter&) = delete;
-  RowFilter& operator=(const RowFilter&) = delete;
+  RowFilter(const ColumnNames& names, const Quantities& quantities)
+      : names_(names), quantities_(quantities) {}
 
-  /// Starts from all rows and keeps those that make a group: they pass --where and have a key.
-  void keep_group_members(const Piece& piece, Survivors& survivors) const;
-  /// Of those, keeps the ones that have all their numbers, inside the bins and the window.
-  void keep_events(const Piece& piece, Survivors& survivors) const;
+  /// The tests of the rows that make a group: they pass --where and have a key. These come first.
+  void add_membership_tests(std::span<const std::string> cuts, ColumnFormulas& formulas,
+                            const Grouping& grouping);
+  /// The tests of an event: it has all its numbers, inside the bins and the region.
+  void add_event_tests(const EventColumns& columns, const Grouping& grouping, const Region& region);
 
-  /// Adds a piece to the totals. Not safe from several threads.
-  void count(const Piece& piece, const Survivors& survivors);
-  /// After the last piece: refuses a cut that made no sense, and notes the rows left out.
+  void keep_group_members(Rows& rows) const;
+  void keep_events(Rows& rows) const;
+
+  /// Adds a batch to the totals. Not safe from several threads.
+  void count(const Rows& rows);
+  /// After the last batch, notes the rows left out.
   void report(const Observer& observer) const;
   /// Notes rows whose cell in that column has turned out to be missing only at the end.
   void report_missing(std::int64_t rows, std::size_t column, const Observer& observer) const;
@@ -45,21 +37,22 @@ class RowFilter {
  private:
   struct Test {
     std::string cause;
-    std::function<void(const Piece&, Survivors&)> apply;
+    std::function<void(Rows&)> apply;
     std::int64_t left_out = 0;
   };
 
+  /// `keep(value)` says whether a row stays.
   template <typename Keep>
-  void add_test(std::string cause, const Keep& keep);
-  void add_cut(std::size_t position);
+  void add_test(std::string cause, Quantity quantity, const Keep& keep);
+  void watch_observed(const std::string& option, Quantity quantity);
   void note_left_out(std::int64_t rows, std::string_view cause, const Observer& observer) const;
-  std::string missing_in(std::size_t column) const;
+  std::string missing_in(std::size_t column) const {
+    return "for a missing cell in " + names_.describe(column);
+  }
 
-  const JoinedReader& reader_;
   const ColumnNames& names_;
-  std::vector<Cut> cuts_;
-  std::vector<std::pair<std::string, std::size_t>> cut_columns_;  ///< each with the option that cuts on it
-  std::vector<Cut::Comparisons> comparisons_;
+  const Quantities& quantities_;
+  std::vector<std::string> warnings_;
   std::vector<Test> tests_;
   std::size_t membership_tests_ = 0;
   std::int64_t rows_ = 0;

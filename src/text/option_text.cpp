@@ -79,6 +79,17 @@ Assignment parse_assignment(std::string_view text, std::string_view form, std::s
   return {trim(text.substr(0, sign)), trim(text.substr(sign + 1))};
 }
 
+Assignment parse_formula(std::string_view text, std::string_view context) {
+  text = trim(text);
+  const bool is_quoted = text.starts_with('`');
+  const std::size_t sign = text.find('=', is_quoted ? text.find('`', 1) : 0);
+  std::string_view name = trim(text.substr(0, sign));
+  if (sign == std::string_view::npos || name.empty() || (is_quoted && !name.ends_with('`')))
+    throw InputError(fmt::format("{}: expected NAME=EXPRESSION", context));
+  if (is_quoted) name = name.substr(1, name.size() - 2);
+  return {name, trim(text.substr(sign + 1))};
+}
+
 Interval parse_interval(std::string_view text, std::string_view context) {
   const auto ends = split(text, ':');
   if (ends.size() != 2) throw InputError(fmt::format("{}: expected LO:HI; an end may be empty", context));
@@ -115,14 +126,18 @@ std::string suggest(std::string_view wanted, std::span<const std::string> names)
   return fmt::format("Did you mean '{}'?", fmt::join(offered, "' or '"));
 }
 
-std::size_t find_name(std::string_view wanted, std::span<const std::string> names, std::string_view kind,
-                      std::string_view context) {
+std::optional<std::size_t> try_find_name(std::string_view wanted, std::span<const std::string> names) {
   const auto matches = [&](const std::string& name) { return equal_ignoring_case(name, wanted); };
   auto found = std::ranges::find(names, wanted);
   if (found == names.end() && std::ranges::count_if(names, matches) == 1) {
     found = std::ranges::find_if(names, matches);
   }
-  if (found != names.end()) return static_cast<std::size_t>(found - names.begin());
+  return found == names.end() ? std::nullopt : std::optional<std::size_t>(found - names.begin());
+}
+
+std::size_t find_name(std::string_view wanted, std::span<const std::string> names, std::string_view kind,
+                      std::string_view context) {
+  if (const auto found = try_find_name(wanted, names)) return *found;
   throw InputError(fmt::format("{}: there is no {} '{}'. {}", context, kind, wanted, suggest(wanted, names)));
 }
 

@@ -30,14 +30,18 @@ struct Assignment {
 /// Splits at the last '='. `form` shows the user what was expected, such as "NAME=LO:HI".
 Assignment parse_assignment(std::string_view text, std::string_view form, std::string_view context);
 
+/// Splits at the first '=' outside backticks, since an expression may hold more.
+Assignment parse_formula(std::string_view text, std::string_view context);
+
 /// "LO:HI" with LO below HI; an empty end is open.
 Interval parse_interval(std::string_view text, std::string_view context);
 
 /// A sentence that offers the names nearest to `wanted`, or lists the first few if none is near.
 std::string suggest(std::string_view wanted, std::span<const std::string> names);
 
-/// The position of `wanted`, matched whatever its case unless that is ambiguous. `kind` is a word such as
-/// "parameter".
+/// The position of `wanted`, matched whatever its case unless that is ambiguous.
+std::optional<std::size_t> try_find_name(std::string_view wanted, std::span<const std::string> names);
+/// The same, and an absent name is an error. `kind` is a word such as "parameter".
 std::size_t find_name(std::string_view wanted, std::span<const std::string> names, std::string_view kind,
                       std::string_view context);
 

@@ -9,7 +9,7 @@
 #include <string>
 
 #include "bellfit/errors.hpp"
-#include "read/read_events.hpp"
+#include "select/read_events.hpp"
 #include "text/messages.hpp"
 #include "text/option_text.hpp"
 #include "write/writer.hpp"

@@ -1,7 +1,9 @@
 target_sources(bellfit_tests PRIVATE
   cells_test.cpp
   choosing_test.cpp
+  formulas_test.cpp
   headers_test.cpp
+  memory_test.cpp
   numbers_test.cpp
   output_file_test.cpp
   reading_test.cpp

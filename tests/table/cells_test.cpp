@@ -48,7 +48,7 @@ TEST_CASE("NA among keys that are numbers is a missing cell") {
   CHECK(values_of(events.values[0]) == Values{2, 5, 3});
   CHECK(events.group_starts == std::vector<std::int64_t>{0, 2, 3});
   CHECK(source.event_of_row == std::vector<std::int64_t>{-1, 0, 2, -1, 1});
-  CHECK(table.noted("left out 2 of 5 rows with a missing cell in column 'run'"));
+  CHECK(table.noted("left out 2 of 5 rows for a missing cell in column 'run'"));
 }
 
 TEST_CASE("a quoted cell whose lines look like rows gets a note") {

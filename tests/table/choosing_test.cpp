@@ -28,8 +28,8 @@ Values stars_where(Strings cuts) { return with_cuts(Table(kStars, {"x"}), std::m
 TEST_CASE("rows with a missing cell in a used column are left out and counted") {
   Table table("x,y,unused\n1,,a\n2,NA,a\n3,n/a,a\n4,nan,a\n5,NULL,a\n6, -- ,a\n,7,a\n8,9,NA\n");
   CHECK(table.column() == Values{8});
-  CHECK(table.noted("left out 6 of 8 rows with a missing cell in column 'y'"));
-  CHECK(table.noted("left out 1 of 8 rows with a missing cell in column 'x'"));
+  CHECK(table.noted("left out 6 of 8 rows for a missing cell in column 'y'"));
+  CHECK(table.noted("left out 1 of 8 rows for a missing cell in column 'x'"));
 }
 
 TEST_CASE("--where compares with a number, a text or another column") {
@@ -58,9 +58,9 @@ TEST_CASE("a --where that makes no sense is refused") {
   check("ruwe==good", "compares text with numbers");
   check("ruwe<limt", "Did you mean 'limit'");
   check("kind>1", "'dwarf' is not a finite number");
-  check("ruwe=1", "expected a column");
-  check("ruwe<", "expected a column");
-  check("ruwe<2 && x>1", "its own --where");
+  check("ruwe=1", "write ==");
+  check("ruwe<", "expected a number");
+  check("1<ruwe<2", "with &&");
   check("rowe<2", "no column 'rowe'");
 }
 
@@ -80,7 +80,7 @@ TEST_CASE("a window includes its ends, and several on one column all apply") {
   CHECK(events.window[0].lo == 2);
   CHECK(events.window[0].hi == 3);
   CHECK(std::isinf(events.window[1].hi));
-  CHECK(table.noted("2 of 4 rows outside the window of 'm'"));
+  CHECK(table.noted("2 of 4 rows for a value outside the window of 'm'"));
   table.selection.windows = {"m=1:2", "m=3:4"};
   table.check_refused({"nothing in common"});
   table.selection.windows = {"ruwe=1:2"};
@@ -161,7 +161,7 @@ TEST_CASE("bins hold their lower edge, and each key has all of them") {
   CHECK(strings_of(events.keys[2]) == Strings{"5", "10", "5", "10"});
   CHECK(events.group_starts == Positions{0, 1, 2, 3, 3});
   CHECK(values_of(events.values[0]) == Values{5, 1, 2});
-  CHECK(table.noted("2 of 5 rows outside --bin-by"));
+  CHECK(table.noted("2 of 5 rows for a value outside --bin-by"));
   table.selection.bin_by = {"pt=5,0"};
   table.check_refused({"rising order"});
 }

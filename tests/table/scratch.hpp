@@ -8,7 +8,7 @@
 #include <string_view>
 #include <vector>
 
-#include "read/read_events.hpp"
+#include "select/read_events.hpp"
 
 namespace bellfit::table::test {
 

@@ -9,6 +9,7 @@
 
 #include "table/scratch.hpp"
 #include "text/messages.hpp"
+#include "write/formats.hpp"
 
 namespace bellfit::table::test {
 namespace {

@@ -25,7 +25,9 @@ auto with_columns_converted(const EventTable<From>& events, const Convert& conve
                         convert(events.weights),
                         events.group_starts,
                         events.key_names,
-                        events.keys};
+                        events.keys,
+                        events.excluded,
+                        events.table_columns};
 }
 
 }  // namespace

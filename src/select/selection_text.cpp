@@ -1,0 +1,81 @@
+#include "select/selection_text.hpp"
+
+#include <algorithm>
+
+#include "expression/scanner.hpp"
+#include "text/messages.hpp"
+#include "text/option_text.hpp"
+
+namespace bellfit::table {
+namespace {
+
+/// "x" or "x=Header text".
+Selection::Observed split_observed(std::string_view entry) {
+  const std::size_t sign = entry.find('=');
+  return {std::string(text::trim(entry.substr(0, sign))),
+          std::string(text::trim(sign == std::string_view::npos ? entry : entry.substr(sign + 1)))};
+}
+
+Formula parse_definition(std::string_view option) {
+  const text::Assignment parts = text::parse_formula(option, "--define " + text::excerpt(option));
+  return {std::string(parts.name), std::string(parts.value)};
+}
+
+Selection::Bins parse_bins(std::string_view option) {
+  const std::string context = "--bin-by " + text::printable(option);
+  const text::Assignment parts = text::parse_assignment(option, "COLUMN=EDGE,EDGE,...", context);
+  Selection::Bins bins{std::string(parts.name), {}};
+  for (const std::string_view edge : text::split(parts.value, ','))
+    bins.edges.push_back(text::parse_number(edge, context));
+  return bins;
+}
+
+}  // namespace
+
+std::vector<Selection::Range> parse_ranges(std::string_view option, std::span<const std::string> texts) {
+  std::vector<Selection::Range> ranges;
+  for (const std::string& range : texts) {
+    const std::string context = std::string(option) + ' ' + text::printable(range);
+    const text::Assignment parts = text::parse_assignment(range, "COLUMN=LO:HI", context);
+    ranges.push_back({std::string(parts.name), text::parse_interval(parts.value, context)});
+  }
+  return ranges;
+}
+
+Selection parse_selection(const EventSelection& texts, const Source& source) {
+  Selection selection{.where = texts.where,
+                      .windows = parse_ranges("--window", texts.windows),
+                      .exclude = parse_ranges("--exclude", texts.exclude),
+                      .group_by = texts.group_by,
+                      .counts = texts.counts,
+                      .weights = texts.weights,
+                      .errors = texts.errors,
+                      .correlations = texts.correlations};
+  for (const std::string& entry : texts.columns) {
+    const bool is_header = entry.find('=') != std::string::npos && source.try_find(entry);
+    selection.columns.push_back(is_header ? Selection::Observed{std::string(text::trim(entry))}
+                                          : split_observed(entry));
+  }
+  std::ranges::transform(texts.define, std::back_inserter(selection.define), parse_definition);
+  std::ranges::transform(texts.bin_by, std::back_inserter(selection.bin_by), parse_bins);
+  return selection;
+}
+
+std::vector<std::string> wanted_names(const EventSelection& texts) {
+  std::vector<std::string> names = texts.group_by;
+  const auto add = [&](const std::vector<std::string>& more) {
+    names.insert(names.end(), more.begin(), more.end());
+  };
+  for (const std::string& entry : texts.columns) names.push_back(split_observed(entry).column);
+  for (const std::string& cut : texts.where) add(expression::names_in(cut));
+  for (const std::string& option : texts.define)
+    add(expression::names_in(parse_definition(option).expression));
+  for (const std::string& bins : texts.bin_by) names.push_back(bins.substr(0, bins.rfind('=')));
+  add(texts.errors);
+  add({texts.counts, texts.weights});
+  for (const std::string& option : texts.define) std::erase(names, parse_definition(option).name);
+  std::erase(names, "");
+  return names;
+}
+
+}  // namespace bellfit::table

@@ -1,0 +1,151 @@
+#include "select/selector.hpp"
+
+#include <algorithm>
+
+#include "device/huge_pages.hpp"
+#include "device/parallel.hpp"
+#include "select/remove_groups.hpp"
+
+namespace bellfit::table {
+namespace {
+
+/// A range may also name its column by the header or as "@3".
+std::vector<Selection::Range> by_observed_names(std::vector<Selection::Range> ranges,
+                                                const ColumnNames& names) {
+  for (Selection::Range& range : ranges) {
+    if (std::ranges::count(names.observed_names(), range.column) > 0) continue;
+    if (const auto column = names.try_find(range.column))
+      range.column = names.observed_name(*column).value_or(range.column);
+  }
+  return ranges;
+}
+
+}  // namespace
+
+Selector::Selector(const Source& source, const Selection& selection, int threads, RowMap* map)
+    : threads_(threads),
+      map_(map),
+      names_(source, selection),
+      region_(by_observed_names(selection.windows, names_), by_observed_names(selection.exclude, names_),
+              names_.observed_names()),
+      quantities_(names_),
+      formulas_(selection, names_, quantities_),
+      event_columns_(selection, names_, quantities_),
+      grouping_(selection, names_, quantities_),
+      filter_(names_, quantities_),
+      columns_(event_columns_.create_in(events_)),
+      order_(threads) {
+  filter_.add_membership_tests(selection.where, formulas_, grouping_);
+  filter_.add_event_tests(event_columns_, grouping_, region_);
+}
+
+void Selector::add(std::span<const Batch> batches) {
+  choose_rows(batches);
+  append_events(batches.size());
+}
+
+void Selector::choose_rows(std::span<const Batch> batches) {
+  choices_.resize(std::max(choices_.size(), batches.size()));
+  device::parallel_for(batches.size(), threads_, [&](std::size_t i) {
+    Rows& rows = choices_[i].rows;
+    quantities_.begin(batches[i], rows);
+    filter_.keep_group_members(rows);
+    grouping_.look_up_keys(rows, choices_[i].keys);
+    filter_.keep_events(rows);
+    event_columns_.check(rows);
+  });
+  for (Choice& choice : std::span(choices_).first(batches.size())) {
+    filter_.count(choice.rows);
+    quantities_.count(choice.rows);
+    grouping_.add_new_keys(rows_seen_, choice.keys);
+    choice.first_event = size_;
+    if (map_ != nullptr) map_rows(choice);
+    size_ += choice.rows.kept.size();
+    rows_seen_ += static_cast<std::int64_t>(choice.rows.batch->rows);
+  }
+}
+
+void Selector::map_rows(const Choice& choice) {
+  map_->event_of_row.resize(rows_seen_ + choice.rows.batch->rows, -1);
+  auto event = static_cast<std::int64_t>(choice.first_event);
+  for (const std::uint32_t row : choice.rows.kept) map_->event_of_row[rows_seen_ + row] = event++;
+}
+
+void Selector::append_events(std::size_t batches) {
+  if (size_ > columns_[0]->size()) resize_columns(size_ + size_ / 2);
+  groups_.resize(batches);
+  device::parallel_for(batches, threads_, [&](std::size_t i) {
+    const Choice& choice = choices_[i];
+    for (std::size_t column = 0; column < columns_.size(); ++column) {
+      const double* const values = choice.rows.values[event_columns_.quantities()[column]];
+      double* event = columns_[column]->data() + choice.first_event;
+      for (const std::uint32_t row : choice.rows.kept) *event++ = values[row];
+    }
+    if (grouping_.is_trivial()) return;
+    groups_[i].first_row = choice.first_event;
+    grouping_.assign(choice.rows, choice.keys, groups_[i]);
+  });
+  order_.append(groups_, size_);
+}
+
+void Selector::resize_columns(std::size_t size) {
+  for (Column* column : columns_) device::resize_with_huge_pages(*column, size);
+}
+
+std::vector<std::span<const double>> Selector::values_from(std::size_t first) const {
+  std::vector<std::span<const double>> values;
+  for (const Column& column : events_.values) values.emplace_back(column.begin() + first, size_ - first);
+  return values;
+}
+
+std::vector<std::size_t> Selector::key_columns() const {
+  std::vector<std::size_t> columns;
+  for (const Grouping::Key& key : grouping_.keys()) {
+    if (!names_.definition_of(key.column)) columns.push_back(key.column);
+  }
+  return columns;
+}
+
+Events Selector::finish(const Observer& observer) {
+  quantities_.check_comparisons();
+  filter_.report(observer);
+  resize_columns(size_);
+  arrange_groups();
+  for (std::size_t key = 0; key < grouping_.keys().size(); ++key) {
+    if (!grouping_.keys()[key].holds_text) remove_na_groups(key, observer);
+  }
+  events_.names = names_.observed_names();
+  events_.window = region_.window;
+  events_.excluded = region_.excluded;
+  events_.table_columns = names_.headers();
+  return std::move(events_);
+}
+
+void Selector::arrange_groups() {
+  if (grouping_.is_trivial()) {
+    events_.group_starts = {0, static_cast<std::int64_t>(size_)};
+    return;
+  }
+  choices_.clear();
+  groups_.clear();
+  const std::size_t groups = grouping_.finish(events_);
+  events_.group_starts = order_.sort(groups, columns_);
+  if (map_ == nullptr) return;
+  map_->row_of_group = grouping_.first_rows();
+  for (std::int64_t& event : map_->event_of_row) {
+    if (event >= 0) event = order_.place_of(event);
+  }
+}
+
+/// Among keys that are numbers, NA is a missing cell.
+void Selector::remove_na_groups(std::size_t key, const Observer& observer) {
+  std::vector<bool> is_removed(events_.keys[key].size());
+  for (std::size_t group = 0; group < is_removed.size(); ++group)
+    is_removed[group] = is_na(events_.keys[key][group]);
+  if (std::ranges::count(is_removed, true) == 0) return;
+  const std::int64_t before = events_.group_starts.back();
+  remove_groups(is_removed, events_, columns_, map_);
+  filter_.report_missing(before - events_.group_starts.back(), grouping_.keys()[key].column, observer);
+}
+
+}  // namespace bellfit::table
