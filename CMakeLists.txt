@@ -36,7 +36,7 @@ target_compile_features(bellfit INTERFACE cxx_std_20)
 target_link_libraries(bellfit PRIVATE OpenMP::OpenMP_CXX Threads::Threads ZLIB::ZLIB
                       $<BUILD_INTERFACE:bellfit_settings> $<BUILD_INTERFACE:nlohmann_json::nlohmann_json>)
 
-foreach(folder text device expression select read write model engine remote inference plot commands)
+foreach(folder text device expression select read write model options engine remote inference plot commands)
   add_subdirectory(src/${folder})
 endforeach()
 bellfit_compile_by_folder(bellfit)

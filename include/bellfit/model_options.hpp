@@ -1,20 +1,67 @@
 #pragma once
 
+#include <memory>
 #include <string>
+#include <variant>
 #include <vector>
+
+#include "bellfit/events.hpp"
+#include "bellfit/formula.hpp"
+#include "bellfit/results.hpp"
 
 namespace bellfit {
 
+struct NamedValue {
+  std::string name;
+  double value = 0;
+};
+
+/// The result of a fit, as a source of values and errors: the row with a group's keys, or its only row.
+struct EarlierFit {
+  std::shared_ptr<const Results> table;
+  std::string label = "fit";  ///< for messages
+};
+
+/// What the options of the same names say of a model's parameters, with numbers as numbers. Except in
+/// `parameter` and `tie`, a `*` in a name stands for any text.
+struct ModelSettings {
+  struct Value {
+    std::string name;
+    std::variant<double, EarlierFit> value;
+  };
+  struct Limit {
+    std::string name;
+    Interval range;
+  };
+  struct Normal {
+    double mean = 0;
+    double deviation = 1;
+  };
+  struct Constraint {
+    std::string name;
+    std::variant<Normal, EarlierFit> value;
+  };
+
+  std::vector<NamedValue> parameter{};  ///< with their starts
+  std::vector<Formula> tie{};
+  std::vector<Value> fix{};
+  std::vector<Value> start{};
+  std::vector<Limit> limit{};
+  std::vector<Constraint> constrain{};
+};
+
 /// A model, with each text in the form of the command-line option of that name.
 struct ModelOptions {
-  std::string model = "gauss";  ///< "sig:gauss+bkg:exp", "3gauss", "1..4gauss+flat"
+  std::string model = "gauss";  ///< "sig:gauss+bkg:exp", "3gauss", "1..4gauss+flat", "sig:(2gauss)+exp"
   bool extended = false;
-  std::string covariance = "full";     ///< or "diag", "spherical", "tied"
-  std::vector<std::string> fix;        ///< "NAME=V"
-  std::vector<std::string> start;      ///< "NAME=V"
-  std::vector<std::string> limit;      ///< "NAME=LO:HI"
-  std::vector<std::string> tie;        ///< "NAME=OTHER"
-  std::vector<std::string> constrain;  ///< "NAME=MEAN:SD"
+  std::string covariance = "full";       ///< or "diag", "spherical", "tied"
+  std::vector<std::string> fix;          ///< "NAME=V" or "NAME=@FIT.csv"
+  std::vector<std::string> start;        ///< the same
+  std::vector<std::string> limit;        ///< "NAME=LO:HI"
+  std::vector<std::string> tie;          ///< "NAME=EXPRESSION"
+  std::vector<std::string> constrain;    ///< "NAME=MEAN:SD" or "NAME=@FIT.csv"
+  std::vector<std::string> parameter{};  ///< "NAME=START"
+  ModelSettings settings{};              ///< apply beside those texts
 };
 
 }  // namespace bellfit

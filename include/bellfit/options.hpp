@@ -33,12 +33,21 @@ struct StartOptions {
   std::uint64_t seed = 0;
 };
 
+/// `count` values of a parameter, evenly spaced from `lo` to `hi`.
+struct GridAxis {
+  std::string name;
+  double lo = 0;
+  double hi = 0;
+  std::int64_t count = 1;
+};
+
 struct ScanOptions {
   std::vector<std::string> grid;  ///< "NAME=LO:HI:COUNT"
   std::int64_t top = 0;           ///< 0 keeps every point
   bool profile = false;
   Precision precision = Precision::kDouble;
   StartOptions search;
+  std::vector<GridAxis> axes{};  ///< come before those of `grid`
 };
 
 struct FitOptions {
@@ -48,6 +57,7 @@ struct FitOptions {
   bool gof = false;
   bool covariances = false;
   StartOptions search;
+  std::vector<std::string> derive{};  ///< "NAME=EXPRESSION"
 };
 
 }  // namespace bellfit

@@ -10,15 +10,10 @@
 #include <vector>
 
 #include "bellfit/events.hpp"
+#include "bellfit/formula.hpp"
 #include "bellfit/options.hpp"
 
 namespace bellfit {
-
-/// A name for an expression, as in {"r", "hypot(x,y)"}.
-struct Formula {
-  std::string name;
-  std::string expression;
-};
 
 /// Which events to take from a table. Each field is the command-line option of that name.
 struct Selection {

@@ -30,7 +30,8 @@ struct SimulationOptions {
   std::int64_t sets = 1;
   std::uint64_t seed = 0;
   ErrorPool error_pool;
-  std::vector<Gap> excluded{};  ///< where no event is drawn
+  std::vector<NamedValue> true_values{};  ///< come before those of `truth`
+  std::vector<Gap> excluded{};            ///< where no event is drawn
 };
 
 /// Draws events: `set`, counted from 0, then the columns, then any errors. A set depends on the seed and its

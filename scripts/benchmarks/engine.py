@@ -27,7 +27,7 @@ class Fits:
     def __init__(self, settings: Settings, model: Model, groups: int, intervals: bool = False) -> None:
         self.groups = groups
         self.interval_drop = 0.5 if intervals else 0.0
-        self.columns = np.zeros((4 + model.parameters * (4 if intervals else 2), groups))
+        self.columns = np.zeros((4 + model.parameters * (4 if intervals else 2) + 1, groups))
         if settings.cuda:
             import torch
 

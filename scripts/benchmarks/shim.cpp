@@ -6,7 +6,9 @@
 
 #include "engine/backend.hpp"
 #include "math/draw.hpp"
+#include "model/complete_set.hpp"
 #include "model/model.hpp"
+#include "options/parse_options.hpp"
 
 namespace {
 
@@ -45,7 +47,7 @@ engine::Sets grid_of(const double* lo, const double* hi, const int64_t* counts) 
   engine::Sets grid;
   grid.is_grid = true;
   grid.sets.count = 1;
-  grid.sources.resize(session.layout->visible_count());
+  grid.sources.resize(session.layout->free_count());
   for (std::size_t axis = grid.sources.size(); axis-- > 0;) {
     grid.sources[axis] = {
         .axis_count = counts[axis], .axis_stride = grid.sets.count, .axis = {lo[axis], hi[axis]}};
@@ -71,7 +73,7 @@ const char* bench_open(int64_t cuda, int64_t threads, const char* shapes, int64_
     if (std::isfinite(lo)) observables.window.assign(columns, {lo, hi});
     observables.errors = observables.correlations = errors != 0;
     observables.weighting = weights != 0 ? Weighting::kWeights : Weighting::kNone;
-    session.layout = model::make_model(options, observables).layout;
+    session.layout = model::make_model(options::parse_model(options), observables).layout;
     session.backend = engine::make_backend(session.device, static_cast<int>(threads));
   });
 }
@@ -106,7 +108,7 @@ const char* bench_evaluate(const double* table, int64_t count, int64_t single, d
                            double* gradient) {
   return attempt([&] {
     engine::Sets sets;
-    for (const double* column : columns_of(table, session.layout->visible_count(), count)) {
+    for (const double* column : columns_of(table, session.layout->free_count(), count)) {
       sets.sources.emplace_back().column = column;
     }
     sets.memory = engine::Memory::kDevice;
@@ -139,7 +141,9 @@ const char* bench_best_points(const double* lo, const double* hi, const int64_t*
 const char* bench_fit(int64_t groups, int64_t starts, double interval_drop, double* columns) {
   return attempt([&] {
     const engine::FitPlan plan{.starts = static_cast<int>(starts), .interval_drop = interval_drop};
-    session.backend->fit(session.layout, plan, {0, groups}, columns);
+    session.backend->fit(
+        session.layout, plan, {0, groups},
+        {columns, static_cast<std::size_t>(engine::FitColumns(*session.layout, plan).count * groups)});
   });
 }
 
@@ -147,7 +151,10 @@ const char* bench_fit(int64_t groups, int64_t starts, double interval_drop, doub
 const char* bench_simulate(const double* truth, double mean_size, int64_t first_set, int64_t count) {
   return attempt([&] {
     engine::Simulation simulation;
-    simulation.truth.assign(truth, truth + session.layout->visible_count());
+    simulation.truth.assign(truth, truth + session.layout->free_count());
+    simulation.truth.resize(session.layout->parameter_count);
+    model::complete_set(*session.layout, model::HostMap(*session.layout),
+                        math::Vector(simulation.truth.data()));
     simulation.first_set = first_set;
     simulation.set_starts = {0};
     for (int64_t set = first_set; set < first_set + count; ++set) {

@@ -56,7 +56,9 @@ def toy_rate(settings: Settings, model: str, truth: dict[str, float], from_truth
 
     taken = median(seconds() for _ in range(3))
     with Path("summary.csv").open() as summary:
-        require_agreement("the share that failed", float(next(csv.DictReader(summary))["failed"]) / count, 0, 0.1)
+        require_agreement(
+            "the share that failed", float(next(csv.DictReader(summary))["failed"]) / count, 0, 0.1
+        )
     return count / taken
 
 

@@ -148,14 +148,16 @@ inline void add_event_options(CLI::App& app, EventSelection& data) {
 inline void add_model_options(CLI::App& app, ModelOptions& model) {
   Section section(app, "The model");
   section.text("--model", "SUM", model.model,
-               "of [label:]gauss, flat, exp or crystalball; also 3gauss, 1..4gauss");
+               "of [label:]gauss, flat, exp, crystalball or (SUM); also 3gauss, 1..4gauss");
   section.flag("--extended", model.extended, "yields in place of fractions");
   section.text("--covariance", "FORM", model.covariance, "full, diag, spherical or tied");
-  section.repeated("--fix", "NAME=V", model.fix, "hold a parameter");
+  section.repeated("--parameter", "NAME=START", model.parameter, "a further free parameter, for ties to use");
+  section.repeated("--tie", "NAME=EXPR", model.tie, "NAME is that function of other parameters");
+  section.repeated("--fix", "NAME=V", model.fix, "hold a parameter. Here and below, * in NAME is any text");
   section.repeated("--start", "NAME=V", model.start, "a starting value; never required");
   section.repeated("--limit", "NAME=LO:HI", model.limit, "bounds; an end may be empty");
-  section.repeated("--tie", "NAME=OTHER", model.tie, "NAME always equals OTHER");
-  section.repeated("--constrain", "NAME=MEAN:SD", model.constrain, "a Gaussian constraint");
+  section.repeated("--constrain", "NAME=MEAN:SD", model.constrain,
+                   "a Gaussian constraint. @FIT.csv gives V or MEAN:SD from an earlier fit");
 }
 
 inline void add_precision_option(Section& section, Precision& precision) {
@@ -173,6 +175,8 @@ inline void add_seed_option(Section& section, std::uint64_t& seed) {
 }
 
 inline void add_fit_options(Section& section, FitOptions& fit) {
+  section.repeated("--derive", "NAME=EXPR", fit.derive,
+                   "add a function of the parameters, with its error; it may use yield_in(LABEL,X,LO,HI)");
   section.flag("--intervals", fit.intervals, "add NAME_lo and NAME_hi from the profile likelihood");
   section.value("--level", "P", "of the intervals, such as 0.9; one sigma by default",
                 [&fit](const std::string& text) {

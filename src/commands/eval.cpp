@@ -129,16 +129,17 @@ class TableScorer {
 }  // namespace commands
 
 void run_eval(const EvalCommand& command, const CommandOptions& common) {
-  std::vector<std::string> inputs = table::paths_of(command.data);
+  std::vector<std::string> inputs = commands::inputs_of(command.data, command.model);
   inputs.push_back(command.params);
   commands::check_paths(common, inputs, {});
   // These only steer a fit. They are accepted so that one list of options serves both commands.
   ModelOptions model = command.model;
   model.limit.clear();
   model.start.clear();
-  inference::WorkerPool pool(common.run);
-  Events events = commands::read_data(command.data, model, pool);
-  inference::Session session(std::move(events), model, std::move(pool), inference::HostEvents::kRelease);
+  model.settings.limit.clear();
+  model.settings.start.clear();
+  inference::Session session = commands::open_session(command.data, model, inference::WorkerPool(common.run),
+                                                      inference::HostEvents::kRelease);
   commands::TableScorer(command, session).run(common.output);
 }
 

@@ -5,7 +5,7 @@
 
 #include "bellfit/errors.hpp"
 #include "inference/run/stage.hpp"
-#include "model/model_text.hpp"
+#include "options/parse_options.hpp"
 #include "text/messages.hpp"
 #include "text/option_text.hpp"
 
@@ -28,14 +28,24 @@ table::OnClosedPipe check_paths(const CommandOptions& common, std::vector<std::s
   return other_outputs.size() > 1 ? table::OnClosedPipe::kDiscard : table::OnClosedPipe::kStop;
 }
 
-Events read_data(const EventSelection& data, const ModelOptions& model, const inference::WorkerPool& pool,
-                 table::SourceRows* source) {
-  model::parse_model_text(model.model);
-  const auto starting = pool.start_gpus();
+std::vector<std::string> inputs_of(const EventSelection& data, const ModelOptions& model) {
+  std::vector<std::string> paths = table::paths_of(data);
+  std::ranges::move(options::tables_named_by(model), std::back_inserter(paths));
+  return paths;
+}
+
+inference::Session open_session(const EventSelection& data, const ModelOptions& model,
+                                inference::WorkerPool pool, inference::HostEvents host_events,
+                                table::SourceRows* source) {
+  const model::Spec spec = options::parse_model(model, pool.observer());
   Events events;
-  inference::timed_stage(pool.observer(), "reading",
-                         [&] { events = table::read_events(data, pool.threads(), pool.observer(), source); });
-  return events;
+  {
+    const auto starting = pool.start_gpus();
+    inference::timed_stage(pool.observer(), "reading", [&] {
+      events = table::read_events(data, pool.threads(), pool.observer(), source);
+    });
+  }
+  return {std::move(events), spec, std::move(pool), host_events};
 }
 
 void append_cells(std::span<const ColumnView> views, std::vector<table::Cells>& cells) {

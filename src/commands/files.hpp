@@ -7,7 +7,7 @@
 #include <vector>
 
 #include "bellfit/commands.hpp"
-#include "inference/run/worker_pool.hpp"
+#include "inference/run/session.hpp"
 #include "select/read_events.hpp"
 #include "write/writer.hpp"
 
@@ -18,9 +18,13 @@ namespace bellfit::commands {
 table::OnClosedPipe check_paths(const CommandOptions& common, std::vector<std::string> inputs,
                                 std::vector<std::string> other_outputs);
 
-/// Checks what it can of the model first, so that a slip does not wait for a large file to be read.
-Events read_data(const EventSelection& data, const ModelOptions& model, const inference::WorkerPool& pool,
-                 table::SourceRows* source = nullptr);
+/// The files that a command with these options reads.
+std::vector<std::string> inputs_of(const EventSelection& data, const ModelOptions& model);
+
+/// Reads DATA. The model's options are parsed first, so that a slip in them does not wait for a large file.
+inference::Session open_session(const EventSelection& data, const ModelOptions& model,
+                                inference::WorkerPool pool, inference::HostEvents host_events,
+                                table::SourceRows* source = nullptr);
 
 void append_cells(std::span<const ColumnView> views, std::vector<table::Cells>& cells);
 

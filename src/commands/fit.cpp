@@ -39,8 +39,8 @@ void add_to_plot(std::vector<plot::FittedGroup>& shown, const inference::Session
 }  // namespace
 
 FitSummary run_fit(const FitCommand& command, const CommandOptions& common) {
-  const table::OnClosedPipe on_closed_pipe =
-      commands::check_paths(common, table::paths_of(command.data), {command.members, command.plot});
+  const table::OnClosedPipe on_closed_pipe = commands::check_paths(
+      common, commands::inputs_of(command.data, command.model), {command.members, command.plot});
   inference::WorkerPool pool(common.run);
   std::optional<table::OutputFile> plot_file = commands::open_plot(command.plot);
   std::optional<table::OutputFile> report_file;
@@ -52,11 +52,10 @@ FitSummary run_fit(const FitCommand& command, const CommandOptions& common) {
         OutputOptions{command.members, Format::kCsv, common.output.raw_text, common.output.ignore_terminal},
         pool.threads());
 
-  Events events =
-      commands::read_data(command.data, command.model, pool, members ? &members->source() : nullptr);
-  inference::Session session(
-      std::move(events), command.model, std::move(pool),
-      command.options.gof || plot_file ? inference::HostEvents::kKeep : inference::HostEvents::kRelease);
+  inference::Session session = commands::open_session(
+      command.data, command.model, std::move(pool),
+      command.options.gof || plot_file ? inference::HostEvents::kKeep : inference::HostEvents::kRelease,
+      members ? &members->source() : nullptr);
   FitOptions options = command.options;
   options.covariances |= report_file.has_value();
   const Fitter fitter(session.models(), options);

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "optimise/cause.hpp"
 #include "text/messages.hpp"
 
 namespace bellfit::commands {
@@ -77,50 +78,83 @@ class Report {
         errors_(fitter.block_of(fits, 0, fitter.places().errors)) {}
 
   std::string text(bool lists_covariances) const {
-    return fmt::format("status {}: {}\n", status_name(fits_.status(0)), verdict(fits_.status(0))) +
+    return fmt::format("status {}: {}\n", status_name(fits_.status(0)), verdict(fits_.status(0))) + cause() +
            aligned(parameters()) + aligned(figures()) + aligned(pairs(lists_covariances));
   }
 
  private:
   std::string name(int parameter) const { return text::printable(model_.parameter_names[parameter]); }
 
+  /// An amplitude that users do not see goes by its component's label.
+  std::string cause() const {
+    const auto [cause, parameter] = optimise::Reason::unpacked(fits_.columns[fitter_.places().reason][0]);
+    if (parameter == model::kNone) return "";
+    const std::string component =
+        text::printable(model_.component_labels[model_.layout->parameters[parameter].component]);
+    switch (cause) {
+      case optimise::Cause::kOnBound:
+        return fmt::format("The bound is that of {}.\n", name(parameter));
+      case optimise::Cause::kUndetermined:
+        return fmt::format("The data do not determine {}.\n", name(parameter));
+      case optimise::Cause::kUnmetLimit:
+        return fmt::format("No values keep {} within its limits.\n", name(parameter));
+      case optimise::Cause::kRanAway:
+        return fmt::format("{} ran away.\n", name(parameter));
+      case optimise::Cause::kThin:
+        return fmt::format("{} holds too few events for its shape.\n", component);
+      case optimise::Cause::kCollapsed:
+        return fmt::format("{} collapsed onto a few values.\n", component);
+      default:
+        return "";
+    }
+  }
+
   /// A mixture's last fraction is no parameter, but it may be what lies on a bound.
-  int shown_count() const {
-    return model_.labels.size() > 1 ? model_.layout->parameter_count : model_.layout->visible_count();
+  std::vector<int> shown() const {
+    std::vector<int> all = model_.shown();
+    const model::Layout& layout = *model_.layout;
+    const auto is_further = [&](int p) {
+      return p >= layout.parameter_count || layout.parameters[p].role == model::Role::kPlain;
+    };
+    if (!layout.extended && layout.term_count > 1)
+      all.insert(std::ranges::find_if(all, is_further), layout.last_term());
+    return all;
   }
 
   std::string remark(int parameter) const {
+    const std::string unknown =
+        std::isnan(values_[parameter]) && is_maximum(fits_.status(0)) ? "not determined" : "";
+    if (parameter >= model_.layout->parameter_count) return unknown.empty() ? "derived" : unknown;
     const model::Rule& rule = model_.rules[parameter];
     if (rule.fixed) return "fixed";
     if (rule.leader != parameter) return "= " + name(rule.leader);
     if (values_[parameter] == rule.range.lo || values_[parameter] == rule.range.hi) return "at limit";
-    if (parameter == model_.layout->visible_count()) return "the rest";
-    return std::isnan(values_[parameter]) && is_maximum(fits_.status(0)) ? "not determined" : "";
+    if (!rule.tie.empty()) return "tied";
+    return !model_.layout->extended && parameter == model_.layout->last_term() ? "the rest" : unknown;
   }
 
   Lines parameters() const {
-    if (fits_.status(0) == Status::kTooFew || shown_count() == 0) return {};
+    if (fits_.status(0) == Status::kTooFew || shown().empty()) return {};
     const FitOptions& options = fitter_.options();
     Lines lines{{"parameter", "value", "error"}};
-    for (int p = 0; p < shown_count(); ++p) {
-      lines.push_back({name(p), rounded(values_[p], errors_[p]), rounded(errors_[p], errors_[p])});
-    }
     if (options.intervals) {
       const double percent = options.level ? 100 * *options.level : 68.3;
-      add_ends(lines, fmt::format("{:g}% lo", percent), fitter_.places().lower);
-      add_ends(lines, fmt::format("{:g}% hi", percent), fitter_.places().upper);
+      lines[0].insert(lines[0].end(), {fmt::format("{:g}% lo", percent), fmt::format("{:g}% hi", percent)});
     }
-    for (int p = 0; p < shown_count(); ++p) lines[p + 1].push_back(remark(p));
+    for (const int p : shown()) {
+      std::vector<std::string> line{name(p), rounded(values_[p], errors_[p]),
+                                    rounded(errors_[p], errors_[p])};
+      if (options.intervals)
+        line.insert(line.end(), {end(p, fitter_.places().lower), end(p, fitter_.places().upper)});
+      line.push_back(remark(p));
+      lines.push_back(std::move(line));
+    }
     return lines;
   }
 
-  void add_ends(Lines& lines, const std::string& title, int first_column) const {
-    const std::vector<double> ends = fitter_.block_of(fits_, 0, first_column);
-    lines[0].push_back(title);
-    for (int p = 0; p < shown_count(); ++p) {
-      const double scale = std::isnan(errors_[p]) ? std::abs(ends[p] - values_[p]) : errors_[p];
-      lines[p + 1].push_back(rounded(ends[p], scale));
-    }
+  std::string end(int p, int first_column) const {
+    const double end = fitter_.block_of(fits_, 0, first_column)[p];
+    return rounded(end, std::isnan(errors_[p]) ? std::abs(end - values_[p]) : errors_[p]);
   }
 
   Lines figures() const {

@@ -21,12 +21,14 @@ std::string listed(std::span<const std::string> names) {
 }
 
 /// The free parameter itself if it has a column, and otherwise the first that is tied to it and has one.
-std::optional<int> giver_of(int free, const model::Model& model, const Found& found) {
-  if (found[free]) return free;
-  for (int p = 0; p < std::ssize(found); ++p) {
-    if (found[p] && model.rules[p].leader == free) return p;
+std::optional<std::size_t> giver_of(int free, const model::Model& model, const Found& found) {
+  std::optional<std::size_t> giver;
+  for (std::size_t place = found.size(); place-- > 0;) {
+    if (!found[place] || model.rules[model.visible[place]].leader != free) continue;
+    if (model.visible[place] == free) return place;
+    giver = place;
   }
-  return std::nullopt;
+  return giver;
 }
 
 std::vector<std::string> other_columns(const table::Reader& reader, const Found& found,
@@ -42,11 +44,12 @@ std::vector<std::string> other_columns(const table::Reader& reader, const Found&
 }  // namespace
 
 std::vector<std::string> parameter_headers(const model::Model& model, std::span<const std::string> map) {
-  std::vector<std::string> headers(model.visible_names().begin(), model.visible_names().end());
+  std::vector<std::string> headers = model.visible_names();
   for (const std::string& option : map) {
     const std::string context = "--map " + option;
     const text::Assignment assignment = text::parse_assignment(option, "NAME=HEADER", context);
-    headers[model.find(assignment.name, context)] = assignment.value;
+    headers[std::ranges::find(model.visible, model.find(assignment.name, context)) - model.visible.begin()] =
+        assignment.value;
   }
   return headers;
 }
@@ -76,9 +79,10 @@ TableDialect dialect_of_parameters(const std::string& path, const TableDialect& 
 ParameterColumns find_parameter_columns(const model::Model& model, std::span<const std::string> headers,
                                         const table::Reader& reader, std::span<const std::size_t> keys,
                                         const Observer& observer) {
+  const std::vector<std::string> names = model.visible_names();
   Found found;
   for (std::size_t p = 0; p < headers.size(); ++p) {
-    const bool is_mapped = headers[p] != model.parameter_names[p];
+    const bool is_mapped = headers[p] != names[p];
     found.push_back(is_mapped ? reader.find(headers[p]) : reader.try_find(headers[p]));
   }
   const std::vector<std::string> others = other_columns(reader, found, keys);
@@ -88,7 +92,7 @@ ParameterColumns find_parameter_columns(const model::Model& model, std::span<con
   for (const int free : model.free_parameters()) {
     if (const auto giver = giver_of(free, model, found)) {
       given.columns.push_back(*found[*giver]);
-      given.names.push_back(model.parameter_names[*giver]);
+      given.names.push_back(names[*giver]);
     } else {
       missing.push_back(model.parameter_names[free]);
     }
@@ -101,8 +105,7 @@ ParameterColumns find_parameter_columns(const model::Model& model, std::span<con
 
   std::vector<std::string> overruled;
   for (std::size_t p = 0; p < found.size(); ++p) {
-    if (found[p] && std::ranges::count(given.names, model.parameter_names[p]) == 0)
-      overruled.push_back(headers[p]);
+    if (found[p] && std::ranges::count(given.names, names[p]) == 0) overruled.push_back(headers[p]);
   }
   if (!overruled.empty())
     observer.note(

@@ -9,7 +9,7 @@ namespace {
 
 plot::ScanPlot first_groups_plot(const inference::Session& session, const ScanOptions& options) {
   std::vector<plot::GridAxis> axes;
-  const inference::Grid grid = inference::parse_grid(options.grid, session.model());
+  const inference::Grid grid = inference::make_grid(options, session.model());
   for (const inference::Axis& axis : grid.axes)
     axes.push_back({axis.name, axis.source.axis, axis.source.axis_count});
   if (session.group_count() > 1)
@@ -29,13 +29,12 @@ plot::ScanPlot first_groups_plot(const inference::Session& session, const ScanOp
 
 void run_scan(const ScanCommand& command, const CommandOptions& common) {
   const table::OnClosedPipe on_closed_pipe =
-      commands::check_paths(common, table::paths_of(command.data), {command.plot});
+      commands::check_paths(common, commands::inputs_of(command.data, command.model), {command.plot});
   std::optional<table::OutputFile> plot_file = commands::open_plot(command.plot);
   inference::WorkerPool pool(common.run);
   commands::TableSink rows(common.output, pool.threads(), on_closed_pipe);
-  Events events = commands::read_data(command.data, command.model, pool);
-  inference::Session session(std::move(events), command.model, std::move(pool),
-                             inference::HostEvents::kRelease);
+  inference::Session session =
+      commands::open_session(command.data, command.model, std::move(pool), inference::HostEvents::kRelease);
   if (!plot_file) {
     inference::scan(session, command.options, rows);
     return rows.finish();

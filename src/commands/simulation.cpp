@@ -6,6 +6,7 @@
 #include "commands/files.hpp"
 #include "commands/parameter_columns.hpp"
 #include "inference/toys/truth.hpp"
+#include "options/parse_options.hpp"
 #include "plot/pull_plot.hpp"
 #include "select/region.hpp"
 #include "select/selection_text.hpp"
@@ -39,17 +40,18 @@ ErrorPool read_error_pool(const SimulateCommand& command, const inference::Worke
   return pool;
 }
 
-/// The parameters in a table of one row, as "NAME=V". Empty cells are left out.
-std::vector<std::string> read_true_row(const SimulateCommand& command, const model::Model& model,
-                                       const inference::WorkerPool& readers) {
+/// The parameters in a table of one row. Empty cells are left out, and so are those that a formula gives.
+std::vector<NamedValue> read_true_row(const SimulateCommand& command, const model::Model& model,
+                                      const inference::WorkerPool& readers) {
   const TableDialect dialect =
-      commands::dialect_of_parameters(command.true_from, command.dialect, model.parameter_names);
+      commands::dialect_of_parameters(command.true_from, command.dialect, model.visible_names());
   table::Reader reader(command.true_from, dialect, readers.threads(), readers.observer(),
-                       {.wanted_names = model.parameter_names});
+                       {.wanted_names = model.visible_names()});
   table::Request request;
   std::vector<std::string> names;
-  for (const std::string& name : model.visible_names()) {
-    const auto column = reader.try_find(name);
+  for (const int parameter : model.visible) {
+    const std::string& name = model.parameter_names[parameter];
+    const auto column = model.rules[parameter].formula ? std::nullopt : reader.try_find(name);
     if (!column) continue;
     request.numbers.push_back(*column);
     names.push_back(name);
@@ -60,10 +62,9 @@ std::vector<std::string> read_true_row(const SimulateCommand& command, const mod
         fmt::format("--true-from {}: the table has {}; keep just the one that holds the true values",
                     command.true_from, block ? "several rows" : "no row"));
   }
-  std::vector<std::string> truth;
+  std::vector<NamedValue> truth;
   for (std::size_t i = 0; i < names.size(); ++i) {
-    if (!std::isnan(block->numbers[i][0]))
-      truth.push_back(fmt::format("{}={}", names[i], block->numbers[i][0]));
+    if (!std::isnan(block->numbers[i][0])) truth.push_back({names[i], block->numbers[i][0]});
   }
   return truth;
 }
@@ -83,10 +84,23 @@ SimulationOptions gather_options(const SimulateCommand& command, const inference
     options.error_pool = read_error_pool(command, readers);
   }
   if (!command.true_from.empty()) {
-    const std::vector<std::string> row = read_true_row(command, inference::model_to_draw(options), readers);
-    options.truth.insert(options.truth.begin(), row.begin(), row.end());
+    const std::vector<NamedValue> row = read_true_row(command, inference::model_to_draw(options), readers);
+    options.true_values.insert(options.true_values.begin(), row.begin(), row.end());
   }
   return options;
+}
+
+std::vector<std::string> files_read_by(const SimulateCommand& command) {
+  std::vector<std::string> paths = options::tables_named_by(command.options.model);
+  paths.insert(paths.end(), {command.true_from, command.errors_from});
+  return paths;
+}
+
+/// Those of the quantities that toys give a pull for.
+std::vector<std::string> pulled_names(const SimulationOptions& options, const FitOptions& fit) {
+  std::vector<std::string> names = inference::model_to_draw(options).visible_names();
+  for (const Formula& derived : options::parse_derived(fit)) names.push_back(derived.name);
+  return names;
 }
 
 /// Draws the pulls, which are the last columns of the toys' rows, and hands the rows on.
@@ -114,7 +128,7 @@ class PullCollector final : public Sink {
 }  // namespace
 
 void run_simulate(const SimulateCommand& command, const CommandOptions& common) {
-  commands::check_paths(common, {command.true_from, command.errors_from}, {});
+  commands::check_paths(common, files_read_by(command), {});
   const inference::WorkerPool readers(common.run);
   commands::TableSink rows(common.output, readers.threads());
   simulate(gather_options(command, readers), common.run, rows);
@@ -122,15 +136,15 @@ void run_simulate(const SimulateCommand& command, const CommandOptions& common) 
 }
 
 FitSummary run_toys(const ToysCommand& command, const CommandOptions& common) {
-  const table::OnClosedPipe on_closed_pipe = commands::check_paths(
-      common, {command.simulation.true_from, command.simulation.errors_from}, {command.plot});
+  const table::OnClosedPipe on_closed_pipe =
+      commands::check_paths(common, files_read_by(command.simulation), {command.plot});
   const inference::WorkerPool readers(common.run);
   std::optional<table::OutputFile> plot_file = commands::open_plot(command.plot);
   const SimulationOptions options = gather_options(command.simulation, readers);
   commands::TableSink output(common.output, readers.threads(), on_closed_pipe);
   Sink* rows = command.summary ? nullptr : &output;
   std::optional<PullCollector> pulls;
-  if (plot_file) rows = &pulls.emplace(inference::model_to_draw(options).visible_names(), rows);
+  if (plot_file) rows = &pulls.emplace(pulled_names(options, command.options), rows);
 
   const FitSummary summary =
       toys(options, command.options, common.run, rows, command.summary ? &output : nullptr);

@@ -3,13 +3,15 @@
 // The fit of one unconstrained Gaussian: the events' mean and covariance, with the errors that the exact
 // Hessian gives there.
 
+#include "covariance/correlations.hpp"
 #include "optimise/verdict.hpp"
 
-namespace bellfit::optimise {
+namespace bellfit::covariance {
 
-inline bool has_closed_form(const Layout& layout) {
+inline bool has_closed_form(const model::Layout& layout) {
   if (!model::is_plain_gauss(layout) || layout.weighting == Weighting::kWeights) return false;
-  if (layout.variable_count != layout.visible_count()) return false;
+  if (layout.derived_count > 0 || layout.variable_count != layout.parameter_count - (layout.extended ? 0 : 1))
+    return false;
   for (int j = 0; j < layout.variable_count; ++j) {
     const Role role = layout.parameters[j].role;
     const double lo = role == Role::kLocation ? -math::kInfinity : role == Role::kCorrelation ? -1 : 0;
@@ -35,10 +37,10 @@ BELLFIT_HD inline bool is_degenerate(model::Summary events, int columns) {
 
 /// Calls `put(parameter, value, error)` for each parameter, the hidden fraction too.
 template <class Put>
-BELLFIT_HD Status fit_in_closed_form(const Frame& frame, std::int64_t rows, const Put& put) {
+BELLFIT_HD Status fit_in_closed_form(const model::Frame& frame, std::int64_t rows, const Put& put) {
   const model::Summary events = frame.events;
   const model::GaussIndex index{frame.columns()};
-  if (has_too_few(frame, rows)) {
+  if (optimise::has_too_few(frame, rows)) {
     for (int p = 0; p <= index.count(); ++p) put(p, math::kNaN, math::kNaN);
     return Status::kTooFew;
   }
@@ -61,4 +63,4 @@ BELLFIT_HD Status fit_in_closed_form(const Frame& frame, std::int64_t rows, cons
   return is_singular ? Status::kSingular : Status::kOk;
 }
 
-}  // namespace bellfit::optimise
+}  // namespace bellfit::covariance

@@ -6,7 +6,21 @@
 
 #include "optimise/problem.hpp"
 
-namespace bellfit::optimise {
+namespace bellfit::covariance {
+
+using math::Matrix;
+using math::Vector;
+using model::kNone;
+using model::Role;
+using model::Structure;
+using optimise::Problem;
+using optimise::Progress;
+
+/// In units of an event's weight: the first barrier, the last, and the last in a search for an interval's
+/// end, which needs fewer digits.
+inline constexpr double kFirstBarrier = 1e-3;
+inline constexpr double kLastBarrier = 1e-9;
+inline constexpr double kLastBarrierOfSearch = 1e-5;
 
 /// A Gaussian's correlation matrix.
 class Correlations {
@@ -16,11 +30,11 @@ class Correlations {
     return structure.components[k].first + 2 * structure.columns;
   }
   BELLFIT_HD static bool are_free(const Structure& structure, int k) {
-    for (int pair = 0; pair < count(structure) && structure.components[k].shape == model::kGaussShape;
-         ++pair) {
-      if (structure.parameters[first(structure, k) + pair].variable != kNone) return true;
-    }
-    return false;
+    return structure.components[k].shape == model::kGaussShape &&
+           structure.parameters[width(structure, k, 0)].is_coupled;
+  }
+  BELLFIT_HD static int width(const Structure& structure, int k, int column) {
+    return structure.components[k].first + structure.columns + column;
   }
 
   BELLFIT_HD Correlations(const Structure& structure, int k, Vector parameters)
@@ -44,8 +58,9 @@ class Correlations {
   /// Whether the others leave so little of it that rounding spoils the Hessian, whose terms grow as the
   /// square of the inverse, and cancel.
   BELLFIT_HD bool is_degenerate() const {
+    constexpr double kLargestInflation = 2e6;
     const int column = most_collinear();
-    return determinant_ == 0 || inverse(column, column) > 2e6;
+    return determinant_ == 0 || inverse(column, column) > kLargestInflation;
   }
 
  private:
@@ -91,30 +106,34 @@ BELLFIT_OUTLINED double add_barrier(const Problem& problem) {
 
 /// Whether the trial keeps a fair part of the point's distance from that boundary.
 BELLFIT_OUTLINED bool keeps_correlations_valid(const Problem& problem) {
+  constexpr double kKeptOfDeterminant = 0.005;
   const Structure& structure = problem.structure;
   for (int k = 0; k < structure.component_count; ++k) {
     if (!Correlations::are_free(structure, k)) continue;
     const double before = Correlations(structure, k, problem.point()).determinant();
-    if (Correlations(structure, k, problem.trial()).determinant() < 0.005 * before) return false;
+    if (Correlations(structure, k, problem.trial()).determinant() < kKeptOfDeterminant * before) return false;
   }
   return true;
 }
 
 /// Marks the components whose determinant has fallen with the barrier, and so is bound for 0.
 BELLFIT_OUTLINED void mark_low_rank(const Problem& problem) {
+  constexpr double kFall = 0.2;  // since the last barrier, whose determinant is the component's mark
   for (int k = 0; k < problem.structure.component_count; ++k) {
     if (!Correlations::are_free(problem.structure, k)) continue;
     const Correlations matrix(problem.structure, k, problem.point());
-    if (matrix.determinant() < 0.2 * problem.last_determinant()[k] || matrix.is_degenerate())
+    if (matrix.determinant() < kFall * problem.component_marks()[k] || matrix.is_degenerate())
       problem.progress.low_rank |= 1U << k;
   }
 }
 
 /// Lowers the barrier after a maximum under it has been reached. False if it is low enough already.
 BELLFIT_OUTLINED bool lower_barrier(const Problem& problem) {
+  constexpr double kLowering = 100;
+  constexpr double kFarInside = 0.5;  // With such determinants, the barrier can go at once.
   Progress& progress = problem.progress;
   const bool is_search = progress.search.direction != 0;
-  if (progress.barrier < (is_search ? 2e-5 : 2e-9)) return false;
+  if (progress.barrier < 2 * (is_search ? kLastBarrierOfSearch : kLastBarrier)) return false;
   // These marks outlast the last fall, which is worth less than the EDM's goal and need not be followed.
   progress.low_rank = 0;
   mark_low_rank(problem);
@@ -122,10 +141,10 @@ BELLFIT_OUTLINED bool lower_barrier(const Problem& problem) {
   for (int k = 0; k < problem.structure.component_count; ++k) {
     if (!Correlations::are_free(problem.structure, k)) continue;
     const double determinant = Correlations(problem.structure, k, problem.point()).determinant();
-    problem.frame.threads.once([&] { problem.last_determinant()[k] = determinant; });
+    problem.frame.threads.once([&] { problem.component_marks()[k] = determinant; });
     smallest = math::min(smallest, determinant);
   }
-  progress.barrier = smallest > 0.5 && !is_search ? 1e-9 : progress.barrier / 100;
+  progress.barrier = smallest > kFarInside && !is_search ? kLastBarrier : progress.barrier / kLowering;
   return true;
 }
 
@@ -155,17 +174,22 @@ BELLFIT_OUTLINED void repair_correlations(const Problem& problem) {
     }
     return true;
   };
-  double pull = 1e-4;
-  for (int attempt = 0; attempt < 24 && !is_valid(); ++attempt, pull = math::min(4 * pull, 0.5)) {
+  // The share of the way that one attempt goes starts small, and grows fourfold up to a half.
+  constexpr double kFirstPull = 1e-4;
+  constexpr int kAttemptsPerGoal = 12;
+  double pull = kFirstPull;
+  for (int attempt = 0; attempt < 2 * kAttemptsPerGoal && !is_valid();
+       ++attempt, pull = math::min(4 * pull, 0.5)) {
     problem.each_variable([&](int j) {
       const model::Parameter& parameter = problem.parameter_of(j);
       double& value = problem.target()[j] = problem.trial()[structure.variables[j].parameter];
       if (parameter.role != Role::kCorrelation || j == problem.progress.fixed) return;
-      const double goal = attempt < 12 ? 0 : implied_correlation(problem, parameter);
+      const double goal = attempt < kAttemptsPerGoal ? 0 : implied_correlation(problem, parameter);
       value = problem.within_limits(j, value + pull * (goal - value));
     });
     problem.each_variable([&](int j) { problem.try_value(j, problem.target()[j]); });
+    problem.apply_formulas();
   }
 }
 
-}  // namespace bellfit::optimise
+}  // namespace bellfit::covariance

@@ -10,9 +10,10 @@
 // - they spread by 2 g / n along an eigenvector of their own block of G, which gains g^2 / n if its
 //   eigenvalue g is positive.
 
+#include "covariance/correlations.hpp"
 #include "optimise/step.hpp"
 
-namespace bellfit::optimise {
+namespace bellfit::covariance {
 
 /// As a share of the measurement errors.
 inline constexpr double kVanishedWidth = 1e-4;
@@ -28,7 +29,7 @@ BELLFIT_HD inline unsigned vanished_columns(const Problem& problem, int k) {
     is_correlated |= problem.point()[Correlations::first(structure, k) + pair] != 0;
   unsigned columns = 0;
   for (int c = 0; c < structure.columns; ++c) {
-    const int p = problem.width_parameter(k, c);
+    const int p = Correlations::width(problem.structure, k, c);
     if (structure.parameters[p].variable != kNone &&
         problem.point()[p] < kVanishedWidth * problem.frame.typical_error(c))
       columns |= 1U << c;
@@ -56,7 +57,7 @@ class Revival {
     if (vanished_ == 0) return 0;
     read_probe();
     const double gain = follow_others() + spread_out();
-    if (!(gain > kEdmGoal * problem_.unit)) return 0;
+    if (!(gain > optimise::kEdmGoal * problem_.unit)) return 0;
     // Some variance of their own keeps the correlations off their boundary. It costs a tenth of the gain.
     double cost = gain;
     for (int c = 0; c < index_.columns; ++c)
@@ -179,14 +180,20 @@ BELLFIT_OUTLINED void probe_vanished_widths(const Problem& problem) {
     progress.is_probing |= vanished != 0;
     problem.frame.threads.each(problem.structure.columns, [&](int c) {
       if ((vanished >> c & 1U) != 0)
-        problem.trial()[problem.width_parameter(k, c)] = kVanishedWidth * problem.frame.typical_error(c);
+        problem.trial()[Correlations::width(problem.structure, k, c)] =
+            kVanishedWidth * problem.frame.typical_error(c);
     });
   }
+  if (progress.is_probing) problem.apply_formulas();
   progress.running = progress.is_probing;
 }
 
 /// Starts again uphill of the saddle, or else leaves the fit as it had stopped.
+template <class Manifold>
 BELLFIT_OUTLINED void revive_widths(const Problem& problem, double log_likelihood) {
+  // The usual barrier could outweigh the gain, and lead back.
+  constexpr double kBarrierPerGain = 0.01;
+  constexpr double kLeastBarrier = 1e-7;
   Progress& progress = problem.progress;
   progress.running = progress.is_probing = false;
   if (!std::isfinite(log_likelihood)) return;
@@ -198,9 +205,9 @@ BELLFIT_OUTLINED void revive_widths(const Problem& problem, double log_likelihoo
   problem.each_variable([&](int j) { problem.try_value(j, problem.target()[j]); });
   const Progress before = progress;
   progress = {.fixed = before.fixed, .iterations = before.iterations, .revivals = before.revivals + 1};
-  begin(problem);
-  // The usual barrier could outweigh the gain, and lead back.
-  progress.barrier = math::min(progress.barrier, math::max(0.01 * gain / problem.unit, 1e-7));
+  optimise::begin<Manifold>(problem);
+  progress.barrier =
+      math::min(progress.barrier, math::max(kBarrierPerGain * gain / problem.unit, kLeastBarrier));
 }
 
-}  // namespace bellfit::optimise
+}  // namespace bellfit::covariance

@@ -12,7 +12,7 @@
 
 #include "covariance/correlations.hpp"
 
-namespace bellfit::optimise {
+namespace bellfit::covariance {
 
 class Valley {
  public:
@@ -49,7 +49,8 @@ class Valley {
     const int column = matrix_.most_collinear();
     precision_ = matrix_.inverse(column, column);
     for (int c = 0; c < structure_.columns; ++c) direction_[c] = matrix_.inverse(c, column) / precision_;
-    return precision_ > 50;
+    constexpr double kLeastInflation = 50;
+    return precision_ > kLeastInflation;
   }
 
   BELLFIT_HD double change(int p) const { return problem_.trial()[p] - problem_.point()[p]; }
@@ -58,7 +59,7 @@ class Valley {
     const model::Parameter& parameter = structure_.parameters[p];
     const int j = parameter.variable;
     const bool may_move =
-        j != kNone && problem_.freedom()[j] == kMoving && structure_.variables[j].copies == 1;
+        j != kNone && problem_.freedom()[j] == optimise::kMoving && structure_.variables[j].copies == 1;
     return may_move ? direction_[parameter.column] * direction_[parameter.other_column] : 0;
   }
 
@@ -70,7 +71,8 @@ class Valley {
       const model::Parameter& parameter = structure_.parameters[p];
       w[parameter.column] += change(p) * direction_[parameter.other_column];
       w[parameter.other_column] += change(p) * direction_[parameter.column];
-      const double planned = parameter.variable == kNone ? 0 : share * problem_.step()[parameter.variable];
+      const double planned =
+          parameter.variable == kNone ? change(p) : share * problem_.step()[parameter.variable];
       sum += 2 * direction_[parameter.column] * direction_[parameter.other_column] * (planned - change(p));
     }
     for (int a = 0; a < structure_.columns; ++a) {
@@ -96,4 +98,4 @@ BELLFIT_HD inline void follow_valleys(const Problem& problem, double share) {
   });
 }
 
-}  // namespace bellfit::optimise
+}  // namespace bellfit::covariance

@@ -11,7 +11,7 @@ endfunction()
 bellfit_bundle(careful_pass tiles)
 bellfit_bundle(fast_pass values)
 bellfit_bundle(moments_route plain_gauss summarise)
-bellfit_bundle(fitter fit fit_starts minimise)
+bellfit_bundle(fitter fit fit_intervals fit_starts minimise)
 bellfit_bundle(known_fitter known_steps)
 bellfit_bundle(primitive backend best_points evaluate events items simulate small_models tile_plans)
 

@@ -29,7 +29,7 @@ class Backend {
   virtual std::vector<GroupInfo> describe(Range groups) = 0;
 
   /// One of the outliers of a column in the device's memory, if it has any.
-  virtual std::optional<Outlier> find_outlier(std::span<const double> column, Interval range) = 0;
+  virtual std::optional<Outlier> find_outlier(std::span<const double> column, Allowed allowed) = 0;
 
   /// The primitive. A set that is no model scores -inf.
   virtual void evaluate(const SharedLayout& layout, const Sets& sets, Precision precision, Scores scores) = 0;
@@ -39,10 +39,11 @@ class Backend {
                                              Precision precision, std::int64_t most, GridPoint floor) = 0;
 
   /// Writes FitColumns for these groups to host memory. The reported log L is `evaluate`'s for the values.
-  virtual void fit(const SharedLayout& layout, const FitPlan& plan, Range groups, double* columns) = 0;
+  virtual void fit(const SharedLayout& layout, const FitPlan& plan, Range groups,
+                   std::span<double> columns) = 0;
   /// Maximises over the layout's variables, starting from each set; the other parameters keep the set's
   /// values. Writes only the FitColumns of an empty plan that come before `errors`, as [column][problem].
-  virtual void refit(const SharedLayout& layout, const Sets& sets, double* columns) = 0;
+  virtual void refit(const SharedLayout& layout, const Sets& sets, std::span<double> columns) = 0;
 
   /// Writes to host memory [component][event] the probabilities of all events of the groups, which have one
   /// set each (`sets.group_of_set` counts up by one). They are NaN for a set that is no model.

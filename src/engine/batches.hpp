@@ -39,14 +39,21 @@ inline int downloaded_columns(int columns, bool errors, bool weights) {
   return columns + (errors ? math::triangle(columns) : 0) + (weights ? 1 : 0);
 }
 
-/// A value that is not finite, or is out of its range.
+/// What the values of a column must keep to.
+struct Allowed {
+  Interval range;
+  Interval gap{0, 0};  ///< they may lie on its ends
+
+  BELLFIT_HD bool holds(double value) const {
+    return std::isfinite(value) && value >= range.lo && value <= range.hi &&
+           !(value > gap.lo && value < gap.hi);
+  }
+};
+
+/// A value that is not allowed.
 struct Outlier {
   std::int64_t row;
   double value;
-
-  BELLFIT_HD static bool is(double value, Interval range) {
-    return !(std::isfinite(value) && value >= range.lo && value <= range.hi);
-  }
 };
 
 /// A grid has at most this many points, so that finding a point's place on each axis is exact in doubles.
@@ -69,7 +76,7 @@ struct Source {
 
 /// A batch of (group, parameter set) pairs, or "problems".
 struct Sets {
-  /// One for each visible parameter. Tied parameters repeat a source.
+  /// One for each of the model's free parameters.
   std::vector<Source> sources;
   /// Of the sources' columns, of `group_of_set`, and of the results.
   Memory memory = Memory::kHost;
@@ -83,12 +90,11 @@ struct Sets {
   std::int64_t problems() const { return group_of_set != nullptr ? sets.count : sets.count * groups.count; }
 };
 
-/// Derivatives are those of log L by the visible parameters, each on its own: one by a variable is the sum
-/// over its tied parameters. They are NaN where log L is -inf.
+/// Derivatives are those of log L by the free parameters. They are NaN where log L is -inf.
 struct Scores {
   double* log_likelihood = nullptr;  ///< [problem]
   double* gradient = nullptr;        ///< [parameter][problem], or null
-  double* hessian = nullptr;         ///< [parameter][parameter][problem], or null; needs `gradient`
+  double* hessian = nullptr;         ///< [entry of the lower triangle][problem], or null; needs `gradient`
 };
 
 struct GridPoint {
@@ -107,14 +113,15 @@ struct FitPlan {
   std::uint64_t seed = 0;
   /// Intervals end where log L has fallen by this much; 0 for none.
   double interval_drop = 0;
-  int significance_of = model::kNone;  ///< a component, whose amplitude must be a variable of its own
+  int significance_of = model::kNone;  ///< a term, whose amplitude must be a variable of its own
   bool covariances = false;
   /// Give a number even for a parameter that a bound has made meaningless, instead of NaN.
   bool keep_meaningless = false;
 };
 
 /// The columns of a batch of fits, which is one array of doubles, [column][group]. NaN is "not known". The
-/// blocks have an entry for each parameter, the hidden last fraction included; those not asked for are empty.
+/// blocks have an entry for each parameter, hidden ones included, and then for each derived quantity. Those
+/// that are not asked for are empty.
 struct FitColumns {
   static constexpr int kStatus = 0;  ///< a Status
   static constexpr int kLogLikelihood = 1;
@@ -126,15 +133,17 @@ struct FitColumns {
   int upper;
   int significance;  ///< one column
   int covariances;   ///< of the variables a < b, in the order of math::pair_index
+  int reason;        ///< one column, with optimise::Reason::packed
   int count;
 
   FitColumns(const model::Layout& layout, const FitPlan& plan)
-      : errors(kValues + layout.parameter_count),
-        lower(errors + layout.parameter_count),
-        upper(lower + (plan.interval_drop > 0 ? layout.parameter_count : 0)),
+      : errors(kValues + layout.result_count()),
+        lower(errors + layout.result_count()),
+        upper(lower + (plan.interval_drop > 0 ? layout.result_count() : 0)),
         significance(upper + (upper - lower)),
         covariances(significance + (plan.significance_of != model::kNone ? 1 : 0)),
-        count(covariances + (plan.covariances ? math::triangle(layout.variable_count - 1) : 0)) {}
+        reason(covariances + (plan.covariances ? math::triangle(layout.variable_count - 1) : 0)),
+        count(reason + 1) {}
 };
 
 /// What is known of a group without a model.
@@ -145,7 +154,7 @@ struct GroupInfo {
 };
 
 struct Simulation {
-  std::vector<double> truth;  ///< for each visible parameter; must be a model
+  std::vector<double> truth;  ///< for each parameter; must be a model
   std::uint64_t seed = 0;
   std::int64_t first_set = 0;
   /// Where each set begins, from 0 to the number of events.

@@ -12,6 +12,7 @@
 #include "inference/run/event_spans.hpp"
 #include "inference/scan/evaluate.hpp"
 #include "inference/scan/scan.hpp"
+#include "options/parse_options.hpp"
 
 namespace bellfit {
 namespace {
@@ -57,9 +58,10 @@ RunOptions staying_on(Device gpu, RunOptions run) {
 
 struct Likelihood::State {
   State(const EventSpans& events, const ModelOptions& model, const RunOptions& run)
-      : session(events, model, inference::WorkerPool(run)) {}
+      : session(events, options::parse_model(model, run.observer), inference::WorkerPool(run)) {}
   State(Events events, const ModelOptions& model, const RunOptions& run)
-      : session(std::move(events), model, inference::WorkerPool(run), inference::HostEvents::kKeep) {}
+      : session(std::move(events), options::parse_model(model, run.observer), inference::WorkerPool(run),
+                inference::HostEvents::kKeep) {}
 
   std::mutex turn;
   inference::Session session;
@@ -89,9 +91,7 @@ Likelihood::~Likelihood() = default;
 
 std::vector<std::string> Likelihood::free_parameters() const {
   const model::Model& model = state_->session.model();
-  std::vector<std::string> names;
-  for (const int parameter : model.free_parameters()) names.push_back(model.parameter_names[parameter]);
-  return names;
+  return model.names_of(model.free_parameters());
 }
 
 void Likelihood::evaluate(const ParameterSets& sets, const EvalOptions& options, Sink& rows) {

@@ -1,11 +1,11 @@
 #pragma once
 
-// Those who work on one problem together: a single thread, or on the GPU all of a warp.
+// The threads that work on one problem together: a single thread, or on the GPU all of a warp.
 //
 // Each thread runs all of the code, with its own copy of every local variable, and so takes the same branches
 // as the others. Memory that they share may be read anywhere, but is written only inside `each`, `assign` and
-// `once`, before and after which they wait for one another. What runs in there is alone, and must use
-// `ProblemThreads{}`.
+// `once`, before and after which they wait for one another. Each callback runs on one thread, so calls nested
+// in it must take a one-thread `ProblemThreads{}`.
 
 #include "math/portable.hpp"
 

@@ -14,15 +14,14 @@
 
 namespace bellfit::math {
 
-enum class Purpose : std::uint32_t { kEvent, kSetSize, kConstraint, kStart };
+enum class Purpose : std::uint32_t { kEvent, kSetSize, kConstraint, kStart, kCount };
 
 class Random {
  public:
-  /// The counter's 128 bits are 48 for `set`, 48 for `index`, 2 for the purpose and 30 for the draws.
+  /// The counter's 128 bits are 48 for `set`, 48 for `index`, 4 for the purpose and 28 for the draws.
   BELLFIT_HD Random(std::uint64_t seed, Purpose purpose, std::uint64_t set, std::uint64_t index)
       : key_{{low(seed), low(seed >> 32)}},
-        counter_{{static_cast<std::uint32_t>(purpose) << 30, low(index), low(set),
-                  low(index >> 32) | low(set >> 32 << 16)}} {}
+        counter_{{purpose_bits(purpose), low(index), low(set), low(index >> 32) | low(set >> 32 << 16)}} {}
 
   /// Strictly between 0 and 1.
   BELLFIT_HD double uniform() { return to_uniform(bits()); }
@@ -51,6 +50,13 @@ class Random {
   }
 
  private:
+  /// A purpose's two low bits are the word's highest, and its next two lie below them. So a new purpose
+  /// leaves the streams of the first four, on which users' seeds rest, as they are.
+  BELLFIT_HD static std::uint32_t purpose_bits(Purpose purpose) {
+    static_assert(static_cast<int>(Purpose::kCount) <= 16, "two purposes would share a stream");
+    const auto number = static_cast<std::uint32_t>(purpose);
+    return number << 30 | number >> 2 << 28;
+  }
   BELLFIT_HD static std::uint32_t low(std::uint64_t bits) { return static_cast<std::uint32_t>(bits); }
   BELLFIT_HD static double to_uniform(std::uint64_t bits) {
     return bit_cast<double>(Format<double>::kOne | bits >> 12) - (1 - 0x1p-53);

@@ -5,11 +5,14 @@
 
 #include <cstdint>
 
+#include <cassert>
+
 #include "math/problem_threads.hpp"
 
 namespace bellfit::math {
 
-/// Consecutive fields of one record. It is used as a pointer is.
+/// Consecutive fields of one record. It is used as a pointer is. A debug build also keeps their number, since
+/// an overrun lands in the next array of the same record, where no sanitiser can see it.
 template <class T>
 struct Fields {
   T* first;
@@ -23,9 +26,33 @@ struct Fields {
   BELLFIT_INLINE explicit Fields(T* first = nullptr, int /*stride*/ = 1) : first(first) {}
 #endif
 
+#ifdef NDEBUG
   BELLFIT_INLINE T& operator[](int field) const { return first[field * stride]; }
   BELLFIT_INLINE Fields operator+(int fields) const { return Fields(first + fields * stride, stride); }
+  BELLFIT_INLINE Fields limited_to(int /*count*/) const { return *this; }
+#else
+  int size = std::numeric_limits<int>::max();
+
+  BELLFIT_INLINE T& operator[](int field) const {
+    assert(field >= 0 && field < size);
+    return first[field * stride];
+  }
+  BELLFIT_INLINE Fields operator+(int fields) const {
+    assert(fields >= 0);
+    Fields rest(first + fields * stride, stride);
+    rest.size = size - fields;
+    return rest;
+  }
+  BELLFIT_INLINE Fields limited_to(int count) const {
+    assert(count <= size);
+    Fields part = *this;
+    part.size = count;
+    return part;
+  }
+#endif
+  BELLFIT_INLINE Fields part(int offset, int count) const { return (*this + offset).limited_to(count); }
 };
+
 using Vector = Fields<double>;
 
 template <class T>
@@ -35,12 +62,12 @@ struct Records {
   bool is_interleaved = true;
 
   BELLFIT_INLINE Fields<T> operator[](std::int64_t problem) const {
-    return is_interleaved ? interleaved(problem) : Fields<T>(memory + problem * size);
+    return is_interleaved ? interleaved(problem) : Fields<T>(memory + problem * size).limited_to(size);
   }
   /// For records that are known to be so, which makes the stride a constant.
   BELLFIT_INLINE Fields<T> interleaved(std::int64_t problem) const {
     const std::int64_t lane = problem % Fields<T>::kInterleaved;
-    return Fields<T>(memory + (problem - lane) * size + lane, Fields<T>::kInterleaved);
+    return Fields<T>(memory + (problem - lane) * size + lane, Fields<T>::kInterleaved).limited_to(size);
   }
 };
 

@@ -1,7 +1,15 @@
 target_sources(bellfit PRIVATE
   catalogue.cpp
+  derived.cpp
+  earlier_values.cpp
+  flatten.cpp
+  kinds.cpp
+  lower.cpp
+  mass_formulas.cpp
   model.cpp
-  model_text.cpp
+  name_patterns.cpp
+  program.cpp
   rules.cpp
-  variables.cpp
+  ties.cpp
+  window.cpp
 )

@@ -9,8 +9,8 @@ std::span<const ShapeInfo> shape_catalogue() {
     std::vector<ShapeInfo> shapes;
     for (int place = 0; place < Shapes::kCount; ++place) {
       Shapes::visit(place, [&]<class S>(S) {
-        shapes.push_back(
-            {S::kName, S::kIsPeak, S::kTakesErrors, S::kNeedsWindow, S::kMostColumns, &S::parameters});
+        shapes.push_back({S::kName, S::kIsPeak, takes_errors<S>, S::kErrors == ErrorsAre::kConvolved,
+                          S::kNeedsWindow, S::kMostColumns, &S::parameters});
       });
     }
     return shapes;
@@ -20,10 +20,17 @@ std::span<const ShapeInfo> shape_catalogue() {
 
 double log_mass_in(std::span<const Interval> box, const Layout& layout, int component,
                    std::span<const double> parameters, std::span<const double> error_covariance) {
-  double log_mass = 0;
+  const double* own = parameters.data() + layout.components[component].first;
+  const double* errors = error_covariance.empty() ? nullptr : error_covariance.data();
+  double log_mass = -math::kInfinity;
   Shapes::visit(layout.components[component].shape, [&](auto shape) {
-    log_mass = shape.log_mass(layout, parameters.data() + layout.components[component].first,
-                              error_covariance.empty() ? nullptr : error_covariance.data(), box.data());
+    if (!layout.window.has_gaps) {
+      log_mass = shape.log_mass(layout, own, errors, box.data());
+      return;
+    }
+    each_box(layout, box.data(), [&](const Interval* part) {
+      log_mass = log_sum(log_mass, shape.log_mass(layout, own, errors, part));
+    });
   });
   return log_mass;
 }

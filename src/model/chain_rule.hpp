@@ -21,9 +21,16 @@ struct Derivatives {
   }
   /// One after the other in so many fields.
   BELLFIT_INLINE static Derivatives in(Vector fields, int parameters, int components, bool with_hessian) {
-    return {fields, fields + parameters, {fields + (parameters + components), with_hessian ? parameters : 0}};
+    const int pitch = with_hessian ? parameters : 0;
+    return {fields.limited_to(parameters),
+            fields.part(parameters, components),
+            {fields.part(parameters + components, pitch * pitch), pitch}};
   }
   BELLFIT_INLINE bool has_hessian() const { return hessian.pitch > 0; }
+  BELLFIT_INLINE void clear(math::ProblemThreads threads, int parameters, int components) const {
+    math::fill(threads, Vector(gradient.first, gradient.stride), size(parameters, components, has_hessian()),
+               0);
+  }
 };
 
 /// Calls `function(shape, the first parameter)` for each component that is not absent.
@@ -44,7 +51,7 @@ BELLFIT_INLINE void pull_back_matrix(const Frame& frame, Vector parameters, Vect
       shape.pull_back(frame.columns(), parameters + first, {line + first * step, step});
     });
   };
-  const int count = frame.structure.parameter_count;
+  const int count = frame.structure.component_parameter_count;
   frame.threads.each(count, [&](int row) { pull_back(matrix.row(row), 1); });
   frame.threads.each(count, [&](int column) { pull_back(matrix.entries + column, matrix.pitch); });
 }
@@ -88,7 +95,8 @@ BELLFIT_OUTLINED void finish_derivatives(const Frame& frame, Vector parameters, 
     });
   });
   frame.threads.each(structure.constraint_count, [&](int i) {
-    const auto [parameter, mean, deviation] = frame.layout.constraints[i];
+    const int parameter = frame.layout.constraints[i].parameter;
+    const double deviation = frame.constraint_deviation(i);
     sums.gradient[parameter] -=
         (parameters[parameter] - frame.constraint_centre(i)) / math::square(deviation);
     if (sums.has_hessian()) sums.hessian(parameter, parameter) -= 1 / math::square(deviation);

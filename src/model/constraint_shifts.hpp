@@ -11,7 +11,7 @@ BELLFIT_HD inline void draw_constraint_shifts(const Layout& layout, const double
   math::Random random(seed, math::Purpose::kConstraint, set, 0);
   for (int i = 0; i < layout.constraint_count; ++i) {
     const auto [parameter, mean, deviation] = layout.constraints[i];
-    shifts[i] = (truth[parameter] - mean) / deviation + random.normal();
+    shifts[i] = (truth[parameter] - mean.value) / deviation.value + random.normal();
   }
 }
 

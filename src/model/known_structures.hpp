@@ -13,6 +13,7 @@ struct PeakOn {
     Structure made;
     made.columns = made.window.count = 1;
     made.extended = Extended;
+    made.balances_fractions = !Extended;
     const auto add = [&](int shape, std::initializer_list<Role> roles) {
       const int size = static_cast<int>(roles.size()) - 1;
       made.components[made.component_count] = {shape, made.parameter_count, size, size, size};
@@ -21,14 +22,19 @@ struct PeakOn {
         made.parameters[p] = {.role = role, .component = made.component_count, .variable = p};
         made.variables[made.variable_count++].parameter = p;
       }
-      ++made.component_count;
+      made.terms[made.term_count++] = made.components[made.component_count++].amplitude();
     };
     add(kGaussShape, {Role::kLocation, Role::kWidth, Role::kAmplitude});
+    for (const int p : {0, 1}) {
+      made.parameters[p].partner = 1 - p;
+      made.parameters[p].has_natural_chart = true;
+    }
     if (Background::kIsConstant) {
       add(Shapes::place_of<Background>(), {Role::kAmplitude});
     } else {
       add(Shapes::place_of<Background>(), {Role::kSlope, Role::kAmplitude});
     }
+    made.component_parameter_count = made.parameter_count;
     place_constants(made);
     return made;
   }

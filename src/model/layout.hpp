@@ -1,17 +1,27 @@
 #pragma once
 
-// A model as plain data, which is copied to the device as it is.
+// A model as plain data, which is copied to the device as it is. docs/architecture.md has a glossary.
 
+#include <cstddef>
 #include <cstdint>
+#include <memory>
+#include <vector>
 
 #include "bellfit/events.hpp"
 #include "math/portable.hpp"
+
+namespace bellfit::expression {
+struct Instruction;
+}
 
 namespace bellfit::model {
 
 inline constexpr int kMaxComponents = 16;
 inline constexpr int kMaxShapeParameters = kMaxColumns + math::triangle(kMaxColumns);
-inline constexpr int kMaxParameters = kMaxComponents * (kMaxShapeParameters + 1);
+inline constexpr int kMaxUserParameters = 200;
+/// Beside its shape's, a component has an amplitude and a share, and so may a nested sum.
+inline constexpr int kMaxParameters = kMaxComponents * (kMaxShapeParameters + 4) + kMaxUserParameters;
+inline constexpr int kMaxGaps = 8;
 inline constexpr int kNone = -1;
 
 /// What kind of quantity a parameter is, which is all that the fitter needs to know of a shape.
@@ -21,16 +31,18 @@ enum class Role : std::uint8_t {
   kCorrelation,
   kSlope,
   kFactor,     ///< a pure number that keeps its sign, such as an exponent
-  kAmplitude,  ///< a fraction or a yield
+  kAmplitude,  ///< a fraction of all events, or a yield
+  kShare,      ///< a part's fraction of a nested sum
+  kPlain,      ///< any real number, such as a --parameter
 };
 
-/// Its parameters are consecutive: those of the shape, then the amplitude. A shape lists its locations first,
-/// one per column, then its widths, then its correlations.
+/// A shape in the sum that the tree of a model is flattened to. Its parameters are consecutive: those of the
+/// shape, then the amplitude.
 struct Component {
   int shape = 0;      ///< the place in `Shapes`
   int first = 0;      ///< parameter
   int size = 0;       ///< the number of the shape's parameters
-  int free_size = 0;  ///< the number of different variables among them
+  int free_size = 0;  ///< the number of different variables that its events must determine
   int own_size = 0;   ///< of those that no other component shares
   int constants = 0;  ///< where its constants begin in a set's record; see `place_constants`
   int extras = 0;     ///< the same for those that only derivatives need
@@ -39,18 +51,30 @@ struct Component {
   bool operator==(const Component&) const = default;
 };
 
+/// It is free, which gives it a variable, or a formula of others, or else fixed.
 struct Parameter {
   Role role = Role::kAmplitude;
-  int component = 0;
-  int column = 0;          ///< that it describes; for a correlation, the first of the two
-  int other_column = 0;    ///< a correlation's second
-  int variable = kNone;    ///< kNone if it is fixed
-  double fixed_value = 0;  ///< if it is fixed, itself or through a tie
+  /// A location and a width whose density is an exponential family in mean / sigma^2 and 1 / sigma^2.
+  bool has_natural_chart = false;
+  /// A width that has correlations which are not fixed.
+  bool is_coupled = false;
+  int component = 0;     ///< for a nested sum, the first of its own
+  int column = 0;        ///< that it describes; for a correlation, the first of the two
+  int other_column = 0;  ///< a correlation's second
+  /// A location's width, a width's location, a correlation's first width, or the amplitude that a share is
+  /// of.
+  int partner = kNone;
+  int other_partner = kNone;  ///< a correlation's second width
+  int variable = kNone;
+  int formula = kNone;
+  double fixed_value = 0;  ///< NaN unless it is the same for every group and set
 
+  BELLFIT_HD constexpr bool is_fixed() const { return variable == kNone && formula == kNone; }
+  BELLFIT_HD constexpr bool is_zero() const { return is_fixed() && fixed_value == 0; }
   bool operator==(const Parameter&) const = default;
 };
 
-/// What the fitter varies: a free parameter and those tied to it.
+/// What the fitter varies: a free parameter and those that equal it.
 struct Variable {
   int parameter = 0;  ///< the one that the others are tied to
   int copies = 1;     ///< the number of its parameters
@@ -58,10 +82,11 @@ struct Variable {
   bool operator==(const Variable&) const = default;
 };
 
-/// The columns that are bounded at either end.
+/// The columns that are bounded at either end, or have a gap.
 struct Window {
   int count = 0;
   int column[kMaxColumns] = {};  ///< in order
+  bool has_gaps = false;
 
   bool operator==(const Window&) const = default;
 };
@@ -71,33 +96,52 @@ struct Window {
 struct Structure {
   int columns = 0;
   bool extended = false;
+  /// Whether the fitter must keep the terms' fractions summing to 1. If one of them is a formula, then so is
+  /// the last, and it need not.
+  bool balances_fractions = false;
   bool errors = false;
   Weighting weighting = Weighting::kNone;
   Window window;
 
   int component_count = 0;
-  /// Without `extended`, this counts the last component's fraction too, which users do not see: the rest
-  /// of 1. In a mixture it is a variable from 0 up, unless no other fraction is free, when it is fixed at
-  /// that rest.
+  int term_count = 0;  ///< of the outermost sum
+  /// The components' parameters come first. Those of nested sums and of --parameter follow, and reach the
+  /// density only through formulas.
+  int component_parameter_count = 0;
   int parameter_count = 0;
   int variable_count = 0;
+  int formula_count = 0;
   int constraint_count = 0;
   int constant_count = 0;  ///< see `place_constants`
   int extra_count = 0;
 
   Component components[kMaxComponents];
+  /// Each term's amplitude. Without `extended`, users do not see the last: the rest of 1. It is a variable
+  /// from 0 up, unless no other fraction is free.
+  int terms[kMaxComponents] = {};
   Parameter parameters[kMaxParameters];
-  Variable variables[kMaxParameters];  ///< in the order of their `parameter`
+  Variable variables[kMaxParameters];  ///< in the order of the output; the last term's fraction comes last
 
-  /// The number of parameters that users see.
-  BELLFIT_HD int visible_count() const { return extended ? parameter_count : parameter_count - 1; }
+  BELLFIT_INLINE constexpr int last_term() const { return terms[term_count - 1]; }
+  /// The number of variables that users see.
+  BELLFIT_INLINE constexpr int free_count() const {
+    return variable_count - (!extended && parameters[last_term()].variable != kNone ? 1 : 0);
+  }
   bool operator==(const Structure&) const = default;
+};
+
+/// A number from the options. It may differ from group to group.
+struct Given {
+  double value = math::kNaN;
+  int column = kNone;  ///< of Layout::group_values, which then takes the value's place
+
+  bool operator==(const Given&) const = default;
 };
 
 struct Constraint {
   int parameter = 0;
-  double mean = 0;
-  double deviation = 1;
+  Given mean{0};
+  Given deviation{1};
 };
 
 /// How a component is told from others when a fit puts them in order.
@@ -106,17 +150,118 @@ struct Identity {
   /// component that is like no other.
   int kind = kNone;
   bool labelled = false;
+  int weight = 0;  ///< the parameter that says how much of its sum it is: its share, or else its amplitude
+};
+
+/// Where a parameter that is no formula gets its value.
+struct Origin {
+  int source = kNone;        ///< among those of a batch of sets
+  int group_column = kNone;  ///< or else in Layout::group_values
+  int end_component = 0;     ///< an amplitude or a share is of the components from its own up to this one
+};
+
+/// A parameter that the tape computes, or a derived quantity. Those are numbered after the parameters.
+struct FormulaOutput {
+  int parameter = 0;
+  int place = 0;  ///< the register of its value
+  Interval limits;
+  bool is_shown = false;
+  /// Whether the fitter enforces the limits. Those of a nested part's amplitude follow from others'.
+  bool has_walls = false;
+};
+
+/// The register that holds a formula's derivative by one variable, or for a second derivative also by
+/// `other`.
+struct FormulaDerivative {
+  int parameter = 0;
+  int place = 0;
+  int other = kNone;
+};
+
+/// An array in Layout::tables.
+template <class T>
+struct Table {
+  std::int64_t offset = 0;
+};
+
+/// The formulas as a tape. parameter_map.hpp runs it.
+struct Program {
+  /// Each stage also runs those before it.
+  enum Stage { kValues, kDerivatives, kDerived, kStages };
+
+  Table<expression::Instruction> code;
+  int stage_ends[kStages] = {};
+  int register_count = 0;
+  Table<FormulaOutput> outputs;  ///< the parameters, and then the derived quantities
+  /// These two are sorted by variable. Only those that are not 0 everywhere are listed, and `other` is never
+  /// above the variable.
+  Table<FormulaDerivative> slopes, curvatures;
+  Table<int> first_slope, first_curvature;  ///< for each variable, and then the end
+};
+
+/// What is left of a column's window between its gaps.
+struct Segments {
+  int count = 1;
+  Interval of[kMaxGaps + 1];
 };
 
 /// The whole model: its structure, and the user's numbers.
 struct Layout : Structure {
   Interval bounds[kMaxColumns];  ///< of the window
+  Segments segments[kMaxColumns];
   Identity identities[kMaxComponents];
+  Origin origins[kMaxParameters];
   /// For each variable, the user's limits on all its parameters, within the role's range: widths from 0,
   /// correlations from -1 to 1, fractions up to 1, and amplitudes from 0 unless a limit says otherwise.
   Interval limits[kMaxParameters];
-  double starts[kMaxParameters] = {};      ///< the user's for each variable, or NaN
+  Given starts[kMaxParameters];            ///< the user's for each variable, or NaN
   Constraint constraints[kMaxParameters];  ///< at most one per parameter
+
+  int derived_count = 0;
+  Program program;
+  Table<double> group_values;  ///< [group][column]
+  int group_columns = 0;
+
+  /// The arrays whose size has no small bound. Whoever copies the layout to another memory copies these too.
+  const std::byte* tables = nullptr;
+  std::int64_t table_bytes = 0;
+
+  template <class T>
+  BELLFIT_INLINE const T* operator[](Table<T> table) const {
+    return reinterpret_cast<const T*>(tables + table.offset);
+  }
+  BELLFIT_INLINE double value_for(std::int64_t group, Given given) const {
+    return given.column == kNone ? given.value : (*this)[group_values][group * group_columns + given.column];
+  }
+  BELLFIT_INLINE double fixed_value(std::int64_t group, int parameter) const {
+    return value_for(group, {parameters[parameter].fixed_value, origins[parameter].group_column});
+  }
+  /// The term of the outermost sum that a component is part of.
+  BELLFIT_INLINE int term_of(int component) const {
+    int term = 0;
+    while (origins[terms[term]].end_component <= component) ++term;
+    return term;
+  }
+  /// Of the parameters and the derived quantities.
+  BELLFIT_INLINE int result_count() const { return parameter_count + derived_count; }
+  /// The output of the program that a parameter or a derived quantity is, or kNone.
+  BELLFIT_INLINE int formula_of(int result) const {
+    return result < parameter_count ? parameters[result].formula : formula_count + result - parameter_count;
+  }
+  BELLFIT_INLINE bool has_program() const { return formula_count + derived_count > 0; }
 };
+
+/// A layout that owns its tables.
+inline std::shared_ptr<const Layout> share_layout(const Layout& layout, std::vector<std::byte> tables) {
+  struct Owner : Layout {
+    std::vector<std::byte> memory;
+  };
+  const auto owner = std::make_shared<Owner>();
+  static_cast<Layout&>(*owner) = layout;
+  owner->memory = std::move(tables);
+  owner->tables = owner->memory.data();
+  owner->table_bytes = std::ssize(owner->memory);
+  return owner;
+}
 
 }  // namespace bellfit::model

@@ -2,6 +2,7 @@
 
 // The work on a parameter set that comes before its events are visited.
 
+#include "model/complete_set.hpp"
 #include "model/shapes.hpp"
 
 namespace bellfit::model {
@@ -47,6 +48,24 @@ BELLFIT_INLINE Route route_of(Vector constants) {
 BELLFIT_INLINE Vector shape_constants(const Component& component, Vector constants) {
   return constants + component.constants + kComponentFields;
 }
+/// A component's density at an event, with its kGain or its kLevel. Every pass over the events takes it from
+/// here.
+template <class S, int D, bool Errors, class Real>
+BELLFIT_INLINE typename S::template Term<Real, D, Errors> term_of(const Component& component,
+                                                                  math::Fields<Real> constants,
+                                                                  ComponentField gain) {
+  const math::Fields<Real> own = constants + component.constants;
+  return {own + kComponentFields, own[gain]};
+}
+
+/// Calls `function(S{})` with the component's shape, in a pass over such events.
+template <int D, bool Errors, class Function>
+BELLFIT_INLINE void visit_shape(const Component& component, const Function& function) {
+  Shapes::visit(component.shape, [&](auto shape) {
+    if constexpr (kApplies<decltype(shape), D, Errors>) function(shape);
+  });
+}
+
 /// A component of amplitude 0 whose other parameters are missing or no model.
 BELLFIT_INLINE bool is_absent(const Component& component, Vector constants) {
   return constants[component.constants + kLevel] == -math::kInfinity;
@@ -64,34 +83,10 @@ BELLFIT_HD inline bool needs_only_moments(const Structure& structure) {
   return structure.component_count == 1 && structure.components[0].shape == kGaussShape && !structure.errors;
 }
 /// Whether it is also `gauss_log_likelihood` and nothing more.
-BELLFIT_HD inline bool is_plain_gauss(const Structure& structure) {
-  return needs_only_moments(structure) && structure.window.count == 0 && structure.constraint_count == 0;
-}
-
-BELLFIT_HD inline int missing_cells(const Component& component, Vector parameters) {
-  int missing = 0;
-  for (int i = 0; i < component.size; ++i) missing += std::isnan(parameters[component.first + i]) ? 1 : 0;
-  return missing;
-}
-
-/// Completes a set of which users gave the visible parameters. Fractions above 1 leave the last one NaN.
-BELLFIT_HD inline void complete_set(const Structure& structure, Vector parameters) {
-  constexpr double kRounding = 4e-15;
-  double rest = 1;
-  for (int k = 0; k < structure.component_count; ++k) {
-    const Component& component = structure.components[k];
-    double& amplitude = parameters[component.amplitude()];
-    const int missing = missing_cells(component, parameters);
-    if (component.amplitude() < structure.visible_count()) {
-      // A fit with fewer components than the model leaves the others wholly empty.
-      if (std::isnan(amplitude) && missing > 0 && missing >= component.own_size) amplitude = 0;
-      rest = amplitude > 1 + kRounding ? math::kNaN : rest - amplitude;
-    } else if (std::abs(rest) < kRounding && (rest < 0 || missing > 0)) {
-      amplitude = 0;
-    } else {
-      amplitude = rest >= 0 ? rest : math::kNaN;
-    }
-  }
+BELLFIT_HD inline bool is_plain_gauss(const Layout& layout) {
+  return needs_only_moments(layout) && layout.window.count == 0 && layout.constraint_count == 0 &&
+         layout.formula_count == 0 && layout.parameter_count == layout.component_parameter_count &&
+         layout.group_columns == 0;
 }
 
 BELLFIT_HD inline double penalty_of(const Frame& frame, Vector parameters) {
@@ -101,11 +96,13 @@ BELLFIT_HD inline double penalty_of(const Frame& frame, Vector parameters) {
     penalty -= parameters[structure.components[k].amplitude()];
   }
   for (int i = 0; i < structure.constraint_count; ++i) {
-    const auto [parameter, mean, deviation] = frame.layout.constraints[i];
+    const int parameter = frame.layout.constraints[i].parameter;
     const double amplitude =
         parameters[structure.components[structure.parameters[parameter].component].amplitude()];
     if (amplitude == 0 && std::isnan(parameters[parameter])) continue;  // It went with its component.
-    penalty -= math::square((parameters[parameter] - frame.constraint_centre(i)) / deviation) / 2;
+    penalty -=
+        math::square((parameters[parameter] - frame.constraint_centre(i)) / frame.constraint_deviation(i)) /
+        2;
   }
   return penalty;
 }

@@ -7,9 +7,9 @@
 #include <vector>
 
 #include "bellfit/events.hpp"
-#include "bellfit/model_options.hpp"
+#include "expression/graph.hpp"
 #include "model/layout.hpp"
-#include "model/rules.hpp"
+#include "model/spec.hpp"
 
 namespace bellfit::model {
 
@@ -20,35 +20,76 @@ struct Observables {
   bool errors = false;
   bool correlations = false;
   Weighting weighting = Weighting::kNone;
+  std::vector<Gap> excluded{};
+  std::vector<std::string> table_columns{};
+  /// The groups' keys, by which they find their rows in an earlier fit.
+  std::span<const std::string> key_names{};
+  std::span<const TextColumn> keys{};
 };
 
+/// What the options say of one parameter. Parameters that are equal agree in all but the constraint.
+struct Rule {
+  int leader = 0;  ///< the parameter that it equals, or itself
+  std::optional<Given> fixed{};
+  std::optional<Given> start{};
+  std::optional<expression::Node> formula{};  ///< in Model::graph
+  std::string tie{};        ///< that formula as the user wrote it; empty for one of a nested sum
+  bool is_scanned = false;  ///< it is not fitted, but still gets its value from each set
+  Interval range{};         ///< see Layout::limits
+  std::optional<Constraint> constraint{};
+
+  bool is_free() const { return !fixed && !formula; }
+};
+
+/// The host's side of a model: names, and what the layout is made from.
 struct Model {
   std::shared_ptr<const Layout> layout;
-  std::vector<std::string> labels;           ///< one per component
-  std::vector<std::string> parameter_names;  ///< one per parameter, the hidden last fraction included
-  std::vector<Rule> rules;                   ///< one per parameter
-  std::optional<int> count;                  ///< which of a range's counts this is
+  std::optional<int> count;  ///< which of a range's counts this is
 
-  std::span<const std::string> visible_names() const {
-    return std::span(parameter_names).first(layout->visible_count());
-  }
-  /// The visible parameters that are neither fixed nor tied to another, in the order of their variables.
+  std::vector<std::string> columns;
+  std::vector<std::string> labels;            ///< one per term of the outermost sum
+  std::vector<std::string> component_labels;  ///< as in "sig.core"
+  std::vector<std::string> parameter_names;   ///< one per parameter, and then those of the derived quantities
+  std::vector<int> visible;                   ///< the parameters that users see, in the order of the output
+  std::vector<std::string> known_names;       ///< that options may use: those of a range's largest model
+
+  std::vector<Rule> rules;  ///< one per parameter
+  expression::Graph graph;  ///< whose inputs are parameters, or GroupFacts
+  std::vector<expression::Node> derived;
+  std::vector<std::shared_ptr<const std::vector<double>>> group_values;  ///< [column][group]
+  std::vector<std::string> notes;                                        ///< for the user
+
+  std::vector<std::string> names_of(std::span<const int> parameters) const;
+  std::vector<std::string> visible_names() const { return names_of(visible); }
+  /// The visible parameters, and then the derived quantities.
+  std::vector<int> shown() const;
+  /// The visible parameters that are neither fixed nor tied, in the order of their variables.
   std::vector<int> free_parameters() const;
-  /// The place of a visible parameter. `context` starts the InputError if there is none.
+  /// Whether a tie's formula uses the parameter, or one that equals it.
+  bool is_used_in_tie(int parameter) const;
+
+  /// A visible parameter. `context` starts the InputError if there is none.
   int find(std::string_view name, std::string_view context) const;
+  /// The same, but a name that only a larger model of the range has gives nothing.
+  std::optional<int> find_known(std::string_view name, std::string_view context) const;
+  /// Why a name is none of `known_names`, with the nearest that are.
+  std::string describe_unknown(std::string_view name) const;
 };
 
-/// The model that the options describe, or one for each count of a range, smallest first. Throws InputError.
-std::vector<Model> make_models(const ModelOptions& options, const Observables& observables);
+/// The model that the spec describes, or one for each count of a range, smallest first. Throws InputError.
+std::vector<Model> make_models(const Spec& spec, const Observables& observables);
+/// The model that the spec describes; for a range of counts, the largest. Throws InputError.
+Model make_model(const Spec& spec, const Observables& observables);
 
-/// The model that the options describe; for a range of counts, the largest. Throws InputError.
-Model make_model(const ModelOptions& options, const Observables& observables);
+/// The model with these quantities added to its results. One that needs what only the `largest` model of a
+/// range has is NaN. Throws InputError.
+Model with_derived(Model model, std::span<const Formula> derive, const Model& largest);
 
 /// Whether every column is bounded at both ends.
 bool has_closed_window(const Layout& layout);
 
-/// The model's layout with these parameters, and those tied to them, no longer variables: for a refit, whose
-/// sets give their values.
-std::shared_ptr<const Layout> layout_fixing(const Model& model, std::span<const int> parameters);
+/// The model's layout with these parameters, and those that equal them, no longer variables: for a refit,
+/// whose sets give their values.
+std::shared_ptr<const Layout> layout_fixing(Model model, std::span<const int> parameters);
 
 }  // namespace bellfit::model

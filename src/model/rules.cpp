@@ -4,18 +4,35 @@
 
 #include <algorithm>
 #include <cmath>
+#include <functional>
+#include <map>
 
 #include "bellfit/errors.hpp"
-#include "model/catalogue.hpp"
-#include "text/option_text.hpp"
+#include "model/earlier_values.hpp"
+#include "model/name_patterns.hpp"
 
 namespace bellfit::model {
 namespace {
 
-/// One use of an option, such as "--fix NAME=V".
+using Normal = ModelSettings::Normal;
+
+std::string spelt(double value) { return fmt::format("{}", value); }
+std::string spelt(Normal normal) { return fmt::format("{}:{}", normal.mean, normal.deviation); }
+std::string spelt(const EarlierFit& fit) { return "@" + fit.label; }
+std::string spelt(const ModelSettings::Limit& limit) {
+  const auto end = [](double value) { return std::isinf(value) ? "" : spelt(value); };
+  return end(limit.range.lo) + ":" + end(limit.range.hi);
+}
+template <class Entry>
+std::string spelt(const Entry& entry) {
+  return std::visit([](const auto& value) { return spelt(value); }, entry.value);
+}
+
+/// What one use of an option, such as "--fix NAME=V", says of one parameter.
+template <class Entry>
 struct Setting {
   int parameter;
-  std::string_view value;
+  const Entry& entry;
   std::string context;
 
   [[noreturn]] void refuse(std::string_view reason) const {
@@ -23,30 +40,34 @@ struct Setting {
   }
 };
 
+/// Why a value is not allowed, or nothing if it is.
+using Objection = std::function<std::string(double)>;
+
 bool holds(Interval range, double value) { return value >= range.lo && value <= range.hi; }
 
 class RuleReader {
  public:
-  RuleReader(const Layout& layout, std::span<const std::string> names, std::span<const std::string> known)
-      : layout_(layout), names_(names), known_(known), rules_(names.size()), limits_(names.size()) {
-    for (int p = 0; p < layout.parameter_count; ++p) rules_[p].leader = p;
-  }
+  RuleReader(Model& model, const Observables& observables)
+      : model_(model),
+        layout_(*model.layout),
+        observables_(observables),
+        rules_(model.rules),
+        limits_(rules_.size()) {}
 
-  std::vector<Rule> read(const ModelOptions& options) {
-    read_ties(options.tie);
-    read_covariance(options.covariance);
-    for (const Setting& setting : settings("--limit", "NAME=LO:HI", options.limit)) limit(setting);
+  void read(const ModelSettings& given) {
+    for (const auto& setting : settings("--limit", given.limit, Reach::kAll)) limit(setting);
     for (int p = 0; p < layout_.parameter_count; ++p) rules_[p].range = range_of(p);
-    for (const Setting& setting : settings("--fix", "NAME=V", options.fix)) fix(setting);
-    for (const Setting& setting : settings("--start", "NAME=V", options.start)) start(setting);
-    for (const Setting& setting : settings("--constrain", "NAME=MEAN:SD", options.constrain))
-      constrain(setting);
+    for (const auto& setting : settings("--fix", given.fix, Reach::kFree)) fix(setting);
+    for (const auto& setting : settings("--start", given.start, Reach::kFree)) start(setting);
+    for (const auto& setting : settings("--constrain", given.constrain, Reach::kFree)) constrain(setting);
+    for (int p = layout_.component_parameter_count; p < layout_.parameter_count; ++p) {
+      if (role(p) == Role::kPlain && rules_[p].leader == p && rules_[p].is_free()) check_user_parameter(p);
+    }
     for (Rule& rule : rules_) {
       const Rule& leader = rules_[rule.leader];
-      rule = {rule.leader, leader.fixed, leader.start, leader.range, rule.constraint};
+      std::tie(rule.fixed, rule.start, rule.range) = std::tuple(leader.fixed, leader.start, leader.range);
     }
     check_fractions();
-    return rules_;
   }
 
  private:
@@ -55,76 +76,58 @@ class RuleReader {
     std::optional<double> lo;
     double hi = math::kInfinity;
   };
+  /// Which of its matches a pattern applies to.
+  enum class Reach { kAll, kFree };
 
-  std::optional<int> find(std::string_view name, std::string_view context) const {
-    const std::string& spelt = known_[find_parameter(name, known_, layout_.extended, context)];
-    const auto place = std::ranges::find(names_, spelt) - names_.begin();
-    return place < layout_.visible_count() ? std::optional(static_cast<int>(place)) : std::nullopt;
+  Role role(int parameter) const { return layout_.parameters[parameter].role; }
+  bool is_fraction(int parameter) const {
+    return role(parameter) == Role::kShare || (role(parameter) == Role::kAmplitude && !layout_.extended);
   }
+  Rule& leader_of(int parameter) { return rules_[rules_[parameter].leader]; }
 
-  std::vector<Setting> settings(std::string_view option, std::string_view form,
-                                std::span<const std::string> texts) const {
-    std::vector<Setting> found;
-    for (const std::string& text : texts) {
-      const std::string context = fmt::format("{} {}", option, text);
-      const text::Assignment assignment = text::parse_assignment(text, form, context);
-      if (const auto p = find(assignment.name, context)) found.push_back({*p, assignment.value, context});
+  /// A pattern passes over a parameter that the same option names itself, and takes equal parameters only
+  /// once.
+  template <class Entry>
+  std::vector<Setting<Entry>> settings(std::string_view option, const std::vector<Entry>& entries,
+                                       Reach reach) {
+    std::vector<Setting<Entry>> found;
+    std::vector<bool> is_named(rules_.size());
+    for (const bool takes_patterns : {false, true}) {
+      for (const Entry& entry : entries) {
+        if (is_pattern(entry.name, model_) != takes_patterns) continue;
+        const std::string context = fmt::format("{} {}={}", option, entry.name, spelt(entry));
+        std::vector<int> parameters = parameters_matching(entry.name, model_, context);
+        if (takes_patterns) thin_out(parameters, is_named, reach, context);
+        for (const int p : parameters) {
+          found.push_back(
+              {p, entry, takes_patterns ? context + ", for " + model_.parameter_names[p] : context});
+          is_named[rules_[p].leader] = is_named[rules_[p].leader] || !takes_patterns;
+        }
+      }
     }
     return found;
   }
 
-  Role role(int parameter) const { return layout_.parameters[parameter].role; }
-  bool is_fraction(int parameter) const { return role(parameter) == Role::kAmplitude && !layout_.extended; }
-
-  void join(int follower, int other) {
-    const int old_leader = rules_[follower].leader;
-    const int leader = rules_[other].leader;
-    for (Rule& rule : rules_) {
-      if (rule.leader == old_leader) rule.leader = leader;
-    }
-  }
-
-  void read_ties(std::span<const std::string> ties) {
-    std::vector<int> tied_to(rules_.size(), kNone);
-    for (const Setting& tie : settings("--tie", "NAME=OTHER", ties)) {
-      const auto other = find(tie.value, tie.context);
-      if (!other) continue;
-      if (role(*other) != role(tie.parameter)) {
-        tie.refuse("only quantities of one kind can be tied, such as two means or two sigmas");
-      }
-      if (tied_to[tie.parameter] != kNone && tied_to[tie.parameter] != *other) {
-        tie.refuse(fmt::format("it is already tied to {0}; tie {1} to {0} instead",
-                               names_[tied_to[tie.parameter]], names_[*other]));
-      }
-      for (int link = *other; link != kNone; link = tied_to[link]) {
-        if (link == tie.parameter) tie.refuse("the ties form a cycle; leave one of them out");
-      }
-      tied_to[tie.parameter] = *other;
-      join(tie.parameter, *other);
-    }
-  }
-
-  void read_covariance(std::string_view form) {
-    const std::vector<std::string> forms{"full", "diag", "spherical", "tied"};
-    const std::string& chosen =
-        forms[text::find_name(form, forms, "form", fmt::format("--covariance {}", form))];
-    const Component* first = nullptr;
-    for (const Component& component : std::span(layout_.components, layout_.component_count)) {
-      if (component.shape != kGaussShape) continue;
-      if (first == nullptr) first = &component;
-      for (int place = layout_.columns; place < component.size; ++place) {
-        const int p = component.first + place;
-        if (chosen == "tied") join(p, first->first + place);
-        if (chosen == "spherical" && role(p) == Role::kWidth) join(p, component.first + layout_.columns);
-        if ((chosen == "diag" || chosen == "spherical") && role(p) == Role::kCorrelation) rules_[p].fixed = 0;
-      }
-    }
+  void thin_out(std::vector<int>& parameters, std::vector<bool> is_taken, Reach reach,
+                std::string_view context) {
+    const auto is_formula = [&](int p) { return rules_[p].formula.has_value(); };
+    if (reach == Reach::kFree && !parameters.empty() && std::ranges::all_of(parameters, is_formula))
+      throw InputError(
+          fmt::format("{}: all that it matches is given by --tie; name what those ties use", context));
+    std::ranges::stable_partition(parameters, [&](int p) { return rules_[p].leader == p; });
+    std::erase_if(parameters, [&](int p) {
+      const bool is_passed_over =
+          is_taken[rules_[p].leader] || (reach == Reach::kFree && !leader_of(p).is_free());
+      is_taken[rules_[p].leader] = true;
+      return is_passed_over;
+    });
   }
 
   /// Where the model is defined at all.
   Interval domain(int parameter) const {
     if (role(parameter) == Role::kWidth) return {.lo = 0};
     if (role(parameter) == Role::kCorrelation) return {-1, 1};
+    if (role(parameter) == Role::kShare) return {0, 1};
     return is_fraction(parameter) ? Interval{.hi = 1} : Interval{};
   }
 
@@ -134,107 +137,168 @@ class RuleReader {
             std::min(domain(leader).hi, limits_[leader].hi)};
   }
 
-  void limit(const Setting& setting) {
-    const Interval given = text::parse_interval(setting.value, setting.context);
+  void limit(const Setting<ModelSettings::Limit>& setting) {
+    const Interval given = setting.entry.range;
+    if (!(given.lo < given.hi)) setting.refuse("the range is empty; LO must be below HI");
     const int leader = rules_[setting.parameter].leader;
     Limits& limits = limits_[leader];
     // "NAME=:" can only be meant to open an amplitude's usual bound, while "NAME=:100" says nothing of it.
-    if (std::isfinite(given.lo) || !std::isfinite(given.hi)) {
+    if (std::isfinite(given.lo) || !std::isfinite(given.hi))
       limits.lo = std::max(limits.lo.value_or(given.lo), given.lo);
-    }
     limits.hi = std::min(limits.hi, given.hi);
     const Interval range = range_of(leader);
     if (range.lo >= range.hi) {
       setting.refuse(fmt::format("this leaves no room, as {} must be at least {} and at most {}",
-                                 names_[setting.parameter], range.lo, range.hi));
+                                 model_.parameter_names[setting.parameter], range.lo, range.hi));
     }
   }
 
-  double value_in_domain(const Setting& setting) const {
-    const double value = text::parse_number(setting.value, setting.context);
-    const Interval whole = domain(setting.parameter);
-    if (is_fraction(setting.parameter)) {
-      if (value > 1) setting.refuse("a fraction is at most 1; for numbers of events use --extended");
-    } else if (!holds(whole, value) || (!layout_.errors && (value == whole.lo || value == whole.hi))) {
-      setting.refuse(role(setting.parameter) == Role::kWidth
-                         ? "a sigma must be above 0; with --errors it may be 0"
-                         : "a correlation lies between -1 and 1; with --errors it may reach them");
+  std::string outside_domain(int parameter, double value) const {
+    const Interval whole = domain(parameter);
+    if (is_fraction(parameter)) {
+      return holds(whole, value) ? ""
+             : role(parameter) == Role::kShare
+                 ? "a fraction of a sum lies between 0 and 1"
+                 : "a fraction is at most 1; for numbers of events use --extended";
     }
-    return value;
+    if (holds(whole, value) && (layout_.errors || (value != whole.lo && value != whole.hi))) return "";
+    return role(parameter) == Role::kWidth
+               ? "a sigma must be above 0; with --errors it may be 0"
+               : "a correlation lies between -1 and 1; with --errors it may reach them";
   }
 
-  void fix(const Setting& setting) {
-    const double value = value_in_domain(setting);
-    const int leader = rules_[setting.parameter].leader;
-    const Interval limits{limits_[leader].lo.value_or(-math::kInfinity), limits_[leader].hi};
-    if (!holds(limits, value)) setting.refuse("the value is outside the parameter's --limit");
-    std::optional<double>& fixed = rules_[leader].fixed;
+  template <class Entry>
+  Given checked(const Setting<Entry>& setting, double value, const Objection& objection) const {
+    if (!std::isfinite(value)) setting.refuse(fmt::format("'{}' is not a finite number", value));
+    if (const std::string reason = objection(value); !reason.empty()) setting.refuse(reason);
+    return {value};
+  }
+
+  /// A group whose row has no usable value gets NaN, so that one bad row does not stop a whole batch.
+  template <class Entry>
+  Given from_fit(const Setting<Entry>& setting, std::string_view suffix, const Objection& objection,
+                 std::string_view outcome) {
+    const auto& fit = std::get<EarlierFit>(setting.entry.value);
+    const std::string name = model_.parameter_names[setting.parameter] + std::string(suffix);
+    std::vector<double> values =
+        earlier_.try_emplace(&fit, fit, observables_, setting.context).first->second.column(name);
+    if (fit.table->rows() == 1) {
+      if (std::isnan(values[0]))
+        setting.refuse(fmt::format("{} is empty there, or that fit found no maximum", name));
+      return checked(setting, values[0], objection);
+    }
+    std::ranges::replace_if(
+        values, [&](double value) { return !std::isfinite(value) || !objection(value).empty(); }, math::kNaN);
+    if (const auto lacking = std::ranges::count_if(values, [](double value) { return std::isnan(value); })) {
+      model_.notes.push_back(fmt::format(
+          "{}: for {} of {} groups, {} is empty or out of range, or that fit found no maximum; they {}",
+          setting.context, lacking, values.size(), name, outcome));
+    }
+    model_.group_values.push_back(std::make_shared<const std::vector<double>>(std::move(values)));
+    return {.column = static_cast<int>(model_.group_values.size()) - 1};
+  }
+
+  Given value_of(const Setting<ModelSettings::Value>& setting, const Objection& objection,
+                 std::string_view outcome) {
+    if (const std::string& tie = rules_[setting.parameter].tie; !tie.empty())
+      setting.refuse(fmt::format("--tie makes it {}; name what that uses instead", tie));
+    const auto* number = std::get_if<double>(&setting.entry.value);
+    return number != nullptr ? checked(setting, *number, objection)
+                             : from_fit(setting, "", objection, outcome);
+  }
+
+  void fix(const Setting<ModelSettings::Value>& setting) {
+    const Limits& limits = limits_[rules_[setting.parameter].leader];
+    const auto objection = [&](double value) {
+      const std::string reason = outside_domain(setting.parameter, value);
+      const bool is_allowed = holds({limits.lo.value_or(-math::kInfinity), limits.hi}, value);
+      return !reason.empty() || is_allowed ? reason : "the value is outside the parameter's --limit";
+    };
+    const Given value = value_of(setting, objection, "cannot be fitted");
+    std::optional<Given>& fixed = leader_of(setting.parameter).fixed;
     if (fixed && *fixed != value) {
-      setting.refuse(fmt::format("another --fix, a tie or --covariance already holds it at {}", *fixed));
+      setting.refuse(fmt::format("another --fix, a tie or --covariance already holds it{}",
+                                 fixed->column == kNone ? fmt::format(" at {}", fixed->value) : ""));
     }
     fixed = value;
   }
 
-  void start(const Setting& setting) {
-    Rule& rule = rules_[rules_[setting.parameter].leader];
-    const double value = value_in_domain(setting);
-    if (!holds(rule.range, value)) {
-      setting.refuse(fmt::format("the value is outside {}:{}; change it or the parameter's --limit",
-                                 rule.range.lo, rule.range.hi));
-    }
+  std::string outside_range(int parameter, double value) const {
+    const Interval range = rules_[rules_[parameter].leader].range;
+    const std::string reason = outside_domain(parameter, value);
+    if (!reason.empty() || holds(range, value)) return reason;
+    return fmt::format("the value is outside {}:{}; change it or the parameter's --limit", range.lo,
+                       range.hi);
+  }
+
+  void start(const Setting<ModelSettings::Value>& setting) {
+    const Given value = value_of(
+        setting, [&](double own) { return outside_range(setting.parameter, own); }, "start without it");
+    Rule& rule = leader_of(setting.parameter);
     if (!rule.fixed) rule.start = value;
   }
 
-  void constrain(const Setting& setting) {
-    const auto parts = text::split(setting.value, ':');
-    if (parts.size() != 2) setting.refuse("expected NAME=MEAN:SD");
-    const Constraint constraint{setting.parameter, text::parse_number(parts[0], setting.context),
-                                text::parse_number(parts[1], setting.context)};
-    if (constraint.deviation <= 0) setting.refuse("SD must be above 0; to hold a parameter use --fix");
-    if (rules_[setting.parameter].constraint)
-      setting.refuse("the parameter is constrained twice; combine the two");
-    rules_[setting.parameter].constraint = constraint;
+  void constrain(const Setting<ModelSettings::Constraint>& setting) {
+    const auto any = [](double) { return std::string(); };
+    const auto positive = [](double value) {
+      return std::string(value > 0 ? "" : "SD must be above 0; to hold a parameter use --fix");
+    };
+    std::optional<Constraint>& constraint = rules_[setting.parameter].constraint;
+    if (constraint) setting.refuse("the parameter is constrained twice; combine the two");
+    if (const auto* normal = std::get_if<Normal>(&setting.entry.value)) {
+      constraint = {setting.parameter, checked(setting, normal->mean, any),
+                    checked(setting, normal->deviation, positive)};
+    } else {
+      constraint = {setting.parameter, from_fit(setting, "", any, "cannot be fitted"),
+                    from_fit(setting, "_err", positive, "cannot be fitted")};
+    }
+  }
+
+  /// A smaller model of a range may lack the tie that uses the parameter, and then holds it at its start.
+  void check_user_parameter(int p) {
+    Rule& rule = rules_[p];
+    const std::string context = "--parameter " + model_.parameter_names[p];
+    if (const std::string reason = outside_range(p, rule.start->value);
+        rule.start->column == kNone && !reason.empty())
+      throw InputError(fmt::format("{}={}: {}", context, rule.start->value, reason));
+    const auto constrains_it = [&](const Rule& other) { return other.leader == p && other.constraint; };
+    if (model_.is_used_in_tie(p) || std::ranges::any_of(rules_, constrains_it)) return;
+    if (model_.visible.size() == model_.known_names.size())
+      throw InputError(context +
+                       ": no --tie uses it, so nothing determines it. Use it in one, --fix or --constrain "
+                       "it, or leave it out");
+    rule.fixed = rule.start;
   }
 
   void check_fractions() const {
     constexpr double kRounding = 1e-15 * kMaxComponents;
-    double least = 0;
-    for (int p = 0; p < layout_.visible_count(); ++p) {
-      if (is_fraction(p)) least += rules_[p].fixed.value_or(rules_[p].start.value_or(rules_[p].range.lo));
+    std::map<int, double> least;  // by the amplitude of their sum
+    for (const int p : model_.visible) {
+      if (!is_fraction(p)) continue;
+      const Rule& rule = rules_[p];
+      const double given = rule.fixed.value_or(rule.start.value_or(Given())).value;
+      least[layout_.parameters[p].partner] += std::isnan(given) ? rule.range.lo : given;
     }
-    if (least <= 1 + kRounding) return;
-    throw InputError(fmt::format(
-        "the fractions that --fix, --start and --limit ask for add up to {:g}; lower them to at most 1",
-        least));
+    for (const auto& [sum, total] : least) {
+      if (total <= 1 + kRounding) continue;
+      throw InputError(fmt::format(
+          "the fractions that --fix, --start and --limit ask for add up to {:g}; lower them to at most 1",
+          total));
+    }
   }
 
+  Model& model_;
   const Layout& layout_;
-  std::span<const std::string> names_;
-  std::span<const std::string> known_;
-  std::vector<Rule> rules_;
+  const Observables& observables_;
+  std::vector<Rule>& rules_;
   std::vector<Limits> limits_;
+  std::map<const EarlierFit*, EarlierValues> earlier_;
 };
 
 }  // namespace
 
-std::vector<Rule> read_rules(const ModelOptions& options, const Layout& layout,
-                             std::span<const std::string> names, std::span<const std::string> known) {
-  return RuleReader(layout, names, known).read(options);
-}
-
-int find_parameter(std::string_view name, std::span<const std::string> names, bool extended,
-                   std::string_view context) {
-  if (!extended && name == names.back()) {
-    throw InputError(
-        fmt::format("{}: '{}' is no parameter, as the last component takes the rest of 1. Put another "
-                    "component last, or use --extended",
-                    context, name));
-  }
-  if (!extended && (name == "yield" || name.ends_with(".yield"))) {
-    throw InputError(fmt::format("{}: there is no parameter '{}' without --extended", context, name));
-  }
-  return static_cast<int>(
-      text::find_name(name, names.first(names.size() - (extended ? 0 : 1)), "parameter", context));
+void read_rules(const ModelSettings& settings, const Observables& observables, Model& model) {
+  RuleReader(model, observables).read(settings);
 }
 
 }  // namespace bellfit::model

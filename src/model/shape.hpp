@@ -11,6 +11,7 @@
 #include "math/random.hpp"
 #include "math/record.hpp"
 #include "model/catalogue.hpp"
+#include "model/segments.hpp"
 #include "model/summary.hpp"
 
 namespace bellfit::model {
@@ -67,10 +68,19 @@ struct Guess {
   double rho[math::triangle(kMaxColumns - 1)];
 };
 
-/// The parts of a shape that most shapes do not need.
+/// What a shape makes of each event's measurement errors.
+enum class ErrorsAre {
+  kRefused,
+  kIgnored,    ///< smearing a smooth background leaves its form as it is
+  kConvolved,  ///< the shape has `renormalise`, which corrects an event's exponent, and its rows, for the
+               ///< window
+};
+
+template <class S>
+inline constexpr bool takes_errors = S::kErrors != ErrorsAre::kRefused;
+
+/// The parts of a shape that most shapes do not need, and whose absence cannot give a wrong number.
 struct ShapeDefaults {
-  static constexpr bool kIsPeak = false;
-  static constexpr bool kTakesErrors = true;
   static constexpr bool kNeedsWindow = false;
   static constexpr int kMostColumns = kMaxColumns;
   /// The same for every event, which saves visiting them.
@@ -80,19 +90,15 @@ struct ShapeDefaults {
   /// Whether the curvature differs from event to event in a way that the scores do not tell.
   static constexpr bool has_curvature_rows(const Structure&) { return false; }
   static constexpr int spare_rows(const Structure&) { return 0; }
+};
 
-  /// Corrects one event's exponent, and if given its rows, where its errors change the normaliser.
-  template <class Event>
-  BELLFIT_INLINE static void renormalise(const Layout&, Vector, const Event&, double&, const ShapeRows*,
-                                         int) {}
+/// The chain rule of a shape whose locals are its parameters.
+struct LocalsAreParameters {
   /// Turns derivatives by the locals into derivatives by the parameters: multiplies by the Jacobian's
   /// transpose.
   BELLFIT_HD static void pull_back(int, Vector, math::Line) {}
   /// Adds the rest of the chain rule: the gradient by the locals times their second derivatives.
   BELLFIT_HD static void add_bending(int, Vector, Vector, Matrix) {}
-  /// At most math::kMaxTriangle numbers for `draw`, from the parameters and, if not null, an error
-  /// covariance.
-  BELLFIT_HD static void prepare_draw(const Layout&, const double*, const double*, double*) {}
 };
 
 /// The lanes of a tile of one event, for code that is shared with whole tiles.
@@ -112,6 +118,9 @@ concept Shape = std::derived_from<S, ShapeDefaults> &&
              EventSource events, ShapeRows rows, Guess guess, math::Random random, const double* values,
              double* point, const Interval* box) {
   { S::kName } -> std::convertible_to<const char*>;
+  { S::kIsPeak } -> std::convertible_to<bool>;
+  { S::kMayBeNegative } -> std::convertible_to<bool>;  // its density, for some parameters
+  { S::kErrors } -> std::convertible_to<ErrorsAre>;
   { S::parameters(columns) } -> std::same_as<std::vector<ParameterInfo>>;
   // Constants serve `Term`, and begin with one location for each column. Extras serve derivatives alone.
   { S::constant_count(layout) } -> std::same_as<int>;
@@ -124,8 +133,13 @@ concept Shape = std::derived_from<S, ShapeDefaults> &&
   S::template differentiate<1, false>(OneEventTile{}, constants, extras, events, rows);
   // Adds the curvature that no rows hold, summed over events of that total weight and those total scores.
   S::add_curvature(layout, constants, extras, number, sums, hessian);
+  S::pull_back(1, parameters, math::Line{sums});
+  S::add_bending(1, parameters, sums, hessian);
   S::start(frame, guess, parameters);
-  S::draw(layout, values, values, random, point);
+  // From the parameters and, if not null, an error covariance, to at most math::kMaxTriangle numbers for
+  // `draw`.
+  S::prepare_draw(layout, box, values, values, point);
+  S::draw(layout, box, values, values, random, point);
   { S::log_mass(layout, values, values, box) } -> std::same_as<double>;
 };
 

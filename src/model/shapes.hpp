@@ -16,6 +16,7 @@ struct ShapeList {
     (void)((shape == place++ && (function(All{}), true)) || ...);
   }
   static constexpr int kCount = sizeof...(All);
+  static constexpr bool kMayBeNegative = (All::kMayBeNegative || ...);
 
   template <class S>
   BELLFIT_HD static constexpr int place_of() {
@@ -29,6 +30,6 @@ using Shapes = ShapeList<Gauss, Flat, Exponential, CrystalBall>;
 
 /// Whether code for the shape is needed in the kernel for these events.
 template <class S, int D, bool Errors>
-inline constexpr bool kApplies = D <= S::kMostColumns && (!Errors || S::kTakesErrors);
+inline constexpr bool kApplies = D <= S::kMostColumns && (!Errors || takes_errors<S>);
 
 }  // namespace bellfit::model

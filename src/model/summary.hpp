@@ -4,7 +4,7 @@
 
 #include "math/moments.hpp"
 #include "math/problem_threads.hpp"
-#include "model/layout.hpp"
+#include "model/parameter_map.hpp"
 
 namespace bellfit::model {
 
@@ -99,6 +99,7 @@ struct Frame {
   /// How far this group's constraints have their centres moved, in deviations; null but for toys.
   const double* constraint_shifts = nullptr;
   math::ProblemThreads threads{};
+  std::int64_t group = 0;
 
   BELLFIT_HD int columns() const { return structure.columns; }
   /// The window, with open ends closed at the outermost events.
@@ -107,6 +108,11 @@ struct Frame {
     const Interval closed{std::isfinite(window.lo) ? window.lo : events.lo(c),
                           std::isfinite(window.hi) ? window.hi : events.hi(c)};
     return events.is_empty() && !std::isfinite(window.hi - window.lo) ? Interval{0, 1} : closed;
+  }
+  /// A group without events has no extent where the window is open, and needs no exact normaliser.
+  BELLFIT_HD bool has_gaps_in(int c) const {
+    return structure.window.has_gaps &&
+           (!events.is_empty() || std::isfinite(layout.bounds[c].hi - layout.bounds[c].lo));
   }
   BELLFIT_HD double length(int c) const { return extent(c).hi - extent(c).lo; }
   /// Between the smallest error and the root mean square, since a few large errors say little; 0 without
@@ -121,10 +127,20 @@ struct Frame {
     return structure.weighting == Weighting::kWeights ? events.squared_weight() / events.absolute_weight()
                                                       : 1;
   }
+  BELLFIT_INLINE double value_of(Given given) const { return layout.value_for(group, given); }
+  BELLFIT_HD double constraint_deviation(int index) const {
+    return value_of(layout.constraints[index].deviation);
+  }
   BELLFIT_HD double constraint_centre(int index) const {
-    const Constraint& constraint = layout.constraints[index];
-    return constraint.mean +
-           (constraint_shifts != nullptr ? constraint_shifts[index] * constraint.deviation : 0);
+    return value_of(layout.constraints[index].mean) +
+           (constraint_shifts != nullptr ? constraint_shifts[index] * constraint_deviation(index) : 0);
+  }
+
+  BELLFIT_HD GroupFacts facts() const {
+    GroupFacts facts;
+    facts.events = events.weight();
+    for (int c = 0; c < columns(); ++c) facts.extent[c] = extent(c);
+    return facts;
   }
 };
 

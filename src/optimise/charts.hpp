@@ -2,7 +2,7 @@
 
 // How each variable moves from the point: its chart, its scale, and how far it may go.
 
-#include "covariance/correlations.hpp"
+#include "optimise/formula_terms.hpp"
 
 namespace bellfit::optimise {
 
@@ -16,41 +16,23 @@ BELLFIT_INLINE bool has_chart(const Problem& problem, int j, Chart chart) {
          (role == Role::kFactor && chart == kLogarithm);
 }
 
-BELLFIT_HD inline bool is_dormant(const Problem& problem, int p) {
-  const model::Parameter& parameter = problem.structure.parameters[p];
-  if (parameter.role == Role::kAmplitude) return false;
-  if (problem.point()[problem.structure.components[parameter.component].amplitude()] == 0) return true;
-  return parameter.role == Role::kCorrelation &&
-         (problem.point()[problem.width_parameter(parameter.component, parameter.column)] == 0 ||
-          problem.point()[problem.width_parameter(parameter.component, parameter.other_column)] == 0);
-}
-
-/// Whether the window cuts deep into a Gaussian. Then mean and sigma run along a curved valley, which is
-/// straight in the natural parameters, mean / sigma^2 and 1 / sigma^2.
-BELLFIT_HD inline bool is_cut(const Problem& problem, int k, int c) {
-  const Interval window = problem.frame.layout.bounds[c];
-  const double mean = problem.point()[problem.structure.components[k].first + c];
-  const double sigma = problem.point()[problem.width_parameter(k, c)];
-  const bool is_bounded = std::isfinite(window.lo) || std::isfinite(window.hi);
-  return problem.structure.components[k].shape == model::kGaussShape && is_bounded &&
-         sigma > 3 * problem.frame.typical_error(c) &&
-         (sigma > problem.frame.length(c) / 4 || mean < window.lo || mean > window.hi);
-}
-
+/// The variable of a location's width, or kNone.
 BELLFIT_HD inline int width_variable(const Problem& problem, int j) {
-  const model::Parameter& parameter = problem.parameter_of(j);
-  return problem.structure.parameters[problem.width_parameter(parameter.component, parameter.column)]
-      .variable;
+  const int width = problem.parameter_of(j).partner;
+  return width == kNone ? kNone : problem.structure.parameters[width].variable;
 }
 
 /// A location's chart depends on its width's, so widths come first.
 BELLFIT_HD inline Chart choose_chart(const Problem& problem, int j) {
+  constexpr double kLogarithmicErrors = 2;  // A narrower width must be able to reach 0.
   const model::Parameter& parameter = problem.parameter_of(j);
   if (j == problem.progress.fixed) return kLinear;
   switch (parameter.role) {
     case Role::kWidth:
-      if (is_cut(problem, parameter.component, parameter.column)) return kPrecision;
-      return problem.value(j) > 2 * problem.frame.typical_error(parameter.column) ? kLogarithm : kLinear;
+      if (is_cut(problem, problem.place_of(j))) return kPrecision;
+      return problem.value(j) > kLogarithmicErrors * problem.frame.typical_error(parameter.column)
+                 ? kLogarithm
+                 : kLinear;
     case Role::kLocation: {
       const int width = width_variable(problem, j);
       const bool is_loose =
@@ -63,31 +45,6 @@ BELLFIT_HD inline Chart choose_chart(const Problem& problem, int j) {
       return kLogarithm;
     default:
       return kLinear;
-  }
-}
-
-BELLFIT_HD inline double choose_scale(const Problem& problem, int j) {
-  const model::Parameter& parameter = problem.parameter_of(j);
-  const Frame& frame = problem.frame;
-  const int c = parameter.column;
-  const double value = problem.value(j);
-  switch (parameter.role) {
-    case Role::kLocation:
-    case Role::kWidth: {
-      const double sigma = problem.point()[problem.width_parameter(parameter.component, c)];
-      const double width = problem.structure.errors ? std::hypot(sigma, frame.typical_error(c)) : sigma;
-      if (parameter.role == Role::kWidth || !is_cut(problem, parameter.component, c)) return width;
-      const double lever = sigma / math::max(frame.events.spread(c), 0.01 * sigma);
-      return math::max(width * math::max(lever, 1.0), 2 * std::abs(value - frame.events.origin(c)));
-    }
-    case Role::kCorrelation:
-      return problem.structure.errors ? 1 : (1 - value) * (1 + value);
-    case Role::kSlope:
-      return math::max(3 / frame.length(c), std::abs(value));
-    case Role::kFactor:
-      return std::abs(value);
-    default:
-      return math::max(problem.structure.extended ? frame.events.absolute_weight() : 1, std::abs(value)) / 2;
   }
 }
 
@@ -127,24 +84,29 @@ BELLFIT_HD inline double value_after(const Problem& problem, int j, double share
 
 /// The variable's bounds, and tighter ones where a single step should not go all the way.
 BELLFIT_HD inline void limit_step(const Problem& problem, int j) {
+  constexpr double kLongestCurvedStep = 2;  // in scales
+  constexpr double kLongestPrecisionStep =
+      0.42;  // of the width, which then grows 2.5 times; at 0.5 it is infinite
+  constexpr double kWayToFullCorrelation = 0.99;
+  constexpr double kWayToNoWidth =
+      0.9;  // At 0, its correlations could no longer turn to the sign that lets it grow.
   const model::Parameter& parameter = problem.parameter_of(j);
   const double value = problem.value(j);
   double lo = -math::kInfinity;
   double hi = math::kInfinity;
   if (has_chart(problem, j, kLogarithm) || has_chart(problem, j, kTanh)) {
-    lo = -(hi = 2 * problem.scale()[j]);
+    lo = -(hi = kLongestCurvedStep * problem.scale()[j]);
   } else if (has_chart(problem, j, kPrecision)) {
-    hi = 0.42 * value;
+    hi = kLongestPrecisionStep * value;
   } else if (parameter.role == Role::kCorrelation) {
-    lo = -0.99 * (1 + value);
-    hi = 0.99 * (1 - value);
-  } else if (parameter.role == Role::kWidth &&
-             Correlations::are_free(problem.structure, parameter.component)) {
-    lo = -0.9 * value;  // At 0 its correlations could no longer turn to the sign that lets it grow.
-  } else if (parameter.role == Role::kAmplitude && value > 0 &&
-             problem.structure.components[parameter.component].free_size > 0 &&
-             problem.component_events()[parameter.component] > 0.3 * problem.unit) {
-    lo = -0.8 * value;  // At 0 its shape could no longer move to where it is needed.
+    lo = -kWayToFullCorrelation * (1 + value);
+    hi = kWayToFullCorrelation * (1 - value);
+  } else if (parameter.is_coupled) {
+    lo = -kWayToNoWidth * value;
+  } else if (parameter.role == Role::kAmplitude &&
+             problem.place_of(j) < problem.structure.component_parameter_count &&
+             must_fade_slowly(problem, parameter.component)) {
+    lo = (kKeptOfAmplitude - 1) * value;
   }
   problem.lowest_step()[j] = math::max(lo, step_to(problem, j, problem.limits(j).lo));
   problem.highest_step()[j] = math::min(hi, step_to(problem, j, problem.limits(j).hi));
@@ -163,15 +125,6 @@ BELLFIT_HD inline void bend_hessian(const Problem& problem, int j) {
   }
 }
 
-/// The information that a variable would have if each event's component were known. Damping with it makes a
-/// heavily damped step much like one of EM.
-BELLFIT_HD inline double complete_information(const Problem& problem, int j, double events) {
-  events = math::max(events, problem.unit);
-  if (problem.parameter_of(j).role != Role::kAmplitude) return events / math::square(problem.scale()[j]);
-  const double per_amplitude = problem.structure.extended ? 1 : problem.frame.events.absolute_weight();
-  return math::square(per_amplitude) / math::max(std::abs(problem.value(j)) * per_amplitude, problem.unit);
-}
-
 BELLFIT_INLINE bool is_constrained(const Problem& problem, int j) {
   for (int i = 0; i < problem.structure.constraint_count; ++i) {
     if (problem.structure.parameters[problem.frame.layout.constraints[i].parameter].variable == j)
@@ -180,23 +133,40 @@ BELLFIT_INLINE bool is_constrained(const Problem& problem, int j) {
   return false;
 }
 
+/// Sets a variable's freedom, scale and metric from the parameters that it gives.
+BELLFIT_INLINE void weigh_variable(const Problem& problem, int j) {
+  const Structure& structure = problem.structure;
+  bool has_effect = is_constrained(problem, j);
+  double events = 0;
+  each_copy(structure, j, [&](int p) {
+    if (p >= structure.component_parameter_count || is_dormant(problem, p)) return;
+    has_effect = true;
+    events += std::abs(problem.component_events()[structure.parameters[p].component]);
+  });
+  double scale = natural_scale(problem, problem.place_of(j));
+  double metric = complete_information(problem, problem.place_of(j), scale, events);
+  if (problem.uses_formulas || structure.parameter_count > structure.component_parameter_count) {
+    const Influence influence(problem, j);
+    has_effect |= influence.has_effect;
+    if (problem.place_of(j) >= structure.component_parameter_count) {
+      scale = problem.parameter_of(j).role == Role::kPlain ? influence.scale : scale;
+      metric = problem.unit / math::square(scale);
+    }
+    metric += influence.information;
+  }
+  problem.resting_freedom()[j] = has_effect ? kMoving : kDormant;
+  problem.scale()[j] = scale;
+  problem.metric()[j] = metric;
+}
+
 /// Sets up the charts at a new point whose gradient and Hessian are by the plain variables.
 BELLFIT_OUTLINED void set_up_charts(const Problem& problem) {
   problem.each_variable([&](int j) {
     if (problem.parameter_of(j).role != Role::kLocation) problem.chart()[j] = choose_chart(problem, j);
   });
   problem.each_variable([&](int j) {
-    bool has_effect = is_constrained(problem, j);
-    double events = 0;
-    each_copy(problem.structure, j, [&](int p) {
-      if (is_dormant(problem, p)) return;
-      has_effect = true;
-      events += std::abs(problem.component_events()[problem.structure.parameters[p].component]);
-    });
-    problem.resting_freedom()[j] = has_effect ? kMoving : kDormant;
     if (problem.parameter_of(j).role == Role::kLocation) problem.chart()[j] = choose_chart(problem, j);
-    problem.scale()[j] = choose_scale(problem, j);
-    problem.metric()[j] = complete_information(problem, j, events);
+    weigh_variable(problem, j);
     limit_step(problem, j);
     bend_hessian(problem, j);
   });

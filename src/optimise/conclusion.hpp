@@ -1,6 +1,6 @@
 #pragma once
 
-// From the maximisations of a group to its result: the best start, its covariance, and the components' order.
+// From the maximisations of a group to its result: the best start and its covariance.
 
 #include "optimise/newton.hpp"
 
@@ -13,9 +13,15 @@ BELLFIT_HD inline bool is_maximum(Status status) {
 /// What the starts of a group are ranked by. A collapse can have any log L, and so comes last. Another
 /// failure wins only where it is so much better that the best proper maximum would be a misleading answer.
 BELLFIT_HD inline double merit_of(const Progress& progress, double unit) {
+  constexpr double kMeritOfCollapse = -1e300;
+  constexpr double kHandicapOfBound =
+      1e-5;  // A few times the EDM's goal: it decides only between equal maxima.
+  constexpr double kHandicapOfFailure = 5;
   if (!std::isfinite(progress.log_likelihood)) return -math::kInfinity;
-  if (progress.collapsed) return -1e300;
-  const double handicap = progress.status == Status::kOk ? 0 : is_maximum(progress.status) ? 1e-5 : 5;
+  if (progress.has_collapsed()) return kMeritOfCollapse;
+  const double handicap = progress.status == Status::kOk ? 0
+                          : is_maximum(progress.status)  ? kHandicapOfBound
+                                                         : kHandicapOfFailure;
   return progress.log_likelihood - handicap * unit;
 }
 
@@ -39,10 +45,12 @@ BELLFIT_OUTLINED void apply_sandwich(const Problem& problem) {
   const Structure& structure = problem.structure;
   const Matrix scratch = problem.evaluation().hessian;
   problem.frame.threads.each(structure.constraint_count, [&](int i) {
-    const model::Constraint& constraint = problem.frame.layout.constraints[i];
-    scratch(constraint.parameter, constraint.parameter) += 1 / math::square(constraint.deviation);
+    const int p = problem.frame.layout.constraints[i].parameter;
+    scratch(p, p) += 1 / math::square(problem.frame.constraint_deviation(i));
   });
-  fold(problem, scratch, 1, problem.factor());
+  if (structure.formula_count > 0) problem.differentiate_formulas(problem.point(), /*with_derived=*/false);
+  pull_back(problem, scratch, 1, problem.factor(),
+            [&](int a, int b) { return problem.map().transformed_entry(scratch, a, b); });
   const auto multiply = [&](Matrix a, Matrix b, Matrix product) {
     problem.each_variable([&](int j) {
       for (int i = 0; i < problem.variables; ++i) {
@@ -57,70 +65,5 @@ BELLFIT_OUTLINED void apply_sandwich(const Problem& problem) {
   math::copy(problem.frame.threads, problem.factor().entries, math::square(problem.variables),
              problem.hessian().entries);
 }
-
-/// A finished fit as it is reported, with the components that no option tells apart put in order.
-class Report {
- public:
-  BELLFIT_HD explicit Report(const Problem& problem) : problem_(problem), structure_(problem.structure) {
-    for (int k = 0; k < structure_.component_count; ++k) source_[k] = k;
-    for (int k = 0; k < structure_.component_count; ++k) {
-      const int kind = problem_.frame.layout.identities[k].kind;
-      for (int later = k + 1; later < structure_.component_count && kind != kNone; ++later) {
-        if (problem_.frame.layout.identities[later].kind == kind && rank(source_[later]) < rank(source_[k])) {
-          math::swap(source_[k], source_[later]);
-        }
-      }
-    }
-  }
-
-  BELLFIT_HD double value(int p) const {
-    const double value = problem_.point()[source(p)];
-    // Two columns of lower rank have a correlation of exactly 1, which the barrier only approaches.
-    return is_low_rank(p) && structure_.columns == 2 && std::abs(value) > 0.999 ? std::copysign(1.0, value)
-                                                                                : value;
-  }
-  BELLFIT_HD bool is_meaningless(int p) const {
-    const int j = structure_.parameters[source(p)].variable;
-    return j != kNone && problem_.resting_freedom()[j] == kDormant;
-  }
-  /// NaN unless both parameters have errors.
-  BELLFIT_HD double covariance(int p, int q) const {
-    if (!has_error(p) || !has_error(q)) return math::kNaN;
-    return problem_.hessian()(structure_.parameters[source(p)].variable,
-                              structure_.parameters[source(q)].variable);
-  }
-
- private:
-  BELLFIT_HD int source(int p) const {
-    const int k = structure_.parameters[p].component;
-    return p - structure_.components[k].first + structure_.components[source_[k]].first;
-  }
-  BELLFIT_HD bool is_low_rank(int p) const {
-    const model::Parameter& parameter = structure_.parameters[source(p)];
-    return parameter.role == Role::kCorrelation && parameter.variable != kNone &&
-           (problem_.progress.low_rank >> parameter.component & 1U) != 0;
-  }
-  BELLFIT_HD bool has_error(int p) const {
-    const int j = structure_.parameters[source(p)].variable;
-    return problem_.progress.has_errors && j != kNone && !is_low_rank(p) && problem_.hessian()(j, j) > 0;
-  }
-
-  /// Labelled Gaussians come narrowest first and others by their first mean; empty ones last.
-  BELLFIT_HD double rank(int k) const {
-    const Component& component = structure_.components[k];
-    if (problem_.point()[component.amplitude()] == 0) return math::kInfinity;
-    if (!problem_.frame.layout.identities[k].labelled) return problem_.point()[component.first];
-    double log_volume = 0;
-    for (int c = 0; c < structure_.columns; ++c) {
-      log_volume += std::log(math::max(problem_.point()[problem_.width_parameter(k, c)],
-                                       0.01 * problem_.frame.typical_error(c)));
-    }
-    return log_volume;
-  }
-
-  const Problem& problem_;
-  const Structure& structure_;
-  int source_[model::kMaxComponents];
-};
 
 }  // namespace bellfit::optimise

@@ -49,9 +49,9 @@ class Pivot {
  private:
   template <class Function>
   BELLFIT_INLINE void each_fraction(const Function& function) const {
-    if (structure_.extended) return;
+    if (!structure_.balances_fractions) return;
     BELLFIT_UNROLL_IF_KNOWN
-    for (int k = 0; k < structure_.component_count; ++k) {
+    for (int k = 0; k < structure_.term_count; ++k) {
       if (amplitude_variable(structure_, k) != kNone) function(amplitude_variable(structure_, k));
     }
   }
@@ -64,25 +64,26 @@ class Pivot {
 /// The free fractions inside their bounds share what the trial's sum is missing in proportion; those on a
 /// bound leave it only if they must. False if nothing was missing.
 BELLFIT_INLINE bool share_missing_fraction(const Problem& problem) {
+  constexpr double kRounding = 5e-16;
+  constexpr double kShareOfZero = 1e-50;  // of a fraction of 0 that may be negative
+  constexpr double kShareOnBound = 1e-200;
   const Structure& structure = problem.structure;
-  const auto fraction = [&](int k) -> double& {
-    return problem.trial()[structure.components[k].amplitude()];
-  };
+  const auto fraction = [&](int k) -> double& { return problem.trial()[structure.terms[k]]; };
   double missing = 1;
-  for (int k = 0; k < structure.component_count; ++k) missing -= fraction(k);
-  if (std::abs(missing) < 5e-16) return false;
+  for (int k = 0; k < structure.term_count; ++k) missing -= fraction(k);
+  if (std::abs(missing) < kRounding) return false;
   const auto share = [&](int k) {
     const int variable = amplitude_variable(structure, k);
     if (variable == kNone || variable == problem.progress.fixed) return 0.0;
     const auto [lo, hi] = problem.limits(variable);
-    if (fraction(k) > lo && fraction(k) < hi) return math::max(std::abs(fraction(k)), 1e-50);
-    return (missing > 0 ? fraction(k) < hi : fraction(k) > lo) ? 1e-200 : 0;
+    if (fraction(k) > lo && fraction(k) < hi) return math::max(std::abs(fraction(k)), kShareOfZero);
+    return (missing > 0 ? fraction(k) < hi : fraction(k) > lo) ? kShareOnBound : 0;
   };
   double shares = 0;
   BELLFIT_UNROLL_IF_KNOWN
-  for (int k = 0; k < structure.component_count; ++k) shares += share(k);
+  for (int k = 0; k < structure.term_count; ++k) shares += share(k);
   BELLFIT_UNROLL_IF_KNOWN
-  for (int k = 0; k < structure.component_count; ++k) {
+  for (int k = 0; k < structure.term_count; ++k) {
     if (share(k) != 0)
       fraction(k) = problem.within_limits(amplitude_variable(structure, k),
                                           fraction(k) + missing * (share(k) / shares));
@@ -92,11 +93,16 @@ BELLFIT_INLINE bool share_missing_fraction(const Problem& problem) {
 
 /// Makes the trial's fractions sum to 1.
 BELLFIT_INLINE void balance_fractions(const Problem& problem) {
-  if (problem.structure.extended) return;
+  if (!problem.structure.balances_fractions) return;
   problem.frame.threads.once([&] {
-    for (int round = 0; round <= problem.structure.component_count && share_missing_fraction(problem);)
-      ++round;
+    for (int round = 0; round <= problem.structure.term_count && share_missing_fraction(problem);) ++round;
   });
+}
+
+/// Makes a whole set of a trial whose variables have been set.
+BELLFIT_INLINE void complete_trial(const Problem& problem) {
+  balance_fractions(problem);
+  problem.apply_formulas();
 }
 
 }  // namespace bellfit::optimise

@@ -5,7 +5,7 @@
 // distance, chooses the next. The slope comes free: at a maximum over the others, it is the fixed variable's
 // own gradient.
 
-#include "covariance/revival.hpp"
+#include "optimise/step.hpp"
 
 namespace bellfit::optimise {
 
@@ -16,8 +16,8 @@ BELLFIT_OUTLINED double bound_of(const Problem& problem, int variable, double di
   const double copies = fraction_copies(structure, variable);
   if (copies == 0) return direction < 0 ? problem.limits(variable).lo : problem.limits(variable).hi;
   double rest = 1;
-  for (int k = 0; k < structure.component_count; ++k) {
-    const model::Parameter& other = structure.parameters[structure.components[k].amplitude()];
+  for (int term = 0; term < structure.term_count; ++term) {
+    const model::Parameter& other = structure.parameters[structure.terms[term]];
     if (other.variable == variable) continue;
     rest -= other.variable == kNone ? other.fixed_value
             : direction < 0         ? problem.limits(other.variable).hi
@@ -26,65 +26,120 @@ BELLFIT_OUTLINED double bound_of(const Problem& problem, int variable, double di
   return problem.within_limits(variable, rest / copies);
 }
 
-/// Starts at `trial`, which is the best fit. `error` may be NaN.
-BELLFIT_HD inline void begin_search(const Problem& problem, int variable, double direction,
-                                    double log_likelihood, double drop, double error) {
-  problem.progress.fixed = kNone;
-  Search& search = problem.progress.search;
-  search.direction = direction;
-  search.best_value = problem.trial()[problem.structure.variables[variable].parameter];
-  search.best_log_likelihood = log_likelihood;
-  search.drop = drop;
-  search.first_distance = std::sqrt(2 * drop) * error;
-  const double bound = bound_of(problem, variable, direction);
-  const double room = direction * (bound - search.best_value);
-  // With so many counts the drop is lost in log L's rounding, but the profile is a parabola.
+inline constexpr int kMostSearchRounds = 80;
+/// Without a point beyond the end, a search goes at most this many times as far in its next round.
+inline constexpr double kSearchGrowth = 3;
+/// An end that is this many times further away than the error suggests is taken to be infinite.
+inline constexpr double kFurthestEnd = 1e6;
+
+/// What the best fit says of one end. `error` may be NaN.
+struct SearchGoal {
+  double direction;
+  double log_likelihood;
+  double drop;
+  double error;
+};
+
+/// Sets up the search from the best value. If that settles the end, it stops the problem and says so.
+BELLFIT_HD inline bool is_settled_at_once(const Problem& problem, const SearchGoal& goal, double best_value,
+                                          double bound) {
+  constexpr double kLargestSum =
+      1e11;  // times the drop, which is then lost in rounding; but the profile is a parabola
+  Search& search = problem.progress.search = {goal.direction, best_value, goal.log_likelihood, goal.drop,
+                                              std::sqrt(2 * goal.drop) * goal.error};
+  const double room = goal.direction * (bound - best_value);
   const bool is_parabola =
-      std::abs(log_likelihood) + problem.frame.events.absolute_weight() > 1e11 * drop && error > 0;
-  if (room <= 0 || is_parabola) {
-    search.result = room > search.first_distance ? search.best_value + direction * search.first_distance
-                    : room > 0                   ? bound
-                                                 : search.best_value;
-    return problem.stop(Status::kAtLimit);
-  }
-  begin(problem);
+      std::abs(goal.log_likelihood) + problem.frame.events.absolute_weight() > kLargestSum * goal.drop &&
+      goal.error > 0;
+  if (room > 0 && !is_parabola) return false;
+  search.result = room > search.first_distance ? best_value + goal.direction * search.first_distance
+                  : room > 0                   ? bound
+                                               : best_value;
+  problem.stop(Status::kAtLimit);
+  return true;
+}
+
+/// Starts at `trial`, which is the best fit.
+template <class Manifold>
+BELLFIT_HD inline void begin_search(const Problem& problem, int variable, const SearchGoal& goal) {
+  if (is_settled_at_once(problem, goal, problem.trial()[problem.place_of(variable)],
+                         bound_of(problem, variable, goal.direction)))
+    return;
+  begin<Manifold>(problem);
   problem.progress.fixed = variable;
 }
 
+/// Sets a search going again from its trial.
+template <class Manifold>
+BELLFIT_HD inline void begin_round(const Problem& problem) {
+  const Progress before = problem.progress;
+  problem.progress = {.fixed = before.fixed, .search = before.search};
+  begin<Manifold>(problem);
+}
+
+/// Whether a refit has ended where its log L means nothing. That of a thin component is still finite and near
+/// its limit.
+BELLFIT_HD inline bool is_useless(const Problem& problem) {
+  return problem.progress.has_collapsed() && thin_amplitude(problem) == kNone;
+}
+
+template <class Manifold>
 class IntervalEnd {
  public:
   BELLFIT_HD explicit IntervalEnd(const Problem& problem)
       : problem_(problem), search_(problem.progress.search), fixed_(problem.progress.fixed) {}
 
   /// Takes a maximisation that has stopped, and either records the end or sets it going at a new distance.
+  /// The log L of a refit that did not converge may be too low. It can show that a point is inside, but no
+  /// end rests on it.
   BELLFIT_OUTLINED void resume() const {
+    constexpr double kAtBound = 1 - 1e-6;  // of the way to it
+    // A last Newton step from so near the goal, and so short, is good to a thousandth of an error.
+    constexpr double kNearGoal = 0.02;
+    constexpr double kShortStep = 0.03;
+    constexpr double kTightBracket = 1e-4;
+    constexpr int kRoundsPerBisection = 8;  // in case Newton's method creeps
     Progress& progress = problem_.progress;
-    if (++search_.rounds > 80 || (progress.fresh && search_.rounds == 1)) return;
+    if (++search_.rounds > kMostSearchRounds || (progress.fresh && search_.rounds == 1)) return;
     const double distance = distance_of(problem_.point());
-    if (progress.fresh)
+    const bool is_barred = progress.reason.cause == Cause::kUnmetLimit;  // by a formula's limit
+    if (progress.fresh && !is_barred)
       return move_to((distance + distance_of(problem_.trial())) / 2, false);  // It was no model.
-    if (progress.collapsed && !has_thin_component(problem_)) return;
-
+    if (is_useless(problem_)) return;
     const double slope = -search_.direction *
                          Pivot(problem_, problem_.resting_freedom()).slope_along(fixed_, problem_.gradient());
     if (search_.rounds == 1) return move_to(first_distance(slope), true);
+
+    const bool has_converged = progress.status != Status::kNotConverged;
     const double goal = std::sqrt(2 * search_.drop);
     const double root = std::sqrt(2 * math::max(search_.best_log_likelihood - progress.log_likelihood, 0.0));
     (root < goal ? search_.inside : search_.outside) = distance;
-    if (root < goal && (distance >= (1 - 1e-6) * room() || is_unbounded(distance))) return finish(room());
+    if (root >= goal) search_.is_outside_doubtful = !has_converged;
+    if (root < goal && (distance >= kAtBound * room() || is_unbounded(distance))) return finish(room());
 
-    const double newton = root > 0 && slope > 0 ? distance + (goal - root) * root / slope : math::kInfinity;
+    const double newton =
+        root > 0 && slope > 0 && !is_barred ? distance + (goal - root) * root / slope : math::kInfinity;
     const bool is_bracketed =
         newton >= search_.inside && newton <= search_.outside && newton < math::kInfinity;
-    if (is_bracketed && std::abs(root - goal) < 0.02 && std::abs(newton - distance) < 0.03 * distance) {
+    if (has_converged && is_bracketed && std::abs(root - goal) < kNearGoal &&
+        std::abs(newton - distance) < kShortStep * distance)
       return finish(newton);
+    if (search_.outside - search_.inside <
+        kTightBracket * math::max(distance, is_barred ? search_.first_distance : 0)) {
+      if (!search_.is_outside_doubtful) finish(distance);
+      return;
     }
-    if (search_.outside - search_.inside < 1e-4 * distance) return finish(distance);
-    if (search_.outside == math::kInfinity) return move_to(math::min(newton, 3 * distance), true);
-    move_to(is_bracketed && search_.rounds % 8 != 0 ? newton : (search_.inside + search_.outside) / 2, true);
+    if (search_.outside == math::kInfinity) return move_to(math::min(newton, kSearchGrowth * distance), true);
+    move_to(is_bracketed && search_.rounds % kRoundsPerBisection != 0
+                ? newton
+                : (search_.inside + search_.outside) / 2,
+            true);
   }
 
  private:
+  /// A move covers at most this share of the way to where the model ends, or to where a step may go.
+  static constexpr double kWayToEdge = 0.9;
+
   BELLFIT_HD double distance_of(Vector parameters) const {
     return search_.direction *
            (parameters[problem_.structure.variables[fixed_].parameter] - search_.best_value);
@@ -105,19 +160,23 @@ class IntervalEnd {
   BELLFIT_HD bool is_unbounded(double distance) const {
     if (room() < math::kInfinity) return false;
     const Role role = problem_.parameter_of(fixed_).role;
-    const bool went_along = role == Role::kLocation && problem_.progress.ran_away;
-    return went_along || has_run_away(problem_, fixed_) || distance > 1e6 * search_.first_distance;
+    const bool went_along = role == Role::kLocation && problem_.progress.reason.cause == Cause::kRanAway;
+    return went_along || has_run_away(problem_, problem_.place_of(fixed_), problem_.limits(fixed_)) ||
+           distance > kFurthestEnd * search_.first_distance;
   }
 
   /// Without an error, where the slope and the curvature at the point would reach the drop.
   BELLFIT_HD double first_distance(double slope) const {
+    constexpr double kLongestGuess = 2;  // in scales
+    constexpr double kLongestFirstMove = 4;
     if (!(search_.first_distance > 0)) {
       const double curvature = math::max(problem_.hessian()(fixed_, fixed_), 0.0);
       const double rise = math::max(slope, 0.0);
       const double reach = 2 * search_.drop / (rise + std::sqrt(rise * rise + 2 * curvature * search_.drop));
-      search_.first_distance = math::min(reach, 2 * problem_.scale()[fixed_]);
+      search_.first_distance = math::min(reach, kLongestGuess * problem_.scale()[fixed_]);
     }
-    return search_.first_distance = math::min(search_.first_distance, 4 * problem_.scale()[fixed_]);
+    return search_.first_distance =
+               math::min(search_.first_distance, kLongestFirstMove * problem_.scale()[fixed_]);
   }
 
   BELLFIT_HD void finish(double distance) const {
@@ -137,51 +196,33 @@ class IntervalEnd {
     const double size = math::max(size_of(problem_, problem_.target()), 1.0);
     problem_.each_variable([&](int j) {
       const double response = problem_.step()[j] + problem_.target()[j] / size;
-      problem_.step()[j] =
-          math::clamp(response, 0.9 * problem_.lowest_step()[j], 0.9 * problem_.highest_step()[j]);
+      problem_.step()[j] = math::clamp(response, kWayToEdge * problem_.lowest_step()[j],
+                                       kWayToEdge * problem_.highest_step()[j]);
     });
   }
 
   BELLFIT_HD double value_with_response(int j) const {
+    constexpr double kLiftedWidth =
+        0.3;  // in scales. From 0 it could not find the correlation that may now let it grow.
     const double value = value_after(problem_, j, 1);
-    const model::Parameter& parameter = problem_.parameter_of(j);
-    // From a width of 0 it could not find the correlation that may now let it grow.
-    if (parameter.role == Role::kWidth && value == 0 &&
-        Correlations::are_free(problem_.structure, parameter.component))
-      return math::min(0.3 * problem_.scale()[j], problem_.limits(j).hi);
-    return value;
+    return problem_.parameter_of(j).is_coupled && value == 0
+               ? math::min(kLiftedWidth * problem_.scale()[j], problem_.limits(j).hi)
+               : value;
   }
 
   BELLFIT_OUTLINED void move_to(double distance, bool with_response) const {
     const double from = distance_of(problem_.point());
-    distance = math::min(distance, is_open() ? from + 0.9 * (room() - from) : room());
+    distance = math::min(distance, is_open() ? from + kWayToEdge * (room() - from) : room());
     const double value = distance >= room() ? bound() : search_.best_value + search_.direction * distance;
     plan_response(with_response ? value - problem_.value(fixed_) : 0);
     problem_.each_variable(
         [&](int j) { problem_.try_value(j, j == fixed_ ? value : value_with_response(j)); });
-    const Search search = search_;
-    problem_.progress = {};
-    problem_.progress.fixed = fixed_;
-    search_ = search;
-    begin(problem_);
+    begin_round<Manifold>(problem_);
   }
 
   const Problem& problem_;
   Search& search_;
   int fixed_;
 };
-
-/// What a problem does when `step` has stopped it. It may then be running again.
-BELLFIT_INLINE void follow_up(const Problem& problem) {
-  if (problem.progress.search.direction != 0) return IntervalEnd(problem).resume();
-  if (problem.structure.errors) probe_vanished_widths(problem);
-}
-
-/// One iteration of a fit or of a search.
-BELLFIT_HD inline void advance(const Problem& problem, double log_likelihood) {
-  if (problem.progress.is_probing) return revive_widths(problem, log_likelihood);
-  step(problem, log_likelihood);
-  if (!problem.progress.running) follow_up(problem);
-}
 
 }  // namespace bellfit::optimise

@@ -2,7 +2,6 @@
 
 // The damped Newton step under the bounds and under the fractions' fixed sum.
 
-#include "covariance/valley.hpp"
 #include "optimise/charts.hpp"
 #include "optimise/newton_system.hpp"
 
@@ -10,6 +9,7 @@ namespace bellfit::optimise {
 
 /// Pins the fixed variable, and those that the gradient presses against a bound.
 BELLFIT_INLINE void pin_resting_variables(const Problem& problem) {
+  constexpr double kLentStep = 0.3;  // in scales
   const int fixed = problem.progress.fixed;
   if (fixed != kNone) {
     problem.each_variable(
@@ -22,7 +22,7 @@ BELLFIT_INLINE void pin_resting_variables(const Problem& problem) {
         problem.hessian()(j, j) < 0) {
       // Without a correlation log L is even in sigma, so its slope at 0 vanishes even where it rises. Lend it
       // one.
-      problem.gradient()[j] = -0.3 * problem.hessian()(j, j) * problem.scale()[j];
+      problem.gradient()[j] = -kLentStep * problem.hessian()(j, j) * problem.scale()[j];
     }
     const double inwards = problem.value(j) <= problem.limits(j).lo ? 1 : -1;
     if (inwards * pivot.slope_along(j, problem.gradient()) <= 0) problem.resting_freedom()[j] = kPinned;
@@ -103,16 +103,21 @@ BELLFIT_INLINE double predicted_gain(const Problem& problem, double share) {
   return gain;
 }
 
-/// Sets the trial to the planned step, shortened if correlations need it, and predicts its gain.
+/// Sets the trial to the planned step, shortened if formulas or the manifold need it, and predicts its gain.
+template <class Manifold>
 BELLFIT_OUTLINED void take_step(const Problem& problem) {
+  constexpr double kShortening = 0.7;
+  constexpr int kMostAttempts = 60;  // which leaves 5e-10 of the step
   double share = 1;
-  for (int attempt = 0; attempt < 60; ++attempt, share *= 0.7) {
+  for (int attempt = 0; attempt < kMostAttempts; ++attempt, share *= kShortening) {
     problem.each_variable([&](int j) { problem.try_value(j, value_after(problem, j, share)); });
-    if (problem.structure.columns < 3) break;
-    follow_valleys(problem, share);
-    if (keeps_correlations_valid(problem)) break;
+    if (problem.structure.formula_count > 0) {
+      complete_trial(problem);
+      if (!keeps_formulas_in_reach(problem)) continue;
+    }
+    if (Manifold::retract(problem, share)) break;
   }
-  balance_fractions(problem);
+  if (problem.structure.formula_count == 0 || Manifold::is_curved(problem.structure)) complete_trial(problem);
   problem.progress.predicted = predicted_gain(problem, share);
   problem.progress.step_size *= share;
 }

@@ -24,6 +24,8 @@ class NewtonSystem {
   /// False unless the matrix is positive definite, by a margin that does not depend on the columns' units:
   /// each entry of D must stand out of its row's rounding, and must mean an error of less than 1e5 scales.
   BELLFIT_OUTLINED bool factorise() const {
+    constexpr double kRounding = 1e-12;
+    constexpr double kLeastInformation = 1e-10;
     const Matrix factor = problem_.factor();
     const ProblemThreads threads = problem_.frame.threads;
     double least = math::kInfinity;
@@ -37,8 +39,11 @@ class NewtonSystem {
       if (is_used) {
         const double scale2 = math::square(problem_.scale()[column]);
         const double rest = factor(column, column);
-        if (!((rest - 1e-12 * std::abs(reduced(column, column))) * scale2 > 1e-10 * problem_.unit))
+        if (!((rest - kRounding * std::abs(reduced(column, column))) * scale2 >
+              kLeastInformation * problem_.unit)) {
+          problem_.progress.flattest = problem_.place_of(column);
           return false;
+        }
         least = math::min(least, rest * scale2);
         inverse = 1 / rest;
       }

@@ -1,19 +1,27 @@
 #pragma once
 
 // The state of one maximisation. It lives on the device between the passes over the events.
+//
+// Thresholds on log L are in units of one event's weight, and moves are in each variable's `scale`.
 
 #include "bellfit/status.hpp"
+#include "optimise/cause.hpp"
 #include "optimise/workspace.hpp"
 
 namespace bellfit::optimise {
 
 using math::ProblemThreads;
-
 using model::Component;
+using model::each_copy;
+using model::fraction_copies;
 using model::Frame;
 using model::kNone;
 using model::Layout;
 using model::Role;
+
+/// A fit has converged when the estimated distance to the maximum in log L is below this. Its parameters are
+/// then within 0.0015 of their errors, before the last step.
+inline constexpr double kEdmGoal = 1e-6;
 
 /// How a variable's step becomes a new value. Newton's method is much better in the curved ones, which also
 /// cannot leave the role's range.
@@ -41,56 +49,54 @@ struct Search {
   double inside = 0;
   double outside = math::kInfinity;
   double result = math::kNaN;
-  int rounds = 0;
+  std::int16_t rounds = 0;
+  bool is_outside_doubtful = false;  ///< that refit did not converge, so the profile there may be higher
+  /// The formula that is searched along, if it is no variable. A spring of that width pulls it towards that
+  /// distance.
+  int formula = kNone;
+  double spring_distance = 0;
+  double spring_width = math::kInfinity;
 };
 
 struct alignas(16) Progress {
   bool running = true;
-  bool fresh = true;  ///< the trial is a starting point, not a step that must prove itself
-  bool collapsed = false;
-  bool ran_away = false;
+  bool fresh = true;      ///< the trial is a starting point, not a step that must prove itself
   bool definite = false;  ///< the undamped Hessian of the moving variables, at the point
   bool has_errors = false;
   bool suffices = false;    ///< its group needs no further starts
-  bool is_probing = false;  ///< the trial is the probe of optimise/revival.hpp
+  bool is_probing = false;  ///< the trial is the manifold's probe, and no step
   Status status = Status::kNotConverged;
+  Reason reason{};
   int fixed = kNone;  ///< a variable that may not move
   int iterations = 0;
   int revivals = 0;
   int idle_steps = 0;
   int thin_steps = 0;
   int narrow_steps = 0;
+  int flattest = kNone;   ///< the parameter at which the Hessian last proved not to be definite
   unsigned low_rank = 0;  ///< a bit for each component whose correlations have reached their boundary
-  double log_likelihood = -math::kInfinity;
-  double objective = -math::kInfinity;  ///< log L and the barrier
+  double log_likelihood = -math::kInfinity;  ///< with the walls and the spring of formula_terms.hpp
+  double objective = -math::kInfinity;       ///< that and the barrier
   double edm = math::kNaN;
   double predicted = 0;  ///< the trial's gain
   double step_size = 0;  ///< the trial's largest move, in scales
   double radius = 1;     ///< the largest move that is trusted
   double damping = 0.1;  ///< the last that was needed
   double barrier = 0;
+  double wall_width = 1;         ///< in rough errors; see formula_terms.hpp
   double least_information = 0;  ///< the last factorisation's smallest pivot, in scales
   Search search{};
+
+  BELLFIT_INLINE bool has_collapsed() const { return reason.cause >= Cause::kThin; }
+  BELLFIT_INLINE bool has_diverged() const { return reason.cause >= Cause::kRanAway; }
+  BELLFIT_INLINE void blame(Cause cause, int parameter = kNone) {
+    if (cause > reason.cause) reason = {cause, static_cast<std::int16_t>(parameter)};
+  }
 };
 
-/// A variable's weight in the sum of the fractions, which must stay 1.
-BELLFIT_INLINE double fraction_copies(const Structure& structure, int variable) {
-  const model::Variable& own = structure.variables[variable];
-  return !structure.extended && structure.parameters[own.parameter].role == Role::kAmplitude ? own.copies : 0;
-}
-
-/// kNone if it is fixed.
-BELLFIT_INLINE int amplitude_variable(const Structure& structure, int component) {
-  return structure.parameters[structure.components[component].amplitude()].variable;
-}
-
-/// Calls `function(parameter)` for each of a variable's parameters.
-template <class Function>
-BELLFIT_INLINE void each_copy(const Structure& structure, int variable, const Function& function) {
-  if (structure.variables[variable].copies == 1) return function(structure.variables[variable].parameter);
-  for (int p = 0; p < structure.parameter_count; ++p) {
-    if (structure.parameters[p].variable == variable) function(p);
-  }
+/// The variable of a term's amplitude, or kNone.
+BELLFIT_INLINE int amplitude_variable(const Structure& structure, int term) {
+  return structure.parameters[structure.terms[term]].variable;
 }
 
 struct Problem : Workspace {
@@ -98,64 +104,98 @@ struct Problem : Workspace {
   const Structure& structure;
   Progress& progress;  ///< each thread has its own
   double unit;         ///< of log L; see Frame::event_weight
+  /// Whether the fit has formulas, or searches along a derived quantity. Where that is a constant, the code
+  /// for them is left out.
+  bool uses_formulas;
 
-  BELLFIT_INLINE Problem(const Workspace& workspace, const Frame& frame, Progress& progress)
+  BELLFIT_INLINE Problem(const Workspace& workspace, const Frame& frame, Progress& progress,
+                         bool uses_formulas)
       : Workspace(workspace),
         frame(frame),
         structure(frame.structure),
         progress(progress),
-
-        unit(frame.event_weight()) {}
+        unit(frame.event_weight()),
+        uses_formulas(uses_formulas) {}
 
   template <class Function>
   BELLFIT_INLINE void each_variable(const Function& function) const {
     frame.threads.each(variables, function);
   }
 
+  BELLFIT_INLINE model::ParameterMap map() const { return {structure, frame.layout, registers()}; }
+  /// The place of a variable's own parameter.
+  BELLFIT_INLINE int place_of(int variable) const { return structure.variables[variable].parameter; }
   BELLFIT_INLINE const model::Parameter& parameter_of(int variable) const {
-    return structure.parameters[structure.variables[variable].parameter];
+    return structure.parameters[place_of(variable)];
   }
   BELLFIT_INLINE Interval limits(int variable) const { return frame.layout.limits[variable]; }
   BELLFIT_INLINE double within_limits(int variable, double value) const {
     return math::clamp(value, limits(variable).lo, limits(variable).hi);
   }
-  BELLFIT_INLINE double value(int variable) const { return point()[structure.variables[variable].parameter]; }
+  BELLFIT_INLINE double value(int variable) const { return point()[place_of(variable)]; }
   BELLFIT_INLINE bool is_on_bound(int variable) const {
     return value(variable) <= limits(variable).lo || value(variable) >= limits(variable).hi;
   }
-  /// The parameter that is a peak's width in a column.
-  BELLFIT_INLINE int width_parameter(int component, int column) const {
-    return structure.components[component].first + structure.columns + column;
+
+  /// The width at the point that a location or a width goes by.
+  BELLFIT_INLINE double width_of(int p) const {
+    const model::Parameter& parameter = structure.parameters[p];
+    if (parameter.role == Role::kWidth) return point()[p];
+    return parameter.partner != kNone ? point()[parameter.partner] : frame.events.spread(parameter.column);
+  }
+  /// The same for its location.
+  BELLFIT_INLINE double location_of(int p) const {
+    const model::Parameter& parameter = structure.parameters[p];
+    if (parameter.role == Role::kLocation) return point()[p];
+    return parameter.partner != kNone ? point()[parameter.partner] : frame.events.origin(parameter.column);
+  }
+  /// Whether a component's amplitude is 0 at the point, or a formula that presses against a limit of 0.
+  BELLFIT_INLINE bool has_vanished(int component) const {
+    const int p = structure.components[component].amplitude();
+    const int formula = structure.parameters[p].formula;
+    return point()[p] == 0 || (formula != kNone && point()[p] < 0 && map().output(formula).limits.lo == 0);
   }
 
   /// Sets a variable's parameters in the trial.
   BELLFIT_INLINE void try_value(int variable, double value) const {
     each_copy(structure, variable, [&](int p) { trial()[p] = value; });
   }
+  /// Brings the trial's formulas up to date with its variables.
+  BELLFIT_INLINE void apply_formulas() const {
+    if (structure.formula_count > 0) frame.threads.once([&] { map().apply(trial()); });
+  }
+  /// Leaves the formulas' values and derivatives at these parameters in the map's registers.
+  BELLFIT_INLINE void differentiate_formulas(Vector parameters, bool with_derived) const {
+    frame.threads.once([&] {
+      if (!with_derived) return map().run(model::Program::kDerivatives, parameters);
+      const model::GroupFacts facts = frame.facts();
+      map().run(model::Program::kDerived, parameters, &facts);
+    });
+  }
   BELLFIT_INLINE void copy_parameters(Vector from, Vector to) const {
     math::copy(frame.threads, from, structure.parameter_count, to);
   }
-  BELLFIT_INLINE void stop(Status status) const {
+
+  BELLFIT_INLINE void stop(Status status, Cause cause = Cause::kNone, int parameter = kNone) const {
     progress.status = status;
     progress.running = false;
+    progress.blame(cause, parameter);
   }
 };
 
-/// Sums a matrix by parameters into one by variables. Neither may have gaps between its rows.
-BELLFIT_INLINE void fold(const Problem& problem, Matrix by_parameters, double sign, Matrix by_variables) {
-  const Structure& structure = problem.structure;
+/// Sets a matrix by variables to `sign` times the entries that `entry(row, column)` pulls back from one by
+/// parameters. Neither may have gaps between its rows.
+template <class Entry>
+BELLFIT_INLINE void pull_back(const Problem& problem, Matrix by_parameters, double sign, Matrix by_variables,
+                              const Entry& entry) {
   const int count = problem.variables;
-  if (count == structure.parameter_count) {  // Nothing is fixed or tied.
+  if (count == problem.structure.parameter_count) {  // The map is the identity.
     return problem.frame.threads.assign(0, count * count, by_variables.entries,
-                                        [&](int entry) { return sign * by_parameters.entries[entry]; });
+                                        [&](int i) { return sign * by_parameters.entries[i]; });
   }
   problem.each_variable([&](int column) {
-    ProblemThreads().assign(0, count, by_variables.column(column), [&](int row) {
-      double sum = -0.0;
-      each_copy(structure, row,
-                [&](int p) { each_copy(structure, column, [&](int q) { sum += by_parameters(p, q); }); });
-      return sign * sum;
-    });
+    ProblemThreads().assign(0, count, by_variables.column(column),
+                            [&](int row) { return sign * entry(row, column); });
   });
 }
 

@@ -1,6 +1,6 @@
 #pragma once
 
-// The signs that a fit has no proper maximum.
+// The signs that a fit has no proper maximum. Those that look for a parameter return kNone if there is none.
 
 #include "optimise/charts.hpp"
 
@@ -18,118 +18,144 @@ BELLFIT_HD inline bool has_too_few(const Frame& frame, std::int64_t rows) {
   return frame.events.is_empty() || events * structure.columns < shape_variables;
 }
 
-/// Whether a component of a mixture holds too few events to determine its free shape.
-BELLFIT_HD inline bool has_thin_component(const Problem& problem) {
+/// The amplitude of a mixture's component that holds too few events to determine its free shape.
+BELLFIT_HD inline int thin_amplitude(const Problem& problem) {
+  constexpr double kSpareEvents = 0.5;  // beyond one for each variable
   const Structure& structure = problem.structure;
   for (int k = 0; k < structure.component_count && structure.component_count > 1 && !structure.errors; ++k) {
     const Component& component = structure.components[k];
     const double events = problem.component_events()[k] / problem.unit;
     if (component.free_size > 0 && problem.point()[component.amplitude()] > 0 &&
-        events < component.free_size + 0.5) {
-      return true;
-    }
+        events < component.free_size + kSpareEvents)
+      return component.amplitude();
   }
-  return false;
+  return kNone;
 }
 
-/// Whether a variable has made its component as narrow as doubles can tell, which only identical or collinear
-/// events do.
-BELLFIT_HD inline bool has_collapsed(const Problem& problem, int j) {
-  const model::Parameter& parameter = problem.parameter_of(j);
+/// Whether a parameter has made its component as narrow as doubles can tell, which only identical or
+/// collinear events do.
+BELLFIT_HD inline bool has_collapsed(const Problem& problem, int p) {
+  constexpr double kResolution = 1e-14;          // as a share of the events' range
+  constexpr double kRoundingOfLocation = 2e-15;  // some ten units in its last place
+  constexpr double kLeastUnexplained = 1e-12;    // 1 - rho^2
+  const model::Parameter& parameter = problem.structure.parameters[p];
   const Frame& frame = problem.frame;
   const int c = parameter.column;
-  if (parameter.role == Role::kSlope) return std::abs(problem.value(j)) * frame.length(c) > 1e14;
-  if (parameter.role == Role::kCorrelation) return !problem.structure.errors && problem.scale()[j] < 1e-12;
-  if (parameter.role != Role::kWidth || problem.value(j) == 0) return false;
-  const double mean = problem.point()[problem.structure.components[parameter.component].first + c];
+  const double value = problem.point()[p];
+  if (parameter.role == Role::kSlope) return std::abs(value) * frame.length(c) > 1 / kResolution;
+  if (parameter.role == Role::kCorrelation)
+    return !problem.structure.errors && (1 - value) * (1 + value) < kLeastUnexplained;
+  if (parameter.role != Role::kWidth || value == 0) return false;
+  const double mean = problem.location_of(p);
   const double reach = math::max(frame.events.range(c), std::abs(mean - frame.events.origin(c)));
   const double least_error = problem.structure.errors ? std::sqrt(frame.error_variances.lo(c)) : 0;
-  return problem.value(j) + least_error < 1e-14 * (reach > 0 ? reach : 1) + 2e-15 * std::abs(mean);
+  return value + least_error < kResolution * (reach > 0 ? reach : 1) + kRoundingOfLocation * std::abs(mean);
 }
 
-/// Whether a width or a shape's factor is on its way to infinity. A Gaussian 50 times as wide as the events,
-/// or 60 sigma from them, differs from its exponential limit by less than its derivatives can be trusted to
-/// show.
-BELLFIT_HD inline bool has_run_away(const Problem& problem, int j) {
-  const model::Parameter& parameter = problem.parameter_of(j);
-  const double value = problem.value(j);
-  if (parameter.role == Role::kFactor) return std::abs(value) > 1e7 || std::abs(value) < 1e-7;
+/// Whether a width or a shape's factor is on its way to infinity. A peak that is as wide or as far away as
+/// the constants say differs from its exponential limit by less than its derivatives can be trusted to show.
+BELLFIT_HD inline bool has_run_away(const Problem& problem, int p, Interval limits) {
+  constexpr double kLargestFactor = 1e7;
+  constexpr double kWidestInRanges = 3;
+  constexpr double kWidestInSpreads = 50;
+  constexpr double kFurthestInWidths = 60;
+  const model::Parameter& parameter = problem.structure.parameters[p];
+  const double value = problem.point()[p];
+  if (parameter.role == Role::kFactor)
+    return std::abs(value) > kLargestFactor || std::abs(value) < 1 / kLargestFactor;
   if (parameter.role != Role::kWidth) return false;
   const int c = parameter.column;
   const model::Summary events = problem.frame.events;
   const Interval window = problem.frame.layout.bounds[c];
   if (problem.structure.component_count == 1 && std::isinf(window.lo) && std::isinf(window.hi)) return false;
-  const int location = problem.structure.components[parameter.component].first + c;
-  const double mean = problem.point()[location];
-  const bool is_loose = problem.structure.parameters[location].variable != kNone;
+  const double mean = problem.location_of(p);
+  const bool is_loose =
+      parameter.partner != kNone && !problem.structure.parameters[parameter.partner].is_fixed();
   const double outside = math::max(window.lo - mean, mean - window.hi);
   const double reach = math::max(events.range(c), is_loose ? 0 : std::abs(mean - events.origin(c)));
-  const bool is_too_wide = reach > 0 && value > 3 * reach && value > 50 * events.spread(c);
-  return problem.limits(j).hi == math::kInfinity &&
-         (is_too_wide || (is_loose && outside > 60 * problem.scale()[j]));
+  const bool is_too_wide =
+      reach > 0 && value > kWidestInRanges * reach && value > kWidestInSpreads * events.spread(c);
+  return limits.hi == math::kInfinity &&
+         (is_too_wide || (is_loose && outside > kFurthestInWidths * natural_scale(problem, p)));
 }
 
-/// The narrowest that any free component is in any direction, as a share of the events' spread.
-BELLFIT_HD inline double least_width(const Problem& problem) {
-  const Structure& structure = problem.structure;
-  double least = math::kInfinity;
-  for (int j = 0; j < problem.variables && !structure.errors; ++j) {
-    const model::Parameter& parameter = problem.parameter_of(j);
-    if (parameter.role != Role::kWidth || problem.resting_freedom()[j] != kMoving) continue;
-    least = math::min(least, problem.value(j) / problem.frame.events.spread(parameter.column));
-  }
-  for (int k = 0; k < structure.component_count && !structure.errors; ++k) {
-    if (!Correlations::are_free(structure, k)) continue;
-    const Correlations matrix(structure, k, problem.point());
-    for (int c = 0; c < structure.columns; ++c) {
-      problem.progress.collapsed |= !(matrix.inverse(c, c) < 1e11);
-      least = math::min(least, 0.1 / std::sqrt(matrix.inverse(c, c)));
-    }
-  }
-  return least;
-}
-
-/// Looks at a newly accepted point, and says whether to give up on it.
-BELLFIT_OUTLINED bool is_hopeless(const Problem& problem) {
-  Progress& progress = problem.progress;
+/// Calls `function(parameter, limits)` for each parameter of a shape that can move from the point.
+template <class Function>
+BELLFIT_INLINE void each_moving_parameter(const Problem& problem, const Function& function) {
   BELLFIT_UNROLL_IF_KNOWN
   for (int j = 0; j < problem.variables; ++j) {
-    if (problem.resting_freedom()[j] != kMoving) continue;
-    progress.collapsed |= has_collapsed(problem, j);
-    progress.ran_away |= has_run_away(problem, j);
+    if (problem.resting_freedom()[j] == kMoving) function(problem.place_of(j), problem.limits(j));
   }
-  // A thin component may yet grow, or fade to an amplitude of 0, and a very narrow one may be a true cluster.
-  // Both are given time to settle.
-  const bool is_narrow = least_width(problem) < 1e-4;
-  progress.thin_steps = has_thin_component(problem) ? progress.thin_steps + (is_narrow ? 5 : 1) : 0;
-  progress.narrow_steps = is_narrow && problem.structure.component_count > 1 ? progress.narrow_steps + 1 : 0;
-  progress.collapsed |= progress.thin_steps > 30 || progress.narrow_steps > 80;
-  return progress.collapsed || progress.ran_away;
+  for (int f = 0; f < problem.structure.formula_count; ++f) {
+    const model::FormulaOutput& formula = problem.map().output(f);
+    if (formula.parameter < problem.structure.component_parameter_count &&
+        !is_dormant(problem, formula.parameter))
+      function(formula.parameter, formula.limits);
+  }
 }
 
-/// Whether a point that passes for a maximum still has no errors worth the name: a shape's factor is
-/// uncertain by a hundred times its value, or columns are all but collinear.
-BELLFIT_OUTLINED bool is_undetermined(const Problem& problem) {
-  const Structure& structure = problem.structure;
+/// How narrow a component is in some direction, as a share of the events' spread.
+struct Narrowness {
+  double width = math::kInfinity;
+  int parameter = kNone;
+
+  BELLFIT_INLINE void offer(double own_width, int own_parameter) {
+    if (own_width < width) *this = {own_width, own_parameter};
+  }
+};
+
+/// Looks at a newly accepted point, and says whether to give up on it.
+template <class Manifold>
+BELLFIT_OUTLINED bool is_hopeless(const Problem& problem) {
+  // A thin component may yet grow, or fade to an amplitude of 0, and a very narrow one may be a true cluster.
+  // Both are given so many steps to settle, and one that is both gets fewer.
+  constexpr double kNarrow = 1e-4;
+  constexpr int kMostThinSteps = 30;
+  constexpr int kMostNarrowSteps = 80;
+  constexpr int kWeightOfThinAndNarrow = 5;
+  Progress& progress = problem.progress;
+  Narrowness narrowest;
+  each_moving_parameter(problem, [&](int p, Interval limits) {
+    if (has_collapsed(problem, p)) progress.blame(Cause::kCollapsed, p);
+    if (has_run_away(problem, p, limits)) progress.blame(Cause::kRanAway, p);
+    const model::Parameter& parameter = problem.structure.parameters[p];
+    if (parameter.role == Role::kWidth && !problem.structure.errors)
+      narrowest.offer(problem.point()[p] / problem.frame.events.spread(parameter.column), p);
+  });
+  Manifold::look_for_collapse(problem, narrowest);
+  const bool is_narrow = narrowest.width < kNarrow;
+  const int thin = thin_amplitude(problem);
+  progress.thin_steps = thin != kNone ? progress.thin_steps + (is_narrow ? kWeightOfThinAndNarrow : 1) : 0;
+  progress.narrow_steps = is_narrow && problem.structure.component_count > 1 ? progress.narrow_steps + 1 : 0;
+  if (progress.thin_steps > kMostThinSteps) progress.blame(Cause::kThin, thin);
+  if (progress.narrow_steps > kMostNarrowSteps) progress.blame(Cause::kCollapsed, narrowest.parameter);
+  return progress.has_diverged();
+}
+
+/// A parameter that has no error worth the name at a point that passes for a maximum: a shape's factor is
+/// uncertain by a hundred times its value, or the manifold is degenerate.
+template <class Manifold>
+BELLFIT_OUTLINED int undetermined_parameter(const Problem& problem) {
+  constexpr double kLeastInformation = 1e-4;
   for (int j = 0; j < problem.variables; ++j) {
     if (problem.parameter_of(j).role == Role::kFactor && problem.freedom()[j] == kMoving &&
-        problem.hessian()(j, j) * math::square(problem.scale()[j]) < 1e-4 * problem.unit)
-      return true;
+        problem.hessian()(j, j) * math::square(problem.scale()[j]) < kLeastInformation * problem.unit)
+      return problem.place_of(j);
   }
-  for (int k = 0; k < structure.component_count && !structure.errors; ++k) {
-    if (!Correlations::are_free(structure, k) || problem.point()[structure.components[k].amplitude()] == 0)
-      continue;
-    if (Correlations(structure, k, problem.point()).is_degenerate()) return true;
-  }
-  return false;
+  return Manifold::degenerate_parameter(problem);
 }
 
-BELLFIT_HD inline bool rests_on_bound(const Problem& problem) {
-  for (int j = 0; j < problem.variables; ++j) {
-    if (j != problem.progress.fixed && (problem.is_on_bound(j) || problem.resting_freedom()[j] == kDormant))
-      return true;
+/// Whether the point rests on a bound, a wall or the manifold's boundary, and which.
+BELLFIT_HD inline Reason bound_reached(const Problem& problem) {
+  int parameter = parameter_on_wall(problem);
+  bool has_dormant = false;
+  for (int j = problem.variables - 1; j >= 0; --j) {
+    if (j == problem.progress.fixed) continue;
+    parameter = problem.is_on_bound(j) ? problem.place_of(j) : parameter;
+    has_dormant |= problem.resting_freedom()[j] == kDormant;
   }
-  return problem.progress.low_rank != 0;
+  if (parameter != kNone || has_dormant) return {Cause::kOnBound, static_cast<std::int16_t>(parameter)};
+  return {problem.progress.low_rank != 0 ? Cause::kLowRank : Cause::kNone};
 }
 
 }  // namespace bellfit::optimise

@@ -16,69 +16,120 @@ class Workspace {
     int numbers;
     int integers;
   };
-  /// Of the first part of each record, which lasts from step to step.
+
+  /// Of the first part of each record, which persists between steps.
   BELLFIT_HD static constexpr Size lasting_size(const Structure& structure) {
-    const int free = structure.variable_count;
-    return {2 * structure.parameter_count + 2 * structure.component_count + free * (5 + free), 2 * free};
+    return {Counts(structure).offset<kStep>(), kFreedom * structure.variable_count};
   }
+  /// The registers of the parameter map come after this.
   BELLFIT_HD static constexpr Size size(const Structure& structure) {
-    const int free = structure.variable_count;
-    return {lasting_size(structure).numbers + free * (4 + free) +
-                model::Derivatives::size(structure.parameter_count, structure.component_count, true),
-            3 * free};
+    return {Counts(structure).offset<kRegisters>(), kIntegerArrays * structure.variable_count};
   }
 
   BELLFIT_INLINE Workspace(const Structure& structure, Vector numbers, math::Fields<int> integers)
-      : variables(structure.variable_count),
-        parameters_(structure.parameter_count),
-        components_(structure.component_count),
-        rows_(numbers + 2 * (parameters_ + components_)),
-        integers_(integers) {}
+      : variables(structure.variable_count), counts_(structure), numbers_(numbers), integers_(integers) {}
 
   int variables;
 
-  // These last. All but the trial belong to the point.
+  // These arrays persist between steps. Except `trial`, they describe the last accepted parameters.
 
   /// The parameters to evaluate, with which the record begins.
-  BELLFIT_INLINE Vector trial() const { return point() + -parameters_; }
+  BELLFIT_INLINE Vector trial() const { return array<kTrial>(); }
   /// The best parameters so far.
-  BELLFIT_INLINE Vector point() const { return component_events() + -parameters_; }
+  BELLFIT_INLINE Vector point() const { return array<kPoint>(); }
+
   // By component:
-  BELLFIT_INLINE Vector component_events() const { return last_determinant() + -components_; }
-  BELLFIT_INLINE Vector last_determinant() const { return rows_ + -components_; }
+  BELLFIT_INLINE Vector component_events() const { return array<kComponentEvents>(); }
+  /// For the manifold to remember a number by.
+  BELLFIT_INLINE Vector component_marks() const { return array<kComponentMarks>(); }
+
   // By variable, in the charts:
   /// Of the objective.
-  BELLFIT_INLINE Vector gradient() const { return row(0); }
+  BELLFIT_INLINE Vector gradient() const { return array<kGradient>(); }
   /// A move of this size changes the model noticeably.
-  BELLFIT_INLINE Vector scale() const { return row(1); }
+  BELLFIT_INLINE Vector scale() const { return array<kScale>(); }
   /// What damping adds to the Hessian's diagonal.
-  BELLFIT_INLINE Vector metric() const { return row(2); }
-  BELLFIT_INLINE Vector lowest_step() const { return row(3); }
-  BELLFIT_INLINE Vector highest_step() const { return row(4); }
+  BELLFIT_INLINE Vector metric() const { return array<kMetric>(); }
+  BELLFIT_INLINE Vector lowest_step() const { return array<kLowestStep>(); }
+  BELLFIT_INLINE Vector highest_step() const { return array<kHighestStep>(); }
   /// Of minus the objective.
-  BELLFIT_INLINE Matrix hessian() const { return {row(5), variables}; }
-  BELLFIT_INLINE math::Fields<int> chart() const { return integers_; }
-  BELLFIT_INLINE math::Fields<int> resting_freedom() const { return integers_ + variables; }
+  BELLFIT_INLINE Matrix hessian() const { return {array<kHessian>(), variables}; }
+  BELLFIT_INLINE math::Fields<int> chart() const { return integer_array(kChart); }
+  BELLFIT_INLINE math::Fields<int> resting_freedom() const { return integer_array(kRestingFreedom); }
 
   // These serve one step.
 
-  BELLFIT_INLINE math::Fields<int> freedom() const { return integers_ + 2 * variables; }
-  BELLFIT_INLINE Vector step() const { return row(5 + variables); }
-  BELLFIT_INLINE Vector target() const { return row(6 + variables); }
-  BELLFIT_INLINE Vector pivot_shares() const { return row(7 + variables); }
-  BELLFIT_INLINE Vector pivot_row() const { return row(8 + variables); }
-  BELLFIT_INLINE Matrix factor() const { return {row(9 + variables), variables}; }
+  BELLFIT_INLINE math::Fields<int> freedom() const { return integer_array(kFreedom); }
+  BELLFIT_INLINE Vector step() const { return array<kStep>(); }
+  BELLFIT_INLINE Vector target() const { return array<kTarget>(); }
+  BELLFIT_INLINE Vector pivot_shares() const { return array<kPivotShares>(); }
+  BELLFIT_INLINE Vector pivot_row() const { return array<kPivotRow>(); }
+  BELLFIT_INLINE Matrix factor() const { return {array<kFactor>(), variables}; }
   /// At the trial.
   BELLFIT_INLINE model::Derivatives evaluation() const {
-    return model::Derivatives::in(row(9 + 2 * variables), parameters_, components_, true);
+    return model::Derivatives::in(array<kEvaluation>(), counts_.parameters, counts_.components, true);
   }
+  BELLFIT_INLINE Vector registers() const { return numbers_ + counts_.offset<kRegisters>(); }
 
  private:
-  BELLFIT_INLINE Vector row(int index) const { return rows_ + index * variables; }
+  /// In the order in which they are stored.
+  enum Array {
+    kTrial,
+    kPoint,
+    kComponentEvents,
+    kComponentMarks,
+    kGradient,
+    kScale,
+    kMetric,
+    kLowestStep,
+    kHighestStep,
+    kHessian,
+    kStep,
+    kTarget,
+    kPivotShares,
+    kPivotRow,
+    kFactor,
+    kEvaluation,
+    kRegisters
+  };
+  enum IntegerArray { kChart, kRestingFreedom, kFreedom, kIntegerArrays };
 
-  int parameters_;
-  int components_;
-  Vector rows_;
+  struct Counts {
+    int parameters;
+    int components;
+    int variables;
+
+    BELLFIT_INLINE constexpr explicit Counts(const Structure& structure)
+        : parameters(structure.parameter_count),
+          components(structure.component_count),
+          variables(structure.variable_count) {}
+
+    BELLFIT_INLINE constexpr int length(int array) const {
+      if (array == kTrial || array == kPoint) return parameters;
+      if (array == kComponentEvents || array == kComponentMarks) return components;
+      if (array == kHessian || array == kFactor) return variables * variables;
+      return array == kEvaluation ? model::Derivatives::size(parameters, components, true) : variables;
+    }
+    template <int kArray>
+    BELLFIT_INLINE constexpr int offset() const {
+      if constexpr (kArray == 0) {
+        return 0;
+      } else {
+        return offset<kArray - 1>() + length(kArray - 1);
+      }
+    }
+  };
+
+  template <Array kArray>
+  BELLFIT_INLINE Vector array() const {
+    return numbers_.part(counts_.offset<kArray>(), counts_.length(kArray));
+  }
+  BELLFIT_INLINE math::Fields<int> integer_array(int array) const {
+    return integers_.part(array * variables, variables);
+  }
+
+  Counts counts_;
+  Vector numbers_;
   math::Fields<int> integers_;
 };
 

@@ -58,7 +58,8 @@ std::vector<Point> ellipse(const inference::Expectation& fit, int component, int
 void draw_ellipses(Panel& panel, const inference::Expectation& fit, int component, int x, int y) {
   const std::vector<Point> inner = ellipse(fit, component, x, y, 1);
   const std::vector<Point> outer = ellipse(fit, component, x, y, 2);
-  const std::string_view colour = fit.layout().component_count > 1 ? component_pen(component).colour : kBlue;
+  const std::string_view colour =
+      fit.layout().term_count > 1 ? component_pen(fit.layout().term_of(component)).colour : kBlue;
   // White edges set the lines off from dark cells.
   panel.curve(inner, {"#fff", 3.4});
   panel.curve(outer, {"#fff", 2.6});

@@ -32,16 +32,20 @@ std::string p_value_text(double p_value) {
 /// Where there are too many, correlations give way first, and then the last components.
 void add_values(Legend& legend, const FittedGroup& group) {
   const model::Layout& layout = *group.model.layout;
-  const bool crowded = layout.visible_count() > kMostValues;
+  const std::vector<int> all = group.model.shown();
+  const bool crowded = all.size() > kMostValues;
   int shown = 0;
-  for (int index = 0; index < layout.visible_count() && shown < kMostValues; ++index) {
-    if (crowded && layout.parameters[index].role == model::Role::kCorrelation) continue;
-    const bool fixed = layout.parameters[index].variable == model::kNone;
+  for (const int index : all) {
+    const model::Parameter* parameter = index < layout.parameter_count ? &layout.parameters[index] : nullptr;
+    if (shown == kMostValues ||
+        (crowded && parameter != nullptr && parameter->role == model::Role::kCorrelation))
+      continue;
     legend.value(group.model.parameter_names[index],
-                 measurement_text(group.values[index], group.errors[index]) + (fixed ? " (fixed)" : ""));
+                 measurement_text(group.values[index], group.errors[index]) +
+                     (parameter != nullptr && parameter->is_fixed() ? " (fixed)" : ""));
     ++shown;
   }
-  if (crowded) legend.note(fmt::format("and {} more", layout.visible_count() - shown));
+  if (crowded) legend.note(fmt::format("and {} more", all.size() - shown));
 }
 
 }  // namespace

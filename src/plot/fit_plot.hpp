@@ -19,7 +19,8 @@ struct FittedGroup {
   model::Model model;
   inference::GroupView events;
   Status status = Status::kOk;
-  /// One for each of the layout's parameters, the hidden last fraction included. NaN is "not known".
+  /// One for each of the layout's parameters, hidden ones included, and derived quantities. NaN is "not
+  /// known".
   std::vector<double> values;
   std::vector<double> errors;
   inference::GoodnessOfFit goodness;  ///< shown if it is known

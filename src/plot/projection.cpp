@@ -39,15 +39,16 @@ Projection::Projection(const inference::Expectation& fit, const inference::Group
 void Projection::add_curves(const inference::Expectation& fit, int column) {
   const int slices_per_bin = math::divide_up(kCurvePoints, bins_.count);
   const Binning slices{bins_.range, bins_.count * slices_per_bin};
-  components_.resize(fit.layout().component_count);
+  components_.resize(fit.layout().term_count);
   for (int slice = 0; slice < slices.count; ++slice) {
     inference::Box box = fit.window();
     box[column] = {slices.place(slice), slices.place(slice + 1)};
     Point& total = model_.emplace_back(Point{slices.place(slice + 0.5), 0});
+    for (std::vector<Point>& curve : components_) curve.push_back(total);
     for (int component = 0; component < fit.layout().component_count; ++component) {
       const double events = fit.events_of(component) * fit.share_in(box, component);
       expected_[slice / slices_per_bin] += events;
-      components_[component].push_back({total.x, events * slices_per_bin});
+      components_[fit.layout().term_of(component)].back().y += events * slices_per_bin;
       total.y += events * slices_per_bin;
     }
   }

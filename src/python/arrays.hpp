@@ -8,6 +8,7 @@
 #include <memory>
 #include <optional>
 #include <span>
+#include <unordered_map>
 #include <vector>
 
 #include "bellfit/device.hpp"
@@ -52,6 +53,16 @@ class Viewer {
   std::optional<Device> location_;
 };
 
+/// Hands a vector's memory to NumPy.
+template <class T>
+nanobind::ndarray<nanobind::numpy, T> give(std::vector<T>& values) {
+  auto owned = std::make_unique<std::vector<T>>(std::move(values));
+  const nanobind::capsule owner(owned.get(),
+                                [](void* gone) noexcept { delete static_cast<std::vector<T>*>(gone); });
+  std::vector<T>& kept = *owned.release();
+  return {kept.data(), {kept.size()}, owner};
+}
+
 /// Gathers a result without the GIL, and then hands its memory to NumPy.
 class Table final : public Sink {
  public:
@@ -59,13 +70,11 @@ class Table final : public Sink {
     for (const std::string& name : names) columns_.emplace_back().name = name;
   }
 
-  /// A column's texts, which are statuses, keys or a summary's names, are the same in every batch.
   void write(std::int64_t /*rows*/, std::span<const ColumnView> views) override {
     for (std::size_t c = 0; c < views.size(); ++c) {
       Gathered& column = columns_[c];
       column.numbers.insert(column.numbers.end(), views[c].numbers.begin(), views[c].numbers.end());
-      column.index.insert(column.index.end(), views[c].index.begin(), views[c].index.end());
-      if (views[c].texts != nullptr && !column.texts) column.texts = *views[c].texts;
+      if (views[c].texts != nullptr) column.add_texts(*views[c].texts, views[c].index);
     }
   }
 
@@ -90,16 +99,20 @@ class Table final : public Sink {
     std::vector<double> numbers;
     std::vector<std::int64_t> index;
     std::optional<TextColumn> texts;
-  };
 
-  template <class T>
-  static nanobind::ndarray<nanobind::numpy, T> give(std::vector<T>& values) {
-    auto owned = std::make_unique<std::vector<T>>(std::move(values));
-    const nanobind::capsule owner(owned.get(),
-                                  [](void* gone) noexcept { delete static_cast<std::vector<T>*>(gone); });
-    std::vector<T>& kept = *owned.release();
-    return {kept.data(), {kept.size()}, owner};
-  }
+    /// A text keeps its place if the first batch had it there, so a key's place is its group. Others are
+    /// added.
+    void add_texts(const TextColumn& own, std::span<const std::int64_t> places) {
+      if (!texts) texts = own;
+      std::unordered_map<std::int64_t, std::int64_t> added;
+      for (const std::int64_t place : places) {
+        const bool is_known =
+            place < static_cast<std::int64_t>(texts->size()) && (*texts)[place] == own[place];
+        if (!is_known && added.try_emplace(place, texts->size()).second) texts->push_back(own[place]);
+        index.push_back(is_known ? place : added[place]);
+      }
+    }
+  };
 
   std::vector<Gathered> columns_;
 };

@@ -10,20 +10,13 @@
 #include "bellfit/bellfit.hpp"
 #include "python/arrays.hpp"
 #include "python/calls.hpp"
+#include "python/options.hpp"
 
 namespace bellfit::python {
 namespace {
 
 namespace nb = nanobind;
 using Arrays = std::vector<Array>;
-using Texts = std::vector<std::string>;
-using Bounds = std::vector<std::pair<double, double>>;
-
-std::vector<Interval> window_of(const Bounds& bounds) {
-  std::vector<Interval> window;
-  for (const auto& [lo, hi] : bounds) window.push_back({lo, hi});
-  return window;
-}
 
 Precision precision_of(bool single) { return single ? Precision::kSingle : Precision::kDouble; }
 
@@ -37,28 +30,31 @@ nb::tuple tabulate(Calls& calls, const Job& job) {
 
 class ResidentLikelihood {
  public:
-  ResidentLikelihood(const Texts& names, const Arrays& values, const Bounds& window, const Arrays& errors,
-                     const Arrays& correlations, const std::optional<Array>& weights, bool are_counts,
-                     const ArrayOf<const std::int64_t>& group_starts, const Texts& key_names,
+  /// Takes the events away from `selected`.
+  ResidentLikelihood(Selected& selected, const ModelOptions& model, const std::string& device, int threads) {
+    notes_ = calls_.run(
+        [&] { likelihood_.emplace(std::move(selected.events), model, calls_.options(device, threads)); });
+  }
+
+  /// For one group of events that are all to be used, wherever they are.
+  ResidentLikelihood(const Texts& names, const Arrays& values, const std::vector<Pair>& window,
+                     const Named<Pair>& exclude, const Arrays& errors, const Arrays& correlations,
+                     const std::optional<Array>& weights, bool are_counts, const Texts& table_columns,
                      const ModelOptions& model, const std::string& device, int threads) {
     Viewer view;
     EventSpans events;
     events.names = names;
     events.values = view(values);
     events.window = window_of(window);
+    events.excluded = entries_of<Gap>(exclude, interval_of);
     events.errors = view(errors);
     events.correlations = view(correlations);
     if (weights) {
       events.weights = view(*weights);
       events.weighting = are_counts ? Weighting::kCounts : Weighting::kWeights;
     }
+    events.table_columns = table_columns;
     events.location = view.location();
-    events.group_starts.assign(group_starts.data(), group_starts.data() + group_starts.size());
-    // The package keeps the keys with their own types, and needs only each row's group.
-    TextColumn blanks;
-    while (blanks.size() + 1 < group_starts.size()) blanks.push_back("");
-    events.key_names = key_names;
-    events.keys.assign(key_names.size(), blanks);
     notes_ = calls_.run([&] { likelihood_.emplace(events, model, calls_.options(device, threads)); });
   }
 
@@ -76,9 +72,10 @@ class ResidentLikelihood {
     const ParameterSets sets{count, view(columns), {}, view.location()};
     return tabulate(calls_, [&](Sink& rows) { likelihood_->evaluate(sets, {true, hessian}, rows); });
   }
-  nb::tuple scan(const Texts& grid, std::int64_t top, bool profile, bool single, int starts,
-                 std::uint64_t seed) {
-    const ScanOptions options{grid, top, profile, precision_of(single), {starts, seed}};
+  nb::tuple scan(const std::vector<std::tuple<std::string, double, double, std::int64_t>>& grid,
+                 std::int64_t top, bool profile, bool single, int starts, std::uint64_t seed) {
+    ScanOptions options{{}, top, profile, precision_of(single), {starts, seed}};
+    for (const auto& [name, lo, hi, count] : grid) options.axes.push_back({name, lo, hi, count});
     return tabulate(calls_, [&](Sink& rows) { likelihood_->scan(options, rows); });
   }
   nb::tuple fit(const FitOptions& options, bool with_members) {
@@ -94,21 +91,6 @@ class ResidentLikelihood {
   Texts notes_;
 };
 
-void make_simulation(SimulationOptions* place, const Texts& columns, const Bounds& window,
-                     const ModelOptions& model, const Texts& truth, std::optional<std::int64_t> events,
-                     std::int64_t sets, std::uint64_t seed, const Arrays& errors, const Arrays& correlations,
-                     const Texts& error_names) {
-  Viewer view;
-  ErrorPool pool{{}, {}, error_names};
-  const auto error_spans = view(errors);
-  const auto correlation_spans = view(correlations);
-  if (view.location().is_cuda()) throw InputError("the errors to draw from must be in host memory");
-  for (const auto column : error_spans) pool.errors.emplace_back(column);
-  for (const auto column : correlation_spans) pool.correlations.emplace_back(column);
-  new (place)
-      SimulationOptions{columns, window_of(window), model, truth, events, sets, seed, std::move(pool)};
-}
-
 nb::tuple draw(const SimulationOptions& options, const std::string& device, int threads) {
   Calls calls;
   return tabulate(calls, [&](Sink& rows) { simulate(options, calls.options(device, threads), rows); });
@@ -120,18 +102,6 @@ nb::tuple draw_and_fit(const SimulationOptions& options, const FitOptions& fit, 
   return tabulate(calls, [&](Sink& rows) {
     toys(options, fit, calls.options(device, threads), summary ? nullptr : &rows, summary ? &rows : nullptr);
   });
-}
-
-void make_model(ModelOptions* place, const std::string& model, bool extended, const std::string& covariance,
-                const Texts& fix, const Texts& start, const Texts& limit, const Texts& tie,
-                const Texts& constrain) {
-  new (place) ModelOptions{model, extended, covariance, fix, start, limit, tie, constrain};
-}
-
-void make_fit_options(FitOptions* place, bool intervals, std::optional<double> level,
-                      const std::string& significance, bool gof, bool covariances, int starts,
-                      std::uint64_t seed) {
-  new (place) FitOptions{intervals, level, significance, gof, covariances, {starts, seed}};
 }
 
 nb::list devices() {
@@ -147,13 +117,25 @@ void define(nb::module_& module) {
   const nb::exception<RunError> run_error(module, "RunError", PyExc_RuntimeError);
   const nb::exception<DeviceError> device_error(module, "DeviceError", run_error);
 
+  nb::class_<EarlierFit>(module, "EarlierFit").def("__init__", make_earlier_fit);
+  nb::class_<Selection>(module, "Selection").def("__init__", make_selection);
+  nb::class_<Selected>(module, "Selected")
+      .def(nb::init<const Texts&, const nb::callable&, const Selection&, int>())
+      .def_ro("notes", &Selected::notes)
+      .def_prop_ro("group_count", [](const Selected& own) { return own.events.group_starts.size() - 1; })
+      .def("take_rows", [](Selected& own) {
+        return nb::make_tuple(give(own.rows.event_of_row), give(own.rows.row_of_group));
+      });
   nb::class_<ModelOptions>(module, "Model").def("__init__", make_model);
   nb::class_<FitOptions>(module, "Fit").def("__init__", make_fit_options);
-  nb::class_<SimulationOptions>(module, "Simulation").def("__init__", make_simulation);
+  nb::class_<SimulationOptions>(module, "Simulation")
+      .def("__init__", make_simulation, nb::arg(), nb::arg(), nb::arg(), nb::arg(), nb::arg(),
+           nb::arg().none(), nb::arg(), nb::arg(), nb::arg().none(), nb::arg());
   nb::class_<ResidentLikelihood>(module, "Likelihood")
-      .def(nb::init<const Texts&, const Arrays&, const Bounds&, const Arrays&, const Arrays&,
-                    const std::optional<Array>&, bool, const ArrayOf<const std::int64_t>&, const Texts&,
-                    const ModelOptions&, const std::string&, int>())
+      .def(nb::init<Selected&, const ModelOptions&, const std::string&, int>())
+      .def(nb::init<const Texts&, const Arrays&, const std::vector<Pair>&, const Named<Pair>&, const Arrays&,
+                    const Arrays&, const std::optional<Array>&, bool, const Texts&, const ModelOptions&,
+                    const std::string&, int>())
       .def("notes", &ResidentLikelihood::notes)
       .def("parameters", &ResidentLikelihood::parameters)
       .def("score", &ResidentLikelihood::score, nb::arg(), nb::arg(), nb::arg().noconvert(), nb::arg())

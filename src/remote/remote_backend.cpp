@@ -39,15 +39,17 @@ class RemoteBackend final : public engine::Backend {
     await();
     return wire_.get_list<std::vector<engine::GroupInfo>>();
   }
-  std::optional<engine::Outlier> find_outlier(std::span<const double>, Interval) override {
+  std::optional<engine::Outlier> find_outlier(std::span<const double>, engine::Allowed) override {
     throw InputError("a cluster takes events from host memory only");
   }
 
   void evaluate(const SharedLayout& layout, const Sets& sets, Precision precision,
                 engine::Scores scores) override {
-    const std::int64_t gradients = scores.gradient != nullptr ? sets.problems() * layout->visible_count() : 0;
-    const std::int64_t hessians = scores.hessian != nullptr ? gradients * layout->visible_count() : 0;
-    wire_.put(Request::kEvaluate, *layout, precision, gradients, hessians);
+    const std::int64_t gradients = scores.gradient != nullptr ? sets.problems() * layout->free_count() : 0;
+    const std::int64_t hessians =
+        scores.hessian != nullptr ? sets.problems() * math::triangle(layout->free_count()) : 0;
+    put_layout(Request::kEvaluate, layout);
+    wire_.put(precision, gradients, hessians);
     put_sets(sets);
     await();
     wire_.get_array(scores.log_likelihood, sets.problems());
@@ -57,27 +59,30 @@ class RemoteBackend final : public engine::Backend {
   std::vector<engine::GridPoint> best_points(const SharedLayout& layout, const Sets& grid, std::int64_t step,
                                              Precision precision, std::int64_t most,
                                              engine::GridPoint floor) override {
-    wire_.put(Request::kBestPoints, *layout, step, precision, most, floor);
+    put_layout(Request::kBestPoints, layout);
+    wire_.put(step, precision, most, floor);
     put_sets(grid);
     await();
     return wire_.get_list<std::vector<engine::GridPoint>>();
   }
 
-  void fit(const SharedLayout& layout, const engine::FitPlan& plan, Range groups, double* columns) override {
-    wire_.put(Request::kFit, *layout, plan, groups);
-    await_numbers(columns, engine::FitColumns(*layout, plan).count * groups.count);
+  void fit(const SharedLayout& layout, const engine::FitPlan& plan, Range groups,
+           std::span<double> columns) override {
+    put_layout(Request::kFit, layout);
+    wire_.put(plan, groups);
+    await_numbers(columns.data(), engine::FitColumns(*layout, plan).count * groups.count);
   }
-  void refit(const SharedLayout& layout, const Sets& sets, double* columns) override {
-    wire_.put(Request::kRefit, *layout);
+  void refit(const SharedLayout& layout, const Sets& sets, std::span<double> columns) override {
+    put_layout(Request::kRefit, layout);
     put_sets(sets);
-    await_numbers(columns, engine::FitColumns(*layout, {}).errors * sets.problems());
+    await_numbers(columns.data(), engine::FitColumns(*layout, {}).errors * sets.problems());
   }
   void memberships(const SharedLayout& layout, const Sets& sets, double* probabilities) override {
     if (sets.problems() == 0) return;
     const std::int64_t first =
         sets.group_of_set != nullptr ? sets.group_of_set[sets.sets.first] : sets.groups.first;
     const std::int64_t events = group_starts_[first + sets.problems()] - group_starts_[first];
-    wire_.put(Request::kMemberships, *layout);
+    put_layout(Request::kMemberships, layout);
     put_sets(sets);
     await_numbers(probabilities, events * layout->component_count);
   }
@@ -87,8 +92,8 @@ class RemoteBackend final : public engine::Backend {
     await();
   }
   void simulate(const SharedLayout& layout, const engine::Simulation& simulation) override {
-    wire_.put(Request::kSimulate, *layout, simulation.seed, simulation.first_set, simulation.first_event,
-              simulation.redraw_constraints);
+    put_layout(Request::kSimulate, layout);
+    wire_.put(simulation.seed, simulation.first_set, simulation.first_event, simulation.redraw_constraints);
     wire_.put_list(simulation.truth);
     wire_.put_list(simulation.set_starts);
     group_starts_ = simulation.set_starts;
@@ -104,6 +109,15 @@ class RemoteBackend final : public engine::Backend {
   void call_between_passes(std::function<void()>) override {}
 
  private:
+  /// The other rank keeps the last layout, whose tables may hold a row for each group.
+  void put_layout(Request request, const SharedLayout& layout) {
+    const bool is_new = layout != std::exchange(layout_, layout);
+    wire_.put(request, is_new);
+    if (!is_new) return;
+    wire_.put(*layout);
+    wire_.put_list(std::span(layout->tables, layout->table_bytes));
+  }
+
   void put_events(Request request, const engine::EventViews& events) {
     wire_.put(request, std::array{events.values.size(), events.errors.size(), events.correlations.size(),
                                   std::size_t{events.weights != nullptr}});
@@ -141,6 +155,7 @@ class RemoteBackend final : public engine::Backend {
 
   Wire wire_;
   int rank_;
+  SharedLayout layout_;
   std::vector<std::int64_t> group_starts_;
   std::int64_t event_columns_ = 0;
 };

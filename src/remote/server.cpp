@@ -47,8 +47,8 @@ class Server {
       case Request::kEvaluate: evaluate(); break;
       case Request::kBestPoints: best_points(); break;
       case Request::kFit: fit(); break;
-      case Request::kRefit: with_sets(&engine::Backend::refit); break;
-      case Request::kMemberships: with_sets(&engine::Backend::memberships); break;
+      case Request::kRefit: refit(); break;
+      case Request::kMemberships: memberships(); break;
       case Request::kLoadErrorPool: with_events([&](const auto& pool) { backend().load_error_pool(pool); }); break;
       case Request::kSimulate: simulate(); break;
       case Request::kDownload: download(); break;
@@ -79,17 +79,18 @@ class Server {
     }
     return failure.empty();
   }
-  void answer_with_numbers(std::int64_t count, const std::function<void(double*)>& compute) {
+  void answer_with_numbers(std::int64_t count, const std::function<void(std::span<double>)>& compute) {
     const auto job = [&] {
       numbers_.resize(count);
-      compute(numbers_.data());
+      compute({numbers_.data(), numbers_.size()});
     };
     if (attempt(job)) wire_.put_array(numbers_.data(), count);
   }
   engine::SharedLayout get_layout() {
-    auto layout = std::make_shared<model::Layout>();
+    if (!wire_.get<bool>()) return layout_;
+    const auto layout = std::make_unique<model::Layout>();
     wire_.get_array(layout.get(), 1);
-    return layout;
+    return layout_ = model::share_layout(*layout, wire_.get_list<std::vector<std::byte>>());
   }
 
   void open() {
@@ -171,14 +172,21 @@ class Server {
     const auto plan = wire_.get<engine::FitPlan>();
     const auto groups = wire_.get<engine::Range>();
     answer_with_numbers(wire_.get<std::int64_t>(),
-                        [&](double* columns) { backend().fit(layout, plan, groups, columns); });
+                        [&](std::span<double> columns) { backend().fit(layout, plan, groups, columns); });
   }
 
-  void with_sets(decltype(&engine::Backend::refit) operation) {
+  void refit() {
     const engine::SharedLayout layout = get_layout();
     const OwnedSets given(wire_);
-    answer_with_numbers(wire_.get<std::int64_t>(), [&](double* numbers) {
-      std::invoke(operation, backend(), layout, given.sets, numbers);
+    answer_with_numbers(wire_.get<std::int64_t>(),
+                        [&](std::span<double> columns) { backend().refit(layout, given.sets, columns); });
+  }
+
+  void memberships() {
+    const engine::SharedLayout layout = get_layout();
+    const OwnedSets given(wire_);
+    answer_with_numbers(wire_.get<std::int64_t>(), [&](std::span<double> numbers) {
+      backend().memberships(layout, given.sets, numbers.data());
     });
   }
 
@@ -197,13 +205,14 @@ class Server {
   void download() {
     const auto events = wire_.get<engine::Range>();
     answer_with_numbers(wire_.get<std::int64_t>(),
-                        [&](double* columns) { backend().download(events, columns); });
+                        [&](std::span<double> columns) { backend().download(events, columns.data()); });
   }
 
   Cluster& cluster_;
   Wire wire_;
   std::optional<DeviceGuard> guard_;  ///< outlives the back end, whose device it keeps current
   std::unique_ptr<engine::Backend> backend_;
+  engine::SharedLayout layout_;
   Column numbers_;
 };
 

@@ -3,7 +3,7 @@
 #include "starts/lumps.hpp"
 #include "starts/survey.hpp"
 
-namespace bellfit::optimise {
+namespace bellfit::starts {
 
 /// k-means on a sample, with a cluster for each of some components.
 class Clusters {
@@ -190,4 +190,4 @@ class Clusters {
   double centres_[model::kMaxComponents][kMaxColumns];
 };
 
-}  // namespace bellfit::optimise
+}  // namespace bellfit::starts

@@ -5,7 +5,7 @@
 #include "math/decay.hpp"
 #include "starts/survey.hpp"
 
-namespace bellfit::optimise {
+namespace bellfit::starts {
 
 class LonePeak {
  public:
@@ -116,4 +116,4 @@ class LonePeak {
   double centre_, variance_, events_;
 };
 
-}  // namespace bellfit::optimise
+}  // namespace bellfit::starts

@@ -2,7 +2,7 @@
 
 #include "math/problem_threads.hpp"
 
-namespace bellfit::optimise {
+namespace bellfit::starts {
 
 /// The powers of some events' offsets in one column, which tell whether they lie in two lumps. `Lumps{}` is
 /// empty.
@@ -42,4 +42,4 @@ class Lumps {
   double powers_[5];
 };
 
-}  // namespace bellfit::optimise
+}  // namespace bellfit::starts

@@ -5,7 +5,7 @@
 
 #include "starts/survey.hpp"
 
-namespace bellfit::optimise {
+namespace bellfit::starts {
 
 struct Peak {
   double centre[kMaxColumns] = {};
@@ -194,4 +194,4 @@ BELLFIT_OUTLINED Peak find_peak_by_balls(const Survey& survey, int component, do
   return best;
 }
 
-}  // namespace bellfit::optimise
+}  // namespace bellfit::starts

@@ -9,7 +9,13 @@
 #include "starts/lone_peak.hpp"
 #include "starts/peaks.hpp"
 
-namespace bellfit::optimise {
+namespace bellfit::starts {
+
+using model::Component;
+using model::kNone;
+using model::Layout;
+using model::Role;
+using optimise::Problem;
 
 BELLFIT_HD inline bool is_peak(const Component& component) {
   bool result = false;
@@ -34,13 +40,20 @@ inline bool starts_visit_events(const Layout& layout) {
 }
 
 inline int default_starts(const Layout& layout) {
+  constexpr int kForBackgrounds = 3;
+  constexpr int kForOnePeak = 6;
+  constexpr int kForEachFurtherPeak = 12;
+  constexpr int kMost = 32;
   const int peaks = peak_count(layout);
   if (layout.component_count == 1) return layout.errors && peaks == 1 ? 2 : 1;
-  if (peaks == 0) return 3;
-  return peaks == 1 ? 6 : math::min(12 * (peaks - 1), 32);
+  if (peaks == 0) return kForBackgrounds;
+  return peaks == 1 ? kForOnePeak : math::min(kForEachFurtherPeak * (peaks - 1), kMost);
 }
 
 struct Recipe {
+  /// Starts come in rounds that each try every kind of recipe once.
+  static constexpr int kKinds = 4;
+
   int peaks = 0;        ///< how many peak shapes go to peaks
   int passed_over = 0;  ///< how many better peaks the last of them leaves
   bool nested = false;  ///< what the others do
@@ -50,9 +63,9 @@ struct Recipe {
       if (!has_background || start == 2) return {0, 0, true};
       return {shapes, start < 2 ? start : start - 1, true};
     }
-    const int round = start / 4;
+    const int round = start / kKinds;
     const int some = round % (shapes - 1);
-    switch (start % 4) {
+    switch (start % kKinds) {
       case 0:
         return has_background ? Recipe{shapes, round} : Recipe{};
       case 1:
@@ -75,7 +88,7 @@ class Starter {
         random_(seed, math::Purpose::kStart, 0, start) {
     // The order turns from round to round, so that shapes which differ each get each part.
     for (int i = 0; i < layout_.component_count; ++i) {
-      const int k = (i + start / 4) % layout_.component_count;
+      const int k = (i + start / Recipe::kKinds) % layout_.component_count;
       if (is_peak(layout_.components[k])) shapes_[shape_count_++] = k;
     }
   }
@@ -86,7 +99,7 @@ class Starter {
     const Recipe recipe = Recipe::of(start_, shape_count_, backgrounds > 0);
     for (int c = 0; c < layout_.columns; ++c) rest_offset_[c] = survey_.frame.events.mean(c) - origin(c);
     const int placed = place_on_peaks(recipe, may_suffice);
-    const double share = backgrounds > 0 ? 0.75 * rest_ : rest_;
+    const double share = backgrounds > 0 ? kShareOfPeaks * rest_ : rest_;
     if (recipe.nested || shape_count_ - placed <= 1) {
       place_nested(placed, share);
     } else {
@@ -97,29 +110,47 @@ class Starter {
   }
 
  private:
+  /// Of the events that are left: what peak shapes without a peak take beside a background, and the most for
+  /// one peak.
+  static constexpr double kShareOfPeaks = 0.75;
+  static constexpr double kLargestShare = 0.85;
+  static constexpr double kLeastEventsOfPeak = 3;
+  static constexpr int kMostPassedOver = 15;
+
   BELLFIT_HD double origin(int c) const { return survey_.frame.events.origin(c); }
 
   BELLFIT_HD Peak find_peak(int k, const PeakList& found) {
     // Balls also see a cluster that outliers have squeezed into one bin.
-    const bool by_histogram = survey_.has_histogram() && (layout_.window.count > 0 || start_ % 8 != 3);
+    const bool by_histogram =
+        survey_.has_histogram() &&
+        (layout_.window.count > 0 || start_ % (2 * Recipe::kKinds) != Recipe::kKinds - 1);
     if (by_histogram) return find_peak_in_histogram(survey_, k, found);
     // The field as a whole is a peak too, so most starts look only for something narrower.
     const bool has_field = shape_count_ > 1 && start_ > 0;
-    const double most_radius = !has_field ? 2 : start_ / 4 % 2 == 0 ? 0.13 : 0.51;
+    // In spreads. The balls double in size, and these lie just above 1/8 and 1/2.
+    constexpr double kAnyRadius = 2;
+    constexpr double kSmallRadius = 0.13;
+    constexpr double kMiddleRadius = 0.51;
+    const double most_radius = !has_field                         ? kAnyRadius
+                               : start_ / Recipe::kKinds % 2 == 0 ? kSmallRadius
+                                                                  : kMiddleRadius;
     return find_peak_by_balls(survey_, k, most_radius * (layout_.columns > 2 ? layout_.columns / 2.0 : 1),
                               found, random_);
   }
 
   BELLFIT_HD bool is_lone_peak() const {
-    return survey_.has_histogram() && shape_count_ == 1 && layout_.component_count == 2;
+    return survey_.has_histogram() && shape_count_ == 1 && layout_.component_count == 2 &&
+           !layout_.window.has_gaps;
   }
 
   /// Further starts would be wasted on a strong peak that has no rival and explains the histogram, since any
   /// much higher maximum would have to explain it better. A wide one can stand in for a part of the
   /// background.
   BELLFIT_HD bool is_plain(const Peak& peak, const LonePeak& rough, const PeakList& found) const {
-    return peak.significance > 6 && rough.is_narrow() &&
-           rough.misfit(survey_.frame.event_weight()) < 0.02 * math::square(peak.significance) &&
+    constexpr double kStrong = 6;            // sigmas
+    constexpr double kLargestMisfit = 0.02;  // as a share of the chi-square that the peak explains
+    return peak.significance > kStrong && rough.is_narrow() &&
+           rough.misfit(survey_.frame.event_weight()) < kLargestMisfit * math::square(peak.significance) &&
            peak.significance > 2 * find_peak_in_histogram(survey_, shapes_[0], found).significance;
   }
 
@@ -142,8 +173,8 @@ class Starter {
     const double one_event = survey_.frame.event_weight() / survey_.frame.events.weight();
     for (int placed = 0; placed < recipe.peaks; ++placed) {
       Peak peak;
-      for (int tries = placed + 1 == recipe.peaks ? math::min(recipe.passed_over, 15) : 0; tries >= 0;
-           --tries) {
+      for (int tries = placed + 1 == recipe.peaks ? math::min(recipe.passed_over, kMostPassedOver) : 0;
+           tries >= 0; --tries) {
         peak = find_peak(shapes_[placed], found);
         found.add(survey_, peak);
       }
@@ -153,8 +184,9 @@ class Starter {
         guess.centre[c] = peak.centre[c];
         guess.width[c] = peak.radius * survey_.spread[c] / std::sqrt(layout_.columns + 1.0);
       }
-      double share = math::min(math::max(peak.share, 3 * one_event), 0.85 * rest_);
-      if (start_ == 0 && is_lone_peak() && peak.significance > 3) {
+      double share = math::min(math::max(peak.share, kLeastEventsOfPeak * one_event), kLargestShare * rest_);
+      constexpr double kWorthPolishing = 3;  // sigmas
+      if (start_ == 0 && is_lone_peak() && peak.significance > kWorthPolishing) {
         const bool has_slope = layout_.components[1 - shapes_[0]].size > 0;
         LonePeak rough(survey_, has_slope, guess.centre[0], guess.width[0], share);
         if (rough.polish()) {
@@ -171,6 +203,7 @@ class Starter {
 
   /// The events' own moments.
   BELLFIT_HD model::Guess whole() const {
+    constexpr double kCollinear = 1 - 1e-11;
     const model::Summary events = survey_.frame.events;
     model::Guess guess;
     for (int a = 0; a < layout_.columns; ++a) {
@@ -178,18 +211,20 @@ class Starter {
       guess.width[a] = survey_.spread[a];
       for (int b = 0; b < a; ++b) {
         const double rho = events.covariance(a, b) / survey_.spread[a] / survey_.spread[b];
-        guess.rho[math::pair_index(a, b, layout_.columns)] = std::abs(rho) < 1 - 1e-11 ? rho : 0;
+        guess.rho[math::pair_index(a, b, layout_.columns)] = std::abs(rho) < kCollinear ? rho : 0;
       }
     }
     return guess;
   }
 
   BELLFIT_HD void place_nested(int first, double share) {
+    constexpr double kNarrowest = 0.35;  // of the events' spread
+    constexpr double kWidestOverNarrowest = 5;
     const int count = shape_count_ - first;
     for (int i = 0; i < count; ++i) {
       model::Guess guess = whole();
       // A lone Gaussian with errors may have a second maximum at a smaller width.
-      const double stretch = count > 1                      ? 0.35 * std::pow(5.0, i / (count - 1.0))
+      const double stretch = count > 1 ? kNarrowest * std::pow(kWidestOverNarrowest, i / (count - 1.0))
                              : layout_.component_count == 1 ? 1.0 / (1 + 4 * start_)
                                                             : 1;
       for (int c = 0; c < layout_.columns; ++c) guess.width[c] *= stretch;
@@ -235,20 +270,43 @@ class Starter {
     }
   }
 
+  /// Of the components that an amplitude or a share stands for.
+  BELLFIT_HD double amplitude_behind(int p) const {
+    double sum = 0;
+    for (int k = layout_.parameters[p].component; k < layout_.origins[p].end_component; ++k)
+      sum += problem_.trial()[layout_.components[k].amplitude()];
+    return sum;
+  }
+
+  /// A nested sum's amplitude and shares follow from those that its components were given.
+  BELLFIT_HD double placed_value(int p) const {
+    if (p < layout_.component_parameter_count) return problem_.trial()[p];
+    const model::Parameter& parameter = layout_.parameters[p];
+    if (parameter.role == Role::kShare) return amplitude_behind(p) / amplitude_behind(parameter.partner);
+    if (parameter.role == Role::kAmplitude) return amplitude_behind(p);
+    // A --parameter has a start of its own, unless an earlier fit had none for this group.
+    return 1;
+  }
+
   /// Tied parameters start at their mean, and all start inside their limits, since a bound can be a trap.
   BELLFIT_HD void obey_options() const {
-    problem_.frame.threads.each(layout_.parameter_count, [&](int p) {
-      if (layout_.parameters[p].variable == kNone) problem_.trial()[p] = layout_.parameters[p].fixed_value;
+    constexpr double kMargin = 0.05;  // of the range
+    const model::Frame& frame = problem_.frame;
+    frame.threads.each(layout_.component_parameter_count, layout_.parameter_count,
+                       [&](int p) { problem_.trial()[p] = placed_value(p); });
+    frame.threads.each(layout_.parameter_count, [&](int p) {
+      if (layout_.parameters[p].is_fixed()) problem_.trial()[p] = layout_.fixed_value(frame.group, p);
     });
     problem_.each_variable([&](int j) {
       double value = 0;
       each_copy(layout_, j, [&](int p) { value += problem_.trial()[p] / layout_.variables[j].copies; });
       const auto [lo, hi] = layout_.limits[j];
       if (problem_.parameter_of(j).role == Role::kFactor && hi <= 0) value = -value;
-      const double margin = std::isfinite(hi - lo) ? 0.05 * (hi - lo) : 0;
+      const double margin = std::isfinite(hi - lo) ? kMargin * (hi - lo) : 0;
       if (value < lo) value = lo + margin;
       if (value > hi) value = hi - margin;
-      problem_.try_value(j, std::isnan(layout_.starts[j]) ? value : layout_.starts[j]);
+      const double start = frame.value_of(layout_.starts[j]);
+      problem_.try_value(j, std::isnan(start) ? value : start);
     });
   }
 
@@ -263,4 +321,4 @@ class Starter {
   double rest_offset_[kMaxColumns] = {};  ///< that share times their mean offset from the origin
 };
 
-}  // namespace bellfit::optimise
+}  // namespace bellfit::starts

@@ -4,7 +4,7 @@
 
 #include "model/shape.hpp"
 
-namespace bellfit::optimise {
+namespace bellfit::starts {
 
 /// At most `count` events, spread evenly over the group's rows.
 struct Sample {
@@ -78,17 +78,17 @@ struct Survey {
   BELLFIT_HD Interval allowed(int component, int column) const {
     const model::Layout& layout = frame.layout;
     const int p = layout.components[component].first + column;
-    if (layout.parameters[p].variable == model::kNone) {
-      return {layout.parameters[p].fixed_value, layout.parameters[p].fixed_value};
-    }
+    const auto only = [](double value) { return Interval{value, value}; };
+    if (layout.parameters[p].is_fixed()) return only(layout.fixed_value(frame.group, p));
     const int variable = layout.parameters[p].variable;
-    if (!std::isnan(layout.starts[variable])) return {layout.starts[variable], layout.starts[variable]};
+    if (variable != model::kNone && !std::isnan(frame.value_of(layout.starts[variable])))
+      return only(frame.value_of(layout.starts[variable]));
     for (int i = 0; i < layout.constraint_count; ++i) {
       if (layout.constraints[i].parameter != p) continue;
-      const double reach = 2 * layout.constraints[i].deviation;
+      const double reach = 2 * frame.constraint_deviation(i);
       return {frame.constraint_centre(i) - reach, frame.constraint_centre(i) + reach};
     }
-    return layout.limits[variable];
+    return variable != model::kNone ? layout.limits[variable] : Interval{};
   }
   BELLFIT_HD void move_to_allowed(int component, double* centre) const {
     for (int c = 0; c < frame.columns(); ++c) {
@@ -104,4 +104,4 @@ struct Survey {
   }
 };
 
-}  // namespace bellfit::optimise
+}  // namespace bellfit::starts

@@ -214,15 +214,15 @@ DEVICE_TEST_CASE("fit: where the default makes do with one start, six find nothi
 }
 
 DEVICE_TEST_CASE("refit: maximises the variables at each value of a fixed parameter") {
-  ModelOptions options;
-  options.fix = {"mean_a=0"};
-  Engine engine(device, options, events_of({kEight}));
+  const Events events = events_of({kEight});
+  Engine engine(device, {}, events);
+  const auto layout = model::layout_fixing(model_for({}, events), std::array{0});
   const double means[] = {3, 5, -1};
   engine::Sets sets = constant_set({0, 1});
   sets.sources[0].column = means;
   sets.sets.count = 3;
-  std::vector<double> columns(3 * engine::FitColumns(*engine.layout(), {}).errors);
-  engine.backend().refit(engine.layout(), sets, columns.data());
+  std::vector<double> columns(3 * engine::FitColumns(*layout, {}).errors);
+  engine.backend().refit(layout, sets, columns);
   for (int set = 0; set < 3; ++set) {
     const double sigma = std::hypot(2, means[set] - 3);
     CHECK(columns[3 * engine::FitColumns::kValues + set] == means[set]);

@@ -1,5 +1,8 @@
 #include "engine/harness.hpp"
 
+#include "model/complete_set.hpp"
+#include "options/parse_options.hpp"
+
 #include <algorithm>
 #include <numeric>
 
@@ -30,7 +33,7 @@ Fit read_fit(const std::vector<double>& row, const engine::FitColumns& at) {
           .errors = block(at.errors, at.lower),
           .lower = block(at.lower, at.upper),
           .upper = block(at.upper, at.significance),
-          .covariances = block(at.covariances, at.count),
+          .covariances = block(at.covariances, at.reason),
           .all = row};
 }
 
@@ -80,8 +83,9 @@ ModelOptions options_of(const std::string& shapes, bool extended) {
 }
 
 model::Model model_for(const ModelOptions& options, const Events& events) {
-  return model::make_model(options, {events.names, events.window, !events.errors.empty(),
-                                     !events.correlations.empty(), events.weighting});
+  return model::make_model(options::parse_model(options),
+                           {events.names, events.window, !events.errors.empty(), !events.correlations.empty(),
+                            events.weighting, events.excluded});
 }
 
 engine::Sets constant_set(const Set& set) {
@@ -122,7 +126,7 @@ Scored Engine::evaluate(const engine::Sets& sets, Order order, Precision precisi
     return std::vector<double>(order >= needed ? size * sets.problems() : 0, math::kNaN);
   };
   Scored scored{room(Order::kValue, 1), room(Order::kGradient, parameters),
-                room(Order::kHessian, parameters * parameters)};
+                room(Order::kHessian, parameters * (parameters + 1) / 2)};
   const auto or_null = [](std::vector<double>& array) { return array.empty() ? nullptr : array.data(); };
   backend_->evaluate(layout(), sets, precision,
                      {scored.log_likelihood.data(), or_null(scored.gradient), or_null(scored.hessian)});
@@ -133,7 +137,7 @@ Scored Engine::evaluate(const std::vector<Set>& sets, Order order, Precision pre
   std::vector<double> rows;
   for (const Set& set : sets) rows.insert(rows.end(), set.begin(), set.end());
   engine::Sets batch;
-  const int parameters = layout()->visible_count();
+  const int parameters = layout()->free_count();
   for (int index = 0; index < parameters; ++index) {
     batch.sources.push_back({.column = &rows.at(index), .column_stride = parameters, .axis = {}});
   }
@@ -149,7 +153,7 @@ double Engine::score(const Set& set, Precision precision) {
 std::vector<Fit> Engine::fit_groups(const engine::FitPlan& plan) {
   const engine::FitColumns at(*layout(), plan);
   std::vector<double> columns(at.count * groups_);
-  backend_->fit(layout(), plan, {0, groups_}, columns.data());
+  backend_->fit(layout(), plan, {0, groups_}, columns);
   std::vector<Fit> fits(groups_);
   for (std::int64_t group = 0; group < groups_; ++group)
     fits[group] = read_fit(every(columns, groups_, group), at);
@@ -158,6 +162,8 @@ std::vector<Fit> Engine::fit_groups(const engine::FitPlan& plan) {
 
 Table Engine::simulate(engine::Simulation simulation, std::int64_t sets, std::int64_t size) {
   for (std::int64_t set = 0; set <= sets; ++set) simulation.set_starts.push_back(set * size);
+  simulation.truth.resize(layout()->parameter_count);
+  model::complete_set(*layout(), model::HostMap(*layout()), math::Vector(simulation.truth.data()));
   backend_->simulate(layout(), simulation);
   backend_->summarise();
   groups_ = sets;

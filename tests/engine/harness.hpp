@@ -11,7 +11,7 @@
 
 namespace bellfit::test {
 
-/// The visible parameters, in their order.
+/// The free parameters, in their order.
 using Set = std::vector<double>;
 using Table = std::vector<std::vector<double>>;
 
@@ -36,7 +36,7 @@ struct Scored {
     return gradient[a * log_likelihood.size() + problem];
   }
   double curvature(std::size_t a, std::size_t b) const {
-    return hessian[(a * parameters() + b) * log_likelihood.size()];
+    return hessian[math::symmetric(static_cast<int>(a), static_cast<int>(b)) * log_likelihood.size()];
   }
   /// All the numbers of one problem.
   std::vector<double> of_problem(std::size_t problem) const;

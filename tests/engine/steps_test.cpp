@@ -76,7 +76,7 @@ GPU_TEST_CASE("steps: a fit is the same bytes in a crowd, with a thread, and amo
     Engine engine(Device::cuda(0), problem.options(), problem.events);
     const std::vector<Fit> crowd = engine.fit_groups(plan);
     std::vector<double> few(kFew * crowd.front().all.size());
-    engine.backend().fit(engine.layout(), plan, {0, kFew}, few.data());
+    engine.backend().fit(engine.layout(), plan, {0, kFew}, few);
     for (int group = 0; group < kFew; ++group) {
       std::vector<double> own;
       for (std::size_t cell = group; cell < few.size(); cell += kFew) own.push_back(few[cell]);

@@ -4,6 +4,7 @@
 
 #include "bellfit/errors.hpp"
 #include "model/model.hpp"
+#include "options/parse_options.hpp"
 #include "support/checks.hpp"
 
 namespace bellfit::model {
@@ -26,13 +27,16 @@ Observables columns(const Strings& names = {"x"}) {
   return observables;
 }
 
+Model model_of(const ModelOptions& options, const Observables& observables) {
+  return make_model(options::parse_model(options), observables);
+}
+
 Strings names_of(const ModelOptions& options, const Observables& observables = columns()) {
-  const Model model = make_model(options, observables);
-  return {model.visible_names().begin(), model.visible_names().end()};
+  return model_of(options, observables).visible_names();
 }
 
 std::vector<int> kinds_of(const ModelOptions& options) {
-  const Model model = make_model(options, columns());
+  const Model model = model_of(options, columns());
   std::vector<int> kinds(model.labels.size());
   for (std::size_t k = 0; k < kinds.size(); ++k) kinds[k] = model.layout->identities[k].kind;
   return kinds;
@@ -40,7 +44,7 @@ std::vector<int> kinds_of(const ModelOptions& options) {
 
 bool is_refused(const ModelOptions& options, const std::string& cause,
                 const Observables& observables = columns()) {
-  return test::throws_with<InputError>(cause, [&] { make_model(options, observables); });
+  return test::throws_with<InputError>(cause, [&] { model_of(options, observables); });
 }
 
 TEST_CASE("parameters are named after the columns and the labels") {
@@ -50,13 +54,13 @@ TEST_CASE("parameters are named after the columns and the labels") {
   CHECK(names_of(peak) == Strings{"sig.mean_x", "sig.sigma_x", "sig.fraction", "exp.slope_x"});
   peak.extended = true;
   CHECK(names_of(peak) == Strings{"sig.mean_x", "sig.sigma_x", "sig.yield", "exp.slope_x", "exp.yield"});
-  CHECK(make_model(options_of("2gauss+flat"), columns()).labels == Strings{"gauss1", "gauss2", "flat"});
-  CHECK(make_model(options_of("sig:gauss+gauss"), columns()).labels == Strings{"sig", "gauss1"});
+  CHECK(model_of(options_of("2gauss+flat"), columns()).labels == Strings{"gauss1", "gauss2", "flat"});
+  CHECK(model_of(options_of("sig:gauss+gauss"), columns()).labels == Strings{"sig", "gauss1"});
 }
 
 TEST_CASE("a range gives a model for each count, which passes over options that it has no parameter for") {
-  const auto models =
-      make_models(options_of("1..3gauss", &ModelOptions::fix, {"gauss2.mean_x=4"}), columns());
+  const auto models = make_models(
+      options::parse_model(options_of("1..3gauss", &ModelOptions::fix, {"gauss2.mean_x=4"})), columns());
   REQUIRE(models.size() == 3);
   CHECK(models[0].parameter_names.front() == "gauss1.mean_x");
   CHECK(models[0].free_parameters().size() == 2);
@@ -68,7 +72,7 @@ TEST_CASE("--covariance leaves as many free parameters as scikit-learn counts") 
   const auto free_count = [](const char* form) {
     ModelOptions options = options_of("3gauss");
     options.covariance = form;
-    return make_model(options, columns({"x", "y"})).free_parameters().size();
+    return model_of(options, columns({"x", "y"})).free_parameters().size();
   };
   CHECK(free_count("full") == 17);
   CHECK(free_count("diag") == 14);
@@ -81,7 +85,7 @@ TEST_CASE("a fix and a limit reach all parameters that are tied") {
                                     {"gauss1.sigma_x=gauss2.sigma_x", "gauss2.mean_x=gauss1.mean_x"});
   options.limit = {"gauss1.sigma_x=:3", "gauss2.sigma_x=1:"};
   options.fix = {"gauss2.mean_x=7"};
-  const auto layout = make_model(options, columns()).layout;
+  const auto layout = model_of(options, columns()).layout;
   CHECK(layout->parameters[0].variable == kNone);
   CHECK(layout->parameters[0].fixed_value == 7);
   const Variable& sigma = layout->variables[layout->parameters[1].variable];
@@ -95,7 +99,7 @@ TEST_CASE("a yield is 0 or more unless a limit says otherwise") {
   const auto lowest = [](const Strings& limits) {
     ModelOptions options = options_of("flat", &ModelOptions::limit, limits);
     options.extended = true;
-    return make_model(options, columns()).layout->limits[0].lo;
+    return model_of(options, columns()).layout->limits[0].lo;
   };
   CHECK(lowest({}) == 0);
   CHECK(lowest({"yield=:100"}) == 0);
@@ -104,10 +108,10 @@ TEST_CASE("a yield is 0 or more unless a limit says otherwise") {
 }
 
 TEST_CASE("the last fraction is the rest of 1") {
-  CHECK(make_model({}, columns()).layout->parameters[2].fixed_value == 1);
-  CHECK(make_model(options_of("gauss+flat"), columns()).layout->parameters[3].variable == 3);
+  CHECK(model_of({}, columns()).layout->parameters[2].fixed_value == 1);
+  CHECK(model_of(options_of("gauss+flat"), columns()).layout->parameters[3].variable == 3);
   const ModelOptions fixed = options_of("gauss+flat", &ModelOptions::fix, {"gauss.fraction=0.25"});
-  CHECK(make_model(fixed, columns()).layout->parameters[3].fixed_value == 0.75);
+  CHECK(model_of(fixed, columns()).layout->parameters[3].fixed_value == 0.75);
 }
 
 TEST_CASE("Gaussians share a kind unless an option tells them apart") {
@@ -143,7 +147,6 @@ TEST_CASE("a bad option is refused with its cause") {
     return is_refused(options_of("3gauss", field, texts), cause);
   };
   CHECK(refused(&ModelOptions::tie, {"gauss1.mean_x=gauss2.mean_x", "gauss2.mean_x=gauss1.mean_x"}, "cycle"));
-  CHECK(refused(&ModelOptions::tie, {"gauss1.mean_x=gauss1.sigma_x"}, "one kind"));
   CHECK(refused(&ModelOptions::fix, {"gauss1.sigma_x=0"}, "above 0"));
   CHECK(refused(&ModelOptions::fix, {"gauss1.mean=0"}, "'gauss1.mean_x'"));
   CHECK(refused(&ModelOptions::fix, {"gauss3.fraction=0.1"}, "rest of 1"));

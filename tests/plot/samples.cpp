@@ -1,5 +1,7 @@
 #include "plot/samples.hpp"
 
+#include "options/parse_options.hpp"
+
 #include <cmath>
 
 namespace bellfit::test {
@@ -57,8 +59,8 @@ std::vector<std::string> column_names(std::size_t columns) {
 
 model::Model model_for(const Sample& sample, const ModelOptions& options, const std::vector<Interval>& window,
                        Weighting weighting) {
-  return model::make_model(
-      options, {column_names(sample.values.size()), window, !sample.errors.empty(), false, weighting});
+  return model::make_model(options::parse_model(options), {column_names(sample.values.size()), window,
+                                                           !sample.errors.empty(), false, weighting});
 }
 
 }  // namespace bellfit::test

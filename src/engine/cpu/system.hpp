@@ -69,7 +69,7 @@ inline void raise_flag(std::int64_t* flag) { std::atomic_ref(*flag).store(1, std
 /// Those who keep the sums of one slice in registers: here, the lanes of one thread.
 struct SliceThreads {
   static constexpr int kPartsOfSum = kLanes<double>;
-  /// Events come in steps, of which a thread holds so many.
+  /// Events are read in blocks of `kEventsInStep`; each thread works on `kEventsPerThread` of them.
   static constexpr int kEventsInStep = 64;
   static constexpr int kEventsPerThread = kEventsInStep;
   /// Calls `function(event, its slot in the thread, its part of a sum)` for the step's first `count`

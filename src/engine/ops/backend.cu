@@ -9,11 +9,11 @@ namespace {
 
 struct FindOutlier {
   const double* column;
-  Interval range;
+  Allowed allowed;
   std::int64_t* count_and_row;
 
   BELLFIT_DEVICE void operator()(std::int64_t row) const {
-    if (Outlier::is(column[row], range) && take_ticket(count_and_row) == 0) count_and_row[1] = row;
+    if (!allowed.holds(column[row]) && take_ticket(count_and_row) == 0) count_and_row[1] = row;
   }
 };
 
@@ -50,11 +50,11 @@ class SystemBackend final : public Backend {
     return infos;
   }
 
-  std::optional<Outlier> find_outlier(std::span<const double> column, Interval range) override {
+  std::optional<Outlier> find_outlier(std::span<const double> column, Allowed allowed) override {
     std::optional<Outlier> outlier;
     run(nullptr, [&] {
       std::int64_t* found = context_.fresh_counters(2);
-      context_.stream.for_each(std::ssize(column), 1, FindOutlier{column.data(), range, found});
+      context_.stream.for_each(std::ssize(column), 1, FindOutlier{column.data(), allowed, found});
       if (BELLFIT_SYSTEM::download(context_.stream, found) == 0) return;
       const std::int64_t row = BELLFIT_SYSTEM::download(context_.stream, found + 1);
       outlier = {row, BELLFIT_SYSTEM::download(context_.stream, column.data() + row)};
@@ -71,11 +71,14 @@ class SystemBackend final : public Backend {
     run(layout, [&] { points = evaluator_.best_points(grid, step, precision, most, floor); });
     return points;
   }
-  void fit(const SharedLayout& layout, const FitPlan& plan, Range groups, double* columns) override {
-    run(layout, [&] { fitter_.fit(plan, groups, columns); });
+  void fit(const SharedLayout& layout, const FitPlan& plan, Range groups,
+           std::span<double> columns) override {
+    assert(std::ssize(columns) >= FitColumns(*layout, plan).count * groups.count);
+    run(layout, [&] { fitter_.fit(plan, groups, columns.data()); });
   }
-  void refit(const SharedLayout& layout, const Sets& sets, double* columns) override {
-    run(layout, [&] { fitter_.refit(sets, columns); });
+  void refit(const SharedLayout& layout, const Sets& sets, std::span<double> columns) override {
+    assert(std::ssize(columns) >= FitColumns(*layout, {}).errors * sets.problems());
+    run(layout, [&] { fitter_.refit(sets, columns.data()); });
   }
   void memberships(const SharedLayout& layout, const Sets& sets, double* probabilities) override {
     run(layout, [&] { evaluator_.memberships(sets, probabilities); });

@@ -13,7 +13,7 @@ class Context {
   void use(const SharedLayout& layout) {
     if (layout == layout_) return;
     layout_ = nullptr;
-    device_layout_ = kIsGpu ? upload(stream, layout_memory_, layout.get(), 1) : layout.get();
+    device_layout_ = kIsGpu ? upload_layout(*layout) : layout.get();
     layout_ = layout;
   }
   const SharedLayout& shared_layout() const { return layout_; }
@@ -33,9 +33,17 @@ class Context {
   std::function<void()> checkpoint = [] {};
 
  private:
+  const model::Layout* upload_layout(const model::Layout& layout) {
+    const auto copy = std::make_unique<model::Layout>(layout);
+    copy->tables = upload(stream, table_memory_, layout.tables, layout.table_bytes);
+    const model::Layout* resident = upload(stream, layout_memory_, copy.get(), 1);
+    stream.wait();  // The copy is about to go.
+    return resident;
+  }
+
   SharedLayout layout_;
   const model::Layout* device_layout_ = nullptr;
-  Buffer layout_memory_, counter_memory_;
+  Buffer layout_memory_, table_memory_, counter_memory_;
 };
 
 /// Fills in each group's model::Summary, and that of its errors' variances.

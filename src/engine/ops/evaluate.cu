@@ -5,13 +5,20 @@
 namespace bellfit::engine::BELLFIT_SYSTEM {
 namespace {
 
-/// A set's parameters are followed by their derivatives.
-int record_size(const model::Structure& structure, Order order) {
-  return structure.parameter_count +
-         (order == Order::kValue
-              ? 0
-              : model::Derivatives::size(structure.parameter_count, structure.component_count,
-                                         order != Order::kGradient));
+BELLFIT_INLINE int derivative_size(const model::Structure& structure, Order order) {
+  return order == Order::kValue
+             ? 0
+             : model::Derivatives::size(structure.parameter_count, structure.component_count,
+                                        order != Order::kGradient);
+}
+
+/// A set's parameters are followed by their derivatives, and then by the registers of the parameter map.
+int record_size(const model::Layout& layout, Order order) {
+  return layout.parameter_count + derivative_size(layout, order) + layout.program.register_count;
+}
+
+BELLFIT_INLINE model::ParameterMap map_in(math::Vector record, const model::Layout& layout, Order order) {
+  return {layout, layout, record + (layout.parameter_count + derivative_size(layout, order))};
 }
 
 struct PrepareSets {
@@ -20,14 +27,14 @@ struct PrepareSets {
   std::int64_t first;
   SetRecords records;
   std::int64_t* group_of_slot;
-  bool extras;
+  Order order;
 
   BELLFIT_DEVICE void operator()(std::int64_t slot) const {
     const math::Vector parameters = records.parameters[slot];
     const model::Frame frame =
         groups.frame(group_of_slot[slot] = reader.read(*groups.layout, first + slot, parameters));
-    model::complete_set(frame.layout, parameters);
-    model::prepare_set(frame, parameters, records.constants[slot], extras);
+    model::complete_set(frame.layout, map_in(parameters, frame.layout, order), parameters);
+    model::prepare_set(frame, parameters, records.constants[slot], order != Order::kValue);
     if (records.floats.memory != nullptr)
       model::prepare_floats(frame, records.constants[slot], records.floats[slot]);
   }
@@ -52,23 +59,28 @@ struct FinishSets {
     const double value = finisher.log_likelihood(frame, slot, parameters, records.constants[slot],
                                                  order != Order::kValue ? &all : nullptr);
     scores.log_likelihood[first + slot] = value;
-    if (order != Order::kValue) write_derivatives(frame.layout, all, slot, std::isfinite(value));
+    if (order != Order::kValue) write_derivatives(frame.layout, parameters, all, slot, std::isfinite(value));
   }
 
-  /// The hidden fraction falls as any other rises.
-  BELLFIT_DEVICE void write_derivatives(const model::Layout& layout, const model::Derivatives& all,
-                                        std::int64_t slot, bool is_model) const {
-    const int count = layout.visible_count();
-    const auto total = [&](int p, const auto& by) {
-      return !layout.extended && layout.parameters[p].role == model::Role::kAmplitude ? by(p) - by(count)
-                                                                                      : by(p);
+  BELLFIT_DEVICE void write_derivatives(const model::Layout& layout, math::Vector parameters,
+                                        const model::Derivatives& all, std::int64_t slot,
+                                        bool is_model) const {
+    const model::ParameterMap map = map_in(parameters, layout, order);
+    if (layout.formula_count > 0) map.run(model::Program::kDerivatives, parameters);
+    // The last fraction, which users do not see, falls as any other rises.
+    const int count = layout.free_count();
+    const auto total = [&](int j, const auto& by) {
+      const double copies = count < layout.variable_count ? model::fraction_copies(layout, j) : 0;
+      return copies != 0 ? by(j) - copies * by(count) : by(j);
     };
-    for (int p = 0; p < count; ++p) {
-      scores.gradient[p * pitch + first + slot] =
-          is_model ? total(p, [&](int i) { return all.gradient[i]; }) : math::kNaN;
-      for (int q = 0; q < count && all.has_hessian(); ++q) {
-        const auto row = [&](int i) { return total(q, [&](int j) { return all.hessian(i, j); }); };
-        scores.hessian[(p * count + q) * pitch + first + slot] = is_model ? total(p, row) : math::kNaN;
+    for (int a = 0; a < count; ++a) {
+      scores.gradient[a * pitch + first + slot] =
+          is_model ? total(a, [&](int j) { return map.gradient_entry(all.gradient, j); }) : math::kNaN;
+      for (int b = 0; b <= a && all.has_hessian(); ++b) {
+        const auto row = [&](int i) {
+          return total(b, [&](int j) { return map.hessian_entry(all.gradient, all.hessian, i, j); });
+        };
+        scores.hessian[math::lower(a, b) * pitch + first + slot] = is_model ? total(a, row) : math::kNaN;
       }
     }
   }
@@ -142,7 +154,7 @@ Evaluator::Prepared Evaluator::prepare(const SetReader& reader, Range problems, 
   auto* groups = groups_.reserve<std::int64_t>(problems.count);
   context_.stream.for_each_long(
       problems.count, 40 * layout.parameter_count,
-      PrepareSets{context_.groups(), reader, problems.first, records, groups, extras});
+      PrepareSets{context_.groups(), reader, problems.first, records, groups, order});
   return {{problems.count, nullptr, groups}, records};
 }
 
@@ -201,8 +213,9 @@ void Evaluator::evaluate(const Sets& sets, Precision precision, Scores scores) {
   const ResidentSets resident = make_resident(sets);
   if (!is_elsewhere(sets.memory)) return evaluate(resident, precision, scores);
   const std::int64_t values = resident.problems;
-  const std::int64_t gradients = scores.gradient != nullptr ? values * context_.layout().visible_count() : 0;
-  const std::int64_t hessians = scores.hessian != nullptr ? gradients * context_.layout().visible_count() : 0;
+  const std::int64_t gradients = scores.gradient != nullptr ? values * context_.layout().free_count() : 0;
+  const std::int64_t hessians =
+      scores.hessian != nullptr ? values * math::triangle(context_.layout().free_count()) : 0;
   double* results = results_.reserve<double>(values + gradients + hessians);
   evaluate(resident, precision,
            {results, gradients > 0 ? results + values : nullptr,
@@ -226,7 +239,7 @@ void Evaluator::memberships(const Sets& sets, double* probabilities) {
 
   const SetReader reader = reader_of(resident);
   const std::int64_t batch =
-      kWorkingBytes / 8 / (context_.layout().parameter_count + context_.layout().constant_count);
+      kWorkingBytes / 8 / (record_size(context_.layout(), Order::kValue) + context_.layout().constant_count);
   for (std::int64_t first = 0; first < resident.problems; first += batch) {
     const Prepared prepared = prepare(reader, {first, math::min(batch, resident.problems - first)},
                                       Order::kValue, Precision::kDouble);

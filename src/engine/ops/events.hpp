@@ -45,7 +45,8 @@ struct Groups {
             {summaries, group, structure.columns},
             {error_summaries, structure.errors ? group : 0, structure.columns},
             constraint_shifts == nullptr ? nullptr : constraint_shifts + group * structure.constraint_count,
-            threads};
+            threads,
+            group};
   }
 };
 

@@ -32,12 +32,8 @@ struct Finisher {
                                        const model::Derivatives* derivatives) const {
     if (model::route_of(constants) == model::Route::kNoModel) return -math::kInfinity;
     const bool by_moments = model::needs_only_moments(frame.structure);
-    if (derivatives != nullptr) {
-      math::fill(frame.threads, derivatives->gradient,
-                 model::Derivatives::size(frame.structure.parameter_count, frame.structure.component_count,
-                                          derivatives->has_hessian()),
-                 0);
-    }
+    if (derivatives != nullptr)
+      derivatives->clear(frame.threads, frame.structure.parameter_count, frame.structure.component_count);
     const double sum = by_moments ? frame.threads.ask_once([&] {
       return model::sums_from_moments(frame, parameters, constants, derivatives);
     })

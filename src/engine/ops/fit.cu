@@ -2,12 +2,13 @@
 
 #include "covariance/closed_form.hpp"
 #include "optimise/conclusion.hpp"
-#include "optimise/interval.hpp"
+#include "optimise/report.hpp"
 #include "starts/survey.hpp"
 
 namespace bellfit::engine::BELLFIT_SYSTEM {
 namespace {
 
+using optimise::Cause;
 using optimise::Problem;
 using optimise::Progress;
 
@@ -17,7 +18,7 @@ struct FitInClosedForm {
 
   BELLFIT_DEVICE void operator()(std::int64_t local) const {
     const std::int64_t group = results.groups.first + local;
-    const Status status = optimise::fit_in_closed_form(
+    const Status status = covariance::fit_in_closed_form(
         groups.frame(group), groups.rows(group), [&](int p, double value, double error) {
           results.at(FitColumns::kValues + p, local) = value;
           results.at(results.columns.errors + p, local) = error;
@@ -25,18 +26,23 @@ struct FitInClosedForm {
     results.at(FitColumns::kStatus, local) = static_cast<int>(status);
     results.at(FitColumns::kEdm, local) = status == Status::kOk ? 0 : math::kNaN;
     results.at(FitColumns::kIterations, local) = 0;
+    const Cause cause = status == Status::kOk       ? Cause::kNone
+                        : status == Status::kTooFew ? Cause::kTooFew
+                                                    : Cause::kCollapsed;
+    results.at(results.columns.reason, local) = optimise::Reason{cause}.packed();
   }
 };
 
 /// Starts that reach the same maximum differ by rounding, so a later one must be better by more than that.
 BELLFIT_DEVICE std::int64_t best_slot(const Fits& fits, const Results& results, std::int64_t local,
                                       int starts) {
+  constexpr double kMargin = 3 * optimise::kEdmGoal;
   const double unit = fits.groups.frame(results.groups.first + local).event_weight();
   std::int64_t best = local;
   for (std::int64_t slot = local + results.groups.count; slot < starts * results.groups.count;
        slot += results.groups.count) {
     const double merit = optimise::merit_of(fits.progress[best], unit);
-    if (optimise::merit_of(fits.progress[slot], unit) > merit + 3e-6 * unit) best = slot;
+    if (optimise::merit_of(fits.progress[slot], unit) > merit + kMargin * unit) best = slot;
   }
   return best;
 }
@@ -97,64 +103,26 @@ struct WriteReport {
     for (int column = 0; column < columns.count; ++column) results.at(column, local) = math::kNaN;
     results.at(FitColumns::kStatus, local) = static_cast<int>(state.status);
     results.at(FitColumns::kIterations, local) = state.iterations;
-    if (!std::isfinite(state.log_likelihood)) return;
-    results.at(FitColumns::kLogLikelihood, local) = state.log_likelihood;
-    if (!state.collapsed && !state.ran_away) results.at(FitColumns::kEdm, local) = state.edm / problem.unit;
+    if (std::isfinite(state.log_likelihood)) write_point(problem, local);
+    results.at(columns.reason, local) = state.reason.packed();
+  }
 
+  BELLFIT_DEVICE void write_point(const Problem& problem, std::int64_t local) const {
+    const FitColumns& columns = results.columns;
+    results.at(FitColumns::kLogLikelihood, local) = problem.progress.log_likelihood;
+    if (!problem.progress.has_diverged())
+      results.at(FitColumns::kEdm, local) = problem.progress.edm / problem.unit;
     const optimise::Report report(problem);
     const model::Layout& layout = problem.frame.layout;
-    for (int p = 0; p < layout.parameter_count; ++p) {
+    for (int p = 0; p < layout.result_count(); ++p) {
       results.at(FitColumns::kValues + p, local) = report.value(p);
       results.at(columns.errors + p, local) =
-          report.is_meaningless(p) ? Results::kMeaningless : std::sqrt(report.covariance(p, p));
+          report.is_meaningless(p) ? Results::kMeaningless : report.error(p);
     }
-    for (int a = 0, column = columns.covariances; column < columns.count; ++a) {
-      for (int b = a + 1; b < layout.variable_count; ++b) {
+    for (int a = 0, column = columns.covariances; column < columns.reason; ++a) {
+      for (int b = a + 1; b < layout.variable_count; ++b)
         results.at(column++, local) =
             report.covariance(layout.variables[a].parameter, layout.variables[b].parameter);
-      }
-    }
-  }
-};
-
-/// Slot `(2 * variable + end) * groups + group`.
-struct BeginSearch {
-  Fits fits;
-  Results results;
-  double drop;
-
-  BELLFIT_DEVICE void operator()(std::int64_t slot) const {
-    const std::int64_t local = slot % results.groups.count;
-    const int end = static_cast<int>(slot / results.groups.count);
-    fits.group_of_slot[slot] = results.groups.first + local;
-    Progress state;
-    const Problem problem = fits.problem(slot, state);
-    const double error =
-        results.at(results.columns.errors + problem.frame.layout.variables[end / 2].parameter, local);
-    if (!optimise::is_maximum(results.status(local)) || error == Results::kMeaningless) {
-      problem.stop(Status::kSingular);
-    } else {
-      results.read_values(problem.frame.layout, local, problem.trial());
-      optimise::begin_search(problem, end / 2, end % 2 == 0 ? -1 : 1,
-                             results.at(FitColumns::kLogLikelihood, local), drop, error);
-    }
-    fits.submit(slot, problem);
-  }
-};
-
-struct WriteIntervals {
-  Fits fits;
-  Results results;
-
-  BELLFIT_DEVICE void operator()(std::int64_t local) const {
-    const model::Layout& layout = *fits.groups.layout;
-    for (int p = 0; p < layout.parameter_count; ++p) {
-      const std::int64_t j = layout.parameters[p].variable;
-      if (j == model::kNone) continue;
-      results.at(results.columns.lower + p, local) =
-          fits.progress[2 * j * results.groups.count + local].search.result;
-      results.at(results.columns.upper + p, local) =
-          fits.progress[(2 * j + 1) * results.groups.count + local].search.result;
     }
   }
 };
@@ -172,8 +140,8 @@ struct WriteSignificance {
     bool has_collapsed = false;
     for (int start = 0; start < starts; ++start) {
       const Progress& progress = fits.progress[start * results.groups.count + local];
-      has_collapsed |= progress.collapsed && std::isfinite(progress.log_likelihood);
-      if (!progress.collapsed) without = math::max(without, progress.log_likelihood);
+      has_collapsed |= progress.has_collapsed() && std::isfinite(progress.log_likelihood);
+      if (!progress.has_collapsed()) without = math::max(without, progress.log_likelihood);
     }
     if (has_collapsed && without == -math::kInfinity) return;
     const double gain = results.at(FitColumns::kLogLikelihood, local) - without;
@@ -208,7 +176,8 @@ struct BlankUnscored {
 };
 
 bool takes_closed_form(const model::Layout& layout, const FitPlan& plan) {
-  return optimise::has_closed_form(layout) && FitColumns(layout, plan).count == FitColumns(layout, {}).count;
+  return covariance::has_closed_form(layout) &&
+         FitColumns(layout, plan).count == FitColumns(layout, {}).count;
 }
 
 }  // namespace
@@ -217,17 +186,17 @@ std::int64_t Fitter::batch_size(const FitPlan& plan, Range groups) {
   const model::Layout& layout = context_.layout();
   const std::int64_t result_bytes = 8 * (FitColumns(layout, plan).count + 2);
   if (takes_closed_form(layout, plan)) return math::min(groups.count, kWorkingBytes / result_bytes);
+  const int searches = 2 * math::max(layout.variable_count, layout.formula_count + layout.derived_count);
   const std::int64_t problems = math::max(start_count(plan) + (plan.significance_of != model::kNone ? 1 : 0),
-                                          plan.interval_drop > 0 ? 2 * layout.variable_count : 0);
-  const std::int64_t histogram_bytes = 8 * optimise::Binning::bins_for(context_.events.most_rows());
-  const std::int64_t least_bytes =
-      result_bytes + histogram_bytes + problems * minimiser_.bytes(Order::kFitHessian, 0);
+                                          plan.interval_drop > 0 ? searches : 0);
+  const std::int64_t histogram_bytes = 8 * starts::Binning::bins_for(context_.events.most_rows());
+  const std::int64_t least_bytes = result_bytes + histogram_bytes + problems * minimiser_.bytes(0);
   std::int64_t count = 0;
   for (std::int64_t bytes = 0; count < groups.count && bytes < 2 * kWorkingBytes; ++count) {
     const std::int64_t rows = context_.events.rows(groups.first + count);
-    bytes += least_bytes + (rows > 8 * kValueSlicing.usual_length
-                                ? problems * evaluator_.sum_bytes(Order::kFitHessian, rows)
-                                : 0);
+    bytes +=
+        least_bytes +
+        (rows > 8 * kValueSlicing.usual_length ? problems * evaluator_.sum_bytes(Order::kHessian, rows) : 0);
   }
   return count;
 }
@@ -248,19 +217,9 @@ void Fitter::report(const FitPlan& plan, const Fits& fits, const Results& result
   stream.for_each_long(count, 300, WriteReport{fits, results, slots});
 }
 
-void Fitter::find_intervals(const FitPlan& plan, const Results& results) {
-  const std::int64_t count = 2 * context_.layout().variable_count * results.groups.count;
-  const Fits fits = minimiser_.reserve(count);
-  context_.stream.for_each_long(count, minimiser_.step_cost(),
-                                BeginSearch{fits, results, plan.interval_drop});
-  minimiser_.run(fits, Order::kFitHessian);
-  context_.stream.for_each(results.groups.count, 100, WriteIntervals{fits, results});
-}
-
 void Fitter::find_significance(const FitPlan& plan, const Results& results) {
   const model::Layout& layout = context_.layout();
-  const Fits fits = maximise(plan, results,
-                             layout.parameters[layout.components[plan.significance_of].amplitude()].variable);
+  const Fits fits = maximise(plan, results, optimise::amplitude_variable(layout, plan.significance_of));
   context_.stream.for_each(results.groups.count, 100,
                            WriteSignificance{fits, results, start_count(plan) + 1});
 }
@@ -273,8 +232,9 @@ void Fitter::score(const FitPlan& plan, const Results& results) {
   context_.stream.for_each(count, 20,
                            BlankMeaningless{results, layout.parameter_count, plan.keep_meaningless, groups});
   ResidentSets sets{{false, {0, count}, {}, 1, groups}, {}, count};
-  for (int p = 0; p < layout.visible_count(); ++p)
-    sets.cells.push_back({results.memory + (FitColumns::kValues + p) * count, 1, {}});
+  for (int j = 0; j < layout.free_count(); ++j)
+    sets.cells.push_back(
+        {results.memory + (FitColumns::kValues + layout.variables[j].parameter) * count, 1, {}});
   evaluator_.evaluate(sets, Precision::kDouble, {results.memory + FitColumns::kLogLikelihood * count});
   context_.stream.for_each(count, 5, BlankUnscored{results});
 }

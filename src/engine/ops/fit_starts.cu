@@ -7,7 +7,7 @@
 namespace bellfit::engine::BELLFIT_SYSTEM {
 namespace {
 
-using optimise::Binning;
+using starts::Binning;
 
 constexpr Slicing kHistogramSlicing{4096, 1024};
 
@@ -46,7 +46,7 @@ struct FillHistogram {
 };
 
 Sums make_histograms(Context& context, Range groups) {
-  if (!optimise::starts_need_histogram(context.layout())) return {};
+  if (!starts::starts_need_histogram(context.layout())) return {};
   Planner& planner = context.planner;
   const Items items = planner.plan({groups.count, nullptr, nullptr, groups.first}, kHistogramSlicing);
   const Sums sums = planner.reserve(items, Binning::bins_for(context.events.most_rows()) + 1);
@@ -85,17 +85,17 @@ struct Start {
       threads.once([&] { problem.try_value(without, 0); });
       state.fixed = without;
     }
-    if (state.running) optimise::begin(problem);
+    if (state.running) optimise::begin<Manifold>(problem);
     fits.submit(slot, problem);
   }
 
-  BELLFIT_DEVICE optimise::Cumulative histogram(std::int64_t local, math::Vector cache) const {
-    if (histograms.memory == nullptr) return optimise::Cumulative();
+  BELLFIT_DEVICE starts::Cumulative histogram(std::int64_t local, math::Vector cache) const {
+    if (histograms.memory == nullptr) return starts::Cumulative();
     const double* below = histograms.of_problem(local);
-    if (cache.first == nullptr) return optimise::Cumulative(below);
+    if (cache.first == nullptr) return starts::Cumulative(below);
     const int bins = Binning::bins_for(fits.groups.rows(results.groups.first + local));
     for (int edge = 0; edge <= bins; ++edge) cache[edge] = below[edge];
-    return optimise::Cumulative(cache.first, kRecordStride);
+    return starts::Cumulative(cache.first, kRecordStride);
   }
 
   BELLFIT_DEVICE __attribute__((noinline)) void place(const optimise::Problem& problem, std::int64_t local,
@@ -104,13 +104,15 @@ struct Start {
     const std::int64_t rows = fits.groups.rows(group);
     if (start > 0 && fits.progress[first_slot - results.groups.count + local].suffices)
       return problem.stop(Status::kSingular);
-    if (optimise::has_too_few(problem.frame, rows)) return problem.stop(Status::kTooFew);
-    if (!(problem.frame.events.weight() > 0)) return problem.stop(Status::kSingular);
+    if (optimise::has_too_few(problem.frame, rows))
+      return problem.stop(Status::kTooFew, optimise::Cause::kTooFew);
+    if (!(problem.frame.events.weight() > 0))
+      return problem.stop(Status::kSingular, optimise::Cause::kNoModel);
     const double* columns[kMaxColumns];
     for (int c = 0; c < kMaxColumns; ++c) columns[c] = events.values[c];
-    const optimise::Survey survey(problem.frame, {columns, events.weights, fits.groups.starts[group], rows},
-                                  histogram(local, cache));
-    optimise::Starter(problem, survey, start, plan.seed).place(plan.starts == 0);
+    const starts::Survey survey(problem.frame, {columns, events.weights, fits.groups.starts[group], rows},
+                                histogram(local, cache));
+    starts::Starter(problem, survey, start, plan.seed).place(plan.starts == 0);
   }
 };
 
@@ -125,34 +127,41 @@ struct StartFromSets {
     const std::int64_t group = fits.group_of_slot[slot] = reader.read(layout, first + slot, trial);
     optimise::Progress state;
     const optimise::Problem problem = fits.problem(slot, state);
-    if (!layout.extended) give_last_fraction(layout, trial);
+    // If the other fractions are too large for the last, `begin` scales down those that are free.
+    if (layout.balances_fractions)
+      trial[layout.last_term()] = math::max(1 - sum_of_fractions(layout, trial, layout.term_count - 1), 0.0);
     for (int p = 0; p < layout.parameter_count; ++p) {
-      // A width or an amplitude that starts at 0 might be unable to leave it.
       const model::Parameter& parameter = layout.parameters[p];
-      if (parameter.variable == model::kNone || trial[p] != 0) continue;
-      const double lifted = parameter.role == model::Role::kWidth
-                                ? 0.3 * problem.frame.typical_error(parameter.column)
-                            : parameter.role == model::Role::kAmplitude
-                                ? 1e-3 * (layout.extended ? problem.frame.events.weight() : 1)
-                                : 0;
-      trial[p] = math::min(lifted, layout.limits[parameter.variable].hi);
+      if (parameter.variable != model::kNone)
+        trial[p] = problem.within_limits(parameter.variable, lifted(problem.frame, parameter, trial[p]));
     }
-    optimise::begin(problem);
-    if (optimise::has_too_few(problem.frame, fits.groups.rows(group))) problem.stop(Status::kTooFew);
-    if (!layout.extended && std::abs(sum_of_fractions(layout, trial, layout.component_count) - 1) > 1e-12)
-      problem.stop(Status::kSingular);
+    optimise::begin<Manifold>(problem);
+    if (optimise::has_too_few(problem.frame, fits.groups.rows(group)))
+      problem.stop(Status::kTooFew, optimise::Cause::kTooFew);
+    constexpr double kRounding = 1e-12;
+    if (layout.balances_fractions &&
+        std::abs(sum_of_fractions(layout, trial, layout.term_count) - 1) > kRounding)
+      problem.stop(Status::kSingular, optimise::Cause::kNoModel);
     fits.submit(slot, problem);
   }
 
-  BELLFIT_DEVICE static double sum_of_fractions(const model::Layout& layout, math::Vector trial, int count) {
-    double sum = 0;
-    for (int k = 0; k < count; ++k) sum += trial[layout.components[k].amplitude()];
-    return sum;
+  /// A width or an amplitude that starts at 0 might be unable to leave it.
+  BELLFIT_DEVICE static double lifted(const model::Frame& frame, const model::Parameter& parameter,
+                                      double value) {
+    constexpr double kWidthInErrors = 0.3;
+    constexpr double kShareOfEvents = 1e-3;
+    if (parameter.role == model::Role::kShare) return math::clamp(value, kShareOfEvents, 1 - kShareOfEvents);
+    if (value != 0) return value;
+    if (parameter.role == model::Role::kWidth) return kWidthInErrors * frame.typical_error(parameter.column);
+    return parameter.role == model::Role::kAmplitude
+               ? kShareOfEvents * (frame.structure.extended ? frame.events.weight() : 1)
+               : 0;
   }
-  /// If the others are too large for it, `begin` scales down those that are free.
-  BELLFIT_DEVICE static void give_last_fraction(const model::Layout& layout, math::Vector trial) {
-    trial[layout.parameter_count - 1] =
-        math::max(1 - sum_of_fractions(layout, trial, layout.component_count - 1), 0.0);
+
+  BELLFIT_DEVICE static double sum_of_fractions(const model::Layout& layout, math::Vector trial, int terms) {
+    double sum = 0;
+    for (int term = 0; term < terms; ++term) sum += trial[layout.terms[term]];
+    return sum;
   }
 };
 
@@ -176,7 +185,7 @@ struct ReportRefit {
 }  // namespace
 
 int Fitter::start_count(const FitPlan& plan) const {
-  return plan.starts > 0 ? plan.starts : optimise::default_starts(context_.layout());
+  return plan.starts > 0 ? plan.starts : starts::default_starts(context_.layout());
 }
 
 Fits Fitter::maximise(const FitPlan& plan, const Results& results, int without) {
@@ -188,11 +197,11 @@ Fits Fitter::maximise(const FitPlan& plan, const Results& results, int without) 
               plan, without};
   const std::int64_t cost = 2000 + 20 * math::min<std::int64_t>(context_.events.mean_rows(), 4096);
   // Sums over events depend on the number of threads, so this may depend on the model alone.
-  const Sharing sharing{optimise::starts_visit_events(context_.layout()), start.histograms.width};
+  const Sharing sharing{starts::starts_visit_events(context_.layout()), start.histograms.width};
   context_.stream.for_each_long(leading, cost, start, sharing);
   start.first_slot = leading;
   context_.stream.for_each_long(others, cost, start, sharing);
-  minimiser_.run(fits, Order::kFitHessian);
+  minimiser_.run(fits);
   return fits;
 }
 
@@ -200,14 +209,14 @@ void Fitter::refit(const Sets& sets, double* columns) {
   const ResidentSets resident = evaluator_.make_resident(sets);
   const SetReader reader = evaluator_.reader_of(resident);
   const FitColumns form(context_.layout(), {});
-  const std::int64_t batch = math::max<std::int64_t>(
-      kWorkingBytes / minimiser_.bytes(Order::kHessian, context_.events.most_rows()), 16);
+  const std::int64_t batch =
+      math::max<std::int64_t>(kWorkingBytes / minimiser_.bytes(context_.events.most_rows()), 16);
   for (std::int64_t first = 0; first < resident.problems; first += batch) {
     const std::int64_t count = math::min(batch, resident.problems - first);
     const Results results{form, {0, count}, results_.reserve<double>(count * form.errors)};
     const Fits fits = minimiser_.reserve(count);
     context_.stream.for_each_long(count, minimiser_.step_cost(), StartFromSets{fits, reader, first});
-    minimiser_.run(fits, Order::kHessian);
+    minimiser_.run(fits);
     context_.stream.for_each(count, 100, ReportRefit{fits, results});
     context_.stream.copy_columns(results.memory, form.errors, count, columns + first, resident.problems);
   }

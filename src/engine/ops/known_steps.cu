@@ -6,7 +6,7 @@
 #include "engine/ops/minimise.hpp"
 #include "engine/ops/pair_list.hpp"
 #include "model/known_structures.hpp"
-#include "optimise/interval.hpp"
+#include "optimise/advance.hpp"
 
 namespace bellfit::engine::BELLFIT_SYSTEM {
 namespace {
@@ -46,12 +46,13 @@ struct AdvanceKnown {
     math::copy({}, stored_numbers, kLasting.numbers, math::Vector(numbers));
     math::copy({}, stored_integers, kLasting.integers, math::Fields(integers));
 
-    const optimise::Problem problem({kStructure, math::Vector(numbers), math::Fields(integers)}, frame,
-                                    state);
+    const optimise::Problem problem({kStructure, math::Vector(numbers), math::Fields(integers)}, frame, state,
+                                    /*uses_formulas=*/false);
     const Finisher finisher{kDestinations.of_pair, kDestinations.count, sums};
     const model::Derivatives evaluation = problem.evaluation();
-    optimise::step(problem, finisher.log_likelihood(frame, i, problem.trial(),
-                                                    fits.records.constants.interleaved(slot), &evaluation));
+    optimise::step<Manifold>(
+        problem, finisher.log_likelihood(frame, i, problem.trial(), fits.records.constants.interleaved(slot),
+                                         &evaluation));
 
 #if defined(BELLFIT_CHECK_KNOWN_STEPS) && defined(__CUDA_ARCH__)
     // One call that is not inlined, or one pointer to the problem that is kept in memory, makes this kernel
@@ -61,9 +62,10 @@ struct AdvanceKnown {
 #endif
     math::copy({}, math::Vector(numbers), kLasting.numbers, stored_numbers);
     math::copy({}, math::Fields(integers), kLasting.integers, stored_integers);
-    // A search indexes by the variable that it holds, and so needs memory.
-    const optimise::Problem stored({kStructure, stored_numbers, stored_integers}, frame, state);
-    if (!state.running) optimise::follow_up(stored);
+    // An interval search indexes these arrays at run time, so they cannot stay in registers.
+    const optimise::Problem stored({kStructure, stored_numbers, stored_integers}, frame, state,
+                                   /*uses_formulas=*/false);
+    if (!state.running) optimise::follow_up<Manifold>(stored);
     fits.resubmit(slot, stored);
   }
 };

@@ -1,6 +1,6 @@
 #include "engine/ops/minimise.hpp"
 
-#include "optimise/interval.hpp"
+#include "optimise/advance.hpp"
 
 namespace bellfit::engine::BELLFIT_SYSTEM {
 namespace {
@@ -27,9 +27,9 @@ struct Advance {
     optimise::Progress state = fits.progress[slot];
     const optimise::Problem problem = fits.problem(slot, state, threads);
     const model::Derivatives evaluation = problem.evaluation();
-    optimise::advance(problem,
-                      finisher.log_likelihood(problem.frame, i, problem.trial(),
-                                              fits.records.constants.interleaved(slot), &evaluation));
+    optimise::advance<Manifold>(
+        problem, finisher.log_likelihood(problem.frame, i, problem.trial(),
+                                         fits.records.constants.interleaved(slot), &evaluation));
     fits.resubmit(slot, problem);
   }
 };
@@ -37,13 +37,17 @@ struct Advance {
 /// Then a warp takes each step however many problems there are, and their records are not interleaved.
 bool is_large(const model::Structure& structure) { return structure.parameter_count > 20; }
 
+int record_size(const model::Layout& layout) {
+  return Workspace::size(layout).numbers + layout.program.register_count;
+}
+
 }  // namespace
 
-std::int64_t Minimiser::bytes(Order order, std::int64_t rows) {
+std::int64_t Minimiser::bytes(std::int64_t rows) {
   const model::Layout& layout = context_.layout();
-  return 8 * (Workspace::size(layout).numbers + layout.constant_count + layout.extra_count +
-              2 * layout.variable_count + 2) +
-         std::int64_t{sizeof(optimise::Progress)} + evaluator_.sum_bytes(order, rows);
+  return 8 * (record_size(layout) + layout.constant_count + layout.extra_count + 2 * layout.variable_count +
+              2) +
+         std::int64_t{sizeof(optimise::Progress)} + evaluator_.sum_bytes(Order::kHessian, rows);
 }
 
 std::int64_t Minimiser::step_cost() const { return 500 + 10 * Workspace::size(context_.layout()).numbers; }
@@ -58,7 +62,7 @@ Fits Minimiser::reserve(std::int64_t count) {
   const Fits fits{
       count,
       context_.groups(),
-      {reserve_records<double>(workspaces_, count, Workspace::size(layout).numbers, !is_large(layout)),
+      {reserve_records<double>(workspaces_, count, record_size(layout), !is_large(layout)),
        reserve_records<double>(constants_, count, layout.constant_count + layout.extra_count),
        {}},
       reserve_records<int>(integers_, count, Workspace::size(layout).integers + 1, !is_large(layout)),
@@ -71,15 +75,15 @@ Fits Minimiser::reserve(std::int64_t count) {
   return fits;
 }
 
-void Minimiser::run(Fits fits, Order order) {
+void Minimiser::run(Fits fits) {
   context_.stream.for_each_leaf(fits.count, 10, Enqueue{fits});
   int* spare = spare_queue_;
   while (const std::int64_t count = download(context_.stream, fits.queue_length)) {
     const Problems running{count, fits.queue, fits.group_of_slot};
     std::swap(fits.queue, spare);
     context_.stream.zero(fits.queue_length, 1);
-    const Finisher finisher = evaluator_.sum(running, fits.records, order, Precision::kDouble);
-    if (!advance_if_known(context_, fits, running, finisher.sums))
+    const Finisher finisher = evaluator_.sum(running, fits.records, Order::kHessian, Precision::kDouble);
+    if (fits.has_springs || !advance_if_known(context_, fits, running, finisher.sums))
       context_.stream.for_each_long(count, step_cost(), Advance{fits, running, finisher}, sharing(count));
   }
 }

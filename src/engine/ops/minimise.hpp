@@ -3,10 +3,12 @@
 // Many maximisations in lockstep: one pass over the events for all that are still running, then one step
 // each.
 
+#include "covariance/manifold.hpp"
 #include "engine/ops/evaluate.hpp"
-#include "optimise/problem.hpp"
 
 namespace bellfit::engine::BELLFIT_SYSTEM {
+
+using covariance::Manifold;
 
 /// The state of a batch of maximisations, by slot.
 struct Fits {
@@ -18,13 +20,15 @@ struct Fits {
   std::int64_t* group_of_slot;
   int* queue;  ///< the slots to evaluate next
   std::int64_t* queue_length;
+  bool has_springs = false;  ///< whether these are searches along formulas
 
   /// `state` is a copy of the slot's Progress, which is faster to work on.
   BELLFIT_INLINE optimise::Problem problem(std::int64_t slot, optimise::Progress& state,
                                            math::ProblemThreads threads = {}) const {
     return {{*groups.layout, records.parameters[slot], integers[slot]},
             groups.frame(group_of_slot[slot], threads),
-            state};
+            state,
+            groups.layout->formula_count > 0 || has_springs};
   }
 
   /// Keeps the problem's state, and if it is running, prepares its trial for the next pass.
@@ -53,7 +57,7 @@ class Minimiser {
   Minimiser(Context& context, Evaluator& evaluator) : context_(context), evaluator_(evaluator) {}
 
   /// The memory that one problem on so many rows needs.
-  std::int64_t bytes(Order order, std::int64_t rows);
+  std::int64_t bytes(std::int64_t rows);
   /// Roughly the time of one step, in nanoseconds.
   std::int64_t step_cost() const;
   /// For work like a step's on so many problems.
@@ -62,7 +66,7 @@ class Minimiser {
   /// Room for so many problems, each of which the caller is to `submit`. Earlier ones are lost.
   Fits reserve(std::int64_t count);
   /// Until all have stopped.
-  void run(Fits fits, Order order);
+  void run(Fits fits);
 
  private:
   Context& context_;

@@ -19,12 +19,12 @@ constexpr TilePlan place_rows(const model::Structure& structure, Order order, bo
   int next =
       TilePlan::kEventRows + structure.columns + (structure.errors ? math::triangle(structure.columns) : 0);
   const auto take = [&](int rows) { return (next += rows) - rows; };
-  plan.terms = take(structure.parameter_count);
+  plan.terms = take(structure.component_parameter_count);
   plan.weighted_terms =
-      structure.weighting == Weighting::kNone ? plan.terms : take(structure.parameter_count);
-  plan.scores = take(structure.parameter_count);
+      structure.weighting == Weighting::kNone ? plan.terms : take(structure.component_parameter_count);
+  plan.scores = take(structure.component_parameter_count);
   plan.is_small = is_small;
-  plan.has_curvature = order == Order::kHessian || order == Order::kFitHessian;
+  plan.has_curvature = order == Order::kHessian;
   for (int k = 0; k < structure.component_count && order != Order::kValue; ++k) {
     const model::Component& component = structure.components[k];
     plan.curvatures[k] = take(has_curvature_rows(structure, k) ? math::triangle(component.size) : 0);
@@ -35,9 +35,8 @@ constexpr TilePlan place_rows(const model::Structure& structure, Order order, bo
 }
 
 /// A width's derivative draws on the locals of its correlations, unless those are 0.
-constexpr bool is_needed(const model::Parameter& parameter, Order order) {
-  return order == Order::kHessian || parameter.variable != model::kNone ||
-         (parameter.role == model::Role::kCorrelation && parameter.fixed_value != 0);
+constexpr bool is_needed(const model::Parameter& parameter) {
+  return !parameter.is_fixed() || (parameter.role == model::Role::kCorrelation && !parameter.is_zero());
 }
 
 /// Calls `add(RowPair, Destination)` for each pair, in the order of the sums.
@@ -53,14 +52,13 @@ constexpr void list_pairs(const model::Structure& structure, const TilePlan& pla
         Destination{kind, narrow(i), narrow(j), narrow(owner(i).amplitude()), narrow(owner(j).amplitude()),
                     narrow(curvatures)});
   };
-  for (int i = 0; i < structure.parameter_count && order != Order::kValue; ++i) {
+  for (int i = 0; i < structure.component_parameter_count && order != Order::kValue; ++i) {
     if (order != Order::kScoreProducts)
       pair(plan.terms + i, TilePlan::kWeightRow, Destination::kGradient, i, i, 0);
     const int k = structure.parameters[i].component;
     const model::Component& component = structure.components[k];
     for (int j = 0; j <= i && order != Order::kGradient; ++j) {
-      if (!plan.is_small &&
-          !(is_needed(structure.parameters[i], order) && is_needed(structure.parameters[j], order)))
+      if (!plan.is_small && !(is_needed(structure.parameters[i]) && is_needed(structure.parameters[j])))
         continue;
       const bool is_curved = plan.has_curvature && j >= component.first && i != component.amplitude();
       const int curvatures = !is_curved ? 0 : has_curvature_rows(structure, k) ? 2 : 1;

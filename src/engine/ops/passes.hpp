@@ -27,8 +27,7 @@ void sum_values(Context& context, Precision precision, const SetRecords& sets, c
 enum class Order : std::uint8_t {
   kValue,
   kGradient,
-  kHessian,
-  kFitHessian,     ///< only the entries that the layout's variables need
+  kHessian,        ///< only the entries that the layout's variables need
   kScoreProducts,  ///< the sum of w^2 s s^T in the Hessian's place
 };
 

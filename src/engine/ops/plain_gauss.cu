@@ -29,7 +29,13 @@ struct ScoreGauss {
         cells{},
         summaries(context.groups().summaries),
         extended(context.layout().extended) {
-    std::copy(sets.cells.begin(), sets.cells.end(), cells);
+    const model::Layout& layout = context.layout();
+    for (int p = 0; p < kParameters; ++p) {
+      Source fixed;
+      fixed.constant = layout.parameters[p].fixed_value;
+      cells[p] = layout.origins[p].source != model::kNone ? sets.cells[layout.origins[p].source]
+                                                          : Cells{nullptr, 1, Axis(fixed)};
+    }
   }
 
   BELLFIT_INLINE double score(const Pair& pair) const {

@@ -56,7 +56,7 @@ struct ResidentSets {
   std::int64_t problems;
 };
 
-/// Fills records with whole parameter sets.
+/// Fills records with the free and the fixed parameters of sets. The formulas are left at 0.
 struct SetReader {
   Pairing pairing;
   const Cells* cells;
@@ -65,8 +65,13 @@ struct SetReader {
   BELLFIT_HD std::int64_t read(const model::Layout& layout, std::int64_t problem,
                                math::Vector parameters) const {
     const Pair pair = pairing(problem);
-    for (int p = 0; p < layout.visible_count(); ++p) {
-      parameters[p] = pairing.is_grid ? cells[p].at<true>(pair) : cells[p].at<false>(pair);
+    for (int p = 0; p < layout.parameter_count; ++p) {
+      const int source = layout.origins[p].source;
+      if (source != model::kNone) {
+        parameters[p] = pairing.is_grid ? cells[source].at<true>(pair) : cells[source].at<false>(pair);
+      } else {
+        parameters[p] = layout.parameters[p].is_fixed() ? layout.fixed_value(pair.group, p) : 0;
+      }
     }
     return pair.group;
   }

@@ -5,6 +5,7 @@
 
 #include "bellfit/errors.hpp"
 #include "model/constraint_shifts.hpp"
+#include "model/draw_between_gaps.hpp"
 #include "model/mixture.hpp"
 
 namespace bellfit::engine::BELLFIT_SYSTEM {
@@ -18,10 +19,9 @@ struct Truth {
   double share_below[model::kMaxComponents];  ///< of the components before this one
   double prepared[model::kMaxComponents][math::kMaxTriangle];
 
-  Truth(const model::Layout& layout, const std::vector<double>& visible)
+  Truth(const model::Layout& layout, const std::vector<double>& truth)
       : parameters{}, share_below{}, prepared{} {
-    std::ranges::copy(visible, parameters);
-    model::complete_set(layout, math::Vector(parameters));
+    std::ranges::copy(truth, parameters);
     double total = 0;
     for (int k = 0; k < layout.component_count; ++k) {
       const model::Component& component = layout.components[k];
@@ -29,13 +29,14 @@ struct Truth {
       total += parameters[component.amplitude()];
       if (parameters[component.amplitude()] == 0) continue;
       model::Shapes::visit(component.shape, [&](auto shape) {
-        shape.prepare_draw(layout, parameters + component.first, nullptr, prepared[k]);
+        shape.prepare_draw(layout, layout.bounds, parameters + component.first, nullptr, prepared[k]);
       });
     }
     for (double& share : share_below) share /= total;
   }
 };
 
+template <bool HasGaps>
 struct DrawEvents {
   /// An item is a run of events, which saves looking up the set of each.
   static constexpr int kRun = kIsGpu ? 4 : 256;
@@ -85,12 +86,18 @@ struct DrawEvents {
     double x[kMaxColumns];
     double own[math::kMaxTriangle];
     model::Shapes::visit(layout.components[k].shape, [&](auto shape) {
+      double errors[math::kMaxTriangle];
       if (layout.errors) {
-        double errors[math::kMaxTriangle];
         draw_errors(random, event, errors);
-        shape.prepare_draw(layout, parameters, errors, own);
+        shape.prepare_draw(layout, layout.bounds, parameters, errors, own);
       }
-      shape.draw(layout, parameters, layout.errors ? own : truth->prepared[k], random, x);
+      const double* prepared = layout.errors ? own : truth->prepared[k];
+      if constexpr (HasGaps) {
+        model::draw_between_gaps(shape, layout, parameters, layout.errors ? errors : nullptr, prepared,
+                                 random, x);
+      } else {
+        shape.draw(layout, layout.bounds, parameters, prepared, random, x);
+      }
     });
     for (int c = 0; c < layout.columns; ++c) {  // Rounding may have crossed an end.
       events.values[c][event] = math::clamp(x[c], layout.bounds[c].lo, layout.bounds[c].hi);
@@ -136,16 +143,19 @@ void Simulator::simulate(const Simulation& simulation) {
                  simulation.set_starts);
   const auto host_truth = std::make_unique<Truth>(layout, simulation.truth);
   const Truth* truth = upload(context_.stream, truth_, host_truth.get(), 1);
-  const DrawEvents draw{context_.groups(),     store.group_count(),       store.columns(),
-                        error_pool_.columns(), error_pool_.event_count(), truth,
-                        simulation.seed,       simulation.first_set,      simulation.first_event};
-  context_.stream.for_each_long(math::divide_up(store.event_count(), DrawEvents::kRun), 50 * DrawEvents::kRun,
-                                draw);
+  const auto draw = [&]<class Draw>(Draw* /*type*/) {
+    context_.stream.for_each_long(math::divide_up(store.event_count(), Draw::kRun), 50 * Draw::kRun,
+                                  Draw{context_.groups(), store.group_count(), store.columns(),
+                                       error_pool_.columns(), error_pool_.event_count(), truth,
+                                       simulation.seed, simulation.first_set, simulation.first_event});
+  };
+  layout.window.has_gaps ? draw(static_cast<DrawEvents<true>*>(nullptr))
+                         : draw(static_cast<DrawEvents<false>*>(nullptr));
   if (!simulation.redraw_constraints || layout.constraint_count == 0) return;
   double* shifts = store.reserve_constraint_shifts(layout.constraint_count);
   context_.stream.for_each(
       store.group_count(), 100,
-      DrawConstraints{draw.groups.layout, truth, simulation.seed, simulation.first_set, shifts});
+      DrawConstraints{context_.groups().layout, truth, simulation.seed, simulation.first_set, shifts});
 }
 
 }  // namespace bellfit::engine::BELLFIT_SYSTEM

@@ -30,7 +30,7 @@ struct SmallModel {
     BELLFIT_INLINE Part(const model::Component& component, math::Vector parameters, math::Vector all)
         : constants(model::shape_constants(component, all)),
           extras(all + component.extras),
-          term(constants, all[component.constants + model::kLevel]),
+          term(model::term_of<Shape, D, false>(component, all, model::kLevel)),
           sign(parameters[component.amplitude()] == 0
                    ? 0
                    : std::copysign(1.0, parameters[component.amplitude()])),

@@ -86,9 +86,8 @@ class Tile {
       for (int i = 0; i <= component.size; ++i) tile_threads_.each([&](int lane) { own.score(i, lane) = 0; });
       return;
     }
-    model::Shapes::visit(component.shape, [&](auto shape) {
-      if constexpr (model::kApplies<decltype(shape), D, Errors>) stage_shape<decltype(shape)>(component, own);
-    });
+    model::visit_shape<D, Errors>(component,
+                                  [&](auto shape) { stage_shape<decltype(shape)>(component, own); });
     if (parameters_[component.amplitude()] == 0) return;
     tile_threads_.each([&](int lane) {
       rows_(TilePlan::kTopRow, lane) = math::max(exponent(0, lane), rows_(TilePlan::kTopRow, lane));
@@ -100,8 +99,7 @@ class Tile {
     const math::Vector constants = model::shape_constants(component, constants_);
     const Rows exponent = exponent_of(component);
     const Rows factor = factor_of(component);
-    const typename Shape::template Term<double, D, Errors> term(
-        constants, constants_[component.constants + model::kLevel]);
+    const auto term = model::term_of<Shape, D, Errors>(component, constants_, model::kLevel);
     tile_threads_.each([&](int lane) {
       const model::Power<double> power = term((*this)(lane));
       exponent(0, lane) = power.exponent;
@@ -111,7 +109,8 @@ class Tile {
     if (differentiates)
       Shape::template differentiate<D, Errors>(tile_threads_, constants, constants_ + component.extras, *this,
                                                own);
-    if (Errors && Shape::kIsPeak && model::route_of(constants_) == model::Route::kCareful) {
+    if constexpr (Errors && Shape::kErrors == model::ErrorsAre::kConvolved) {
+      if (model::route_of(constants_) != model::Route::kCareful) return;
       tile_threads_.each([&](int lane) {
         const model::ShapeRows copy = own;
         Shape::renormalise(layout_, constants, (*this)(lane), exponent(0, lane),

@@ -79,15 +79,7 @@ class SliceSum {
     for (int c = 0; c < D; ++c) fetch_early(events.values[c] + event);
   }
 
-  template <class Shape>
-  using TermOf = typename Shape::template Term<Real, D, Errors>;
-
-  template <class Shape>
-  BELLFIT_INLINE static TermOf<Shape> term_of(const model::Component& component,
-                                              math::Fields<Real> constants) {
-    const math::Fields<Real> own = constants + component.constants;
-    return {own + model::kComponentFields, own[model::kGain]};
-  }
+  using GaussTerm = model::Gauss::Term<Real, D, Errors>;
 
   /// What stays in registers from batch to batch. That includes a first Gaussian if it is a small one, for
   /// which loading the constants again would cost a quarter of the time.
@@ -95,12 +87,14 @@ class SliceSum {
     Real floor;
     bool has_gauss;
     int end = 0;  ///< of the components that are not constant
-    TermOf<model::Gauss> gauss;
+    GaussTerm gauss;
 
     BELLFIT_INLINE Preloaded(const model::Layout& layout, math::Fields<Real> constants)
         : floor(constants[model::kFloor]),
           has_gauss(kMayPreloadGauss && layout.components[0].shape == model::kGaussShape),
-          gauss(has_gauss ? term_of<model::Gauss>(layout.components[0], constants) : TermOf<model::Gauss>()) {
+          gauss(has_gauss
+                    ? model::term_of<model::Gauss, D, Errors>(layout.components[0], constants, model::kGain)
+                    : GaussTerm()) {
       for (int k = 0; k < layout.component_count; ++k) {
         model::Shapes::visit(layout.components[k].shape,
                              [&](auto shape) { end = shape.kIsConstant ? end : k + 1; });
@@ -114,12 +108,16 @@ class SliceSum {
     fill(density, preloaded.floor);
     if (kMayPreloadGauss && preloaded.has_gauss) add_term(preloaded.gauss, events, first, density);
     for (int k = preloaded.has_gauss ? 1 : 0; k < preloaded.end; ++k) {
-      model::Shapes::visit(layout.components[k].shape, [&](auto shape) {
+      model::visit_shape<D, Errors>(layout.components[k], [&](auto shape) {
         using Shape = decltype(shape);
-        if constexpr (model::kApplies<Shape, D, Errors> && !Shape::kIsConstant) {
-          add_term(term_of<Shape>(layout.components[k], constants), events, first, density);
-        }
+        if constexpr (!Shape::kIsConstant)
+          add_term(model::term_of<Shape, D, Errors>(layout.components[k], constants, model::kGain), events,
+                   first, density);
       });
+    }
+    if constexpr (model::Shapes::kMayBeNegative) {  // Two negative densities would cancel in `multiply`.
+      BELLFIT_EACH_EVENT
+      for (int e = 0; e < kBatch; ++e) density[e] = density[e] > 0 ? density[e] : 0;
     }
     if constexpr (Errors) {
       BELLFIT_EACH_EVENT

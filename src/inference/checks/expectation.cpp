@@ -22,7 +22,7 @@ Interval extent_of(const GroupView& events, int column) {
 
 Expectation::Expectation(const model::Layout& layout, const GroupView& events,
                          std::span<const double> parameters)
-    : layout_(&layout), parameters_(parameters.begin(), parameters.end()) {
+    : layout_(&layout), parameters_(parameters.begin(), parameters.begin() + layout.parameter_count) {
   weight_ =
       events.weights.empty() ? events.size() : std::reduce(events.weights.begin(), events.weights.end());
   for (int index = 0; index < layout.parameter_count; ++index) {
@@ -67,7 +67,7 @@ double Expectation::share_in(const Box& box, int component) const {
   for (const ErrorClass& errors : error_classes_) {
     if (std::isnan(*log_mass)) return math::kNaN;
     const double ratio = std::exp(log_mass_in(overlap, component, errors) - *log_mass++);
-    if (!is_peak(component)) return ratio;  // errors do not change it
+    if (!model::shape_catalogue()[layout_->components[component].shape].feels_errors) return ratio;
     share += errors.share * ratio;
   }
   return share;

@@ -10,6 +10,7 @@
 
 #include "inference/checks/equal_bins.hpp"
 #include "inference/checks/expectation.hpp"
+#include "model/complete_set.hpp"
 
 namespace bellfit::inference {
 namespace {
@@ -52,9 +53,28 @@ double small_step(const Expectation& fit, int index) {
       return -std::copysign(kRelativeStep * (1 - std::abs(value)), value);
     case model::Role::kSlope:
       return kRelativeStep / (fit.extent()[parameter.column].hi - fit.extent()[parameter.column].lo);
+    case model::Role::kShare:
+      return kRelativeStep * std::min(value, 1 - value);
     default:
       return kRelativeStep * std::abs(value);
   }
+}
+
+/// The same for a --parameter, which has no scale but that of what it moves. `map` has its derivatives at the
+/// fit.
+double small_step_through(const model::ParameterMap& map, const Expectation& fit, int variable,
+                          std::int64_t group) {
+  const model::Layout& layout = fit.layout();
+  double step = math::kInfinity;
+  map.each_slope(variable, [&](int p, double slope) {
+    const double own = p < layout.component_parameter_count ? std::abs(small_step(fit, p) / slope) : 0;
+    if (own > 0) step = std::min(step, own);
+  });
+  for (const model::Constraint& constraint : std::span(layout.constraints, layout.constraint_count)) {
+    if (layout.parameters[constraint.parameter].variable == variable)
+      step = std::min(step, kRelativeStep * layout.value_for(group, constraint.deviation));
+  }
+  return std::isfinite(step) ? step : 0;
 }
 
 /// Scales the free fractions so that all fractions add up to 1 again.
@@ -62,22 +82,27 @@ void restore_fractions(const model::Layout& layout, Vector& parameters) {
   double fixed = 0;
   double free = 0;
   const auto is_free = [&](int index) { return layout.parameters[index].variable != model::kNone; };
-  const auto components = std::span(layout.components).first(layout.component_count);
-  for (const auto& component : components)
-    (is_free(component.amplitude()) ? free : fixed) += parameters[component.amplitude()];
-  for (const auto& component : components) {
-    if (is_free(component.amplitude())) parameters[component.amplitude()] *= (1 - fixed) / free;
+  const std::span terms(layout.terms, layout.term_count);
+  for (const int fraction : terms) (is_free(fraction) ? free : fixed) += parameters[fraction];
+  for (const int fraction : terms) {
+    if (is_free(fraction)) parameters[fraction] *= (1 - fixed) / free;
   }
 }
 
-Expectation with_variable_moved(const Expectation& fit, int variable) {
+Expectation with_variable_moved(const Expectation& fit, int variable, std::int64_t group) {
   const model::Layout& layout = fit.layout();
-  const double step = small_step(fit, layout.variables[variable].parameter);
   Vector parameters(fit.parameters().begin(), fit.parameters().end());
-  for (int index = 0; index < layout.parameter_count; ++index) {
-    if (layout.parameters[index].variable == variable) parameters[index] += step;
-  }
-  if (!layout.extended) restore_fractions(layout, parameters);
+  const math::Vector set(parameters.data());
+  const model::HostMap map(layout);
+  map.run(model::Program::kDerivatives, set);
+  const int own = layout.variables[variable].parameter;
+  const double step = layout.parameters[own].role == model::Role::kPlain
+                          ? small_step_through(map, fit, variable, group)
+                          : small_step(fit, own);
+  model::each_copy(layout, variable, [&](int p) { parameters[p] += step; });
+  if (layout.balances_fractions) restore_fractions(layout, parameters);
+  map.apply(set);
+  model::settle_vanished_amplitudes(layout, set);
   return fit.with(parameters);
 }
 
@@ -92,7 +117,7 @@ bool can_move(const Expectation& fit, int variable) {
 class Residuals {
  public:
   Residuals(const Expectation& fit, const GroupView& events, const EqualBins& bins)
-      : fit_(fit), boxes_(bins.boxes()), constraint_shifts_(events.constraint_shifts) {
+      : fit_(fit), boxes_(bins.boxes()), constraint_shifts_(events.constraint_shifts), group_(events.group) {
     for (int component = 0; component < fit.layout().component_count; ++component)
       shares_.push_back(shares_of(fit, component));
     expected_ = expected_under(fit);
@@ -102,7 +127,8 @@ class Residuals {
   Vector values() const {
     Vector result = standardised([&](std::size_t bin) { return observed_[bin] - expected_[bin]; },
                                  [&](const model::Constraint& constraint) {
-                                   return constraint.mean - fit_.parameters()[constraint.parameter];
+                                   return fit_.layout().value_for(group_, constraint.mean) -
+                                          fit_.parameters()[constraint.parameter];
                                  });
     for (std::size_t i = 0; i < constraint_shifts_.size(); ++i)
       result[boxes_.size() + i] += constraint_shifts_[i];
@@ -175,7 +201,7 @@ class Residuals {
       result.push_back(of_bin(bin) / std::sqrt(variances_[bin]));
     for (const auto& constraint :
          std::span(fit_.layout().constraints).first(fit_.layout().constraint_count)) {
-      result.push_back(of_constraint(constraint) / constraint.deviation);
+      result.push_back(of_constraint(constraint) / fit_.layout().value_for(group_, constraint.deviation));
     }
     return result;
   }
@@ -183,6 +209,7 @@ class Residuals {
   const Expectation& fit_;
   const std::vector<Box>& boxes_;
   Vector constraint_shifts_;
+  std::int64_t group_;
   std::vector<Vector> shares_;  // [component][bin]
   Vector expected_;
   Vector observed_;
@@ -229,7 +256,8 @@ GoodnessOfFit goodness_of_fit(const model::Layout& layout, const GroupView& even
   Subspace absorbed;
   if (!layout.extended) absorbed.add(residuals.direction_of_total());
   for (int variable = 0; variable < layout.variable_count; ++variable) {
-    if (can_move(fit, variable)) absorbed.add(residuals.direction_to(with_variable_moved(fit, variable)));
+    if (can_move(fit, variable))
+      absorbed.add(residuals.direction_to(with_variable_moved(fit, variable, events.group)));
   }
   const Vector rest = absorbed.without_it(residuals.values());
   const double chi2 = dot(rest, rest);

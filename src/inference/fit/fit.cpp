@@ -48,7 +48,9 @@ class GroupFits {
       downloaded.emplace(backend, *session_.model().layout, session_.starts_of(groups));
     }
     const auto events_of = [&](std::int64_t row) {
-      return downloaded ? downloaded->group(row) : session_.events_of(groups.first + row);
+      GroupView events = downloaded ? downloaded->group(row) : session_.events_of(groups.first + row);
+      events.group = groups.first + row;
+      return events;
     };
     const FitJob job{groups, session_.starts_of(groups), events_of, session_.pool().threads()};
     Fits fits = fitter_.fit(backend, job);

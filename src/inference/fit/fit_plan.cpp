@@ -38,17 +38,19 @@ double interval_drop(const FitOptions& options, Weighting weighting) {
   return options.level ? drop_for(*options.level) : 0.5;
 }
 
-/// Whether the component can be taken out of the model and leave the rest as it is.
-bool is_removable(const model::Layout& layout, std::size_t component) {
-  const int variable = layout.parameters[layout.components[component].amplitude()].variable;
-  return layout.component_count > 1 && variable != model::kNone && layout.variables[variable].copies == 1;
+/// Whether the term can be taken out of the model and leave the rest as it is.
+bool is_removable(const model::Model& model, std::size_t term) {
+  const model::Layout& layout = *model.layout;
+  const int variable = layout.parameters[layout.terms[term]].variable;
+  return layout.term_count > 1 && variable != model::kNone && layout.variables[variable].copies == 1 &&
+         !model.is_used_in_tie(layout.terms[term]);
 }
 
 std::string tested_label(const model::Model& model, const std::string& wanted) {
   if (wanted.empty()) return wanted;
   const std::string context = "--significance " + wanted;
   const std::size_t component = text::find_name(wanted, model.labels, "component", context);
-  if (is_removable(*model.layout, component)) return model.labels[component];
+  if (is_removable(model, component)) return model.labels[component];
   throw InputError(
       context +
       ": this compares the model with and without the component, so it needs another component, and a "
@@ -91,7 +93,7 @@ std::vector<engine::FitPlan> fit_plans(std::span<const model::Model> models, con
     plan.interval_drop = drop;
     plan.covariances = options.covariances;
     const std::size_t component = std::ranges::find(model.labels, label) - model.labels.begin();
-    if (component < model.labels.size() && is_removable(*model.layout, component)) {
+    if (component < model.labels.size() && is_removable(model, component)) {
       plan.significance_of = static_cast<int>(component);
     }
   }

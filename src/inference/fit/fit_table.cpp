@@ -31,26 +31,30 @@ FitTable::FitTable(const Fitter& fitter) {
   if (options.covariances) add_covariances(fitter);
 }
 
-void FitTable::add(std::string name, int column) {
-  const bool is_taken = !name.starts_with("cov_") && std::ranges::count(names_, name) > 0;
-  if (is_taken) {
+void FitTable::add_name(std::string name) {
+  if (!name.starts_with("cov_") && std::ranges::count(names_, name) > 0) {
     throw InputError(
-        fmt::format("the result would have two columns called '{}'. Rename an observed column with -c "
-                    "NAME=HEADER, or if it holds measurement errors, give it to --errors",
+        fmt::format("the result would have two columns called '{}'. Rename the --parameter or --derive, or "
+                    "an observed column with -c "
+                    "NAME=HEADER; if that holds measurement errors, give it to --errors",
                     name));
   }
   names_.push_back(std::move(name));
+}
+
+void FitTable::add(std::string name, int column) {
+  add_name(std::move(name));
   places_.push_back({&Fits::columns, column});
 }
 
 void FitTable::add_figure(std::string name, Fits::Figure figure) {
-  names_.push_back(std::move(name));
+  add_name(std::move(name));
   places_.push_back({&Fits::figures, figure});
 }
 
 void FitTable::add_parameters(const Fitter& fitter) {
   const FitColumns places = fitter.places();
-  for (int p = 0; p < fitter.largest().layout->visible_count(); ++p) {
+  for (const int p : fitter.largest().shown()) {
     const std::string& name = fitter.largest().parameter_names[p];
     add(name, FitColumns::kValues + p);
     add(name + "_err", places.errors + p);

@@ -21,6 +21,7 @@ class FitTable {
     int column;
   };
 
+  void add_name(std::string name);
   void add(std::string name, int column);
   void add_figure(std::string name, Fits::Figure figure);
   void add_parameters(const Fitter& fitter);

@@ -6,6 +6,7 @@
 #include <numeric>
 
 #include "inference/fit/fit_plan.hpp"
+#include "options/parse_options.hpp"
 
 namespace bellfit::inference {
 namespace {
@@ -23,6 +24,12 @@ double criterion(double log_likelihood, double free_parameters, double penalty) 
 
 double free_count(const model::Model& model) { return static_cast<double>(model.free_parameters().size()); }
 
+std::vector<model::Model> with_derived(std::vector<model::Model> models, const FitOptions& options) {
+  const std::vector<Formula> derive = options::parse_derived(options);
+  for (model::Model& model : models) model = model::with_derived(model, derive, models.back());
+  return models;
+}
+
 bool wins_any(const Fits& fits, std::size_t model) {
   return std::ranges::find(fits.winners, model) != fits.winners.end();
 }
@@ -30,7 +37,9 @@ bool wins_any(const Fits& fits, std::size_t model) {
 }  // namespace
 
 Fitter::Fitter(std::vector<model::Model> models, FitOptions options)
-    : models_(std::move(models)), options_(std::move(options)), plans_(fit_plans(models_, options_)) {
+    : models_(with_derived(std::move(models), options)),
+      options_(std::move(options)),
+      plans_(fit_plans(models_, options_)) {
   const std::vector<std::string>& all = largest().parameter_names;
   for (const model::Model& model : models_) {
     std::vector<int>& places = place_in_largest_.emplace_back();
@@ -76,7 +85,7 @@ Fits Fitter::fit(engine::Backend& backend, const FitJob& job) const {
 Matrix Fitter::fit_one(engine::Backend& backend, std::size_t model, const engine::FitPlan& plan,
                        engine::Range groups) const {
   Matrix columns(FitColumns(*models_[model].layout, plan).count, groups.count);
-  backend.fit(models_[model].layout, plan, groups, columns.data());
+  backend.fit(models_[model].layout, plan, groups, columns.all());
   return columns;
 }
 
@@ -118,11 +127,12 @@ void Fitter::copy_winners(std::size_t model, const Matrix& own, Fits& fits) cons
   for (int column = 0; column < FitColumns::kValues; ++column) copy(column, column);
   // The values, the errors and the intervals' ends are blocks of one size.
   for (int column = 0; FitColumns::kValues + column < from.significance; ++column) {
-    const int block = column / layout.parameter_count;
-    const int place = place_in_largest_[model][column % layout.parameter_count];
+    const int block = column / layout.result_count();
+    const int place = place_in_largest_[model][column % layout.result_count()];
     copy(FitColumns::kValues + column,
-         FitColumns::kValues + block * largest().layout->parameter_count + place);
+         FitColumns::kValues + block * largest().layout->result_count() + place);
   }
+  copy(from.reason, to.reason);
   if (plans_[model].significance_of != model::kNone) copy(from.significance, to.significance);
   for (int b = 0; b < layout.variable_count && options_.covariances; ++b) {
     for (int a = 0; a < b; ++a) {
@@ -183,10 +193,10 @@ void Fitter::find_narrow_components(std::span<const engine::GroupInfo> groups, F
   for (std::int64_t row = 0; row < fits.size(); ++row) {
     for (int p = 0; p < layout.parameter_count && is_maximum(fits.status(row)); ++p) {
       const model::Parameter& parameter = layout.parameters[p];
-      if (parameter.role != model::Role::kWidth || parameter.variable == model::kNone) continue;
+      if (parameter.role != model::Role::kWidth || parameter.is_fixed()) continue;
       if (!(kNarrower * fits.columns[FitColumns::kValues + p][row] <= groups[row].spread[parameter.column]))
         continue;
-      fits.narrow.push_back(largest().labels[parameter.component]);
+      fits.narrow.push_back(largest().component_labels[parameter.component]);
       break;
     }
   }
@@ -203,7 +213,7 @@ Matrix Fitter::memberships(engine::Backend& backend, const FitJob& job, const Fi
   const std::int64_t events = job.starts.back() - job.starts.front();
   std::vector<std::int64_t> groups(fits.size());
   std::iota(groups.begin(), groups.end(), job.groups.first);
-  Matrix all = Matrix::unknown(largest().layout->component_count, events);
+  Matrix all = Matrix::unknown(largest().layout->term_count, events);
   for (std::size_t model = 0; model < models_.size(); ++model) {
     if (!wins_any(fits, model)) continue;
     const model::Layout& layout = *models_[model].layout;
@@ -211,19 +221,22 @@ Matrix Fitter::memberships(engine::Backend& backend, const FitJob& job, const Fi
     sets.sets = {0, fits.size()};
     sets.groups = job.groups;
     sets.group_of_set = groups.data();
-    for (int p = 0; p < layout.visible_count(); ++p) {
+    for (const int p : models_[model].free_parameters()) {
       sets.sources.emplace_back().column =
           fits.columns[FitColumns::kValues + place_in_largest_[model][p]].data();
     }
     Matrix own(layout.component_count, events);
     backend.memberships(models_[model].layout, sets, own.data());
     for (int k = 0; k < layout.component_count; ++k) {
-      const int place =
-          largest().layout->parameters[place_in_largest_[model][layout.components[k].first]].component;
+      const int term = layout.term_of(k);
+      const std::span<double> sums =
+          all[std::ranges::find(largest().labels, models_[model].labels[term]) - largest().labels.begin()];
+      const bool is_first_part = layout.parameters[layout.terms[term]].component == k;
       for (std::int64_t row = 0; row < fits.size(); ++row) {
         if (fits.winners[row] != model) continue;
-        const std::int64_t first = job.starts[row] - job.starts.front();
-        std::copy_n(own[k].data() + first, job.starts[row + 1] - job.starts[row], all[place].data() + first);
+        for (std::int64_t event = job.starts[row] - job.starts.front();
+             event < job.starts[row + 1] - job.starts.front(); ++event)
+          sums[event] = is_first_part ? own[k][event] : sums[event] + own[k][event];
       }
     }
   }

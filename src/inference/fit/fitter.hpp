@@ -20,7 +20,8 @@ struct Fits {
   /// The columns of `figures`.
   enum Figure { kEvents, kAic, kBic, kCount, kChi2, kNdf, kPValue, kFigures };
 
-  Matrix columns;  ///< the engine's FitColumns for the largest model; what a winner lacks is NaN
+  Matrix columns;  ///< the engine's FitColumns for the largest model; what a winner lacks is NaN, and its
+                   ///< reason is in its own terms
   Matrix figures;
   std::vector<std::int64_t> statuses;
   std::vector<std::size_t> winners;  ///< the model that each group keeps
@@ -53,11 +54,12 @@ class Fitter {
   Cost cost_of_a_group(double events) const;
 
   Fits fit(engine::Backend& backend, const FitJob& job) const;
-  /// A block of Fits::columns, such as the values or the errors, for each parameter of that row's own model.
+  /// A block of Fits::columns, such as the values or the errors, for each parameter and derived quantity of
+  /// that row's own model.
   std::vector<double> block_of(const Fits& fits, std::int64_t row, int first_column) const;
   /// The column of the covariance of two parameters of a model, or kNone.
   int covariance_column(std::size_t model, int a, int b) const;
-  /// [component of the largest model][event]
+  /// [term of the largest model][event]
   Matrix memberships(engine::Backend& backend, const FitJob& job, const Fits& fits) const;
 
  private:

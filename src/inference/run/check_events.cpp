@@ -6,6 +6,7 @@
 
 #include "bellfit/errors.hpp"
 #include "inference/run/event_spans.hpp"
+#include "text/option_text.hpp"
 
 namespace bellfit::inference {
 namespace {
@@ -42,8 +43,8 @@ void check_groups(const EventSpans& events, std::int64_t rows) {
 
 }  // namespace
 
-std::optional<engine::Outlier> find_outlier_on_host(std::span<const double> column, Interval range) {
-  const auto found = std::ranges::find_if(column, [&](double x) { return engine::Outlier::is(x, range); });
+std::optional<engine::Outlier> find_outlier_on_host(std::span<const double> column, engine::Allowed allowed) {
+  const auto found = std::ranges::find_if(column, [&](double x) { return !allowed.holds(x); });
   if (found == column.end()) return std::nullopt;
   return engine::Outlier{found - column.begin(), *found};
 }
@@ -63,9 +64,16 @@ void check_form(const EventSpans& events) {
 
 void check_values(const EventSpans& events, const OutlierFinder& find_outlier) {
   for (const auto& [name, numbers, range] : columns_of(events)) {
-    if (const auto outlier = find_outlier(numbers, range)) {
+    if (const auto outlier = find_outlier(numbers, {range})) {
       throw InputError(fmt::format("row {} of {} is {}, but must be finite and within {}:{}; leave it out",
                                    outlier->row, name, outlier->value, range.lo, range.hi));
+    }
+  }
+  for (const auto& [name, gap] : events.excluded) {
+    const std::size_t column = text::find_name(name, events.names, "observed column", "excluded");
+    if (const auto outlier = find_outlier(events.values[column], {{}, gap})) {
+      throw InputError(fmt::format("row {} of {} is {}, but {}:{} is excluded; leave it out", outlier->row,
+                                   name, outlier->value, gap.lo, gap.hi));
     }
   }
 }

@@ -9,8 +9,8 @@
 
 namespace bellfit::inference {
 
-using OutlierFinder = std::function<std::optional<engine::Outlier>(std::span<const double>, Interval)>;
-std::optional<engine::Outlier> find_outlier_on_host(std::span<const double> column, Interval range);
+using OutlierFinder = std::function<std::optional<engine::Outlier>(std::span<const double>, engine::Allowed)>;
+std::optional<engine::Outlier> find_outlier_on_host(std::span<const double> column, engine::Allowed allowed);
 
 // These throw InputError unless events that a caller put together keep the promises of `EventTable`.
 

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstddef>
+#include <cstdint>
 #include <span>
 #include <vector>
 
@@ -17,6 +18,7 @@ struct GroupView {
   Columns correlations;                   ///< (1,2), (1,3), ... (2,3), ..., or none
   Columns covariances;                    ///< the errors as a packed lower triangle, in place of those two
   std::vector<double> constraint_shifts;  ///< a toy's, or none; see model::draw_constraint_shifts
+  std::int64_t group = 0;                 ///< by which it finds its row of Layout::group_values
 
   std::size_t size() const { return values.front().size(); }
   double weight(std::size_t event) const { return weights.empty() ? 1 : weights[event]; }

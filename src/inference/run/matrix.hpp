@@ -25,6 +25,7 @@ class Matrix {
 
   std::int64_t columns() const { return columns_; }
   std::int64_t rows() const { return rows_; }
+  std::span<double> all() { return {data(), static_cast<std::size_t>(columns() * rows())}; }
   double* data() { return cells_.data(); }
   std::span<double> operator[](std::int64_t column) { return {data() + column * rows_, size()}; }
   std::span<const double> operator[](std::int64_t column) const {

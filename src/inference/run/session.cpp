@@ -35,10 +35,11 @@ void truncate(Events& events, std::size_t size) {
 
 }  // namespace
 
-Session::Session(Events events, const ModelOptions& options, WorkerPool pool, HostEvents host_events)
+Session::Session(Events events, const model::Spec& spec, WorkerPool pool, HostEvents host_events)
     : events_(std::move(events)),
-      models_(model::make_models(options, {events_.names, events_.window, !events_.errors.empty(),
-                                           !events_.correlations.empty(), events_.weighting})),
+      models_(model::make_models(spec, {events_.names, events_.window, !events_.errors.empty(),
+                                        !events_.correlations.empty(), events_.weighting, events_.excluded,
+                                        events_.table_columns, events_.key_names, events_.keys})),
       pool_(std::move(pool)) {
   if (events_.group_starts.empty()) events_.group_starts = {0, std::ssize(events_.values.front())};
   const model::Layout& layout = *model().layout;
@@ -46,17 +47,18 @@ Session::Session(Events events, const ModelOptions& options, WorkerPool pool, Ho
              engine::downloaded_columns(layout.columns, layout.errors, layout.weighting != Weighting::kNone));
   pool_.prepare_with([this, host_events](engine::Backend& backend) { load(backend, host_events); });
   note_open_ends();
+  for (const std::string& note : model().notes) observer().note(note);
 }
 
-Session::Session(const EventSpans& events, const ModelOptions& options, WorkerPool pool)
-    : Session(outline_of(events), options, std::move(pool), HostEvents::kKeep) {
+Session::Session(const EventSpans& events, const model::Spec& spec, WorkerPool pool)
+    : Session(outline_of(events), spec, std::move(pool), HostEvents::kKeep) {
   began_on_gpu_ = true;
   events_.group_starts.back() = std::ssize(events.values.front());
   pool_.prepare_with([](engine::Backend&) {});
   pool_.expect(0);
   pool_.run_here([&](engine::Backend& backend) {
-    check_values(events, [&](std::span<const double> column, Interval range) {
-      return backend.find_outlier(column, range);
+    check_values(events, [&](std::span<const double> column, engine::Allowed allowed) {
+      return backend.find_outlier(column, allowed);
     });
     engine::EventViews views;
     point_at(events, views);
@@ -98,6 +100,7 @@ GroupView Session::events_of(std::int64_t group) const {
                      column.data() + events_.group_starts[group + 1]);
   };
   GroupView view;
+  view.group = group;
   for (const Column& column : events_.values) view.values.push_back(rows_of(column));
   for (const Column& column : events_.errors) view.errors.push_back(rows_of(column));
   for (const Column& column : events_.correlations) view.correlations.push_back(rows_of(column));
@@ -126,7 +129,7 @@ std::optional<std::string> open_ended_component(const model::Model& model) {
   const model::Layout& layout = *model.layout;
   if (model::has_closed_window(layout)) return std::nullopt;
   for (int k = 0; k < layout.component_count; ++k) {
-    if (!model::shape_catalogue()[layout.components[k].shape].is_peak) return model.labels[k];
+    if (!model::shape_catalogue()[layout.components[k].shape].is_peak) return model.component_labels[k];
   }
   return std::nullopt;
 }

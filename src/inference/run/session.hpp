@@ -17,9 +17,9 @@ enum class HostEvents { kKeep, kRelease };
 /// Events, their models, and the devices that hold them.
 class Session {
  public:
-  Session(Events events, const ModelOptions& options, WorkerPool pool, HostEvents host_events);
+  Session(Events events, const model::Spec& spec, WorkerPool pool, HostEvents host_events);
   /// For events on the pool's one GPU, which are checked and copied there at once.
-  Session(const EventSpans& events, const ModelOptions& options, WorkerPool pool);
+  Session(const EventSpans& events, const model::Spec& spec, WorkerPool pool);
   Session(const Session&) = delete;
   Session& operator=(const Session&) = delete;
 

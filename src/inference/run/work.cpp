@@ -41,7 +41,7 @@ double seconds_to_draw(const model::Layout& layout, double events) { return 2e-8
 /// variables with the default starts, and 1.5 s for 179.
 double gpu_wait_to_fit(const model::Layout& layout) {
   const double variables = layout.variable_count;
-  return optimise::has_closed_form(layout) ? 0 : 6e-5 * variables * variables;
+  return covariance::has_closed_form(layout) ? 0 : 6e-5 * variables * variables;
 }
 
 /// The machine's own cores are left out of it, so that the choice, and with it the output's last digits, does

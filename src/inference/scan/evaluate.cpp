@@ -11,13 +11,9 @@ namespace {
 
 int derivative_order(const EvalOptions& options) { return options.hessian ? 2 : options.gradient ? 1 : 0; }
 
-/// The number of columns of log L and its derivatives, with a whole square for the Hessian.
-std::int64_t engine_columns(std::int64_t parameters, int order) {
-  return 1 + (order >= 1 ? parameters : 0) + (order == 2 ? parameters * parameters : 0);
-}
-
-void add_to(std::span<double> sums, std::span<const double> terms) {
-  std::ranges::transform(sums, terms, sums.begin(), std::plus());
+/// The number of columns of log L and its derivatives.
+int score_count(int free_parameters, int order) {
+  return 1 + (order >= 1 ? free_parameters : 0) + (order == 2 ? math::triangle(free_parameters) : 0);
 }
 
 class Evaluation {
@@ -25,7 +21,6 @@ class Evaluation {
   Evaluation(Session& session, const EvalOptions& options)
       : session_(session),
         model_(session.model()),
-        free_(model_.free_parameters()),
         precision_(options.precision),
         order_(derivative_order(options)) {}
 
@@ -55,9 +50,8 @@ class Evaluation {
 
   Cost cost_of_a_set(const SetBlock& block) const {
     const auto groups = static_cast<double>(groups_per_set(block));
-    return {
-        .seconds = groups * seconds_to_score(*model_.layout, session_.events_per_group(), order_),
-        .cells = groups * static_cast<double>(2 + engine_columns(model_.layout->visible_count(), order_))};
+    return {.seconds = groups * seconds_to_score(*model_.layout, session_.events_per_group(), order_),
+            .cells = groups * static_cast<double>(2 + score_count(model_.layout->free_count(), order_))};
   }
 
   void begin(SetBlock block) {
@@ -65,28 +59,18 @@ class Evaluation {
     block_ = std::make_shared<const SetBlock>(std::move(block));
   }
 
-  std::int64_t place_among_free(int parameter) const {
-    return std::ranges::find(free_, model_.rules[parameter].leader) - free_.begin();
-  }
-
   ScoredRows score(engine::Backend& backend, const SetBlock& block, engine::Range range) const {
     engine::Sets sets;
-    sets.sources = sources_for(model_, [&](int parameter) {
-      engine::Source source;
-      source.column = block.columns[place_among_free(parameter)] + range.first;
-      return source;
-    });
+    for (const double* column : block.columns) sets.sources.emplace_back().column = column + range.first;
     sets.sets = {0, range.count};
     sets.groups = {0, session_.group_count()};
     if (block.groups != nullptr) sets.group_of_set = block.groups + range.first;
 
-    const int visible = model_.layout->visible_count();
-    Matrix scores(engine_columns(visible, order_), sets.problems());
+    const int free = model_.layout->free_count();
+    ScoredRows rows{{}, {}, Matrix(score_count(free, order_), sets.problems())};
     backend.evaluate(model_.layout, sets, precision_,
-                     {scores.data(), order_ >= 1 ? scores[1].data() : nullptr,
-                      order_ == 2 ? scores[1 + visible].data() : nullptr});
-
-    ScoredRows rows{{}, {}, order_ == 0 ? std::move(scores) : by_free_parameters(scores)};
+                     {rows.scores.data(), order_ >= 1 && free > 0 ? rows.scores[1].data() : nullptr,
+                      order_ == 2 && free > 0 ? rows.scores[1 + free].data() : nullptr});
     for (std::int64_t set = range.first; set < end_of(range); ++set) {
       for (std::int64_t group = 0; group < groups_per_set(block); ++group) {
         rows.sets.push_back(set);
@@ -94,25 +78,6 @@ class Evaluation {
       }
     }
     return rows;
-  }
-
-  /// Sums the derivatives of tied parameters, and leaves out those of fixed ones.
-  Matrix by_free_parameters(const Matrix& scores) const {
-    const int visible = model_.layout->visible_count();
-    const int count = static_cast<int>(free_.size());
-    Matrix sums(1 + count + (order_ == 2 ? math::triangle(count) : 0), scores.rows());
-    std::fill_n(sums.data(), sums.columns() * sums.rows(), 0.0);
-    std::ranges::copy(scores[0], sums[0].begin());
-    for (int p = 0; p < visible; ++p) {
-      if (model_.rules[p].fixed) continue;
-      const auto b = static_cast<int>(place_among_free(p));
-      add_to(sums[1 + b], scores[1 + p]);
-      for (int q = 0; q < visible && order_ == 2; ++q) {
-        const auto a = static_cast<int>(place_among_free(q));
-        if (a <= b) add_to(sums[1 + count + math::lower(b, a)], scores[1 + visible + p * visible + q]);
-      }
-    }
-    return sums;
   }
 
   void deliver(const SetBlock& block, const ScoredRows& rows) {
@@ -123,7 +88,6 @@ class Evaluation {
 
   Session& session_;
   const model::Model& model_;
-  std::vector<int> free_;
   Precision precision_;
   int order_;
   std::shared_ptr<const SetBlock> block_;
@@ -166,33 +130,16 @@ void evaluate_on_gpu(Session& session, const ParameterSets& sets, Precision prec
   await_on_gpu(sets.location, columns);
   if (log_likelihoods.empty()) return;
 
-  const auto source_of = [&](int parameter) {
-    engine::Source source;
-    source.column = sets.columns[std::ranges::find(free, parameter) - free.begin()].data();
-    return source;
-  };
-  const engine::Sets resident{.sources = sources_for(model, source_of),
-                              .memory = engine::Memory::kDevice,
-                              .sets = {0, sets.count},
-                              .groups = {0, session.group_count()}};
+  engine::Sets resident{.sources = {},
+                        .memory = engine::Memory::kDevice,
+                        .sets = {0, sets.count},
+                        .groups = {0, session.group_count()}};
+  for (const std::span<const double> column : sets.columns)
+    resident.sources.emplace_back().column = column.data();
   session.pool().expect(0);
   session.pool().run_here([&](engine::Backend& backend) {
     backend.evaluate(model.layout, resident, precision, {log_likelihoods.data()});
   });
-}
-
-std::vector<engine::Source> sources_for(const model::Model& model,
-                                        const std::function<engine::Source(int parameter)>& source_of) {
-  std::vector<engine::Source> sources(model.layout->visible_count());
-  for (std::size_t p = 0; p < sources.size(); ++p) {
-    const model::Rule& rule = model.rules[p];
-    if (rule.fixed) {
-      sources[p].constant = *rule.fixed;
-    } else {
-      sources[p] = source_of(rule.leader);
-    }
-  }
-  return sources;
 }
 
 std::int64_t count_non_models(std::span<const double> log_likelihoods) {

@@ -39,11 +39,6 @@ void evaluate(Session& session, const EvalOptions& options,
 void evaluate_on_gpu(Session& session, const ParameterSets& sets, Precision precision,
                      std::span<double> log_likelihoods);
 
-/// A source for each visible parameter: a constant if it is fixed, and otherwise what `source_of` gives for
-/// the parameter that it is tied to, or for itself.
-std::vector<engine::Source> sources_for(const model::Model& model,
-                                        const std::function<engine::Source(int parameter)>& source_of);
-
 std::int64_t count_non_models(std::span<const double> log_likelihoods);
 void note_non_models(const Observer& observer, std::int64_t count, std::int64_t total);
 

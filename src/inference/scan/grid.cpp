@@ -6,34 +6,32 @@
 #include <cmath>
 
 #include "bellfit/errors.hpp"
-#include "text/option_text.hpp"
+#include "options/parse_options.hpp"
 
 namespace bellfit::inference {
 namespace {
 
-void add_axis(Grid& grid, const std::string& option, const model::Model& model) {
-  const std::string context = "--grid " + option;
+void add_axis(Grid& grid, const GridAxis& given, const model::Model& model) {
+  const std::string context = fmt::format("--grid {}={}:{}:{}", given.name, given.lo, given.hi, given.count);
   const auto refuse = [&](std::string_view reason) {
     throw InputError(fmt::format("{}: {}", context, reason));
   };
-  const text::Assignment assignment = text::parse_assignment(option, "NAME=LO:HI:COUNT", context);
-  const int named = model.find(assignment.name, context);
+  const int named = model.find(given.name, context);
   const model::Rule& rule = model.rules[named];
   if (rule.fixed) refuse("the parameter is fixed by --fix or --covariance; leave one of the two out");
+  if (rule.formula) refuse(fmt::format("--tie makes it {}; scan what that uses instead", rule.tie));
   if (grid.axis_of(rule.leader) != nullptr)
     refuse("the parameter, or one tied to it, is on another grid already");
 
-  const auto parts = text::split(assignment.value, ':');
-  if (parts.size() != 3) refuse("expected NAME=LO:HI:COUNT");
   Axis axis{model.parameter_names[named], rule.leader, {}};
-  axis.source.axis = {text::parse_number(parts[0], context), text::parse_number(parts[1], context)};
+  axis.source.axis = {given.lo, given.hi};
   if (!std::isfinite(axis.source.axis.hi - axis.source.axis.lo)) refuse("LO and HI are too far apart");
-  const double count = text::parse_number(parts[2], context);
-  if (count < 1 || count != std::floor(count)) refuse("COUNT must be a whole number, 1 or more");
-  if (count * static_cast<double>(grid.points) > static_cast<double>(engine::kMaxGridPoints)) {
+  if (given.count < 1) refuse("COUNT must be a whole number, 1 or more");
+  if (static_cast<double>(given.count) * static_cast<double>(grid.points) >
+      static_cast<double>(engine::kMaxGridPoints)) {
     refuse(fmt::format("a grid has at most {} points; use fewer, or --profile", engine::kMaxGridPoints));
   }
-  axis.source.axis_count = static_cast<std::int64_t>(count);
+  axis.source.axis_count = given.count;
   for (Axis& slower : grid.axes) slower.source.axis_stride *= axis.source.axis_count;
   grid.points *= axis.source.axis_count;
   grid.axes.push_back(axis);
@@ -46,10 +44,10 @@ const Axis* Grid::axis_of(int parameter) const {
   return found == axes.end() ? nullptr : &*found;
 }
 
-Grid parse_grid(std::span<const std::string> options, const model::Model& model) {
-  if (options.empty()) throw InputError("a scan needs at least one --grid NAME=LO:HI:COUNT");
+Grid make_grid(const ScanOptions& options, const model::Model& model) {
   Grid grid;
-  for (const std::string& option : options) add_axis(grid, option, model);
+  for (const GridAxis& axis : options::parse_axes(options)) add_axis(grid, axis, model);
+  if (grid.axes.empty()) throw InputError("a scan needs at least one --grid NAME=LO:HI:COUNT");
   return grid;
 }
 

@@ -4,6 +4,7 @@
 #include <string>
 #include <vector>
 
+#include "bellfit/options.hpp"
 #include "engine/batches.hpp"
 #include "model/model.hpp"
 
@@ -23,7 +24,7 @@ struct Grid {
   const Axis* axis_of(int parameter) const;
 };
 
-/// From options of the form "NAME=LO:HI:COUNT". Throws InputError.
-Grid parse_grid(std::span<const std::string> options, const model::Model& model);
+/// Throws InputError.
+Grid make_grid(const ScanOptions& options, const model::Model& model);
 
 }  // namespace bellfit::inference

@@ -5,11 +5,13 @@
 
 #include "bellfit/errors.hpp"
 #include "bellfit/fit_summary.hpp"
+#include "device/parallel.hpp"
 #include "inference/fit/fit_plan.hpp"
 #include "inference/run/stage.hpp"
 #include "inference/scan/best_points.hpp"
 #include "inference/scan/evaluate.hpp"
 #include "inference/scan/grid.hpp"
+#include "model/parameter_map.hpp"
 
 namespace bellfit::inference {
 namespace {
@@ -35,8 +37,8 @@ class Scan {
         options_(options),
         sink_(sink),
         watcher_(watcher),
-        grid_(parse_grid(options.grid, model_)),
-        visible_(model_.layout->visible_count()),
+        grid_(make_grid(options, model_)),
+        parameters_(model_.layout->parameter_count),
         best_(options.top) {
     if (session.models().size() > 1)
       throw InputError("a scan takes one model; give --model one count, not a range");
@@ -54,7 +56,7 @@ class Scan {
   }
 
   void run() {
-    std::vector<std::string> names(model_.visible_names().begin(), model_.visible_names().end());
+    std::vector<std::string> names = model_.visible_names();
     names.emplace_back("log_likelihood");
     sink_.start(session_.keyed(names));
     pool_.expect(
@@ -62,7 +64,7 @@ class Scan {
             (static_cast<double>(grid_.points) * seconds_per_point() + (plan_ ? cost_of_a_fit().seconds : 0)),
         plan_ || profile_layout_ ? gpu_wait_to_fit(*model_.layout) : 0);
     if (plan_) timed_stage(session_.observer(), "fitting", [&] { find_best_fits(); });
-    sources_ = sources_for(model_, [&](int parameter) { return source_of(parameter); });
+    for (const int parameter : model_.free_parameters()) sources_.push_back(source_of(parameter));
     const bool picks_on_device =
         options_.top > 0 && grid_.points > kSamplePoints && !profile_layout_ && !watcher_;
     timed_stage(session_.observer(), "scanning",
@@ -78,22 +80,22 @@ class Scan {
 
   Cost cost_of_a_fit() const {
     return {.seconds = seconds_to_fit(*model_.layout, *plan_, session_.events_per_group()),
-            .cells = 2.0 * visible_,
+            .cells = 2.0 * parameters_,
             .fits = 1};
   }
 
   void find_best_fits() {
-    best_fits_ = Matrix(visible_, session_.group_count());
+    best_fits_ = Matrix(parameters_, session_.group_count());
     std::int64_t failures = 0;
     Pieces pieces({0, session_.group_count()}, pool_.budget().pays_for(cost_of_a_fit()));
     pool_.run([&]() -> Task {
       if (pieces.done()) return {};
       return [&, groups = pieces.next()](engine::Backend& backend) -> device::Delivery {
         Matrix fits(FitColumns(*model_.layout, *plan_).count, groups.count);
-        backend.fit(model_.layout, *plan_, groups, fits.data());
+        backend.fit(model_.layout, *plan_, groups, fits.all());
         return [&, groups, fits = std::move(fits)] {
           failures += count_failures(fits[FitColumns::kStatus]);
-          for (int p = 0; p < visible_; ++p)
+          for (int p = 0; p < parameters_; ++p)
             std::ranges::copy(fits[FitColumns::kValues + p], &best_fits_[p][groups.first]);
         };
       };
@@ -116,10 +118,19 @@ class Scan {
     return {.sources = sources_, .is_grid = true, .sets = points, .groups = groups};
   }
 
-  double value_at(int parameter, std::int64_t group, std::int64_t point) const {
-    const engine::Source& source = sources_[parameter];
-    if (source.axis_count > 0) return source.on_axis(point);
-    return source.column != nullptr ? source.column[group] : source.constant;
+  /// Writes the parameters of a point into a row of a refit's columns. `set` is scratch memory for them.
+  void write_point(std::int64_t group, std::int64_t point, const model::ParameterMap& map,
+                   std::span<double> set, Matrix& scores, std::int64_t row) const {
+    const model::Layout& layout = *model_.layout;
+    for (int p = 0; p < parameters_; ++p) {
+      const int place = layout.origins[p].source;
+      const engine::Source* source = place == model::kNone ? nullptr : &sources_[place];
+      set[p] = source == nullptr        ? layout.fixed_value(group, p)
+               : source->axis_count > 0 ? source->on_axis(point)
+                                        : source->column[group];
+    }
+    map.apply(math::Vector(set.data()));
+    for (const int p : model_.visible) scores[FitColumns::kValues + p][row] = set[p];
   }
 
   /// Runs `compute` on every group's points, a chunk being some whole grids or a part of one.
@@ -148,7 +159,7 @@ class Scan {
   void score_all_points() {
     const bool keeps_values = profile_layout_ || options_.top == 0;
     const Cost point{.seconds = seconds_per_point(),
-                     .cells = keeps_values ? visible_ + 2.0 : 1.0,
+                     .cells = keeps_values ? parameters_ + 2.0 : 1.0,
                      .fits = profile_layout_ ? 1.0 : 0.0};
     for_each_chunk(point, [&](engine::Backend& backend, Range groups, Range points) -> device::Delivery {
       Matrix scores =
@@ -164,24 +175,26 @@ class Scan {
   /// Laid out as a refit's columns, of which only log L and, if asked for, the values are written.
   Matrix score(engine::Backend& backend, Range groups, Range points, bool with_values) const {
     const engine::Sets sets = sets_of(groups, points);
-    Matrix scores(with_values ? FitColumns::kValues + visible_ : FitColumns::kLogLikelihood + 1,
+    Matrix scores(with_values ? FitColumns::kValues + parameters_ : FitColumns::kLogLikelihood + 1,
                   sets.problems());
     backend.evaluate(model_.layout, sets, options_.precision, {scores[FitColumns::kLogLikelihood].data()});
     if (!with_values) return scores;
-#pragma omp parallel for num_threads(pool_.threads()) if (scores.rows() > 10'000)
-    for (std::int64_t row = 0; row < scores.rows(); ++row) {
-      for (int p = 0; p < visible_; ++p) {
-        scores[FitColumns::kValues + p][row] =
-            value_at(p, groups.first + row / points.count, points.first + row % points.count);
-      }
-    }
+    constexpr std::size_t kRowsInTask = 10'000;
+    device::parallel_ranges(scores.rows(), kRowsInTask, pool_.threads(),
+                            [&](std::int64_t begin, std::int64_t end) {
+                              const model::HostMap map(*model_.layout);
+                              std::vector<double> set(parameters_);
+                              for (std::int64_t row = begin; row < end; ++row)
+                                write_point(groups.first + row / points.count,
+                                            points.first + row % points.count, map, set, scores, row);
+                            });
     return scores;
   }
 
   Matrix refit(engine::Backend& backend, Range groups, Range points) const {
     const engine::Sets sets = sets_of(groups, points);
     Matrix fits(FitColumns(*profile_layout_, {}).errors, sets.problems());
-    backend.refit(profile_layout_, sets, fits.data());
+    backend.refit(profile_layout_, sets, fits.all());
     for (double& log_likelihood : fits[FitColumns::kLogLikelihood]) {
       if (std::isnan(log_likelihood)) log_likelihood = -math::kInfinity;
     }
@@ -199,7 +212,7 @@ class Scan {
       for (std::int64_t point = points.first; point < end_of(points); ++point, ++row) {
         BestPoints::Entry entry{{log_likelihoods[row], point}, {}};
         if (!best_.wants(entry.place)) continue;
-        for (int p = 0; p < visible_ && profile_layout_; ++p)
+        for (int p = 0; p < parameters_ && profile_layout_; ++p)
           entry.refitted.push_back(scores[FitColumns::kValues + p][row]);
         best_.add(std::move(entry));
       }
@@ -247,13 +260,14 @@ class Scan {
 
   void write_best(std::int64_t group) {
     const std::vector<BestPoints::Entry> best = best_.take();
-    Matrix scores(FitColumns::kValues + visible_, std::ssize(best));
-    for (std::size_t row = 0; row < best.size(); ++row) {
+    Matrix scores(FitColumns::kValues + parameters_, std::ssize(best));
+    const model::HostMap map(*model_.layout);
+    std::vector<double> set(parameters_);
+    for (std::int64_t row = 0; row < scores.rows(); ++row) {
       scores[FitColumns::kLogLikelihood][row] = best[row].place.log_likelihood;
-      for (int p = 0; p < visible_; ++p) {
-        scores[FitColumns::kValues + p][row] =
-            profile_layout_ ? best[row].refitted[p] : value_at(p, group, best[row].place.point);
-      }
+      if (!profile_layout_) write_point(group, best[row].place.point, map, set, scores, row);
+      for (int p = 0; p < std::ssize(best[row].refitted); ++p)
+        scores[FitColumns::kValues + p][row] = best[row].refitted[p];
     }
     write({group, 1}, scores);
   }
@@ -265,7 +279,7 @@ class Scan {
       numbers.insert(numbers.end(), scores.rows() / groups.count, group);
     }
     std::vector<ColumnView> views = session_.key_views(numbers);
-    for (int p = 0; p < visible_; ++p) views.push_back({scores[FitColumns::kValues + p]});
+    for (const int p : model_.visible) views.push_back({scores[FitColumns::kValues + p]});
     views.push_back({scores[FitColumns::kLogLikelihood]});
     sink_.write(scores.rows(), views);
   }
@@ -277,7 +291,7 @@ class Scan {
   Sink& sink_;
   const GridWatcher& watcher_;
   Grid grid_;
-  int visible_;
+  int parameters_;
   std::optional<engine::FitPlan> plan_;  ///< if a free parameter is on no grid
   engine::SharedLayout profile_layout_;  ///< if those are refitted at each point
   Matrix best_fits_;                     ///< [parameter][group]

@@ -60,21 +60,24 @@ void ToySummary::write(const FitSummary& statuses, std::int64_t sets, Sink& sink
   const model::Model& model = fitter_.largest();
   const auto maxima = static_cast<double>(statuses.maxima());
   TextColumn parameters;
-  Matrix numbers(std::ssize(names()) - 1, std::ssize(tallies_));
-  for (std::size_t p = 0; p < tallies_.size(); ++p) {
+  const std::vector<int> shown = model.shown();
+  Matrix numbers(std::ssize(names()) - 1, std::ssize(shown));
+  for (std::size_t line = 0; line < shown.size(); ++line) {
+    const int p = shown[line];
+    const bool is_fixed = p < model.layout->parameter_count && model.layout->parameters[p].is_fixed();
     parameters.push_back(model.parameter_names[p]);
     const Tally& tally = tallies_[p];
     const double row[] = {truth_[p],
                           tally.values.mean(),
                           tally.pulls.mean(),
                           tally.pulls.deviation(),
-                          model.rules[p].fixed ? math::kNaN : static_cast<double>(tally.covered) / maxima,
+                          is_fixed ? math::kNaN : static_cast<double>(tally.covered) / maxima,
                           static_cast<double>(statuses.count(Status::kOk)),
                           static_cast<double>(statuses.count(Status::kAtLimit)),
                           static_cast<double>(sets) - maxima};
-    for (std::int64_t column = 0; column < numbers.columns(); ++column) numbers[column][p] = row[column];
+    for (std::int64_t column = 0; column < numbers.columns(); ++column) numbers[column][line] = row[column];
   }
-  std::vector<std::int64_t> order(tallies_.size());
+  std::vector<std::int64_t> order(shown.size());
   std::iota(order.begin(), order.end(), 0);
   std::vector<ColumnView> views{{.texts = &parameters, .index = order}};
   numbers.append_views(views);

@@ -8,7 +8,7 @@
 
 namespace bellfit::inference {
 
-/// [visible parameter][fit]; NaN unless the fit is `ok` and the parameter has an error.
+/// [parameter or derived quantity][fit]; NaN unless the fit is `ok` and the parameter has an error.
 Matrix pulls_of(const Fits& fits, const Fitter& fitter, std::span<const double> truth);
 
 /// How each parameter fared over all toys. It takes them one by one, so chunks have no part in its sums.

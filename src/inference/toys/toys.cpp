@@ -24,9 +24,10 @@ class Toys {
         summary_sink_(summary),
         pool_(run),
         generator_(options),
-        layout_(generator_.model().layout),
-        truth_(inference::in_order_of_fits(generator_.truth(), *layout_)),
         fitter_({generator_.model()}, fit),
+        layout_(fitter_.largest().layout),
+        truth_(inference::with_derived_truth(inference::in_order_of_fits(generator_.truth(), *layout_),
+                                             fitter_.largest(), generator_.mean_events())),
         table_(fitter_),
         summary_(fitter_, truth_) {}
 
@@ -55,7 +56,7 @@ class Toys {
  private:
   void start_outputs() const {
     const auto is_same = [](double a, double b) { return !(a < b || b < a); };
-    if (!std::ranges::equal(truth_, generator_.truth(), is_same)) {
+    if (!std::ranges::equal(std::span(truth_).first(layout_->parameter_count), generator_.truth(), is_same)) {
       pool_.observer().note(
           "fits sort Gaussians that no option tells apart, so the true ones are sorted likewise");
     }
@@ -63,7 +64,8 @@ class Toys {
     if (rows_ == nullptr) return;
     std::vector<std::string> names{"set"};
     names.insert(names.end(), table_.names().begin(), table_.names().end());
-    for (const std::string& name : generator_.model().visible_names()) names.push_back(name + "_pull");
+    for (const int p : fitter_.largest().shown())
+      names.push_back(fitter_.largest().parameter_names[p] + "_pull");
     rows_->start(names);
   }
 
@@ -103,7 +105,7 @@ class Toys {
       std::iota(sets.begin(), sets.end(), static_cast<double>(first_set));
       std::vector<ColumnView> views{{sets}};
       table_.append_views(fits, views);
-      pulls.append_views(views);
+      for (const int p : fitter_.largest().shown()) views.push_back({pulls[p]});
       rows_->write(fits.size(), views);
     }
     pool_.observer().progress("toys", first_set + fits.size(), generator_.sets());
@@ -113,9 +115,9 @@ class Toys {
   Sink* summary_sink_;
   inference::WorkerPool pool_;
   inference::Generator generator_;
-  engine::SharedLayout layout_;
-  std::vector<double> truth_;
   inference::Fitter fitter_;
+  engine::SharedLayout layout_;
+  std::vector<double> truth_;  ///< of the parameters and the derived quantities
   inference::FitTable table_;
   inference::FitTally tally_;
   inference::ToySummary summary_;

@@ -7,51 +7,60 @@
 #include <cmath>
 
 #include "bellfit/errors.hpp"
-#include "engine/backend.hpp"
 #include "inference/run/session.hpp"
-#include "text/option_text.hpp"
+#include "model/component_order.hpp"
+#include "model/lower.hpp"
+#include "model/mixture.hpp"
+#include "options/parse_options.hpp"
 
 namespace bellfit::inference {
 namespace {
 
-/// Fills what was left out from the fixes, and from the parameters that it is tied with.
+/// A true value may differ from the model's fix or from its equal, to show what that assumption does to the
+/// fits. So the truth's formulas come from the model without either.
+std::shared_ptr<const model::Layout> without_assumptions(model::Model model) {
+  for (const int p : model.visible) model.rules[p] = {.leader = p, .formula = model.rules[p].formula};
+  return model::lower(model);
+}
+
+/// Fills what was left out from the fixes and from equal parameters, and then applies the formulas.
 void complete(std::vector<double>& truth, const model::Model& model) {
-  for (std::size_t p = 0; p < truth.size(); ++p) {
+  for (const int p : model.visible) {
     double& leader = truth[model.rules[p].leader];
     if (std::isnan(leader)) leader = truth[p];
   }
-  for (std::size_t p = 0; p < truth.size(); ++p) {
-    if (std::isnan(truth[p])) truth[p] = model.rules[p].fixed.value_or(truth[model.rules[p].leader]);
+  for (const int p : model.visible) {
+    const model::Rule& rule = model.rules[p];
+    if (std::isnan(truth[p]))
+      truth[p] = rule.formula ? 0 : rule.fixed ? rule.fixed->value : truth[rule.leader];
   }
+  model::fill_absent_amplitudes(*model.layout, math::Vector(truth.data()));
+  const auto layout = without_assumptions(model);
+  for (int p = 0; p < layout->parameter_count; ++p) {
+    if (layout->parameters[p].is_fixed())
+      truth[p] = layout->parameters[p].fixed_value;  // a formula of constants
+  }
+  model::complete_set(*layout, model::HostMap(*layout), math::Vector(truth.data()));
 }
 
-/// By the likelihood's own rule: with no events, log L is finite just where the parameters are a model.
-bool is_model(std::span<const double> truth, const model::Model& model) {
-  const double unused = 0;
-  const std::int64_t starts[] = {0, 0};
-  engine::EventViews no_events;
-  no_events.values.assign(model.layout->columns, &unused);
-  if (model.layout->errors) no_events.errors = no_events.values;
-  no_events.group_starts = starts;
-  engine::Sets set;
-  set.sets = {0, 1};
-  for (const double value : truth) set.sources.emplace_back().constant = value;
-
-  const DeviceGuard guard(Device::cpu());
-  const auto backend = engine::make_backend(Device::cpu(), 1);
-  backend->load(no_events);
-  double log_likelihood = 0;
-  backend->evaluate(model.layout, set, Precision::kDouble, {&log_likelihood});
-  return std::isfinite(log_likelihood);
+/// By the likelihood's own rule: a set is a model if it can be prepared for a group without events.
+bool is_model(std::vector<double> truth, const model::Layout& layout) {
+  std::vector<double> no_events(model::Summary::size(layout.columns));
+  const model::Summary summary(no_events.data(), 0, layout.columns);
+  std::vector<double> constants(layout.constant_count);
+  model::prepare_set({layout, layout, summary, summary}, math::Vector(truth.data()),
+                     math::Vector(constants.data()), /*extras=*/false);
+  return model::route_of(math::Vector(constants.data())) != model::Route::kNoModel;
 }
 
-void check_truth(std::span<const double> truth, const model::Model& model) {
+void check_truth(const std::vector<double>& truth, const model::Model& model) {
   const model::Layout& layout = *model.layout;
   std::vector<std::string> missing;
-  for (int p = 0; p < std::ssize(truth); ++p) {
+  for (const int p : model.visible) {
     const std::string& name = model.parameter_names[p];
     const model::Role role = layout.parameters[p].role;
-    if (std::isnan(truth[p]) && model.rules[p].leader == p) missing.push_back(name);
+    if (std::isnan(truth[p]) && model.rules[p].leader == p && !model.rules[p].formula)
+      missing.push_back(name);
     if (role == model::Role::kAmplitude && truth[p] < 0) {
       throw InputError(
           fmt::format("the true {} is {}, but events can only be drawn if it is 0 or more", name, truth[p]));
@@ -60,7 +69,7 @@ void check_truth(std::span<const double> truth, const model::Model& model) {
       throw InputError(fmt::format("the true {} must be 0, as --window bounds more than two columns", name));
     }
   }
-  if (is_model(truth, model)) return;
+  if (is_model(truth, layout)) return;
   if (!missing.empty()) {
     throw InputError(fmt::format("there is no true value for {}; give --true NAME=V or --true-from FIT.csv",
                                  fmt::join(missing, ", ")));
@@ -71,23 +80,13 @@ void check_truth(std::span<const double> truth, const model::Model& model) {
       "matrix, and the fractions must add up to at most 1");
 }
 
-/// What fits sort a Gaussian by: its first mean or, if it is labelled, its volume. Empty ones come last.
-double sort_key(const model::Layout& layout, int k, std::span<const double> values) {
-  const model::Component& component = layout.components[k];
-  const int columns = layout.columns;
-  if (values[component.amplitude()] == 0) return math::kInfinity;
-  if (!layout.identities[k].labelled) return values[component.first];
-  double volume = 1;
-  for (int column = 0; column < columns; ++column) volume *= values[component.first + columns + column];
-  return volume;
-}
-
 }  // namespace
 
 model::Model model_to_draw(const SimulationOptions& options) {
   const ErrorPool& pool = options.error_pool;
-  model::Model model = model::make_model(
-      options.model, {options.columns, options.window, !pool.errors.empty(), !pool.correlations.empty()});
+  model::Model model = model::make_model(options::parse_model(options.model),
+                                         {options.columns, options.window, !pool.errors.empty(),
+                                          !pool.correlations.empty(), Weighting::kNone, options.excluded});
   if (model.count) throw InputError("events are drawn from one model; give --model one count, not a range");
   if (const auto label = open_ended_component(model)) {
     throw InputError(
@@ -97,35 +96,38 @@ model::Model model_to_draw(const SimulationOptions& options) {
 }
 
 std::vector<double> read_truth(const SimulationOptions& options, const model::Model& model) {
-  std::vector<double> truth(model.layout->visible_count(), math::kNaN);
-  for (const std::string& option : options.truth) {
-    const std::string context = "--true " + option;
-    const text::Assignment assignment = text::parse_assignment(option, "NAME=V", context);
-    truth[model.find(assignment.name, context)] = text::parse_number(assignment.value, context);
+  std::vector<double> truth(model.layout->parameter_count, math::kNaN);
+  for (const auto& [name, value] : options::parse_truth(options)) {
+    const std::string context = fmt::format("--true {}={}", name, value);
+    const int parameter = model.find(name, context);
+    if (!std::isfinite(value)) throw InputError(context + ": expected a finite number");
+    if (model.rules[parameter].formula)
+      throw InputError(fmt::format("{}: --tie makes it {}; give what that uses instead", context,
+                                   model.rules[parameter].tie));
+    truth[parameter] = value;
   }
   complete(truth, model);
   check_truth(truth, model);
   return truth;
 }
 
-std::vector<double> in_order_of_fits(std::vector<double> truth, const model::Layout& layout) {
-  const std::span components(layout.components, layout.component_count);
-  if (!layout.extended) {
-    double rest = 1;
-    for (const model::Component& component : components.first(components.size() - 1))
-      rest -= truth[component.amplitude()];
-    truth.push_back(rest);
-  }
-  for (int a = 0; a < layout.component_count; ++a) {
-    const int kind = layout.identities[a].kind;
-    for (int b = a + 1; b < layout.component_count && kind != model::kNone; ++b) {
-      if (layout.identities[b].kind != kind || !(sort_key(layout, b, truth) < sort_key(layout, a, truth)))
-        continue;
-      std::swap_ranges(truth.begin() + components[a].first, truth.begin() + components[a].amplitude() + 1,
-                       truth.begin() + components[b].first);
-    }
-  }
-  truth.resize(layout.visible_count());
+std::vector<double> in_order_of_fits(std::span<const double> truth, const model::Layout& layout) {
+  const model::ComponentOrder order(layout, truth, [](int) { return 0.0; });
+  std::vector<double> ordered(truth.size());
+  for (int p = 0; p < layout.parameter_count; ++p) ordered[p] = truth[order.source(p)];
+  return ordered;
+}
+
+std::vector<double> with_derived_truth(std::vector<double> truth, const model::Model& model, double events) {
+  if (model.derived.empty()) return truth;
+  const auto layout = without_assumptions(model);
+  model::GroupFacts facts;
+  facts.events = events;
+  std::ranges::copy(layout->bounds, facts.extent);
+  const model::HostMap map(*layout);
+  map.run(model::Program::kDerived, math::Vector(truth.data()), &facts);
+  for (int p = layout->parameter_count; p < layout->result_count(); ++p)
+    truth.push_back(map.value(layout->formula_of(p)));
   return truth;
 }
 

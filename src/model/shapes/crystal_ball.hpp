@@ -11,17 +11,18 @@ namespace bellfit::model {
 /// mirrors it.
 ///
 /// Constants: the mean, sign(alpha) / sigma, |alpha|, n. Extras: the log normaliser's gradient and Hessian.
-struct CrystalBall : ShapeDefaults {
+struct CrystalBall : ShapeDefaults, LocalsAreParameters {
   static constexpr const char* kName = "crystalball";
   static constexpr bool kIsPeak = true;
-  static constexpr bool kTakesErrors = false;
+  static constexpr bool kMayBeNegative = false;
+  static constexpr ErrorsAre kErrors = ErrorsAre::kRefused;
   static constexpr bool kNeedsWindow = true;
   static constexpr int kMostColumns = 1;
   enum { kMean, kSigma, kAlpha, kPower, kCount };
 
   static std::vector<ParameterInfo> parameters(std::span<const std::string> columns) {
-    return {{"mean_" + columns[0], Role::kLocation},
-            {"sigma_" + columns[0], Role::kWidth},
+    return {{"mean_" + columns[0], Role::kLocation, 0, 0, kSigma},
+            {"sigma_" + columns[0], Role::kWidth, 0, 0, kMean},
             {"alpha", Role::kFactor},
             {"n", Role::kFactor}};
   }
@@ -36,11 +37,11 @@ struct CrystalBall : ShapeDefaults {
     constants[kAlpha] = std::abs(set[kAlpha]);
     constants[kPower] = set[kPower];
     const double reach = std::abs(set[kMean] - frame.events.origin(0)) / set[kSigma];
-    return {-Masses(set, frame.layout.bounds[0]).log_total().value, reach < kFloatReach};
+    return {-log_normaliser(frame.layout, set).value, reach < kFloatReach};
   }
 
   BELLFIT_HD static void prepare_extras(const Frame& frame, Vector set, Vector, Vector extras) {
-    const Jet log_mass = Masses(set, frame.layout.bounds[0]).log_total();
+    const Jet log_mass = log_normaliser(frame.layout, set);
     for (int i = 0; i < kCount; ++i) extras[i] = log_mass.gradient[i];
     for (int i = 0; i < math::triangle(kCount); ++i) extras[kCount + i] = log_mass.hessian[i];
   }
@@ -123,17 +124,17 @@ struct CrystalBall : ShapeDefaults {
     set[kPower] = 3;
   }
 
-  BELLFIT_HD static void prepare_draw(const Layout& layout, const double* set, const double*,
+  BELLFIT_HD static void prepare_draw(const Layout&, const Interval* box, const double* set, const double*,
                                       double* tail_share) {
-    const Masses masses(set, layout.bounds[0]);
+    const Masses masses(set, box[0]);
     *tail_share = masses.has_tail() ? std::exp(masses.log_tail().value - masses.log_total().value) : 0;
   }
 
-  BELLFIT_HD static void draw(const Layout& layout, const double* set, const double* tail_share,
+  BELLFIT_HD static void draw(const Layout&, const Interval* box, const double* set, const double* tail_share,
                               math::Random& random, double* x) {
     const double a = std::abs(set[kAlpha]);
     const double n = set[kPower];
-    const math::Span span = span_of(set, layout.bounds[0]);
+    const math::Span span = span_of(set, box[0]);
     double z = 0;
     if (random.uniform() < *tail_share) {
       // log u is exponentially distributed, at the rate n - 1.
@@ -147,12 +148,19 @@ struct CrystalBall : ShapeDefaults {
     x[0] = set[kMean] + z * std::copysign(set[kSigma], set[kAlpha]);
   }
 
-  static double log_mass(const Layout&, const double* set, const double*, const Interval* box) {
+  BELLFIT_HD static double log_mass(const Layout&, const double* set, const double*, const Interval* box) {
     return Masses(set, box[0]).log_total().value;
   }
 
  private:
   using Jet = math::Jet<kCount>;
+
+  BELLFIT_HD static Jet log_normaliser(const Layout& layout, Vector set) {
+    const Segments& segments = layout.segments[0];
+    Jet sum = Masses(set, segments.of[0]).log_total();
+    for (int i = 1; i < segments.count; ++i) sum = log_add(sum, Masses(set, segments.of[i]).log_total());
+    return sum;
+  }
 
   template <class Set>
   BELLFIT_HD static math::Span span_of(const Set& set, Interval range) {

@@ -10,8 +10,11 @@ namespace bellfit::model {
 ///
 /// Constants: those ends, then the slopes in base 2. Extras: the mean of x - end, then its variance, which
 /// are the first and second derivatives of the log normaliser.
-struct Exponential : ShapeDefaults {
+struct Exponential : ShapeDefaults, LocalsAreParameters {
   static constexpr const char* kName = "exp";
+  static constexpr bool kIsPeak = false;
+  static constexpr bool kMayBeNegative = false;
+  static constexpr ErrorsAre kErrors = ErrorsAre::kIgnored;
 
   static std::vector<ParameterInfo> parameters(std::span<const std::string> columns) {
     std::vector<ParameterInfo> slopes;
@@ -25,10 +28,16 @@ struct Exponential : ShapeDefaults {
   BELLFIT_HD static Prepared prepare(const Frame& frame, Vector slopes, Vector constants) {
     Prepared prepared{0};
     for (int c = 0; c < frame.columns(); ++c) {
-      const double length = frame.length(c);
-      constants[c] = high_end(frame.extent(c), slopes[c]);
       constants[frame.columns() + c] = slopes[c] * math::kLog2E;
-      prepared.log_peak -= std::log(length) + math::Decay{std::abs(slopes[c]) * length}.log_mass();
+      if (frame.has_gaps_in(c)) {
+        const Moments moments = moments_with_gaps(frame.layout.segments[c], frame.extent(c), slopes[c]);
+        constants[c] = moments.end;
+        prepared.log_peak -= std::log(moments.mass);
+      } else {
+        const double length = frame.length(c);
+        constants[c] = high_end(frame.extent(c), slopes[c]);
+        prepared.log_peak -= std::log(length) + math::Decay{std::abs(slopes[c]) * length}.log_mass();
+      }
       prepared.suits_float &= std::abs((constants[c] - frame.events.origin(c)) * slopes[c]) < kFloatReach;
     }
     return prepared;
@@ -36,6 +45,12 @@ struct Exponential : ShapeDefaults {
 
   BELLFIT_HD static void prepare_extras(const Frame& frame, Vector slopes, Vector, Vector extras) {
     for (int c = 0; c < frame.columns(); ++c) {
+      if (frame.has_gaps_in(c)) {
+        const Moments moments = moments_with_gaps(frame.layout.segments[c], frame.extent(c), slopes[c]);
+        extras[c] = moments.mean;
+        extras[frame.columns() + c] = moments.variance;
+        continue;
+      }
       const double length = frame.length(c);
       const math::Decay decay{std::abs(slopes[c]) * length};
       extras[c] = (slopes[c] > 0 ? -length : length) * decay.mean();
@@ -87,18 +102,18 @@ struct Exponential : ShapeDefaults {
     }
   }
 
-  BELLFIT_HD static void prepare_draw(const Layout& layout, const double* slopes, const double*,
-                                      double* falls) {
+  BELLFIT_HD static void prepare_draw(const Layout& layout, const Interval* box, const double* slopes,
+                                      const double*, double* falls) {
     for (int c = 0; c < layout.columns; ++c) {
-      const Interval window = layout.bounds[c];
+      const Interval window = box[c];
       falls[c] = math::Decay{std::abs(slopes[c]) * (window.hi - window.lo)}.fall();
     }
   }
 
-  BELLFIT_HD static void draw(const Layout& layout, const double* slopes, const double* falls,
-                              math::Random& random, double* x) {
+  BELLFIT_HD static void draw(const Layout& layout, const Interval* box, const double* slopes,
+                              const double* falls, math::Random& random, double* x) {
     for (int c = 0; c < layout.columns; ++c) {
-      const Interval window = layout.bounds[c];
+      const Interval window = box[c];
       const double length = window.hi - window.lo;
       const double distance =
           length * math::Decay{std::abs(slopes[c]) * length}.quantile(random.uniform(), falls[c]);
@@ -106,7 +121,8 @@ struct Exponential : ShapeDefaults {
     }
   }
 
-  static double log_mass(const Layout& layout, const double* slopes, const double*, const Interval* box) {
+  BELLFIT_HD static double log_mass(const Layout& layout, const double* slopes, const double*,
+                                    const Interval* box) {
     double sum = 0;
     for (int c = 0; c < layout.columns; ++c) {
       const double length = box[c].hi - box[c].lo;
@@ -117,6 +133,35 @@ struct Exponential : ShapeDefaults {
   }
 
  private:
+  /// Of exp(slope (x - end)), and of x - end.
+  struct Moments {
+    double end;
+    double mass = 0;
+    double mean = 0;
+    double variance = 0;
+  };
+
+  /// The segments are merged one at a time, as in Welford's method, so that the variance does not cancel.
+  BELLFIT_HD __attribute__((noinline)) static Moments moments_with_gaps(const Segments& segments,
+                                                                        Interval extent, double slope) {
+    Interval hull{math::kInfinity, -math::kInfinity};
+    each_segment(segments, extent, [&](Interval part) { hull = {math::min(hull.lo, part.lo), part.hi}; });
+    Moments all{high_end(hull, slope)};
+    each_segment(segments, extent, [&](Interval part) {
+      const double length = part.hi - part.lo;
+      const math::Decay decay{std::abs(slope) * length};
+      const double offset = high_end(part, slope) - all.end;
+      const double mass = length * std::exp(slope * offset + decay.log_mass());
+      if (mass == 0) return;
+      const double share = mass / (all.mass += mass);
+      const double step = offset + (slope > 0 ? -length : length) * decay.mean() - all.mean;
+      all.mean += share * step;
+      all.variance =
+          (1 - share) * (all.variance + share * step * step) + share * length * length * decay.variance();
+    });
+    return all;
+  }
+
   BELLFIT_HD static double high_end(Interval range, double slope) { return slope > 0 ? range.hi : range.lo; }
 };
 

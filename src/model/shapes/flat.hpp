@@ -4,8 +4,11 @@
 
 namespace bellfit::model {
 
-struct Flat : ShapeDefaults {
+struct Flat : ShapeDefaults, LocalsAreParameters {
   static constexpr const char* kName = "flat";
+  static constexpr bool kIsPeak = false;
+  static constexpr bool kMayBeNegative = false;
+  static constexpr ErrorsAre kErrors = ErrorsAre::kIgnored;
   static constexpr bool kIsConstant = true;
 
   static std::vector<ParameterInfo> parameters(std::span<const std::string>) { return {}; }
@@ -13,7 +16,7 @@ struct Flat : ShapeDefaults {
 
   BELLFIT_HD static Prepared prepare(const Frame& frame, Vector, Vector) {
     double log_volume = 0;
-    for (int c = 0; c < frame.columns(); ++c) log_volume += std::log(frame.length(c));
+    for (int c = 0; c < frame.columns(); ++c) log_volume += std::log(fitted_length(frame, c));
     return {-log_volume};
   }
   BELLFIT_HD static void prepare_extras(const Frame&, Vector, Vector, Vector) {}
@@ -31,18 +34,30 @@ struct Flat : ShapeDefaults {
 
   BELLFIT_HD static void start(const Frame&, const Guess&, Vector) {}
 
-  BELLFIT_HD static void draw(const Layout& layout, const double*, const double*, math::Random& random,
-                              double* x) {
+  BELLFIT_HD static void prepare_draw(const Layout&, const Interval*, const double*, const double*, double*) {
+  }
+
+  BELLFIT_HD static void draw(const Layout& layout, const Interval* box, const double*, const double*,
+                              math::Random& random, double* x) {
     for (int c = 0; c < layout.columns; ++c) {
-      const Interval window = layout.bounds[c];
+      const Interval window = box[c];
       x[c] = window.lo + random.uniform() * (window.hi - window.lo);
     }
   }
 
-  static double log_mass(const Layout& layout, const double*, const double*, const Interval* box) {
+  BELLFIT_HD static double log_mass(const Layout& layout, const double*, const double*, const Interval* box) {
     double sum = 0;
     for (int c = 0; c < layout.columns; ++c) sum += std::log(box[c].hi - box[c].lo);
     return sum;
+  }
+
+ private:
+  BELLFIT_HD static double fitted_length(const Frame& frame, int c) {
+    if (!frame.has_gaps_in(c)) return frame.length(c);
+    double length = 0;
+    each_segment(frame.layout.segments[c], frame.extent(c),
+                 [&](Interval part) { length += part.hi - part.lo; });
+    return length;
   }
 };
 

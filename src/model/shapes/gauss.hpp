@@ -11,16 +11,21 @@ namespace bellfit::model {
 struct Gauss : ShapeDefaults {
   static constexpr const char* kName = "gauss";
   static constexpr bool kIsPeak = true;
+  static constexpr bool kMayBeNegative = false;
+  static constexpr ErrorsAre kErrors = ErrorsAre::kConvolved;
 
   static std::vector<ParameterInfo> parameters(std::span<const std::string> columns) {
     const int count = static_cast<int>(columns.size());
     std::vector<ParameterInfo> all;
     all.reserve(GaussIndex{count}.count());
-    for (int c = 0; c < count; ++c) all.push_back({"mean_" + columns[c], Role::kLocation, c});
-    for (int c = 0; c < count; ++c) all.push_back({"sigma_" + columns[c], Role::kWidth, c});
+    for (int c = 0; c < count; ++c)
+      all.push_back({"mean_" + columns[c], Role::kLocation, c, 0, count + c, kNone, true});
+    for (int c = 0; c < count; ++c)
+      all.push_back({"sigma_" + columns[c], Role::kWidth, c, 0, c, kNone, true});
     for (int a = 0; a < count; ++a) {
       for (int b = a + 1; b < count; ++b) {
-        all.push_back({"rho_" + columns[a] + "_" + columns[b], Role::kCorrelation, a, b});
+        all.push_back(
+            {"rho_" + columns[a] + "_" + columns[b], Role::kCorrelation, a, b, count + a, count + b});
       }
     }
     return all;
@@ -106,9 +111,6 @@ struct Gauss : ShapeDefaults {
   }
 
   template <int D>
-  BELLFIT_INLINE static void renormalise(const Layout&, Vector, const Event<double, D, false>&, double&,
-                                         const ShapeRows*, int) {}
-  template <int D>
   BELLFIT_INLINE static void renormalise(const Layout& layout, Vector constants,
                                          const Event<double, D, true>& event, double& exponent,
                                          const ShapeRows* rows, int lane) {
@@ -178,8 +180,8 @@ struct Gauss : ShapeDefaults {
 
   /// The covariance's Cholesky factor, with the bounded columns first, so that only the first normals that it
   /// multiplies are truncated.
-  BELLFIT_HD static void prepare_draw(const Layout& layout, const double* set, const double* errors,
-                                      double* factor) {
+  BELLFIT_HD static void prepare_draw(const Layout& layout, const Interval*, const double* set,
+                                      const double* errors, double* factor) {
     for (int row = 0; row < layout.columns; ++row) {
       for (int column = 0; column <= row; ++column) {
         double rest =
@@ -192,8 +194,8 @@ struct Gauss : ShapeDefaults {
     }
   }
 
-  BELLFIT_HD static void draw(const Layout& layout, const double* set, const double* factor,
-                              math::Random& random, double* x) {
+  BELLFIT_HD static void draw(const Layout& layout, const Interval* box, const double* set,
+                              const double* factor, math::Random& random, double* x) {
     const Window& window = layout.window;
     double z[kMaxColumns];
     for (int row = 0; row < layout.columns; ++row) {
@@ -204,21 +206,22 @@ struct Gauss : ShapeDefaults {
       if (row >= window.count || width == 0) {
         z[row] = random.normal();
       } else {
-        const auto span = math::Span::of(layout.bounds[c].lo, layout.bounds[c].hi, centre, width);
+        const auto span = math::Span::of(box[c].lo, box[c].hi, centre, width);
         const bool is_paired = row == 0 && window.count == 2 && factor[1] != 0 && factor[2] != 0;
-        z[row] = is_paired ? draw_first_of_pair(layout, set, factor, span, random)
+        z[row] = is_paired ? draw_first_of_pair(layout, box, set, factor, span, random)
                            : math::draw_normal(random, span);
       }
       x[c] = centre + width * z[row];
     }
   }
 
-  static double log_mass(const Layout& layout, const double* set, const double* errors, const Interval* box) {
+  BELLFIT_HD static double log_mass(const Layout& layout, const double* set, const double* errors,
+                                    const Interval* box) {
     Window window;
     for (int c = 0; c < layout.columns; ++c) {
       if (std::isfinite(box[c].lo) || std::isfinite(box[c].hi)) window.column[window.count++] = c;
     }
-    return truncation_by(window, box, set,
+    return truncation_by(window, {box}, set,
                          [&](int a, int b) { return covariance_of(layout, set, errors, a, b); })
         .log_mass();
   }
@@ -231,14 +234,17 @@ struct Gauss : ShapeDefaults {
   template <class Set>
   BELLFIT_HD static Truncation truncation_of(const Frame& frame, const Set& set) {
     const GaussIndex index{frame.columns()};
-    return {frame.structure.window, frame.layout.bounds, set, [&](int c) { return set[index.columns + c]; },
+    return {frame.structure.window,
+            {frame.layout.bounds, frame.layout.segments},
+            set,
+            [&](int c) { return set[index.columns + c]; },
             [&](int a, int b) { return set[index.entry(a, b)]; }};
   }
   template <class Means, class Covariance>
-  BELLFIT_HD static Truncation truncation_by(const Window& window, const Interval* bounds, const Means& means,
-                                             const Covariance& covariance) {
+  BELLFIT_HD static Truncation truncation_by(const Window& window, Truncation::Region region,
+                                             const Means& means, const Covariance& covariance) {
     const auto sigma = [&](int c) { return std::sqrt(covariance(c, c)); };
-    return {window, bounds, means, sigma,
+    return {window, region, means, sigma,
             [&](int a, int b) { return covariance(a, b) / (sigma(a) * sigma(b)); }};
   }
 
@@ -291,16 +297,18 @@ struct Gauss : ShapeDefaults {
     if (!math::is_semidefinite_correlation(index.columns, set + 2 * index.columns)) return {};
     const auto widest = [&](int a, int b) { return a == b ? math::square(sigma[a]) + errors.hi(a) : 0; };
     prepared.needs_renormalising =
-        !truncation_by(frame.structure.window, frame.layout.bounds, set, widest).holds_all();
+        !truncation_by(frame.structure.window, {frame.layout.bounds, frame.layout.segments}, set, widest)
+             .holds_all();
     return prepared;
   }
 
   /// Also takes the log mass's derivatives off the event's rows.
   BELLFIT_OUTLINED static double log_mass_of_event(const Layout& layout, Vector constants,
                                                    const double* errors, const ShapeRows* rows, int lane) {
-    const Truncation truncation = truncation_by(layout.window, layout.bounds, constants, [&](int a, int b) {
-      return constants[layout.columns + math::lower(a, b)] + errors[math::lower(a, b)];
-    });
+    const Truncation truncation =
+        truncation_by(layout.window, {layout.bounds, layout.segments}, constants, [&](int a, int b) {
+          return constants[layout.columns + math::lower(a, b)] + errors[math::lower(a, b)];
+        });
     if (truncation.holds_all()) return 0;
     const double log_mass = truncation.log_mass();
     if (rows == nullptr) return log_mass;
@@ -326,11 +334,11 @@ struct Gauss : ShapeDefaults {
   }
 
   /// The first of two bounded, correlated columns, whose density the second's bounds bend.
-  BELLFIT_HD static double draw_first_of_pair(const Layout& layout, const double* set, const double* factor,
-                                              math::Span first, math::Random& random) {
+  BELLFIT_HD static double draw_first_of_pair(const Layout& layout, const Interval* box, const double* set,
+                                              const double* factor, math::Span first, math::Random& random) {
     const int c = layout.window.column[1];
     const double sigma = std::hypot(factor[1], factor[2]);
-    const auto second = math::Span::of(layout.bounds[c].lo, layout.bounds[c].hi, set[c], sigma);
+    const auto second = math::Span::of(box[c].lo, box[c].hi, set[c], sigma);
     for (int attempt = 0; attempt < 8; ++attempt) {
       const double z = math::draw_normal(random, first);
       const double other = (factor[1] * z + factor[2] * random.normal()) / sigma;

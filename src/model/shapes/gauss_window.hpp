@@ -3,7 +3,7 @@
 // A Gaussian's mass inside the window, and its derivatives.
 
 #include "math/bivariate_normal.hpp"
-#include "model/layout.hpp"
+#include "model/segments.hpp"
 
 namespace bellfit::model {
 
@@ -38,26 +38,38 @@ class Truncation {
   }
   static constexpr int kMostDerivatives = math::kOrders * kMaxColumns;
 
+  /// By column. The segments are needed only if the window has gaps.
+  struct Region {
+    const Interval* bounds;
+    const Segments* segments = nullptr;
+  };
+
   /// `sigma(c)` is a column's width. `rho(a, b)` is asked only where exactly two columns are bounded.
   template <class Means, class Sigma, class Rho>
-  BELLFIT_HD Truncation(const Window& window, const Interval* bounds, const Means& means, const Sigma& sigma,
+  BELLFIT_HD Truncation(const Window& window, Region region, const Means& means, const Sigma& sigma,
                         const Rho& rho)
-      : count_(window.count), rho_(count_ == 2 ? rho(window.column[1], window.column[0]) : 0) {
+      : count_(window.count),
+        has_gaps_(window.has_gaps),
+        rho_(count_ == 2 ? rho(window.column[1], window.column[0]) : 0) {
     for (int i = 0; i < count_; ++i) {
       const int c = window.column[i];
       sigmas_[i] = sigma(c);
-      spans_[i] = math::Span::of(bounds[c].lo, bounds[c].hi, means[c], sigmas_[i]);
+      spans_[i] = math::Span::of(region.bounds[c].lo, region.bounds[c].hi, means[c], sigmas_[i]);
+      if (has_gaps_) gapped_[i] = {region.segments + c, means[c]};
     }
   }
 
   BELLFIT_HD bool holds_all() const {
     for (int i = 0; i < count_; ++i) {
-      if (!spans_[i].holds_all()) return false;
+      bool holds = !has_gaps_ && spans_[i].holds_all();
+      if (has_gaps_) each_span(i, [&](math::Span span) { holds |= span.holds_all(); });
+      if (!holds) return false;
     }
     return true;
   }
 
   BELLFIT_HD double log_mass() const {
+    if (has_gaps_) return log_mass_with_gaps();
     if (count_ == 2) return math::Rectangle(spans_[0], spans_[1], rho_).log_mass();
     double sum = 0;
     for (int i = 0; i < count_; ++i) sum += math::log_normal_mass(spans_[i]);
@@ -66,8 +78,9 @@ class Truncation {
 
   /// The mass's derivatives by the means, over the mass, in the form that `mass_derivative` reads.
   BELLFIT_OUTLINED void derivatives(double log_mass, double* table) const {
+    if (has_gaps_) derivatives_with_gaps(log_mass, table);
     if (count_ == 2) {
-      math::Rectangle(spans_[0], spans_[1], rho_).mass_derivatives(log_mass, table);
+      if (!has_gaps_) math::Rectangle(spans_[0], spans_[1], rho_).mass_derivatives(log_mass, table);
       for (int i = 0; i < math::kOrders; ++i) {
         rescale(table + i * math::kOrders, 1, sigmas_[1]);
         rescale(table + i, math::kOrders, sigmas_[0]);
@@ -75,13 +88,70 @@ class Truncation {
       return;
     }
     for (int i = 0; i < count_; ++i, table += math::kOrders) {
-      math::normal_mass_derivatives(spans_[i], count_ == 1 ? log_mass : math::log_normal_mass(spans_[i]),
-                                    table);
+      if (!has_gaps_)
+        math::normal_mass_derivatives(spans_[i], count_ == 1 ? log_mass : math::log_normal_mass(spans_[i]),
+                                      table);
       rescale(table, 1, sigmas_[i]);
     }
   }
 
  private:
+  struct GappedColumn {
+    const Segments* segments;
+    double mean;
+  };
+
+  template <class Function>
+  BELLFIT_HD void each_span(int i, const Function& function) const {
+    each_segment(*gapped_[i].segments, {}, [&](Interval part) {
+      function(math::Span::of(part.lo, part.hi, gapped_[i].mean, sigmas_[i]));
+    });
+  }
+  template <class Function>
+  BELLFIT_HD void each_rectangle(const Function& function) const {
+    each_span(
+        0, [&](math::Span x) { each_span(1, [&](math::Span y) { function(math::Rectangle(x, y, rho_)); }); });
+  }
+
+  BELLFIT_HD double log_mass_of_column(int i) const {
+    double sum = -math::kInfinity;
+    each_span(i, [&](math::Span span) { sum = log_sum(sum, math::log_normal_mass(span)); });
+    return sum;
+  }
+
+  BELLFIT_OUTLINED double log_mass_with_gaps() const {
+    double sum = count_ == 2 ? -math::kInfinity : 0;
+    if (count_ == 2)
+      each_rectangle([&](const math::Rectangle& part) { sum = log_sum(sum, part.log_mass()); });
+    for (int i = 0; i < count_ && count_ != 2; ++i) sum += log_mass_of_column(i);
+    return sum;
+  }
+
+  /// A sum's derivative over the sum is that of each part over the part, weighted by the part's share.
+  BELLFIT_OUTLINED void derivatives_with_gaps(double log_mass, double* table) const {
+    double own[math::kOrders * math::kOrders];
+    const auto add = [&](double log_share, int size, double* sums) {
+      const double share = std::exp(log_share);
+      for (int n = 0; n < size && share > 0; ++n) sums[n] += share * own[n];
+    };
+    for (int n = 0; n < math::kOrders * (count_ == 2 ? math::kOrders : count_); ++n) table[n] = 0;
+    if (count_ == 2) {
+      return each_rectangle([&](const math::Rectangle& part) {
+        const double log_part = part.log_mass();
+        part.mass_derivatives(log_part, own);
+        add(log_part - log_mass, math::kOrders * math::kOrders, table);
+      });
+    }
+    for (int i = 0; i < count_; ++i) {
+      const double log_column = log_mass_of_column(i);
+      each_span(i, [&](math::Span span) {
+        const double log_part = math::log_normal_mass(span);
+        math::normal_mass_derivatives(span, log_part, own);
+        add(log_part - log_column, math::kOrders, table + i * math::kOrders);
+      });
+    }
+  }
+
   BELLFIT_HD static void rescale(double* derivatives, int step, double sigma) {
     const double inverse = 1 / sigma;
     double unit = 1;
@@ -89,9 +159,11 @@ class Truncation {
   }
 
   int count_;
+  bool has_gaps_;
   double rho_;
   math::Span spans_[kMaxColumns];
   double sigmas_[kMaxColumns];
+  GappedColumn gapped_[kMaxColumns];
 };
 
 /// One derivative of the mass, over the mass. `orders` are as in GaussIndex::each_local.

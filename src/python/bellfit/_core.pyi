@@ -1,11 +1,13 @@
-from collections.abc import Sequence
-from typing import Any, TypeAlias
+from collections.abc import Callable, Sequence
+from typing import Any, TypeAlias, TypeVar, overload
 
 from numpy.typing import NDArray
 
 _Texts: TypeAlias = Sequence[str]
 _Arrays: TypeAlias = Sequence[Any]
-_Bounds: TypeAlias = Sequence[tuple[float, float]]
+_Pair: TypeAlias = tuple[float, float]
+_Value = TypeVar("_Value")
+_Named: TypeAlias = Sequence[tuple[str, _Value]]
 Table: TypeAlias = list[tuple[str, NDArray[Any], list[str] | None]]
 Result: TypeAlias = tuple[Table, list[str]]
 
@@ -15,17 +17,53 @@ class InputError(ValueError): ...
 class RunError(RuntimeError): ...
 class DeviceError(RunError): ...
 
+class EarlierFit:
+    def __init__(self, columns: _Named[NDArray[Any] | _Texts], rows: int, /) -> None: ...
+
+class Selection:
+    def __init__(
+        self,
+        columns: _Named[str],
+        define: _Named[str],
+        where: _Texts,
+        windows: _Named[_Pair],
+        exclude: _Named[_Pair],
+        group_by: _Texts,
+        bin_by: _Named[Sequence[float]],
+        counts: str,
+        weights: str,
+        errors: _Texts,
+        correlations: _Texts,
+        /,
+    ) -> None: ...
+
+class Selected:
+    def __init__(
+        self,
+        names: _Texts,
+        fetch: Callable[[int], tuple[NDArray[Any], _Texts | None]],
+        selection: Selection,
+        threads: int,
+        /,
+    ) -> None: ...
+    @property
+    def notes(self) -> list[str]: ...
+    @property
+    def group_count(self) -> int: ...
+    def take_rows(self) -> tuple[NDArray[Any], NDArray[Any]]: ...
+
 class Model:
     def __init__(
         self,
         model: str,
         extended: bool,
         covariance: str,
-        fix: _Texts,
-        start: _Texts,
-        limit: _Texts,
-        tie: _Texts,
-        constrain: _Texts,
+        parameter: _Named[float],
+        tie: _Named[str],
+        fix: _Named[float | EarlierFit | str],
+        start: _Named[float | EarlierFit | str],
+        limit: _Named[_Pair],
+        constrain: _Named[_Pair | EarlierFit | str],
         /,
     ) -> None: ...
 
@@ -39,6 +77,7 @@ class Fit:
         covariances: bool,
         starts: int,
         seed: int,
+        derive: _Texts,
         /,
     ) -> None: ...
 
@@ -46,30 +85,33 @@ class Simulation:
     def __init__(
         self,
         columns: _Texts,
-        window: _Bounds,
+        window: Sequence[_Pair],
+        exclude: _Named[_Pair],
         model: Model,
-        truth: _Texts,
+        truth: _Named[float],
         events: int | None,
         sets: int,
         seed: int,
-        errors: _Arrays,
-        correlations: _Arrays,
+        errors: Selected | None,
         error_names: _Texts,
         /,
     ) -> None: ...
 
 class Likelihood:
+    @overload
+    def __init__(self, selected: Selected, model: Model, device: str, threads: int, /) -> None: ...
+    @overload
     def __init__(
         self,
         names: _Texts,
         values: _Arrays,
-        window: _Bounds,
+        window: Sequence[_Pair],
+        exclude: _Named[_Pair],
         errors: _Arrays,
         correlations: _Arrays,
         weights: Any | None,
         are_counts: bool,
-        group_starts: NDArray[Any],
-        key_names: _Texts,
+        table_columns: _Texts,
         model: Model,
         device: str,
         threads: int,
@@ -80,7 +122,14 @@ class Likelihood:
     def score(self, columns: _Arrays, count: int, results: Any, single: bool, /) -> None: ...
     def differentiate(self, columns: _Arrays, count: int, hessian: bool, /) -> Result: ...
     def scan(
-        self, grid: _Texts, top: int, profile: bool, single: bool, starts: int, seed: int, /
+        self,
+        grid: Sequence[tuple[str, float, float, int]],
+        top: int,
+        profile: bool,
+        single: bool,
+        starts: int,
+        seed: int,
+        /,
     ) -> Result: ...
     def fit(self, options: Fit, with_members: bool, /) -> tuple[Result, Table]: ...
 

@@ -1,159 +1,252 @@
-"""Choosing columns and rows from arrays and data frames, as the command line does from a table."""
+"""Choosing the events. The library does that, as it does for a file, unless they can stay on a GPU."""
 
 from collections.abc import Mapping, Sequence
-from typing import Any
+from dataclasses import dataclass
+from typing import Any, TypedDict
 
 import numpy as np
 from numpy.typing import NDArray
 
-from ._arrays import Array, as_doubles, to_host
+from . import _core
+from ._arrays import Array, is_on_gpu, to_host
 from ._core import InputError
+from ._options import Exclude, Window, bounds_of, gaps_of
 from ._results import LOG
+from ._tables import Cells, Data, cells_of, doubles_of, headers_of, refuse_absent, rows_of, split
 
-Data = Any
-"""An array of shape (events,) or (events, columns), or anything that gives a column for its name."""
 Names = str | Sequence[str] | Mapping[str, str] | None
 """One name, several, or a short name for each header."""
+
 Choice = str | Sequence[str] | Array
 """Columns of the data by their names, or the numbers themselves."""
 
 
-def headers_of(data: Data) -> list[Any] | None:
-    """None for a plain array."""
-    if getattr(data, "ndim", None) == 1 and not getattr(data.dtype, "names", None):
-        return None  # A series has keys too.
-    if hasattr(data, "columns") or hasattr(data, "keys"):
-        return list(data.columns if hasattr(data, "columns") else data.keys())
-    names = getattr(getattr(data, "dtype", None), "names", None)
-    return list(names) if names else None
+class EventOptions(TypedDict, total=False):
+    define: Mapping[str, str]
+    where: str | Sequence[str]
+    window: Window
+    exclude: Exclude
+    errors: Choice
+    correlations: Choice
+    counts: Choice
+    weights: Choice
+    group_by: Choice
+    bin_by: Mapping[str, Sequence[float]]
 
 
-def column_of(data: Data, header: str) -> Array:
-    headers = headers_of(data)
-    if headers is None:
-        raise InputError(f"a plain array has no column '{header}'; give the numbers themselves")
-    if header not in headers:
-        raise InputError(f"no column '{header}'; the data have: {', '.join(map(str, headers))}")
-    return data[header]
+@dataclass
+class Rows:
+    """What has become of the data's rows."""
+
+    events: Array
+    """Each row's place among the events, or -1. For events that stayed on a GPU, whether it is one."""
+    keys: dict[str, NDArray[Any] | None]
+    """For each key column, each group's key as the data have it, or None if it was computed."""
+    group_count: int = 1
+
+    def put_back(self, values: NDArray[np.float64]) -> NDArray[np.float64]:
+        """In the data's own order, with NaN for the rows left out."""
+        events = to_host(self.events)
+        if events.dtype == bool:
+            events = np.where(events, np.cumsum(events) - 1, -1)
+        return np.asarray(np.append(values, np.nan)[events])
 
 
-def numbers_of(data: Data, header: str) -> Array:
-    column = column_of(data, header)
-    try:
-        return as_doubles(column)
-    except (TypeError, ValueError) as error:
-        raise InputError(f"column '{header}' does not hold numbers: {error}") from error
-
-
-def split(array: Array) -> list[Array]:
-    array = as_doubles(array)
-    if array.ndim not in (1, 2):
-        raise InputError(f"expected the shape (events,) or (events, columns), not {tuple(array.shape)}")
-    return [array] if array.ndim == 1 else [array[:, c] for c in range(array.shape[1])]
-
-
-def names_in(choice: Choice) -> list[str] | None:
+def _names_in(choice: Choice) -> list[str] | None:
     if isinstance(choice, str):
         return [choice]
     is_list = isinstance(choice, list | tuple) and all(isinstance(name, str) for name in choice)
     return list(choice) if is_list else None
 
 
-def choose(data: Data, choice: Choice) -> list[Array]:
-    if choice is None:
-        return []
-    names = names_in(choice)
-    return split(choice) if names is None else [numbers_of(data, name) for name in names]
+class Request:
+    """The data's columns, with the arrays that options give, and what is asked of them.
 
-
-def observed(data: Data, columns: Names) -> dict[str, Array]:
-    """A plain array's columns are x, y and z, or from four on x1, x2 and so on, unless they are named."""
-    headers = headers_of(data)
-    names = [columns] if isinstance(columns, str) else list(columns or headers or [])
-    if len(set(names)) < len(names):
-        raise InputError(f"a column is named twice: {names}")
-    if headers is not None:
-        if columns is None and len(headers) != 1:
-            raise InputError(
-                f"choose the observed columns with `columns`, from: {', '.join(map(str, headers))}"
-            )
-        header_of = columns if isinstance(columns, Mapping) else {}
-        return {str(name): numbers_of(data, header_of.get(name, name)) for name in names}
-    values = split(data)
-    names = names or (
-        list("xyz"[: len(values)]) if len(values) <= 3 else [f"x{c + 1}" for c in range(len(values))]
-    )
-    if len(names) != len(values):
-        raise InputError(f"{len(names)} names were given for an array of {len(values)} columns")
-    return dict(zip(names, values, strict=True))
-
-
-def keys_of(data: Data, group_by: Choice) -> dict[str, Array]:
-    if group_by is None:
-        return {}
-    names = names_in(group_by) if headers_of(data) is not None or isinstance(group_by, str) else None
-    return {"group": group_by} if names is None else {name: column_of(data, name) for name in names}
-
-
-def is_known(key: Array) -> NDArray[np.bool_]:
-    if hasattr(key, "notna"):
-        return np.asarray(key.notna())
-    values = to_host(key)
-    return np.asarray((values == values) & np.not_equal(values, np.array(None)) & ~np.ma.getmask(key))
-
-
-class Rows:
-    """The rows that are used, sorted by group. Groups are in the order of their first rows."""
+    A column that is not defined goes by its place, as in "@3", so that no short name can be taken for it.
+    """
 
     def __init__(
-        self, numbers: Sequence[Array], window: Sequence[tuple[float, float]], keys: Mapping[str, Array]
+        self,
+        data: Data,
+        columns: Names,
+        *,
+        define: Mapping[str, str] | None = None,
+        where: str | Sequence[str] = (),
+        window: Window = None,
+        exclude: Exclude = None,
+        errors: Choice = None,
+        correlations: Choice = None,
+        counts: Choice = None,
+        weights: Choice = None,
+        group_by: Choice = None,
+        bin_by: Mapping[str, Sequence[float]] | None = None,
     ) -> None:
-        """The first of `numbers` are the observed columns, to which `window` belongs."""
-        self.total = len(numbers[0])
-        if any(len(column) != self.total for column in (*numbers, *keys.values())):
-            raise InputError(f"all columns must have the {self.total} rows of the first")
-        if len({type(column) for column in numbers}) > 1:
-            raise InputError("some columns are on a GPU and some are not; move them to one device")
-        used = numbers[0] == numbers[0]
-        for column in numbers[1:]:
+        self._data = data
+        self._is_plain = headers_of(data) is None
+        self._headers = headers_of(data) or []
+        self._arrays: dict[str, Array] = {}  # that are known to be numbers, or that options gave
+        self._define = dict(define or {})
+        self._where = [where] if isinstance(where, str) else list(where)
+        self._bin_by = dict(bin_by or {})
+        self._observed = self._observe(columns)
+        self._bounds = bounds_of(window, list(self._observed))
+        self._gaps = gaps_of(exclude, list(self._observed))
+        self._errors = self._choose(errors, "errors")
+        self._correlations = self._choose(correlations, "correlations")
+        self._weighting = self._choose(counts, "counts") + self._choose(weights, "weights")
+        self._are_counts = counts is not None
+        if len(self._weighting) > 1:
+            raise InputError("give one column of counts or of weights, not more")
+        self._gpus = {
+            array.__dlpack_device__()[1] if is_on_gpu(array) else None for array in self._arrays.values()
+        }
+        if len(self._gpus) > 1:
+            raise InputError("the columns are not all in the same place; move them to one device")
+        self._keys = self._choose_keys(group_by)
+
+    def select(self, threads: int) -> _core.Selected:
+        weighting = "".join(self._weighting)
+        selection = _core.Selection(
+            list(self._observed.items()),
+            list(self._define.items()),
+            self._where,
+            list(zip(self._observed, self._bounds, strict=True)),
+            self._gaps,
+            list(self._keys.values()),
+            [(name, list(map(float, edges))) for name, edges in self._bin_by.items()],
+            weighting if self._are_counts else "",
+            "" if self._are_counts else weighting,
+            self._errors,
+            self._correlations,
+        )
+        selected = _core.Selected(list(map(str, self._headers)), self._fetch, selection, threads)
+        for note in selected.notes:
+            LOG.warning(note)
+        return selected
+
+    def load(self, model: _core.Model, device: str, threads: int) -> tuple[_core.Likelihood, Rows]:
+        gpu = next(iter(self._gpus), None)
+        if gpu is not None and not (self._keys or self._where or self._define or self._bin_by):
+            return self._load_on_gpu(model, device, threads)
+        selected = self.select(threads)
+        event_of_row, row_of_group = selected.take_rows()
+        keys = {
+            name: rows_of(self._column(key), row_of_group) if key.startswith("@") else None
+            for name, key in self._keys.items()
+        }
+        keys.update({f"{name}_{end}": None for name in self._bin_by for end in ("lo", "hi")})
+        rows = Rows(event_of_row, keys, selected.group_count)
+        return _core.Likelihood(
+            selected, model, f"cuda:{gpu}" if gpu is not None and device == "auto" else device, threads
+        ), rows
+
+    def _load_on_gpu(self, model: _core.Model, device: str, threads: int) -> tuple[_core.Likelihood, Rows]:
+        used = self._rows_on_gpu()
+        is_whole = bool(used.all())
+
+        def take(places: Sequence[str]) -> list[Array]:
+            return [self._arrays[place] if is_whole else self._arrays[place][used] for place in places]
+
+        likelihood = _core.Likelihood(
+            list(self._observed),
+            take(list(self._observed.values())),
+            self._bounds,
+            self._gaps,
+            take(self._errors),
+            take(self._correlations),
+            take(self._weighting)[0] if self._weighting else None,
+            self._are_counts,
+            list(map(str, self._headers)),
+            model,
+            device,
+            threads,
+        )
+        return likelihood, Rows(used, {})
+
+    def _rows_on_gpu(self) -> Array:
+        """Those that have all their numbers, inside the window and outside its gaps."""
+        first, *others = self._arrays.values()
+        if any(len(column) != len(first) for column in others):
+            raise InputError(f"all columns must have the {len(first)} rows of the first")
+        used = first == first
+        for column in others:
             used &= column == column
-        if keys:
-            used = to_host(used) & np.logical_and.reduce([is_known(key) for key in keys.values()])
         complete = int(used.sum())
-        for column, (lo, hi) in zip(numbers, window, strict=False):
-            inside = (column >= lo) & (column <= hi)
-            used &= to_host(inside) if keys else inside
-        count = int(used.sum())
+        for place, (lo, hi) in zip(self._observed.values(), self._bounds, strict=True):
+            used &= (self._arrays[place] >= lo) & (self._arrays[place] <= hi)
+        for name, (lo, hi) in self._gaps:
+            used &= (self._arrays[self._observed[name]] <= lo) | (self._arrays[self._observed[name]] >= hi)
         for lost, cause in (
-            (self.total - complete, "a missing value"),
-            (complete - count, "a value outside the window"),
+            (len(first) - complete, "a missing cell"),
+            (complete - int(used.sum()), "a value outside the window"),
         ):
             if lost:
-                LOG.warning("left out %d of %d rows for %s", lost, self.total, cause)
+                LOG.warning("left out %d of %d rows for %s", lost, len(first), cause)
+        return used
 
-        self.index: Array = slice(None) if count == self.total else used
-        self.group_starts = np.array([0, count], dtype=np.int64)
-        self.keys: dict[str, NDArray[Any]] = {}
-        if keys:
-            self._group(np.flatnonzero(used), {name: to_host(key) for name, key in keys.items()})
+    def _column(self, place: str) -> Array:
+        return self._arrays[place] if place in self._arrays else self._data[self._headers[int(place[1:]) - 1]]
 
-    def _group(self, rows: NDArray[np.intp], keys: Mapping[str, NDArray[Any]]) -> None:
-        codes = np.zeros(len(rows), dtype=np.int64)
-        for key in keys.values():
-            distinct, own_codes = np.unique(key[rows], return_inverse=True)
-            _, firsts, codes = np.unique(
-                codes * len(distinct) + own_codes, return_index=True, return_inverse=True
-            )
-        groups = np.argsort(np.argsort(firsts))[codes]
-        self.index = rows[np.argsort(groups, kind="stable")]
-        self.group_starts = np.concatenate([[0], np.cumsum(np.bincount(groups))]).astype(np.int64)
-        self.keys = {name: key[rows[np.sort(firsts)]] for name, key in keys.items()}
+    def _fetch(self, column: int) -> Cells:
+        cells = cells_of(self._column(f"@{column + 1}"))
+        if cells[0].ndim != 1:
+            raise InputError(f"column '{self._headers[column]}' has more than one number in a row")
+        return cells
 
-    def take(self, columns: Sequence[Array]) -> list[Array]:
-        return [column[self.index] for column in columns]
+    def _add(self, header: str, array: Array) -> str:
+        self._headers.append(header)
+        self._arrays[f"@{len(self._headers)}"] = array
+        return f"@{len(self._headers)}"
 
-    def put_back(self, values: NDArray[np.float64]) -> NDArray[np.float64]:
-        """In the data's own order, with NaN for the rows left out."""
-        column = np.full(self.total, np.nan)
-        column[self.index if isinstance(self.index, slice) else to_host(self.index)] = values
-        return column
+    def _find(self, header: Any) -> str:
+        if header in self._define:
+            return str(header)
+        if header in self._headers:
+            return f"@{self._headers.index(header) + 1}"
+        if self._is_plain:
+            raise InputError(f"a plain array has no column '{header}'; give the numbers themselves")
+        raise refuse_absent(header, [*self._headers, *self._define])
+
+    def _find_numbers(self, header: Any) -> str:
+        place = self._find(header)
+        if header not in self._define:
+            self._arrays[place] = doubles_of(self._column(place), header)
+        return place
+
+    def _observe(self, columns: Names) -> dict[str, str]:
+        """A plain array's columns are x, y and z, or from four on x1, x2 and so on, unless they are named."""
+        names = [columns] if isinstance(columns, str) else list(columns or self._headers)
+        if len(set(names)) < len(names):
+            raise InputError(f"a column is named twice: {names}")
+        if not self._is_plain:
+            if columns is None and len(self._headers) + len(self._define) != 1:
+                choices = ", ".join(map(str, [*self._headers, *self._define]))
+                raise InputError(f"choose the observed columns with `columns`, from: {choices}")
+            header_of = columns if isinstance(columns, Mapping) else {}
+            return {str(name): self._find_numbers(header_of.get(name, name)) for name in names}
+        values = split(self._data)
+        usual = list("xyz"[: len(values)]) if len(values) <= 3 else [f"x{c + 1}" for c in range(len(values))]
+        own = usual if not names or any(name in self._define for name in names) else names
+        if len(own) != len(values):
+            raise InputError(f"{len(own)} names were given for an array of {len(values)} columns")
+        for name, array in zip(own, values, strict=True):
+            self._add(name, array)
+        return {name: self._find(name) for name in names or own}
+
+    def _choose(self, choice: Choice, option: str) -> list[str]:
+        if choice is None:
+            return []
+        names = _names_in(choice)
+        if names is None:
+            return [self._add(f"{option}[{c}]", array) for c, array in enumerate(split(choice))]
+        return list(map(self._find_numbers, names))
+
+    def _choose_keys(self, group_by: Choice) -> dict[str, str]:
+        if group_by is None:
+            return {}
+        names = _names_in(group_by) if not self._is_plain or isinstance(group_by, str) else None
+        return (
+            {"group": self._add("group", group_by)}
+            if names is None
+            else {name: self._find(name) for name in names}
+        )

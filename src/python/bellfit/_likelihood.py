@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, Any, TypedDict
 
 import numpy as np
@@ -9,21 +10,16 @@ from numpy.typing import NDArray
 
 from . import _core
 from ._arrays import Array, as_doubles, empty_beside, to_host
-from ._events import Choice, Data, Names, Rows, choose, headers_of, keys_of, numbers_of, observed
-from ._options import Grid, ModelOptions, Precision, Window, assignments, bounds_of, is_single, make_model
+from ._events import Choice, EventOptions, Names, Request
+from ._options import Exclude, Grid, ModelOptions, Precision, Window, axes_of, is_single, make_model
 from ._results import Columns, columns_of
+from ._tables import Data, headers_of, numbers_of
 
 if TYPE_CHECKING:
     from typing import Unpack
 
 
-class LikelihoodOptions(ModelOptions, total=False):
-    window: Window
-    errors: Choice
-    correlations: Choice
-    counts: Choice
-    weights: Choice
-    group_by: Choice
+class LikelihoodOptions(ModelOptions, EventOptions, total=False):
     device: str
     threads: int
 
@@ -36,6 +32,7 @@ class FitOptions(TypedDict, total=False):
     covariances: bool
     starts: int
     seed: int
+    derive: Mapping[str, str]
 
 
 class OptionsOfFit(LikelihoodOptions, FitOptions):
@@ -50,8 +47,10 @@ def make_fit(
     covariances: bool = False,
     starts: int = 0,
     seed: int = 0,
+    derive: Mapping[str, str] | None = None,
 ) -> _core.Fit:
-    return _core.Fit(intervals, level, significance, gof, covariances, starts, seed)
+    formulas = [f"`{name}`={formula}" for name, formula in (derive or {}).items()]
+    return _core.Fit(intervals, level, significance, gof, covariances, starts, seed, formulas)
 
 
 def take_fit_options(options: Any) -> FitOptions:
@@ -63,8 +62,8 @@ def take_fit_options(options: Any) -> FitOptions:
 class Likelihood:
     """A model and its events, which stay on the device between calls.
 
-    Rows with a NaN, or outside the window, are left out. Arrays on a GPU stay there. With device="auto", the
-    size of the first call chooses the device.
+    Rows with a NaN, or outside the window, are left out. Arrays on a GPU stay there, unless rows are
+    chosen by expressions or grouped. With device="auto", the size of the first call chooses the device.
     """
 
     def __init__(
@@ -72,38 +71,35 @@ class Likelihood:
         data: Data,
         columns: Names = None,
         *,
+        define: Mapping[str, str] | None = None,
+        where: str | Sequence[str] = (),
         window: Window = None,
+        exclude: Exclude = None,
         errors: Choice = None,
         correlations: Choice = None,
         counts: Choice = None,
         weights: Choice = None,
         group_by: Choice = None,
+        bin_by: Mapping[str, Sequence[float]] | None = None,
         device: str = "auto",
         threads: int = 0,
         **model: Unpack[ModelOptions],
     ) -> None:
-        values = observed(data, columns)
-        bounds = bounds_of(window, list(values))
-        kinds = [list(values.values()), choose(data, errors), choose(data, correlations)]
-        weighting = choose(data, counts) + choose(data, weights)
-        if len(weighting) > 1:
-            raise _core.InputError("give one column of counts or of weights, not more")
-        used = [column for kind in kinds for column in kind] + weighting
-        rows = self._rows = Rows(used, bounds, keys_of(data, group_by))
-        self._core = _core.Likelihood(
-            list(values),
-            rows.take(kinds[0]),
-            bounds,
-            rows.take(kinds[1]),
-            rows.take(kinds[2]),
-            rows.take(weighting)[0] if weighting else None,
-            counts is not None,
-            rows.group_starts,
-            list(rows.keys),
-            make_model(**model),
-            device,
-            threads,
+        request = Request(
+            data,
+            columns,
+            define=define,
+            where=where,
+            window=window,
+            exclude=exclude,
+            errors=errors,
+            correlations=correlations,
+            counts=counts,
+            weights=weights,
+            group_by=group_by,
+            bin_by=bin_by,
         )
+        self._core, self._rows = request.load(make_model(**model), device, threads)
         columns_of(([], self._core.notes()))
         self.parameters = tuple(self._core.parameters())
         """The free ones, in the order of an array of sets."""
@@ -155,11 +151,11 @@ class Likelihood:
         seed: int = 0,
     ) -> Columns:
         """`grid` gives (lo, hi, count) for each axis; the last varies fastest."""
-        result = self._core.scan(assignments(grid), top, profile, is_single(precision), starts, seed)
+        result = self._core.scan(axes_of(grid), top, profile, is_single(precision), starts, seed)
         return columns_of(result, self._rows.keys)
 
     def _group_axis(self) -> tuple[int, ...]:
-        return (len(self._rows.group_starts) - 1,) if self._rows.keys else ()
+        return (self._rows.group_count,) if self._rows.keys else ()
 
     def _read(self, sets: Data) -> tuple[list[Array], tuple[int, ...]]:
         """A column for each parameter, and the shape of the sets: (n,), or () for one."""

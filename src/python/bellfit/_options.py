@@ -1,67 +1,140 @@
-"""Options as Python writes them, turned into the texts that the library reads."""
+"""Options as Python writes them, turned into the library's own."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from math import inf
-from typing import Literal, TypedDict
+from os import PathLike, fspath
+from typing import Any, Literal, TypedDict, TypeVar
+
+import numpy as np
 
 from . import _core
+from ._tables import Data, cells_of, headers_of
 
 Bounds = tuple[float | None, float | None]
 Window = Mapping[str, Bounds] | Bounds | None
 """By column, or one pair for all of them. None is an open end."""
+Exclude = Mapping[str, Bounds | Sequence[Bounds]] | Bounds | Sequence[Bounds] | None
+"""One range or several, by column, or for the only one."""
+Earlier = Data
+"""The result of an earlier fit, or the path of its table."""
 Grid = Mapping[str, tuple[float, float, int]]
 Precision = Literal["double", "single"]
+
+_Number = TypeVar("_Number")
 
 
 class ModelOptions(TypedDict, total=False):
     model: str
     extended: bool
     covariance: Literal["full", "diag", "spherical", "tied"]
-    fix: Mapping[str, float]
-    start: Mapping[str, float]
-    limit: Mapping[str, Bounds]
+    parameter: Mapping[str, float]
     tie: Mapping[str, str]
-    constrain: Mapping[str, tuple[float, float]]
+    fix: Mapping[str, float | Earlier]
+    start: Mapping[str, float | Earlier]
+    limit: Mapping[str, Bounds]
+    constrain: Mapping[str, tuple[float, float] | Earlier]
 
 
-def _text(value: object) -> str:
-    if value is None or isinstance(value, str):
-        return value or ""
-    if isinstance(value, tuple | list):
-        return ":".join(map(_text, value))
-    number = float(value)  # type: ignore[arg-type]
-    return f"{number:.0f}" if number.is_integer() else repr(number)
+def number_of(value: Any) -> float:
+    """Also of a result's column that has one row."""
+    try:
+        return float(value.item() if hasattr(value, "item") else value)
+    except (TypeError, ValueError) as error:
+        raise _core.InputError(f"{value!r} is not a number") from error
 
 
-def assignments(values: Mapping[str, object] | None) -> list[str]:
-    """As in NAME=V, NAME=LO:HI and NAME=LO:HI:COUNT."""
-    return [f"{name}={_text(value)}" for name, value in (values or {}).items()]
+def _pair_of(pair: Any, lo: float = np.nan, hi: float = np.nan) -> tuple[float, float]:
+    """`lo` and `hi` stand for None."""
+    ends = [end or None for end in pair.split(":")] if isinstance(pair, str) else pair
+    if not hasattr(ends, "__len__") or len(ends) != 2:
+        raise _core.InputError(f"expected a pair of numbers, not {pair!r}")
+    return lo if ends[0] is None else number_of(ends[0]), hi if ends[1] is None else number_of(ends[1])
+
+
+def _range_of(bounds: Any) -> tuple[float, float]:
+    return _pair_of(bounds, -inf, inf)
+
+
+def _earlier_fit(table: Data) -> _core.EarlierFit:
+    columns: list[tuple[str, Any]] = []
+    for header in headers_of(table) or []:
+        values, texts = cells_of(np.atleast_1d(table[header]))
+        if texts is not None:
+            columns.append((str(header), np.array([*texts, ""])[values].tolist()))
+        else:
+            columns.append(
+                (str(header), values if values.dtype == np.float64 else values.astype(str).tolist())
+            )
+    return _core.EarlierFit(columns, len(columns[0][1]) if columns else 0)
+
+
+def _values_of(
+    given: Mapping[str, Any] | None, convert: Callable[[Any], _Number]
+) -> list[tuple[str, _Number | _core.EarlierFit | str]]:
+    def value_of(value: Any) -> _Number | _core.EarlierFit | str:
+        if isinstance(value, PathLike):
+            return f"@{fspath(value)}"
+        if isinstance(value, str):
+            return value
+        return convert(value) if headers_of(value) is None else _earlier_fit(value)
+
+    return [(name, value_of(value)) for name, value in (given or {}).items()]
 
 
 def make_model(
     model: str = "gauss",
     extended: bool = False,
     covariance: str = "full",
-    fix: Mapping[str, float] | None = None,
-    start: Mapping[str, float] | None = None,
-    limit: Mapping[str, Bounds] | None = None,
+    parameter: Mapping[str, float] | None = None,
     tie: Mapping[str, str] | None = None,
-    constrain: Mapping[str, tuple[float, float]] | None = None,
+    fix: Mapping[str, float | Earlier] | None = None,
+    start: Mapping[str, float | Earlier] | None = None,
+    limit: Mapping[str, Bounds] | None = None,
+    constrain: Mapping[str, tuple[float, float] | Earlier] | None = None,
 ) -> _core.Model:
-    limits = {
-        name: (None if lo == -inf else lo, None if hi == inf else hi)
-        for name, (lo, hi) in (limit or {}).items()
-    }
-    fixes, starts, bounds, ties, constraints = map(assignments, (fix, start, limits, tie, constrain))
-    return _core.Model(model, extended, covariance, fixes, starts, bounds, ties, constraints)
+    return _core.Model(
+        model,
+        extended,
+        covariance,
+        [(name, number_of(value)) for name, value in (parameter or {}).items()],
+        [(name, str(formula)) for name, formula in (tie or {}).items()],
+        _values_of(fix, number_of),
+        _values_of(start, number_of),
+        [(name, _range_of(bounds)) for name, bounds in (limit or {}).items()],
+        _values_of(constrain, _pair_of),
+    )
+
+
+def _refuse_unknown(option: str, given: Mapping[str, Any], names: Sequence[str]) -> None:
+    if unknown := [name for name in given if name not in names]:
+        raise _core.InputError(f"{option} names '{unknown[0]}', but the columns are: {', '.join(names)}")
 
 
 def bounds_of(window: Window, names: Sequence[str]) -> list[tuple[float, float]]:
     by_name = window if isinstance(window, Mapping) else dict.fromkeys(names, window or (None, None))
-    if unknown := [name for name in by_name if name not in names]:
-        raise _core.InputError(f"the window names '{unknown[0]}', but the columns are: {', '.join(names)}")
-    pairs = [by_name.get(name, (None, None)) for name in names]
-    return [(-inf if lo is None else float(lo), inf if hi is None else float(hi)) for lo, hi in pairs]
+    _refuse_unknown("the window", by_name, names)
+    return [_range_of(by_name.get(name, (None, None))) for name in names]
+
+
+def gaps_of(exclude: Exclude, names: Sequence[str]) -> list[tuple[str, tuple[float, float]]]:
+    if exclude is None:
+        return []
+    if not isinstance(exclude, Mapping) and len(names) > 1:
+        raise _core.InputError("with several columns, `exclude` must name its own, as in {'x': (1, 2)}")
+    by_name: Mapping[str, Any] = exclude if isinstance(exclude, Mapping) else {names[0]: exclude}
+    _refuse_unknown("`exclude`", by_name, names)
+    lists = {name: [gaps] if len(gaps) and np.ndim(gaps[0]) == 0 else gaps for name, gaps in by_name.items()}
+    return [(name, _range_of(gap)) for name, gaps in lists.items() for gap in gaps]
+
+
+def axes_of(grid: Grid) -> list[tuple[str, float, float, int]]:
+    axes = []
+    for name, axis in grid.items():
+        parts = [number_of(part) for part in (axis.split(":") if isinstance(axis, str) else axis)]
+        if len(parts) != 3 or not parts[2].is_integer():
+            raise _core.InputError(f"the grid of {name} must be (lo, hi, count), with a whole count")
+        axes.append((name, parts[0], parts[1], int(parts[2])))
+    return axes
 
 
 def is_single(precision: Precision) -> bool:

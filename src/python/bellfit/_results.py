@@ -15,8 +15,8 @@ LOG = logging.getLogger("bellfit")
 _WHOLE = {"set", "events", "iterations", "components", "ndf", "ok", "at_limit", "failed"}
 
 
-def columns_of(result: "_core.Result", keys: Mapping[str, NDArray[Any]] | None = None) -> Columns:
-    """`keys` holds each group's key, for the result's first columns."""
+def columns_of(result: "_core.Result", keys: Mapping[str, NDArray[Any] | None] | None = None) -> Columns:
+    """`keys` holds each group's key, for the result's first columns, or None where its text is a number."""
     table, notes = result
     for note in notes:
         LOG.warning(note)
@@ -25,7 +25,10 @@ def columns_of(result: "_core.Result", keys: Mapping[str, NDArray[Any]] | None =
         if name in columns:
             raise _core.InputError(f"the result has a column called '{name}'; rename that key")
         if keys and name in keys:
-            columns[name] = keys[name][values.astype(np.int64)]
+            key = keys[name]
+            columns[name] = (np.array(texts or [], dtype=np.float64) if key is None else key)[
+                values.astype(np.int64)
+            ]
         elif texts is not None:
             columns[name] = np.array(texts)[values]
         elif name in _WHOLE and np.array_equal(values, np.round(values)):

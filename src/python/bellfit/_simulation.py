@@ -8,10 +8,11 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from . import _core
-from ._events import Data, Rows, choose, headers_of
+from ._events import Request
 from ._likelihood import FitOptions, make_fit, take_fit_options
-from ._options import ModelOptions, Window, assignments, bounds_of, make_model
+from ._options import Exclude, ModelOptions, Window, bounds_of, gaps_of, make_model, number_of
 from ._results import Columns, columns_of
+from ._tables import Data, headers_of
 
 if TYPE_CHECKING:
     from typing import Unpack
@@ -22,6 +23,7 @@ class SimulationOptions(ModelOptions, total=False):
     true_from: Data
     """A result of `fit` with one row."""
     window: Window
+    exclude: Exclude
     events: int
     errors_from: Data
     errors: Sequence[str]
@@ -37,9 +39,8 @@ def _values_in(
 ) -> dict[str, float]:
     """The model's parameters in the one row of a fit."""
     no_events = [np.empty(0)] * len(names)
-    starts = np.zeros(2, dtype=np.int64)
     parameters = _core.Likelihood(
-        names, no_events, bounds, [], [], None, False, starts, [], model, "cpu", 1
+        names, no_events, bounds, [], [], [], None, False, [], model, "cpu", 1
     ).parameters()
     cells = {name: np.ravel(fit[name]) for name in parameters if name in (headers_of(fit) or fit)}
     if any(len(cell) != 1 for cell in cells.values()):
@@ -54,6 +55,7 @@ def _make_simulation(
     true: Mapping[str, float] | None = None,
     true_from: Data = None,
     window: Window = None,
+    exclude: Exclude = None,
     events: int | None = None,
     errors_from: Data = None,
     errors: Sequence[str] = (),
@@ -68,19 +70,22 @@ def _make_simulation(
     errors, correlations = (
         [given] if isinstance(given, str) else list(given) for given in (errors, correlations)
     )
-    pool = choose(errors_from, errors + correlations)
-    pool = Rows(pool, [], {}).take(pool) if pool else []
+    pool = None
+    if errors_from is not None:  # A selection needs observed columns, and the errors stand in for them.
+        stand_ins = {f"error {c + 1}": name for c, name in enumerate(errors)}
+        pool = Request(errors_from, stand_ins, errors=errors, correlations=correlations).select(threads=1)
+    values = [(name, number_of(value)) for name, value in truth.items()]
     count = None if events is None else int(events)
     return _core.Simulation(
         names,
         bounds,
+        gaps_of(exclude, names),
         model,
-        assignments(truth),
+        values,
         count,
         int(sets),
         seed,
-        pool[: len(errors)],
-        pool[len(errors) :],
+        pool,
         errors + correlations,
     )
 

@@ -1,0 +1,60 @@
+#pragma once
+
+#include "model/layout.hpp"
+
+namespace bellfit::model {
+
+/// The order in which the components that no option tells apart are reported. Labelled ones come narrowest
+/// first, and others by their first location; empty ones come last.
+class ComponentOrder {
+ public:
+  /// `least_width(column)` keeps a width of 0 from deciding alone.
+  template <class Set, class LeastWidth>
+  BELLFIT_HD ComponentOrder(const Layout& layout, const Set& parameters, const LeastWidth& least_width)
+      : layout_(layout) {
+    const auto key = [&](int k) { return sort_key(source_[k], parameters, least_width); };
+    for (int k = 0; k < layout.component_count; ++k) source_[k] = k;
+    for (int k = 0; k < layout.component_count; ++k) {
+      const int kind = layout.identities[k].kind;
+      for (int later = k + 1; later < layout.component_count && kind != kNone; ++later) {
+        if (layout.identities[later].kind != kind || !(key(later) < key(k))) continue;
+        math::swap(source_[k], source_[later]);
+        is_unchanged_ = false;
+      }
+    }
+  }
+
+  BELLFIT_HD bool is_unchanged() const { return is_unchanged_; }
+  /// The component that takes this one's place.
+  BELLFIT_HD int source_component(int k) const { return source_[k]; }
+  /// The parameter that takes this one's place.
+  BELLFIT_HD int source(int p) const {
+    const int k = layout_.parameters[p].component;
+    if (p < layout_.component_parameter_count)
+      return p - layout_.components[k].first + layout_.components[source_[k]].first;
+    return p == layout_.identities[k].weight ? layout_.identities[source_[k]].weight : p;
+  }
+
+ private:
+  template <class Set, class LeastWidth>
+  BELLFIT_HD double sort_key(int k, const Set& parameters, const LeastWidth& least_width) const {
+    const Component& component = layout_.components[k];
+    if (parameters[component.amplitude()] == 0) return math::kInfinity;
+    const int weight = layout_.identities[k].weight;
+    if (layout_.parameters[weight].formula != kNone && parameters[weight] < 0)
+      return math::kInfinity;  // it rests on its limit of 0
+    if (!layout_.identities[k].labelled) return parameters[component.first];
+    double log_volume = 0;
+    for (int p = component.first; p < component.amplitude(); ++p) {
+      if (layout_.parameters[p].role == Role::kWidth)
+        log_volume += std::log(math::max<double>(parameters[p], least_width(layout_.parameters[p].column)));
+    }
+    return log_volume;
+  }
+
+  const Layout& layout_;
+  int source_[kMaxComponents];
+  bool is_unchanged_ = true;
+};
+
+}  // namespace bellfit::model

@@ -1,0 +1,90 @@
+// The quantities of --derive.
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "bellfit/errors.hpp"
+#include "model/lower.hpp"
+#include "model/mass_formulas.hpp"
+#include "model/parameter_scope.hpp"
+
+namespace bellfit::model {
+namespace {
+
+using expression::Node;
+using expression::Symbol;
+
+/// Adds the earlier derived quantities and `yield_in` to the parameters.
+class DerivedScope final : public ParameterScope {
+ public:
+  DerivedScope(Model& model, std::span<const std::string> labels) : ParameterScope(model), labels_(labels) {}
+
+  void add(const Formula& formula) {
+    if (formula.name.empty() ||
+        std::ranges::count(model().known_names, formula.name) + std::ranges::count(names_, formula.name) > 0)
+      throw InputError(fmt::format("--derive {}: the name is empty or taken; choose another", formula.name));
+    const Node node = parse(formula.expression, "--derive " + formula.name);
+    model().derived.push_back(lacks_a_name() ? lacking() : node);
+    model().parameter_names.push_back(formula.name);
+    names_.push_back(formula.name);
+  }
+
+  std::optional<Node> find(std::string_view name) override {
+    const auto earlier = text::try_find_name(name, names_);
+    if (earlier && names_[*earlier] == name) return model().derived[*earlier];
+    const auto parameter = ParameterScope::find(name);
+    return parameter || !earlier || name == "pi" ? parameter : model().derived[*earlier];
+  }
+  std::string describe_unknown(std::string_view name) const override {
+    if (names_.empty() || name.ends_with("yield") || name.ends_with("fraction"))
+      return ParameterScope::describe_unknown(name);
+    std::vector<std::string> all = model().known_names;
+    all.insert(all.end(), names_.begin(), names_.end());
+    return fmt::format("there is no parameter or earlier --derive '{}'. {}", name, text::suggest(name, all));
+  }
+
+  std::optional<int> names_taken_by(std::string_view function) const override {
+    return function == "yield_in" ? std::optional(2) : std::nullopt;
+  }
+  Node call(std::span<const std::string> names, std::span<const Node> numbers) override {
+    if (numbers.size() != 2) throw InputError("expected yield_in(LABEL, COLUMN, LO, HI)");
+    Model& own = model();
+    const std::string& label = labels_[text::find_name(names[0], labels_, "component", "yield_in")];
+    const auto column =
+        static_cast<int>(text::find_name(names[1], own.columns, "observed column", "yield_in"));
+    std::optional<Symbol> sum;
+    for (int k = 0; k < own.layout->component_count; ++k) {
+      const std::string& path = own.component_labels[k];
+      const bool is_nested = own.labels[own.layout->term_of(k)] != path;
+      if (path != label && !(is_nested && path.starts_with(label + "."))) continue;
+      const Symbol events = events_between(own, k, column, {own.graph, numbers[0]}, {own.graph, numbers[1]});
+      sum = sum ? *sum + events : events;
+    }
+    return sum ? sum->node() : lacking();
+  }
+
+ private:
+  std::span<const std::string> labels_;
+  std::vector<std::string> names_;
+};
+
+}  // namespace
+
+Model with_derived(Model model, std::span<const Formula> derive, const Model& largest) {
+  if (derive.empty()) return model;
+  std::vector<std::string> labels = largest.labels;
+  for (int k = 0; k < largest.layout->component_count; ++k) {  // a nested part, and each sum that it lies in
+    const std::size_t outermost = largest.labels[largest.layout->term_of(k)].size();
+    for (std::string path = largest.component_labels[k]; path.size() > outermost;
+         path.erase(path.rfind('.'))) {
+      if (std::ranges::count(labels, path) == 0) labels.push_back(path);
+    }
+  }
+  DerivedScope scope(model, labels);
+  for (const Formula& formula : derive) scope.add(formula);
+  model.layout = lower(model);
+  return model;
+}
+
+}  // namespace bellfit::model

@@ -1,0 +1,55 @@
+#include "model/kinds.hpp"
+
+#include <numeric>
+
+#include "model/catalogue.hpp"
+
+namespace bellfit::model {
+namespace {
+
+bool say_the_same(const Rule& a, const Rule& b) {
+  const auto centre_and_width = [](const Rule& rule) {
+    return rule.constraint ? std::pair(rule.constraint->mean, rule.constraint->deviation)
+                           : std::pair(Given{0}, Given{0});
+  };
+  return !a.is_scanned && !b.is_scanned && a.tie.empty() && b.tie.empty() && a.fixed == b.fixed &&
+         a.start == b.start && a.range.lo == b.range.lo && a.range.hi == b.range.hi &&
+         centre_and_width(a) == centre_and_width(b);
+}
+
+/// Whether swapping the two components' parameters maps the rules onto themselves.
+bool are_alike(const Model& model, const Layout& layout, int first, int second) {
+  const Component& a = layout.components[first];
+  const Component& b = layout.components[second];
+  const Identity& one = layout.identities[first];
+  const Identity& other = layout.identities[second];
+  if (a.shape != kGaussShape || b.shape != kGaussShape || one.labelled != other.labelled ||
+      layout.parameters[one.weight].partner != layout.parameters[other.weight].partner)
+    return false;
+  const std::vector<Rule>& rules = model.rules;
+  std::vector<int> image(rules.size());
+  std::iota(image.begin(), image.end(), 0);
+  for (int place = 0; place < a.size; ++place) std::swap(image[a.first + place], image[b.first + place]);
+  std::swap(image[one.weight], image[other.weight]);
+  for (int p = 0; p < std::ssize(rules); ++p) {
+    const Rule& swapped = rules[image[p]];
+    if (swapped.leader != rules[image[rules[p].leader]].leader) return false;
+    if (swapped.leader != rules[p].leader && (!say_the_same(rules[p], swapped) || model.is_used_in_tie(p)))
+      return false;
+  }
+  return true;
+}
+
+}  // namespace
+
+void assign_kinds(const Model& model, Layout& layout) {
+  Identity* identities = layout.identities;
+  for (int later = 0; later < layout.component_count; ++later) {
+    identities[later].kind = kNone;
+    for (int first = 0; first < later && identities[later].kind == kNone; ++first) {
+      if (are_alike(model, layout, first, later)) identities[first].kind = identities[later].kind = first;
+    }
+  }
+}
+
+}  // namespace bellfit::model

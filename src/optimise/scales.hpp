@@ -1,0 +1,85 @@
+#pragma once
+
+// What the point says of each parameter, whether it is a variable or a formula: if it has any effect, how far
+// it must move to matter, and how well the events would determine it.
+
+#include "optimise/problem.hpp"
+
+namespace bellfit::optimise {
+
+/// The parameter must be a component's.
+BELLFIT_HD inline bool is_dormant(const Problem& problem, int p) {
+  const model::Parameter& parameter = problem.structure.parameters[p];
+  if (parameter.role == Role::kAmplitude) return false;
+  if (problem.has_vanished(parameter.component)) return true;
+  return parameter.role == Role::kCorrelation &&
+         (problem.point()[parameter.partner] == 0 || problem.point()[parameter.other_partner] == 0);
+}
+
+/// Whether the window cuts deep into the peak of a location or a width. Then the two run along a curved
+/// valley, which is straight in the natural parameters, mean / sigma^2 and 1 / sigma^2.
+BELLFIT_HD inline bool is_cut(const Problem& problem, int p) {
+  constexpr double kLeastWidthInErrors = 3;  // Below it, the measurement errors bend the valley too.
+  constexpr double kWidthsInWindow = 4;
+  const model::Parameter& parameter = problem.structure.parameters[p];
+  const Interval window = problem.frame.layout.bounds[parameter.column];
+  const double mean = problem.location_of(p);
+  const double sigma = problem.width_of(p);
+  const bool is_bounded = std::isfinite(window.lo) || std::isfinite(window.hi);
+  return parameter.has_natural_chart && is_bounded &&
+         sigma > kLeastWidthInErrors * problem.frame.typical_error(parameter.column) &&
+         (sigma > problem.frame.length(parameter.column) / kWidthsInWindow || mean < window.lo ||
+          mean > window.hi);
+}
+
+/// A peak that is cut shows only its flank, whose slope changes less with the location the wider the peak is.
+BELLFIT_HD inline double scale_of_cut_location(const Problem& problem, int p, double width) {
+  constexpr double kLongestLever = 100;
+  const int c = problem.structure.parameters[p].column;
+  const double sigma = problem.width_of(p);
+  const double lever = sigma / math::max(problem.frame.events.spread(c), sigma * (1 / kLongestLever));
+  return math::max(width * math::max(lever, 1.0),
+                   2 * std::abs(problem.point()[p] - problem.frame.events.origin(c)));
+}
+
+/// A move of this size changes the model noticeably.
+BELLFIT_HD inline double natural_scale(const Problem& problem, int p) {
+  constexpr double kNoticeableTilt = 3;  // in the logarithm of the density, across the window
+  const model::Parameter& parameter = problem.structure.parameters[p];
+  const Frame& frame = problem.frame;
+  const double value = problem.point()[p];
+  switch (parameter.role) {
+    case Role::kLocation:
+    case Role::kWidth: {
+      const double sigma = problem.width_of(p);
+      const double width =
+          problem.structure.errors ? std::hypot(sigma, frame.typical_error(parameter.column)) : sigma;
+      return parameter.role == Role::kLocation && is_cut(problem, p)
+                 ? scale_of_cut_location(problem, p, width)
+                 : width;
+    }
+    case Role::kCorrelation:
+      return problem.structure.errors ? 1 : (1 - value) * (1 + value);
+    case Role::kSlope:
+      return math::max(kNoticeableTilt / frame.length(parameter.column), std::abs(value));
+    case Role::kFactor:
+      return std::abs(value);
+    case Role::kAmplitude:
+      return math::max(problem.structure.extended ? frame.events.absolute_weight() : 1, std::abs(value)) / 2;
+    case Role::kShare:
+      return 0.5;
+    default:
+      return math::max(1.0, std::abs(value));
+  }
+}
+
+/// The information that a component's parameter would have if each event's component were known. Damping with
+/// it makes a heavily damped step much like one of EM.
+BELLFIT_HD inline double complete_information(const Problem& problem, int p, double scale, double events) {
+  if (problem.structure.parameters[p].role != Role::kAmplitude)
+    return math::max(events, problem.unit) / math::square(scale);
+  const double per_amplitude = problem.structure.extended ? 1 : problem.frame.events.absolute_weight();
+  return math::square(per_amplitude) / math::max(std::abs(problem.point()[p]) * per_amplitude, problem.unit);
+}
+
+}  // namespace bellfit::optimise

@@ -1,0 +1,82 @@
+"""Arrays and data frames as the named, typed columns that the library takes."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ._arrays import Array, as_doubles, to_host
+from ._core import InputError
+
+Data = Any
+"""An array of shape (events,) or (events, columns), or anything that gives a column for its name."""
+
+Cells = tuple[NDArray[Any], list[str] | None]
+"""Doubles or 64-bit integers, or else each row's place among some texts, with -1 for a missing one."""
+
+
+def headers_of(data: Data) -> list[Any] | None:
+    """None for a plain array."""
+    if getattr(data, "ndim", None) == 1 and not getattr(data.dtype, "names", None):
+        return None  # A series has keys too.
+    if hasattr(data, "columns") or hasattr(data, "keys"):
+        return list(data.columns if hasattr(data, "columns") else data.keys())
+    names = getattr(getattr(data, "dtype", None), "names", None)
+    return list(names) if names else None
+
+
+def refuse_absent(header: object, headers: Sequence[Any]) -> InputError:
+    return InputError(f"no column '{header}'; the data have: {', '.join(map(str, headers))}")
+
+
+def doubles_of(column: Array, header: object) -> Array:
+    try:
+        return as_doubles(column)
+    except (TypeError, ValueError) as error:
+        raise InputError(f"column '{header}' does not hold numbers: {error}") from error
+
+
+def numbers_of(data: Data, header: str) -> Array:
+    headers = headers_of(data) or []
+    if header not in headers:
+        raise refuse_absent(header, headers)
+    return doubles_of(data[header], header)
+
+
+def split(array: Array) -> list[Array]:
+    array = as_doubles(array)
+    if array.ndim not in (1, 2):
+        raise InputError(f"expected the shape (events,) or (events, columns), not {tuple(array.shape)}")
+    return [array] if array.ndim == 1 else [array[:, c] for c in range(array.shape[1])]
+
+
+def rows_of(column: Array, rows: NDArray[Any]) -> NDArray[Any]:
+    """A nullable column of pandas keeps its type only once its missing rows are gone."""
+    return to_host(column.iloc[rows]) if hasattr(column, "iloc") else to_host(column)[rows]
+
+
+def is_known(column: Array) -> NDArray[np.bool_]:
+    if hasattr(column, "notna"):
+        return np.asarray(column.notna())
+    values = to_host(column)
+    is_something = np.not_equal(values, np.array(None)) if values.dtype == object else True
+    return np.asarray((values == values) & is_something & ~np.ma.getmask(column))
+
+
+def cells_of(column: Array) -> Cells:
+    """Whole numbers stay exact: as texts, if some are missing or too large for 64 bits with a sign."""
+    kind = to_host(column).dtype.kind
+    is_whole = getattr(getattr(column, "dtype", None), "kind", kind) in "iu"
+    if kind == "b" or (kind == "f" and not is_whole):
+        return np.ascontiguousarray(to_host(as_doubles(column))), None
+    known = is_known(column)
+    values = rows_of(column, known)
+    if known.all() and np.can_cast(values.dtype, np.int64):
+        return np.ascontiguousarray(values, dtype=np.int64), None
+    distinct, places = np.unique(
+        values.astype(str) if values.dtype == object else values, return_inverse=True
+    )
+    index = np.full(len(known), -1, dtype=np.int64)
+    index[known] = places
+    return index, distinct.astype(str).tolist()
