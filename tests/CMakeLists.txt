@@ -8,7 +8,7 @@ target_compile_options(bellfit_tests PRIVATE $<$<CONFIG:Release>:-Og>)
 target_compile_definitions(bellfit_tests PRIVATE BELLFIT_PROGRAM="$<TARGET_FILE:bellfit_cli>")
 add_dependencies(bellfit_tests bellfit_cli)
 
-foreach(folder support text device math model engine inference table plot cli released consumer)
+foreach(folder support text device math expression model engine inference table plot cli released consumer)
   add_subdirectory(${folder})
 endforeach()
 bellfit_compile_by_folder(bellfit_tests)

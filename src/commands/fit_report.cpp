@@ -88,6 +88,8 @@ class Report {
   /// An amplitude that users do not see goes by its component's label.
   std::string cause() const {
     const auto [cause, parameter] = optimise::Reason::unpacked(fits_.columns[fitter_.places().reason][0]);
+    if (cause == optimise::Cause::kNoModel)
+      return "No start was a model; check what --parameter, --start and --tie give.\n";
     if (parameter == model::kNone) return "";
     const std::string component =
         text::printable(model_.component_labels[model_.layout->parameters[parameter].component]);

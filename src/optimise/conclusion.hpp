@@ -25,6 +25,41 @@ BELLFIT_HD inline double merit_of(const Progress& progress, double unit) {
   return progress.log_likelihood - handicap * unit;
 }
 
+/// A wall still gives a little, which would pass for a tiny error of what it holds. This takes the covariance
+/// C to its limit for a rigid one, C - C n n^T C / (n^T C n), where n is the formula's gradient.
+BELLFIT_OUTLINED void make_walls_rigid(const Problem& problem) {
+  constexpr double kLeastLeft = 1e-4;  // of a variance; with less, only the wall gave it
+  const model::ParameterMap map = problem.map();
+  const Matrix covariance = problem.hessian();
+  const Vector response = problem.target();  // C n
+  const Vector is_held = problem.step();
+  problem.differentiate_formulas(problem.point(), /*with_derived=*/false);
+  for (int f = 0; f < problem.structure.formula_count; ++f) {
+    if (excess_of(map.output(f), problem.point()) == 0) continue;
+    const auto along_gradient = [&](const auto& entries) {
+      double sum = 0;
+      for (int j = 0; j < problem.variables; ++j)
+        sum += entries[j] != 0 ? entries[j] * map.slope(map.output(f).parameter, j) : 0;
+      return sum;
+    };
+    problem.each_variable([&](int j) { response[j] = along_gradient(covariance.column(j)); });
+    const double variance = along_gradient(response);
+    // A second wall in the same place finds nothing left but rounding.
+    if (!(variance > kLeastLeft *
+                         math::square(problem.progress.wall_width * rough_error(problem, map.output(f))) /
+                         problem.unit))
+      continue;
+    problem.each_variable([&](int j) {
+      is_held[j] = math::square(response[j]) / variance > (1 - kLeastLeft) * covariance(j, j) ? 1 : 0;
+    });
+    problem.each_variable([&](int j) {
+      for (int i = 0; i < problem.variables; ++i)
+        covariance(i, j) =
+            is_held[i] + is_held[j] > 0 ? 0 : covariance(i, j) - response[i] * response[j] / variance;
+    });
+  }
+}
+
 /// Replaces `hessian` by the covariance of the variables. Those on a bound or dormant have none.
 BELLFIT_OUTLINED void invert_hessian(const Problem& problem) {
   problem.each_variable(
@@ -37,6 +72,7 @@ BELLFIT_OUTLINED void invert_hessian(const Problem& problem) {
     for (int i = 0; i < problem.variables; ++i) column[i] = i == j ? 1 : 0;
     system.solve({}, column);
   });
+  if (parameter_on_wall(problem) != kNone) make_walls_rigid(problem);
 }
 
 /// Replaces the covariance C by C (S + P) C. S, the sum of w^2 s s^T by the parameters, is in the

@@ -28,7 +28,8 @@ class FormulaIntervalEnd {
 
   /// As IntervalEnd::resume.
   BELLFIT_OUTLINED void resume() const {
-    constexpr double kTolerance = 1e-3;  // in errors
+    constexpr double kTolerance = 1e-3;  // in errors, before Newton's last step
+    constexpr double kRestOfWay = 1e-4;  // the same without one
     const Progress& progress = problem_.progress;
     if (++search_.rounds > kMostSearchRounds || progress.fresh || is_useless(problem_)) return;
     problem_.differentiate_formulas(problem_.point(), /*with_derived=*/true);
@@ -46,7 +47,7 @@ class FormulaIntervalEnd {
     if (progress.status != Status::kNotConverged) {
       if (std::abs(root - goal_) < kTolerance && newton < math::kInfinity) return finish(newton);
       // So steep a profile is a bound of the formula's range.
-      if (is_inside && search_.drop - dropped < kTolerance * search_.first_distance * slope)
+      if (is_inside && search_.drop - dropped < kRestOfWay * search_.first_distance * slope)
         return finish(distance);
     }
     (is_inside ? search_.inside : search_.outside) = search_.spring_distance;

@@ -62,6 +62,23 @@ BELLFIT_OUTLINED double add_formula_terms(const Problem& problem) {
   return sum;
 }
 
+/// A formula's second derivatives enter the Hessian times the force on it. Deep in a wall that has just been
+/// made steeper, that force is far above what it will be at the maximum, and would spoil Newton's step. So
+/// once the gradient has been taken, this cuts it down to what the last maximum suggests.
+BELLFIT_OUTLINED void cap_wall_forces(const Problem& problem) {
+  const Progress& progress = problem.progress;
+  problem.frame.threads.each(problem.structure.formula_count, [&](int f) {
+    const model::FormulaOutput& formula = problem.map().output(f);
+    const double excess = excess_of(formula, problem.trial());
+    if (excess == 0) return;
+    const double error = rough_error(problem, formula);
+    const double beyond = std::abs(excess) / error / math::square(progress.wall_width) - progress.wall_force;
+    if (beyond > 0)
+      problem.evaluation().gradient[formula.parameter] +=
+          std::copysign(problem.unit * beyond / error, excess);
+  });
+}
+
 /// Adds the spring's derivatives to those by the variables, since a derived quantity is no parameter.
 BELLFIT_OUTLINED void add_spring(const Problem& problem) {
   const Search& search = problem.progress.search;
@@ -92,6 +109,7 @@ BELLFIT_HD inline int parameter_on_wall(const Problem& problem) {
 BELLFIT_OUTLINED bool stiffen_walls(const Problem& problem) {
   constexpr double kLargestNarrowing = 0.05;  // Newton's method follows that in a step or two.
   constexpr double kMargin = 0.5;
+  constexpr double kForceMargin = 1.5;
   double& width = problem.progress.wall_width;
   double deepest = 0;  // in rough errors
   for (int f = 0; f < problem.structure.formula_count; ++f) {
@@ -103,6 +121,7 @@ BELLFIT_OUTLINED bool stiffen_walls(const Problem& problem) {
   const double too_deep =
       math::max(deepest / model::kLimitTolerance, math::square(deepest / width) / (2 * kEdmGoal));
   if (too_deep <= 1) return false;
+  problem.progress.wall_force = kForceMargin * deepest / math::square(width);
   width *= math::max(kMargin / std::sqrt(too_deep), kLargestNarrowing);
   return true;
 }

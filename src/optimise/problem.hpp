@@ -83,8 +83,9 @@ struct alignas(16) Progress {
   double radius = 1;     ///< the largest move that is trusted
   double damping = 0.1;  ///< the last that was needed
   double barrier = 0;
-  double wall_width = 1;         ///< in rough errors; see formula_terms.hpp
-  double least_information = 0;  ///< the last factorisation's smallest pivot, in scales
+  double wall_width = 1;                ///< in rough errors; see formula_terms.hpp
+  double wall_force = math::kInfinity;  ///< the most that is expected of a wall, per rough error
+  double least_information = 0;         ///< the last factorisation's smallest pivot, in scales
   Search search{};
 
   BELLFIT_INLINE bool has_collapsed() const { return reason.cause >= Cause::kThin; }

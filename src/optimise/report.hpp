@@ -84,11 +84,16 @@ class Report {
 
   /// The covariance, from the map's last run. Neither may be fixed.
   BELLFIT_OUTLINED double propagated(int p, int q) const {
+    constexpr double kRounding = 1e-14;
     double sum = 0;
+    double size = 0;
     each_cause_of(p, [&](int a, double first) {
-      each_cause_of(q, [&](int b, double second) { sum += first * problem_.hessian()(a, b) * second; });
+      each_cause_of(q, [&](int b, double second) {
+        sum += first * problem_.hessian()(a, b) * second;
+        size += std::abs(first * problem_.hessian()(a, b) * second);
+      });
     });
-    return sum;
+    return std::abs(sum) < kRounding * size ? 0 : sum;
   }
 
   /// A variable may trade places with a formula: a nested sum's last share.

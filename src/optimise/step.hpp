@@ -25,12 +25,16 @@ BELLFIT_HD inline void accept_trial(const Problem& problem, double log_likelihoo
   math::copy(problem.frame.threads, evaluation.component_events, problem.structure.component_count,
              problem.component_events());
   problem.each_variable([&](int j) { problem.gradient()[j] = map.gradient_entry(evaluation.gradient, j); });
+  if (problem.structure.formula_count > 0) cap_wall_forces(problem);
   pull_back(problem, evaluation.hessian, -1, problem.hessian(),
             [&](int a, int b) { return map.hessian_entry(evaluation.gradient, evaluation.hessian, a, b); });
   if (problem.uses_formulas && problem.progress.search.formula != kNone) add_spring(problem);
   set_up_charts(problem);
   pin_resting_variables(problem);
 }
+
+/// Between one damping that is tried and the next.
+inline constexpr double kDampingFactor = 3;
 
 /// Compares the trial's gain with the prediction, and trusts the quadratic model more or less for it.
 BELLFIT_HD inline bool judge_trial(const Problem& problem, double objective) {
@@ -40,6 +44,9 @@ BELLFIT_HD inline bool judge_trial(const Problem& problem, double objective) {
   constexpr double kPoorRatio = 0.25;
   constexpr double kGoodRatio = 0.7;
   constexpr double kGrowth = 2.5;
+  // A damped step that the radius has held back may be kDampingFactor times shorter than it. The radius must
+  // grow even so.
+  constexpr double kLeastGrowth = 1.25;
   constexpr double kRealGain = 10 * kEdmGoal;
   Progress& progress = problem.progress;
   const double gain = objective - progress.objective;
@@ -49,7 +56,8 @@ BELLFIT_HD inline bool judge_trial(const Problem& problem, double objective) {
                        : progress.predicted < kNoisyGain * noise ? 1
                                                                  : gain / progress.predicted;
   if (ratio < kPoorRatio) progress.radius = progress.step_size / (accepted ? 2 : 4);
-  if (ratio > kGoodRatio) progress.radius = math::max(progress.radius, kGrowth * progress.step_size);
+  if (ratio > kGoodRatio && kDampingFactor * progress.step_size >= progress.radius)
+    progress.radius = math::max(kLeastGrowth * progress.radius, kGrowth * progress.step_size);
   const bool is_idle = math::max(progress.predicted, accepted ? gain : 0) < kEdmGoal * problem.unit;
   progress.idle_steps = is_idle                           ? progress.idle_steps + 1
                         : gain > kRealGain * problem.unit ? 0
@@ -171,12 +179,11 @@ BELLFIT_HD inline void give_up(const Problem& problem, bool is_idle) {
 
 /// Plans the least damped step that stays within the radius. False if no damping gives one.
 BELLFIT_HD inline bool plan_damped_step(const Problem& problem) {
-  constexpr double kFactor = 3;
   constexpr double kLeastDamping = 1e-12;
   constexpr int kMostAttempts = 100;
   Progress& progress = problem.progress;
-  progress.damping = math::max(progress.damping / (kFactor * kFactor), kLeastDamping);
-  for (int attempt = 0; attempt < kMostAttempts; ++attempt, progress.damping *= kFactor) {
+  progress.damping = math::max(progress.damping / (kDampingFactor * kDampingFactor), kLeastDamping);
+  for (int attempt = 0; attempt < kMostAttempts; ++attempt, progress.damping *= kDampingFactor) {
     if (plan_step(problem, progress.damping) && progress.step_size <= progress.radius) return true;
   }
   return false;

@@ -1,5 +1,6 @@
-// A libFuzzer target for the reader, the writer and the option parsers, which scripts/fuzz builds and runs.
+// A libFuzzer target for the reader, the writer, expressions and models, which scripts/fuzz builds and runs.
 // An input is a line of options such as "cx|gname|wx<3", each a letter and its text, and then the table.
+// In an option, ~ stands for |.
 
 #include <sys/mman.h>
 
@@ -9,6 +10,9 @@
 #include <string>
 
 #include "bellfit/errors.hpp"
+#include "model/model.hpp"
+#include "model/parameter_map.hpp"
+#include "options/parse_options.hpp"
 #include "select/read_events.hpp"
 #include "text/messages.hpp"
 #include "text/option_text.hpp"
@@ -36,6 +40,8 @@ void apply_option(char letter, const std::string& value, EventSelection& selecti
   if (letter == 'c') selection.columns.push_back(value);
   if (letter == 'i') selection.windows.push_back(value);
   if (letter == 'w') selection.where.push_back(value);
+  if (letter == 'D') selection.define.push_back(value);
+  if (letter == 'X') selection.exclude.push_back(value);
   if (letter == 'g') selection.group_by.push_back(value);
   if (letter == 'b' && selection.bin_by.size() < 3) selection.bin_by.push_back(value);  // more is only slow
   if (letter == 'e') selection.errors.push_back(value);
@@ -49,6 +55,34 @@ void apply_option(char letter, const std::string& value, EventSelection& selecti
   if (letter == 'x') selection.dialect.missing.push_back(value);
   if (letter == 'T') selection.dialect.table = value;
   if (letter == 'f') selection.further_paths = {selection.path};
+}
+
+void apply_model_option(char letter, const std::string& value, ModelOptions& model, FitOptions& fit) {
+  if (letter == 'M') model.model = value;
+  if (letter == 'E') model.extended = true;
+  if (letter == 'P') model.parameter.push_back(value);
+  if (letter == 'Y') model.tie.push_back(value);
+  if (letter == 'L') model.limit.push_back(value);
+  if (letter == 'V') fit.derive.push_back(value);
+  if (value.find("=@") != std::string::npos) return;  // which would name any file on the machine
+  if (letter == 'F') model.fix.push_back(value);
+  if (letter == 'S') model.start.push_back(value);
+  if (letter == 'C') model.constrain.push_back(value);
+}
+
+/// A model that is accepted must have a program that runs.
+void make_models(const ModelOptions& options, const FitOptions& fit) {
+  try {
+    const model::Observables observables{{"x"}, {{0, 10}}, false, false, Weighting::kNone, {{"x", {4, 5}}}};
+    const std::vector<model::Model> models = model::make_models(options::parse_model(options), observables);
+    const model::Model model =
+        model::with_derived(models.front(), options::parse_derived(fit), models.back());
+    std::vector<double> set(model.layout->parameter_count, 0.5);
+    const model::GroupFacts facts;
+    model::HostMap(*model.layout).run(model::Program::kDerived, math::Vector(set.data()), &facts);
+  } catch (const InputError&) {
+    return;  // a refusal is a proper answer
+  }
 }
 
 void write_in_each_format(const SourceRows::File& source) {
@@ -86,7 +120,9 @@ std::optional<std::string> outcome(const EventSelection& selection, const Reader
     return bytes;
   } catch (const InputError& error) {
     const std::string_view message = error.what();
-    require(std::ranges::none_of(message, [](char c) { return c >= 0 && c < ' '; }));
+    const bool has_lines = dynamic_cast<const ExpressionError*>(&error) != nullptr;
+    require(std::ranges::none_of(message,
+                                 [&](char c) { return c >= 0 && c < ' ' && !(has_lines && c == '\n'); }));
     return std::nullopt;
   }
 }
@@ -96,9 +132,16 @@ void run(std::string_view input) {
   const MemoryFile file(input.substr(std::min(line_end + 1, input.size())));
   EventSelection selection;
   selection.path = file.path();
+  ModelOptions model;
+  FitOptions fit;
   for (const std::string_view option : text::split(input.substr(0, line_end), '|')) {
-    if (!option.empty()) apply_option(option[0], std::string(option.substr(1)), selection);
+    if (option.empty()) continue;
+    std::string value(option.substr(1));
+    std::ranges::replace(value, '~', '|');
+    apply_option(option[0], value, selection);
+    apply_model_option(option[0], value, model, fit);
   }
+  make_models(model, fit);
   const ReaderOptions whole{{}, /*block_bytes=*/256, /*piece_bytes=*/256};
   const ReaderOptions in_pieces{{}, whole.block_bytes, /*piece_bytes=*/1 + input.size() % 16};
   require(outcome(selection, whole) == outcome(selection, in_pieces));

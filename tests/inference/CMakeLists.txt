@@ -1,5 +1,14 @@
-target_sources(bellfit_tests PRIVATE cluster_test.cpp likelihood_test.cpp simulation_test.cpp spans_test.cpp
-               work_test.cpp)
+target_sources(bellfit_tests PRIVATE
+  cluster_test.cpp
+  earlier_fit_test.cpp
+  gaps_test.cpp
+  likelihood_test.cpp
+  nested_test.cpp
+  simulation_test.cpp
+  spans_test.cpp
+  ties_test.cpp
+  work_test.cpp
+)
 if(BELLFIT_CUDA)
   target_link_libraries(bellfit_tests PRIVATE CUDA::cudart_static)
   target_compile_definitions(bellfit_tests PRIVATE BELLFIT_HAS_CUDA)

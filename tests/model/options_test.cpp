@@ -128,6 +128,76 @@ TEST_CASE("Gaussians share a kind unless an option tells them apart") {
   CHECK(kinds_of(tied) == std::vector{0, 0, 0});
 }
 
+TEST_CASE("sums nest, and labels may still hold brackets") {
+  ModelOptions nested = options_of("sig:( core:gauss + (2flat) )+exp", &ModelOptions::parameter, {"k=1"});
+  nested.tie = {"sig.core.mean_x=2*k"};
+  CHECK(names_of(nested) == Strings{"sig.core.mean_x", "sig.core.sigma_x", "sig.core.fraction",
+                                    "sig.sum.flat1.fraction", "sig.fraction", "exp.slope_x", "k"});
+  CHECK(model_of(options_of("Y(1S):gauss+(b):exp+(gauss+flat)"), columns()).labels ==
+        Strings{"Y(1S)", "(b)", "sum"});
+  CHECK(is_refused(options_of("sig:(gauss+flat"), "[label:]shape"));
+  CHECK(is_refused(options_of("sig:(gauss)+flat"), "two or more"));
+  CHECK(is_refused(options_of("sig:(1..2gauss+flat)"), "in brackets"));
+  CHECK(is_refused(options_of(std::string(100'000, '(')), "at most 16"));
+}
+
+TEST_CASE("a pattern takes what is free, and an outer amplitude only if it says so") {
+  const auto free_with = [](const Strings& fixes, const Strings& ties = {}) {
+    ModelOptions options = options_of("sig:(u:gauss+v:gauss)+bkg:exp", &ModelOptions::fix, fixes);
+    options.extended = true;
+    options.tie = ties;
+    const Model model = model_of(options, columns());
+    return model.names_of(model.free_parameters());
+  };
+  CHECK(free_with({"sig.*=0.5"}) == Strings{"sig.yield", "bkg.slope_x", "bkg.yield"});
+  CHECK(free_with({"*=0.5", "sig.u.mean_x=7", "b*yield=3"}) == Strings{"sig.yield"});
+  CHECK(free_with({"sig.*=0.5"}, {"sig.v.mean_x=sig.u.mean_x", "sig.v.sigma_x=sig.yield/9"}).size() == 3);
+}
+
+TEST_CASE("text that is exactly a parameter's name means that parameter") {
+  ModelOptions options =
+      options_of("p:gauss+q:gauss", &ModelOptions::tie, {"q.sigma_x*y=1 [nm]=p.sigma_x*y=1 [nm]"});
+  options.fix = {"p.mean_x*y=1 [nm]=2"};
+  const Model model = model_of(options, columns({"x*y=1 [nm]"}));
+  CHECK(model.layout->formula_count == 0);
+  CHECK(model.free_parameters() == std::vector{1, 2, 3});
+}
+
+TEST_CASE("a tie by formula tells Gaussians apart, and a chain of ties stays small") {
+  CHECK(kinds_of(options_of("3gauss", &ModelOptions::tie, {"gauss2.mean_x=gauss1.mean_x+1"})) ==
+        std::vector{kNone, kNone, kNone});
+  ModelOptions chain = options_of("gauss", &ModelOptions::tie, {"mean_x=k100"});
+  chain.parameter = {"k0=0.5"};
+  for (int link = 1; link <= 100; ++link) {
+    const std::string before = "k" + std::to_string(link - 1);
+    chain.parameter.push_back("k" + std::to_string(link) + "=0");
+    chain.tie.push_back("k" + std::to_string(link) + "=" + before + "*" + before + "-" + before + "/3");
+  }
+  CHECK(model_of(chain, columns()).layout->program.stage_ends[Program::kDerivatives] < 3000);
+}
+
+TEST_CASE("a bad formula or pattern is refused with its cause") {
+  const auto refused = [](const Strings& ties, const char* cause, Field field = &ModelOptions::fix,
+                          const Strings& texts = {}) {
+    ModelOptions options = options_of("gauss", field, texts);
+    options.tie = ties;
+    Observables observables = columns();
+    observables.table_columns = {"x", "pt", "w"};
+    return is_refused(options, cause, observables);
+  };
+  CHECK(refused({"mean_x=2*sigma_x", "sigma_x=mean_x/2"}, "cycle, mean_x from sigma_x from mean_x"));
+  CHECK(refused({"mean_x=2*sigma_x", "mean_x=3*sigma_x"}, "already tied"));
+  CHECK(refused({"mean_x=2*sigm_x"}, "Did you mean 'sigma_x'?\n  2*sigm_x\n    ^"));
+  CHECK(refused({"mean_x=2*pt"}, "'pt' is a column"));
+  CHECK(refused({"mean_x=2*w"}, "both a parameter and a column", &ModelOptions::parameter, {"w=1"}));
+  CHECK(refused({"sigma_x=1-2"}, "always -1"));
+  CHECK(refused({"mean_x=2*sigma_x"}, "--tie makes it", &ModelOptions::fix, {"mean_x=1"}));
+  CHECK(refused({"mean_x=2*sigma_x"}, "given by --tie", &ModelOptions::start, {"m*=1"}));
+  CHECK(refused({}, "no parameter matches", &ModelOptions::limit, {"*.sigma_x=1:2"}));
+  CHECK(refused({}, "no --tie uses it", &ModelOptions::parameter, {"k=1"}));
+  CHECK(refused({}, "taken", &ModelOptions::parameter, {"mean_x=1"}));
+}
+
 TEST_CASE("a bad model is refused with its cause") {
   CHECK(is_refused(options_of("gaus"), "'gauss'"));
   CHECK(is_refused(options_of("gauss+"), "[label:]shape"));
