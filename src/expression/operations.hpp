@@ -82,6 +82,13 @@ BELLFIT_OUTLINED double bivariate_normal_integral(double a, double b, double rho
           .log_mass());
 }
 
+/// The library's care is slow, and is needed only where the squares leave the range of doubles.
+BELLFIT_INLINE double quick_hypot(double a, double b) {
+  constexpr double kSafe = 1e290;
+  const double squares = a * a + b * b;
+  return squares > 1 / kSafe && squares < kSafe ? std::sqrt(squares) : std::hypot(a, b);
+}
+
 /// With a constant operation, inlining leaves only its own line.
 BELLFIT_INLINE double apply(Operation operation, double a, double b, double c) {
   const bool lacks_a = std::isnan(a);
@@ -124,7 +131,7 @@ BELLFIT_INLINE double apply(Operation operation, double a, double b, double c) {
     case Operation::kDivide: return a / b;
     case Operation::kPower: return lacks_either ? math::kNaN : std::pow(a, b);
     case Operation::kAtan2: return std::atan2(a, b);
-    case Operation::kHypot: return lacks_either ? math::kNaN : std::hypot(a, b);
+    case Operation::kHypot: return lacks_either ? math::kNaN : quick_hypot(a, b);
     case Operation::kMin: return lacks_either ? math::kNaN : math::min(a, b);
     case Operation::kMax: return lacks_either ? math::kNaN : math::max(a, b);
     case Operation::kLess: return lacks_either ? math::kNaN : a < b;

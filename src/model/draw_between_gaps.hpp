@@ -18,10 +18,9 @@ BELLFIT_HD inline bool is_between_gaps(const Layout& layout, const double* x) {
 /// it. If the gaps hold most of the shape, one of the boxes between them is chosen by its mass, and the draw
 /// is from that. `prepared` is for the whole window, and `errors` may be null.
 template <class S>
-BELLFIT_HD __attribute__((noinline)) void draw_between_gaps(S shape, const Layout& layout,
-                                                            const double* parameters, const double* errors,
-                                                            const double* prepared, math::Random& random,
-                                                            double* x) {
+BELLFIT_OUTLINED void draw_between_gaps(S shape, const Layout& layout, const double* parameters,
+                                        const double* errors, const double* prepared, math::Random& random,
+                                        double* x) {
   constexpr int kMostRejections = 8;
   for (int attempt = 0; attempt < kMostRejections; ++attempt) {
     shape.draw(layout, layout.bounds, parameters, prepared, random, x);

@@ -122,9 +122,8 @@ class ParameterMap {
   }
 
  private:
-  BELLFIT_HD __attribute__((noinline)) static void run_tape(const Layout& layout, Program::Stage stage,
-                                                            math::Vector parameters, const GroupFacts* facts,
-                                                            math::Vector registers) {
+  BELLFIT_OUTLINED static void run_tape(const Layout& layout, Program::Stage stage, math::Vector parameters,
+                                        const GroupFacts* facts, math::Vector registers) {
     const auto input = [&](int number) {
       return number < kMaxParameters ? parameters[number] : facts->input(number);
     };

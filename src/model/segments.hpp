@@ -18,7 +18,7 @@ BELLFIT_INLINE void each_segment(const Segments& segments, Interval within, cons
 
 /// Calls `function(const Interval* box)` for each box that takes one such part in every column.
 template <class Function>
-BELLFIT_HD void each_box(const Layout& layout, const Interval* within, const Function& function) {
+BELLFIT_HD inline void each_box(const Layout& layout, const Interval* within, const Function& function) {
   std::int64_t count = 1;
   for (int c = 0; c < layout.columns; ++c) count *= layout.segments[c].count;
   for (std::int64_t number = 0; number < count; ++number) {

@@ -142,8 +142,7 @@ struct Exponential : ShapeDefaults, LocalsAreParameters {
   };
 
   /// The segments are merged one at a time, as in Welford's method, so that the variance does not cancel.
-  BELLFIT_HD __attribute__((noinline)) static Moments moments_with_gaps(const Segments& segments,
-                                                                        Interval extent, double slope) {
+  BELLFIT_OUTLINED static Moments moments_with_gaps(const Segments& segments, Interval extent, double slope) {
     Interval hull{math::kInfinity, -math::kInfinity};
     each_segment(segments, extent, [&](Interval part) { hull = {math::min(hull.lo, part.lo), part.hi}; });
     Moments all{high_end(hull, slope)};
