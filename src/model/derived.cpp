@@ -33,10 +33,20 @@ class DerivedScope final : public ParameterScope {
   std::optional<Node> find(std::string_view name) override {
     const auto earlier = text::try_find_name(name, names_);
     if (earlier && names_[*earlier] == name) return model().derived[*earlier];
+    const std::span own = std::span(model().parameter_names).first(model().layout->parameter_count);
+    if (const auto any = std::ranges::find(own, name); any != own.end() && name.ends_with(".fraction"))
+      return model().graph.input(static_cast<int>(any - own.begin()));  // also the rest of 1
     const auto parameter = ParameterScope::find(name);
     return parameter || !earlier || name == "pi" ? parameter : model().derived[*earlier];
   }
   std::string describe_unknown(std::string_view name) const override {
+    const std::string_view label = name.substr(0, name.rfind('.'));
+    if (name.ends_with(".yield") &&
+        std::ranges::count(labels_, label) > std::ranges::count(model().labels, label))
+      return fmt::format(
+          "'{0}' is part of a sum, and has a fraction of its yield. Multiply the two, or use yield_in({0}, "
+          "...)",
+          label);
     if (names_.empty() || name.ends_with("yield") || name.ends_with("fraction"))
       return ParameterScope::describe_unknown(name);
     std::vector<std::string> all = model().known_names;

@@ -21,11 +21,12 @@ const Results& table_of(const EarlierFit& fit, std::string_view context) {
 }
 
 /// Each part stands behind its length, so that ("a", "bc") is not ("ab", "c"). An edge of a bin matches as a
-/// number, and a decimal comma as a point.
+/// number, a decimal comma as a point, and 1.0 as 1.
 void append_key(std::string& key, std::string_view name, std::string part) {
   std::string with_point = part;
   std::ranges::replace(with_point, ',', '.');
-  if (text::to_number(with_point)) part = with_point;
+  if (text::to_number(with_point))
+    part = with_point.substr(0, with_point.size() - (with_point.ends_with(".0") ? 2 : 0));
   if (const auto edge = name.ends_with("_lo") || name.ends_with("_hi") ? text::to_number(part) : std::nullopt)
     part = fmt::format("{}", *edge);
   key += std::to_string(part.size()) + ':' + part;

@@ -58,6 +58,7 @@ class RuleReader {
     for (const auto& setting : settings("--limit", given.limit, Reach::kAll)) limit(setting);
     for (int p = 0; p < layout_.parameter_count; ++p) rules_[p].range = range_of(p);
     for (const auto& setting : settings("--fix", given.fix, Reach::kFree)) fix(setting);
+    for (const ModelSettings::Value& entry : given.fix) note_loose_ties(entry.name);
     for (const auto& setting : settings("--start", given.start, Reach::kFree)) start(setting);
     for (const auto& setting : settings("--constrain", given.constrain, Reach::kFree)) constrain(setting);
     for (int p = layout_.component_parameter_count; p < layout_.parameter_count; ++p) {
@@ -114,6 +115,7 @@ class RuleReader {
     if (reach == Reach::kFree && !parameters.empty() && std::ranges::all_of(parameters, is_formula))
       throw InputError(
           fmt::format("{}: all that it matches is given by --tie; name what those ties use", context));
+    const bool has_matches = !parameters.empty();
     std::ranges::stable_partition(parameters, [&](int p) { return rules_[p].leader == p; });
     std::erase_if(parameters, [&](int p) {
       const bool is_passed_over =
@@ -121,6 +123,9 @@ class RuleReader {
       is_taken[rules_[p].leader] = true;
       return is_passed_over;
     });
+    if (has_matches && parameters.empty() && !context.starts_with("--fix"))
+      model_.notes.push_back(
+          fmt::format("{} has no effect: all that it matches is fixed, or named in full", context));
   }
 
   /// Where the model is defined at all.
@@ -251,6 +256,20 @@ class RuleReader {
     } else {
       constraint = {setting.parameter, from_fit(setting, "", any, "cannot be fitted"),
                     from_fit(setting, "_err", positive, "cannot be fitted")};
+    }
+  }
+
+  /// `--fix 'sig.*=...'` is meant to fix a whole shape, which a --parameter in one of its ties leaves loose.
+  void note_loose_ties(const std::string& pattern) {
+    if (!is_pattern(pattern, model_)) return;
+    for (const int p : parameters_matching(pattern, model_, "--fix")) {
+      if (!rules_[p].formula) continue;
+      for (const int input : model_.graph.inputs_of({&*rules_[p].formula, 1})) {
+        if (role(input) != Role::kPlain || !leader_of(input).is_free()) continue;
+        model_.notes.push_back(
+            fmt::format("--fix {} leaves {} free, since it is tied to {}; to hold it, fix that too", pattern,
+                        model_.parameter_names[p], model_.parameter_names[input]));
+      }
     }
   }
 

@@ -35,6 +35,11 @@ class TieScope final : public ParameterScope {
                        text::suggest(name, model().known_names));
   }
 
+  std::optional<int> names_taken_by(std::string_view function) const override {
+    if (function == "yield_in") throw InputError("yield_in serves only --derive");
+    return std::nullopt;
+  }
+
  private:
   bool is_column_name(std::string_view name) const {
     return std::ranges::count(observables_.table_columns, name) +

@@ -34,11 +34,25 @@ BELLFIT_INLINE double excess_of(const model::FormulaOutput& formula, Vector para
                                      : 0;
 }
 
-/// By how many of its widths the spring is stretched outwards, at the parameters of the map's last run.
-BELLFIT_INLINE double spring_stretch(const Problem& problem) {
+/// How far outwards the formula that is searched along has come, at the parameters of the map's last run.
+BELLFIT_INLINE double formula_distance(const Problem& problem) {
   const Search& search = problem.progress.search;
-  const double distance = search.direction * (problem.map().value(search.formula) - search.best_value);
-  return (search.spring_distance - distance) / search.spring_width;
+  return search.direction * (problem.map().value(search.formula) - search.best_value);
+}
+
+/// By how many of its widths the spring is stretched there.
+BELLFIT_INLINE double spring_stretch(const Problem& problem) {
+  return (problem.progress.search.spring_distance - formula_distance(problem)) /
+         problem.progress.search.spring_width;
+}
+
+/// A parameter that is the root of a variable has an infinite slope at 0, where the chain rule cannot tell
+/// whether log L rises.
+BELLFIT_HD inline bool has_infinite_slope(const Problem& problem) {
+  bool found = false;
+  for (int j = 0; j < problem.variables; ++j)
+    problem.map().each_slope(j, [&](int, double slope) { found |= std::isinf(slope); });
+  return found;
 }
 
 /// Differentiates the formulas at the trial, adds the walls' derivatives to its evaluation, and returns what
@@ -46,6 +60,7 @@ BELLFIT_INLINE double spring_stretch(const Problem& problem) {
 BELLFIT_OUTLINED double add_formula_terms(const Problem& problem) {
   const bool has_spring = problem.progress.search.formula != kNone;
   problem.differentiate_formulas(problem.trial(), has_spring);
+  if (has_infinite_slope(problem)) return -math::kInfinity;
   double sum = has_spring ? -math::square(spring_stretch(problem)) / 2 : 0;
   for (int f = 0; f < problem.structure.formula_count; ++f) {
     const model::FormulaOutput& formula = problem.map().output(f);

@@ -96,6 +96,7 @@ class IntervalEnd {
     constexpr double kAtBound = 1 - 1e-6;  // of the way to it
     // A last Newton step from so near the goal, and so short, is good to a thousandth of an error.
     constexpr double kNearGoal = 0.02;
+    constexpr double kNearGoalAtWall = 1e-3;  // That step may pass a formula's limit, which it cannot see.
     constexpr double kShortStep = 0.03;
     constexpr double kTightBracket = 1e-4;
     constexpr int kRoundsPerBisection = 8;  // in case Newton's method creeps
@@ -121,7 +122,9 @@ class IntervalEnd {
         root > 0 && slope > 0 && !is_barred ? distance + (goal - root) * root / slope : math::kInfinity;
     const bool is_bracketed =
         newton >= search_.inside && newton <= search_.outside && newton < math::kInfinity;
-    if (has_converged && is_bracketed && std::abs(root - goal) < kNearGoal &&
+    if (has_converged && is_bracketed &&
+        std::abs(root - goal) <
+            (root < goal && problem_.structure.formula_count > 0 ? kNearGoalAtWall : kNearGoal) &&
         std::abs(newton - distance) < kShortStep * distance)
       return finish(newton);
     if (search_.outside - search_.inside <

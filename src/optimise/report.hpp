@@ -49,7 +49,7 @@ class Report {
     const Interval limits = map_.output(f).limits;
     const double variance =
         problem_.progress.has_errors && value(p) > limits.lo && value(p) < limits.hi ? propagated(p, p) : 0;
-    return variance > 0 ? std::sqrt(variance) : math::kNaN;
+    return variance > 0 && !is_stationary(p, std::sqrt(variance)) ? std::sqrt(variance) : math::kNaN;
   }
 
   /// Of two parameters that are no formulas. NaN unless both have errors.
@@ -70,6 +70,18 @@ class Report {
   BELLFIT_HD bool has_error(int p) const {
     const int j = structure_.parameters[p].variable;
     return problem_.progress.has_errors && j != kNone && !is_low_rank(p) && problem_.hessian()(j, j) > 0;
+  }
+
+  /// Whether a formula bends far more within its variables' errors than it slopes, as a square does near 0.
+  /// Its linear error would then pass for a precise measurement.
+  BELLFIT_HD bool is_stationary(int p, double linear_error) const {
+    constexpr double kDominant = 10;
+    double bend = 0;
+    for (int a = 0; a < problem_.variables; ++a) {
+      for (int b = 0; b < problem_.variables; ++b)
+        bend += problem_.hessian()(a, b) != 0 ? map_.curvature(p, a, b) * problem_.hessian()(a, b) / 2 : 0;
+    }
+    return std::abs(bend) > kDominant * linear_error;
   }
 
   /// Calls `function(variable, slope)` for each variable with an error that moves it.

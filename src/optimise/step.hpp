@@ -99,7 +99,8 @@ inline constexpr int kMostIdleSteps = 12;
 
 /// Whether the Hessian here is as good as that at the maximum. Between nearly collinear columns, widths and
 /// correlations lie in a narrow, curved valley. A slope across it that is nothing to the EDM can still
-/// outweigh the curvature along it, from which the errors come.
+/// outweigh the curvature along it, from which the errors come. So can a slope by a formula, which bends a
+/// valley that is truly flat, as that of a * b is, into a false maximum.
 template <class Manifold>
 BELLFIT_HD inline bool has_settled(const Problem& problem) {
   // As shares of the least curvature. The second holds once rounding seems to keep the first out of reach.
@@ -110,10 +111,13 @@ BELLFIT_HD inline bool has_settled(const Problem& problem) {
     return true;
   const double tolerance =
       (progress.idle_steps < kMostIdleSteps / 2 ? kTolerance : kLastTolerance) * progress.least_information;
+  const bool has_bent_valleys = problem.structure.formula_count > 0 && parameter_on_wall(problem) == kNone;
   BELLFIT_UNROLL_IF_KNOWN
   for (int j = 0; j < problem.variables; ++j) {
     const Role role = problem.parameter_of(j).role;
-    if (problem.freedom()[j] == kMoving && (role == Role::kWidth || role == Role::kCorrelation) &&
+    const bool is_in_valley = role == Role::kWidth || role == Role::kCorrelation ||
+                              (has_bent_valleys && fraction_copies(problem.structure, j) == 0);
+    if (problem.freedom()[j] == kMoving && is_in_valley &&
         std::abs(problem.gradient()[j]) * problem.scale()[j] > tolerance)
       return false;
   }

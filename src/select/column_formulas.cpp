@@ -98,6 +98,7 @@ std::optional<ColumnFormulas::Node> ColumnFormulas::compare_with_text(expression
   TextComparison test{order, spelling,
                       other.node ? graph_.constant_of(*other.node) : cell_number(spelling, '.'),
                       other.is_quoted};
+  test.option = parsing_;
   test.na_is_text = (is_na(spelling) || std::ranges::count(key_columns_, column) > 0) && !plain;
   test.refusal = fmt::format(
       "{} compares text with numbers. Compare a numeric column with a number, such as 1.5, or with another "

@@ -27,6 +27,9 @@ ColumnNames::ColumnNames(const Source& source, const Selection& selection)
     const std::string& header = column.empty() ? name : column;
     const auto found = try_find_header(header);
     if (!found) throw InputError(describe_absent(header));
+    if (std::ranges::count(defined_names(), name) > 0 && (*found == kFileColumn || headers_[*found] != name))
+      throw InputError(
+          fmt::format("{} is both a --define and a short name in -c; rename one", text::excerpt(name)));
     observe(name, *found);
   }
 }

@@ -155,15 +155,16 @@ void Quantities::count(const Rows& rows) {
   for (std::size_t quantity = 0; quantity < entries_.size(); ++quantity) {
     if (auto* comparison = std::get_if<Comparison>(&entries_[quantity].kind)) {
       comparison->seen.like_with_like |= rows.seen[quantity].like_with_like;
+      comparison->seen.equal |= rows.seen[quantity].equal;
       comparison->seen.text_with_number |= rows.seen[quantity].text_with_number;
     }
   }
 }
 
-void Quantities::check_comparisons() const {
+void Quantities::check_comparisons(const Observer& observer) const {
   for (const Entry& entry : entries_) {
     if (const auto* comparison = std::get_if<Comparison>(&entry.kind))
-      comparison->test.refuse_if_never_comparable(comparison->seen);
+      comparison->test.check(comparison->seen, observer);
   }
 }
 

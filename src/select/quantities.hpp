@@ -67,7 +67,7 @@ class Quantities {
   /// Adds a batch to the totals.
   void count(const Rows& rows);
   /// After the last batch, refuses a comparison that made no sense.
-  void check_comparisons() const;
+  void check_comparisons(const Observer& observer) const;
 
  private:
   struct Cell {

@@ -72,6 +72,9 @@ void RowFilter::add_event_tests(const EventColumns& columns, const Grouping& gro
     }
     for (const auto& [name, gap] : region.excluded) {
       if (name != observed[i]) continue;
+      if (gap.hi <= window.lo || gap.lo >= window.hi)
+        warnings_.push_back(describe_range("--exclude", {name, gap}) +
+                            " lies outside the window, and has no effect");
       add_test("by " + describe_range("--exclude", {name, gap}), columns.quantities()[i],
                [gap = gap](double value) { return value <= gap.lo || value >= gap.hi; });
     }

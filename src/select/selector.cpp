@@ -107,7 +107,7 @@ std::vector<std::size_t> Selector::key_columns() const {
 }
 
 Events Selector::finish(const Observer& observer) {
-  quantities_.check_comparisons();
+  quantities_.check_comparisons(observer);
   filter_.report(observer);
   resize_columns(size_);
   arrange_groups();

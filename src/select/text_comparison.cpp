@@ -1,9 +1,12 @@
 #include "select/text_comparison.hpp"
 
+#include <fmt/format.h>
+
 #include <charconv>
 #include <cmath>
 
 #include "bellfit/errors.hpp"
+#include "text/messages.hpp"
 
 namespace bellfit::table {
 namespace {
@@ -34,6 +37,7 @@ double TextComparison::apply(std::string_view cell, std::optional<std::string_vi
     return order.if_equal ? 0 : 1;
   }
   seen.like_with_like = true;
+  seen.equal = seen.equal || cell == right;
   if (matches_spelling || !a || !b) return accepts(cell <=> right);
   if (*a != *b || std::abs(*a) < kLargestExact) return accepts(*a <=> *b);
   return accepts(precise_value(cell, *a) <=> precise_value(right, *b));
@@ -43,8 +47,11 @@ bool TextComparison::accepts(std::partial_ordering found) const {
   return std::is_lt(found) ? order.if_less : std::is_gt(found) ? order.if_greater : order.if_equal;
 }
 
-void TextComparison::refuse_if_never_comparable(const Seen& seen) const {
+void TextComparison::check(const Seen& seen, const Observer& observer) const {
   if (seen.text_with_number && !seen.like_with_like) throw ExpressionError(refusal);
+  if (seen.like_with_like && !seen.equal && order.tests_equality() && !text.empty() && !number)
+    observer.note(
+        fmt::format("{}: no cell that it meets is {}; the case counts", option, text::excerpt(text)));
 }
 
 }  // namespace bellfit::table

@@ -35,6 +35,17 @@ TEST_CASE("a table gives each group its values, and no output may replace it") {
   CHECK(shell.run("bellfit fit d.csv -c x --fix sigma_x=@none.csv").said("cannot open none.csv"));
 }
 
+TEST_CASE("an option that does less than it seems to is noted or refused") {
+  const Shell shell;
+  const auto fit = [&](const std::string& options) { return shell.run("bellfit fit d.csv " + options); };
+  CHECK(fit("-c m=x --define m=2*x").said("both a --define and a short name"));
+  CHECK(fit("-c x --window x=0:20 --exclude x=30:40").said("has no effect"));
+  CHECK(fit("-c x --where 'run!=A'").said("no cell that it meets is 'A'"));
+  CHECK_FALSE(fit("-c x --where 'run!=a'").said("no cell"));
+  CHECK(fit("-c x --fix 'm*=1' --constrain 'm*=1:2'").said("has no effect"));
+  CHECK(fit("-c x --parameter k=1 --tie sigma_x=2*k --fix '*_x=1'").said("leaves sigma_x free"));
+}
+
 TEST_CASE("a wrong expression is shown with a mark, and the report names what went wrong") {
   const Shell shell;
   const Outcome wrong = shell.run("bellfit fit d.csv -c x --derive 'r=1+mean_y'");

@@ -46,13 +46,15 @@ DEVICE_TEST_CASE("nested: shares are binomial, come narrowest first, and count a
       run_on(device));
   Row row;
   Row members;
-  likelihood.fit(deriving({"core=yield_in(sig.core,a,50,150)", "all=yield_in(sig,a,-50,150)"}), row.table,
-                 &members.table);
+  likelihood.fit(
+      deriving({"core=yield_in(sig.core,a,50,150)", "all=yield_in(sig,a,-50,150)", "tail=sig.tail.fraction"}),
+      row.table, &members.table);
   REQUIRE(row.status() == "ok");
   CHECK(row("sig.core.mean_a") == Near{100, 1});
   CHECK(row("sig.yield") == relative(120, 1e-5));
   CHECK(row("sig.core.fraction") == relative(0.25, 1e-5));
   CHECK(row("sig.core.fraction_err") == relative(std::sqrt(0.25 * 0.75 / 120), 2e-3));
+  CHECK(row("tail") == relative(0.75, 1e-5));
   CHECK(row("core_err") == relative(std::sqrt(30.0), 2e-3));
   CHECK(row("all_err") == relative(std::sqrt(120.0), 2e-3));
   CHECK(members.table.names() == std::vector<std::string>{"p_sig", "p_bkg"});

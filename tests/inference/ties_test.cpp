@@ -78,6 +78,36 @@ DEVICE_TEST_CASE("ties: the interval of a ratio of yields is the binomial's, als
   CHECK(row("inverse_lo") == relative(1 / row("mean_a_hi"), 2e-3));
 }
 
+DEVICE_TEST_CASE("ties: an interval leaves a point where its formula is stationary, and stops at a kink") {
+  // The width would like to be below 2, so `extra` ends at 0, where the formula has no slope.
+  const Real upper = std::sqrt(end_of_interval(profile_of_variance, 4, 100));
+  for (const Interval limit : {Interval{}, Interval{.lo = 0}}) {
+    const ModelSettings settings{
+        .parameter = {{"extra", 1}}, .tie = {{"sigma_a", "hypot(extra,2)"}}, .limit = {{"extra", limit}}};
+    const Row row = fit(device, events_of({kFour}), model_of("gauss", false, settings),
+                        deriving({"shift=abs(mean_a-3.3)"}, true));
+    CHECK(std::isnan(row("sigma_a_err")));
+    CHECK(row("sigma_a_lo") == Near{2, 1e-4});
+    CHECK(row("sigma_a_hi") == relative(upper, 1e-3));
+    CHECK(row("shift_lo") == Near{0, 1e-4});
+  }
+  // The errors explain all of the spread, so the intrinsic sigma is 0.
+  Events events = events_of({kFour});
+  events.errors = columns_of({Values(4, 2)});
+  const Row row = fit(device, events, {}, deriving({"mass=3*sigma_a^2"}, true));
+  CHECK(row("mass_lo") == 0);
+  CHECK(row("mass_hi") == relative(3 * (upper * upper - 4), 2e-3));
+}
+
+DEVICE_TEST_CASE("ties: a product of two free parameters determines neither") {
+  const Events events = events_of({Dice(5).normals(2000, 0, 7)});
+  for (const auto& [u, v] :
+       {std::pair{1.0, 1.0}, std::pair{2.0, 3.0}, std::pair{1.0, 7.0}, std::pair{3.0, 3.0}})
+    CHECK(fit(device, events,
+              model_of("gauss", false, {.parameter = {{"u", u}, {"v", v}}, .tie = {{"sigma_a", "u*v"}}}))
+              .status() == "singular");
+}
+
 DEVICE_TEST_CASE("ties: a limit on a formula holds, and one that cannot hold is no maximum") {
   ModelSettings settings{
       .parameter = {{"m", 0}}, .tie = {{"mean_a", "sinh(m)"}}, .limit = {{"mean_a", {.hi = 2}}}};

@@ -40,14 +40,23 @@ def test_a_group_without_events_is_kept_in_its_place():
 def test_an_earlier_result_or_its_file_gives_each_group_a_value(tmp_path):
     control = bellfit.fit({"x": [*X, 10, 14], "run": [7, 7, 7, 7, 8, 8]}, "x", group_by="run")
     data = {"x": [0, 2, 5, 7.0], "run": [8, 8, 7, 7]}
-    assert bellfit.fit(data, "x", group_by="run", fix={"s*": control})["sigma_x"] == pytest.approx([2, math.sqrt(3.5)])
+    assert bellfit.fit(data, "x", group_by="run", fix={"s*": control})["sigma_x"] == pytest.approx(
+        [2, math.sqrt(3.5)]
+    )
     (tmp_path / "fit.csv").write_text("mean_x,mean_x_err\n3,1\n")
     fit = bellfit.fit([0, 2.0], fix={"sigma_x": 1}, constrain={"mean_x": tmp_path / "fit.csv"})
     assert fit["mean_x"] == pytest.approx([5 / 3])
 
 
 def test_sidebands_give_the_events_between_them():
-    fit = bellfit.fit(X, model="flat", extended=True, window=(0, 10), exclude=[(2.5, 5), (8, None)], derive={"under": "yield_in(flat,x,2.5,5)"})
+    fit = bellfit.fit(
+        X,
+        model="flat",
+        extended=True,
+        window=(0, 10),
+        exclude=[(2.5, 5), (8, None)],
+        derive={"under": "yield_in(flat,x,2.5,5)"},
+    )
     assert fit["under"] == pytest.approx([3 * 2.5 / 5.5], rel=1e-5)
     drawn = bellfit.simulate(model="flat", window=(0, 10), exclude=(1, 9), events=100)["x"]
     assert np.all((drawn <= 1) | (drawn >= 9))
@@ -63,7 +72,9 @@ def test_ties_and_a_derived_interval_agree_with_minos():
         def peak(centre, width):
             return np.exp(-0.5 * ((x - centre) / width) ** 2) / (width * math.sqrt(2 * math.pi))
 
-        density = first * (peak(mean, sigma) + ratio * peak(mean + gap, sigma * (mean + gap) / mean)) + flat / 10
+        density = (
+            first * (peak(mean, sigma) + ratio * peak(mean + gap, sigma * (mean + gap) / mean)) + flat / 10
+        )
         return first * (1 + ratio) + flat - np.log(density).sum()
 
     minuit = iminuit.Minuit(cost, mean=3, sigma=0.3, first=200, ratio=0.2, flat=300, gap=1)
@@ -91,6 +102,8 @@ def test_ties_and_a_derived_interval_agree_with_minos():
     [
         ("Did you mean 'mean_x'", {"derive": {"r": "2*mean_y"}}),
         ("write &&", {"where": "x>1 and x<3"}),
+        ("takes texts", {"where": X > 1}),
+        ("dict of names", {"derive": ["r=mean_x"]}),
         ("names 'y'", {"exclude": {"y": (0, 1)}}),
         ("pair of numbers", {"limit": {"mean_x": 3}}),
         ("not a finite number", {"fix": {"mean_x": np.nan}}),

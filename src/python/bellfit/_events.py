@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from . import _core
 from ._arrays import Array, is_on_gpu, to_host
 from ._core import InputError
-from ._options import Exclude, Window, bounds_of, gaps_of
+from ._options import Exclude, Window, bounds_of, formulas_of, gaps_of
 from ._results import LOG
 from ._tables import Cells, Data, cells_of, doubles_of, headers_of, refuse_absent, rows_of, split
 
@@ -85,8 +85,10 @@ class Request:
         self._is_plain = headers_of(data) is None
         self._headers = headers_of(data) or []
         self._arrays: dict[str, Array] = {}  # that are known to be numbers, or that options gave
-        self._define = dict(define or {})
-        self._where = [where] if isinstance(where, str) else list(where)
+        self._define = dict(formulas_of("define", define))
+        if (cuts := _names_in(where)) is None:
+            raise InputError("`where` takes texts, such as 'pt>3'; apply a mask to the data yourself")
+        self._where = cuts
         self._bin_by = dict(bin_by or {})
         self._observed = self._observe(columns)
         self._bounds = bounds_of(window, list(self._observed))

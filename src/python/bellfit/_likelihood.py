@@ -11,7 +11,17 @@ from numpy.typing import NDArray
 from . import _core
 from ._arrays import Array, as_doubles, empty_beside, to_host
 from ._events import Choice, EventOptions, Names, Request
-from ._options import Exclude, Grid, ModelOptions, Precision, Window, axes_of, is_single, make_model
+from ._options import (
+    Exclude,
+    Grid,
+    ModelOptions,
+    Precision,
+    Window,
+    axes_of,
+    formulas_of,
+    is_single,
+    make_model,
+)
 from ._results import Columns, columns_of
 from ._tables import Data, headers_of, numbers_of
 
@@ -49,7 +59,7 @@ def make_fit(
     seed: int = 0,
     derive: Mapping[str, str] | None = None,
 ) -> _core.Fit:
-    formulas = [f"`{name}`={formula}" for name, formula in (derive or {}).items()]
+    formulas = [f"`{name}`={formula}" for name, formula in formulas_of("derive", derive)]
     return _core.Fit(intervals, level, significance, gof, covariances, starts, seed, formulas)
 
 

@@ -43,6 +43,14 @@ def number_of(value: Any) -> float:
         raise _core.InputError(f"{value!r} is not a number") from error
 
 
+def formulas_of(option: str, given: Mapping[str, str] | None) -> list[tuple[str, str]]:
+    if given is None:
+        return []
+    if not isinstance(given, Mapping) or not all(isinstance(text, str) for text in given.values()):
+        raise _core.InputError(f"`{option}` takes a dict of names and texts, such as {{'r': 'a/b'}}")
+    return list(given.items())
+
+
 def _pair_of(pair: Any, lo: float = np.nan, hi: float = np.nan) -> tuple[float, float]:
     """`lo` and `hi` stand for None."""
     ends = [end or None for end in pair.split(":")] if isinstance(pair, str) else pair
@@ -76,6 +84,8 @@ def _values_of(
             return f"@{fspath(value)}"
         if isinstance(value, str):
             return value
+        if hasattr(value, "index") and getattr(value, "dtype", None) == np.dtype(object):
+            value = dict(value)  # one row of a data frame
         return convert(value) if headers_of(value) is None else _earlier_fit(value)
 
     return [(name, value_of(value)) for name, value in (given or {}).items()]
@@ -97,7 +107,7 @@ def make_model(
         extended,
         covariance,
         [(name, number_of(value)) for name, value in (parameter or {}).items()],
-        [(name, str(formula)) for name, formula in (tie or {}).items()],
+        formulas_of("tie", tie),
         _values_of(fix, number_of),
         _values_of(start, number_of),
         [(name, _range_of(bounds)) for name, bounds in (limit or {}).items()],
