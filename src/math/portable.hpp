@@ -34,12 +34,20 @@
 #if defined(BELLFIT_STRUCTURE_IS_KNOWN) && defined(__CUDA_ARCH__)
 #define BELLFIT_OUTLINED BELLFIT_INLINE
 #define BELLFIT_UNROLL_IF_KNOWN _Pragma("unroll")
+#define BELLFIT_INLINE_IF_KNOWN __attribute__((always_inline))  // for a large lambda
 #else
 #define BELLFIT_OUTLINED BELLFIT_HD inline __attribute__((noinline))
 #define BELLFIT_UNROLL_IF_KNOWN
+#define BELLFIT_INLINE_IF_KNOWN
 #endif
 
 namespace bellfit::math {
+
+#if defined(BELLFIT_STRUCTURE_IS_KNOWN) && defined(__CUDA_ARCH__)
+constexpr bool kInlinesAll = true;
+#else
+constexpr bool kInlinesAll = false;
+#endif
 
 inline constexpr double kInfinity = std::numeric_limits<double>::infinity();
 inline constexpr double kNaN = std::numeric_limits<double>::quiet_NaN();

@@ -63,7 +63,7 @@ BELLFIT_HD inline void complete_set(const Structure& structure, const ParameterM
                                     math::Vector parameters) {
   fill_absent_amplitudes(structure, parameters);
   if (structure.balances_fractions) fill_last_fraction(structure, parameters);
-  if (structure.formula_count == 0) return;
+  if (structure.formulas() == 0) return;
   map.apply(parameters);
   settle_vanished_amplitudes(structure, parameters);
   refuse_negative_shares(structure, parameters);

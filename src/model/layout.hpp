@@ -24,6 +24,11 @@ inline constexpr int kMaxParameters = kMaxComponents * (kMaxShapeParameters + 4)
 inline constexpr int kMaxGaps = 8;
 inline constexpr int kNone = -1;
 
+/// The known structures have no gaps and no formulas. The code for those must be gone before calls are
+/// inlined, or nvcc finds the lambdas around it too large to inline, the structure stops being a constant,
+/// and the build takes an hour.
+constexpr bool kMayHaveGapsOrFormulas = !math::kInlinesAll;
+
 /// What kind of quantity a parameter is, which is all that the fitter needs to know of a shape.
 enum class Role : std::uint8_t {
   kLocation,
@@ -122,6 +127,7 @@ struct Structure {
   Parameter parameters[kMaxParameters];
   Variable variables[kMaxParameters];  ///< in the order of the output; the last term's fraction comes last
 
+  BELLFIT_INLINE constexpr int formulas() const { return kMayHaveGapsOrFormulas ? formula_count : 0; }
   BELLFIT_INLINE constexpr int last_term() const { return terms[term_count - 1]; }
   /// The number of variables that users see.
   BELLFIT_INLINE constexpr int free_count() const {

@@ -113,7 +113,7 @@ BELLFIT_INLINE Route prepare_component(const Frame& frame, const Component& comp
   const double amplitude = parameters[component.amplitude()];
   const Vector own = shape_constants(component, constants);
   Prepared prepared;
-  Shapes::visit(component.shape, [&](auto shape) {
+  Shapes::visit(component.shape, [&](auto shape) BELLFIT_INLINE_IF_KNOWN {
     prepared = shape.prepare(frame, parameters + component.first, own);
     if (extras && std::isfinite(prepared.log_peak)) {
       shape.prepare_extras(frame, parameters + component.first, own, constants + component.extras);
@@ -151,7 +151,7 @@ BELLFIT_INLINE void scale_components(const Structure& structure, Vector constant
 BELLFIT_OUTLINED void prepare_set(const Frame& frame, Vector parameters, Vector constants, bool extras) {
   const Structure& structure = frame.structure;
   int route = 0;
-  frame.threads.each(structure.component_count, [&](int k) {
+  frame.threads.each(structure.component_count, [&](int k) BELLFIT_INLINE_IF_KNOWN {
     const Route own = prepare_component(frame, structure.components[k], parameters, constants, extras);
     route = math::max(route, static_cast<int>(own));
   });

@@ -56,9 +56,9 @@ class ParameterMap {
   }
   /// Sets the parameters that are formulas from the others.
   BELLFIT_INLINE void apply(math::Vector parameters) const {
-    if (structure_.formula_count == 0) return;
+    if (structure_.formulas() == 0) return;
     run(Program::kValues, parameters);
-    for (int f = 0; f < structure_.formula_count; ++f)
+    for (int f = 0; f < structure_.formulas(); ++f)
       parameters[output(f).parameter] = registers_[output(f).place];
   }
 
@@ -71,7 +71,7 @@ class ParameterMap {
   /// Calls `function(parameter, slope)` for each parameter whose formula depends on the variable.
   template <class Function>
   BELLFIT_INLINE void each_slope(int variable, const Function& function) const {
-    if (structure_.formula_count == 0) return;
+    if (structure_.formulas() == 0) return;
     each_of(layout_.program.slopes, layout_.program.first_slope, variable,
             [&](const FormulaDerivative& slope) {
               if (slope.parameter < structure_.parameter_count)
@@ -111,7 +111,7 @@ class ParameterMap {
   }
   BELLFIT_INLINE double hessian_entry(math::Vector gradient, math::Matrix hessian, int a, int b) const {
     double sum = transformed_entry(hessian, a, b);
-    if (structure_.formula_count == 0) return sum;
+    if (structure_.formulas() == 0) return sum;
     each_of(layout_.program.curvatures, layout_.program.first_curvature, math::max(a, b),
             [&](const FormulaDerivative& own) {
               if (own.other == math::min(a, b) && own.parameter < structure_.parameter_count &&

@@ -110,8 +110,8 @@ struct Frame {
     return events.is_empty() && !std::isfinite(window.hi - window.lo) ? Interval{0, 1} : closed;
   }
   /// A group without events has no extent where the window is open, and needs no exact normaliser.
-  BELLFIT_HD bool has_gaps_in(int c) const {
-    return structure.window.has_gaps &&
+  BELLFIT_INLINE bool has_gaps_in(int c) const {
+    return kMayHaveGapsOrFormulas && structure.window.has_gaps &&
            (!events.is_empty() || std::isfinite(layout.bounds[c].hi - layout.bounds[c].lo));
   }
   BELLFIT_HD double length(int c) const { return extent(c).hi - extent(c).lo; }

@@ -10,7 +10,8 @@ namespace bellfit::optimise {
 template <class Manifold>
 BELLFIT_INLINE void follow_up(const Problem& problem) {
   const Search& search = problem.progress.search;
-  if (problem.uses_formulas && search.formula != kNone) return FormulaIntervalEnd<Manifold>(problem).resume();
+  if (problem.uses_formulas() && search.formula != kNone)
+    return FormulaIntervalEnd<Manifold>(problem).resume();
   if (search.direction != 0) return IntervalEnd<Manifold>(problem).resume();
   Manifold::ask_for_probe(problem);
 }

@@ -145,7 +145,8 @@ BELLFIT_INLINE void weigh_variable(const Problem& problem, int j) {
   });
   double scale = natural_scale(problem, problem.place_of(j));
   double metric = complete_information(problem, problem.place_of(j), scale, events);
-  if (problem.uses_formulas || structure.parameter_count > structure.component_parameter_count) {
+  if (problem.uses_formulas() ||
+      (model::kMayHaveGapsOrFormulas && structure.parameter_count > structure.component_parameter_count)) {
     const Influence influence(problem, j);
     has_effect |= influence.has_effect;
     if (problem.place_of(j) >= structure.component_parameter_count) {

@@ -34,7 +34,7 @@ BELLFIT_OUTLINED void make_walls_rigid(const Problem& problem) {
   const Vector response = problem.target();  // C n
   const Vector is_held = problem.step();
   problem.differentiate_formulas(problem.point(), /*with_derived=*/false);
-  for (int f = 0; f < problem.structure.formula_count; ++f) {
+  for (int f = 0; f < problem.structure.formulas(); ++f) {
     if (excess_of(map.output(f), problem.point()) == 0) continue;
     const auto along_gradient = [&](const auto& entries) {
       double sum = 0;
@@ -84,7 +84,7 @@ BELLFIT_OUTLINED void apply_sandwich(const Problem& problem) {
     const int p = problem.frame.layout.constraints[i].parameter;
     scratch(p, p) += 1 / math::square(problem.frame.constraint_deviation(i));
   });
-  if (structure.formula_count > 0) problem.differentiate_formulas(problem.point(), /*with_derived=*/false);
+  if (structure.formulas() > 0) problem.differentiate_formulas(problem.point(), /*with_derived=*/false);
   pull_back(problem, scratch, 1, problem.factor(),
             [&](int a, int b) { return problem.map().transformed_entry(scratch, a, b); });
   const auto multiply = [&](Matrix a, Matrix b, Matrix product) {

@@ -62,7 +62,7 @@ BELLFIT_OUTLINED double add_formula_terms(const Problem& problem) {
   problem.differentiate_formulas(problem.trial(), has_spring);
   if (has_infinite_slope(problem)) return -math::kInfinity;
   double sum = has_spring ? -math::square(spring_stretch(problem)) / 2 : 0;
-  for (int f = 0; f < problem.structure.formula_count; ++f) {
+  for (int f = 0; f < problem.structure.formulas(); ++f) {
     const model::FormulaOutput& formula = problem.map().output(f);
     const double excess = excess_of(formula, problem.trial());
     if (excess == 0) continue;
@@ -82,7 +82,7 @@ BELLFIT_OUTLINED double add_formula_terms(const Problem& problem) {
 /// once the gradient has been taken, this cuts it down to what the last maximum suggests.
 BELLFIT_OUTLINED void cap_wall_forces(const Problem& problem) {
   const Progress& progress = problem.progress;
-  problem.frame.threads.each(problem.structure.formula_count, [&](int f) {
+  problem.frame.threads.each(problem.structure.formulas(), [&](int f) {
     const model::FormulaOutput& formula = problem.map().output(f);
     const double excess = excess_of(formula, problem.trial());
     if (excess == 0) return;
@@ -114,7 +114,7 @@ BELLFIT_OUTLINED void add_spring(const Problem& problem) {
 
 /// The first parameter that lies beyond its limits at the point, or kNone.
 BELLFIT_HD inline int parameter_on_wall(const Problem& problem) {
-  for (int f = 0; f < problem.structure.formula_count; ++f) {
+  for (int f = 0; f < problem.structure.formulas(); ++f) {
     if (excess_of(problem.map().output(f), problem.point()) != 0) return problem.map().output(f).parameter;
   }
   return kNone;
@@ -127,7 +127,7 @@ BELLFIT_OUTLINED bool stiffen_walls(const Problem& problem) {
   constexpr double kForceMargin = 1.5;
   double& width = problem.progress.wall_width;
   double deepest = 0;  // in rough errors
-  for (int f = 0; f < problem.structure.formula_count; ++f) {
+  for (int f = 0; f < problem.structure.formulas(); ++f) {
     const model::FormulaOutput& formula = problem.map().output(f);
     deepest =
         math::max(deepest, std::abs(excess_of(formula, problem.point())) / rough_error(problem, formula));
@@ -211,7 +211,7 @@ BELLFIT_INLINE bool must_fade_slowly(const Problem& problem, int component) {
 /// Whether the trial moves each formula only as far as a variable of its role could go.
 BELLFIT_OUTLINED bool keeps_formulas_in_reach(const Problem& problem) {
   constexpr double kKeptOfWidth = 0.1;
-  for (int f = 0; f < problem.structure.formula_count; ++f) {
+  for (int f = 0; f < problem.structure.formulas(); ++f) {
     const int p = problem.map().output(f).parameter;
     const model::Parameter& parameter = problem.structure.parameters[p];
     const double before = problem.point()[p];

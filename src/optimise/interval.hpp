@@ -124,7 +124,7 @@ class IntervalEnd {
         newton >= search_.inside && newton <= search_.outside && newton < math::kInfinity;
     if (has_converged && is_bracketed &&
         std::abs(root - goal) <
-            (root < goal && problem_.structure.formula_count > 0 ? kNearGoalAtWall : kNearGoal) &&
+            (root < goal && problem_.structure.formulas() > 0 ? kNearGoalAtWall : kNearGoal) &&
         std::abs(newton - distance) < kShortStep * distance)
       return finish(newton);
     if (search_.outside - search_.inside <

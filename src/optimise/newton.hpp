@@ -111,13 +111,13 @@ BELLFIT_OUTLINED void take_step(const Problem& problem) {
   double share = 1;
   for (int attempt = 0; attempt < kMostAttempts; ++attempt, share *= kShortening) {
     problem.each_variable([&](int j) { problem.try_value(j, value_after(problem, j, share)); });
-    if (problem.structure.formula_count > 0) {
+    if (problem.structure.formulas() > 0) {
       complete_trial(problem);
       if (!keeps_formulas_in_reach(problem)) continue;
     }
     if (Manifold::retract(problem, share)) break;
   }
-  if (problem.structure.formula_count == 0 || Manifold::is_curved(problem.structure)) complete_trial(problem);
+  if (problem.structure.formulas() == 0 || Manifold::is_curved(problem.structure)) complete_trial(problem);
   problem.progress.predicted = predicted_gain(problem, share);
   problem.progress.step_size *= share;
 }

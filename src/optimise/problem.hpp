@@ -107,7 +107,7 @@ struct Problem : Workspace {
   double unit;         ///< of log L; see Frame::event_weight
   /// Whether the fit has formulas, or searches along a derived quantity. Where that is a constant, the code
   /// for them is left out.
-  bool uses_formulas;
+  bool has_program;
 
   BELLFIT_INLINE Problem(const Workspace& workspace, const Frame& frame, Progress& progress,
                          bool uses_formulas)
@@ -116,7 +116,9 @@ struct Problem : Workspace {
         structure(frame.structure),
         progress(progress),
         unit(frame.event_weight()),
-        uses_formulas(uses_formulas) {}
+        has_program(uses_formulas) {}
+
+  BELLFIT_INLINE bool uses_formulas() const { return model::kMayHaveGapsOrFormulas && has_program; }
 
   template <class Function>
   BELLFIT_INLINE void each_variable(const Function& function) const {
@@ -163,7 +165,7 @@ struct Problem : Workspace {
   }
   /// Brings the trial's formulas up to date with its variables.
   BELLFIT_INLINE void apply_formulas() const {
-    if (structure.formula_count > 0) frame.threads.once([&] { map().apply(trial()); });
+    if (structure.formulas() > 0) frame.threads.once([&] { map().apply(trial()); });
   }
   /// Leaves the formulas' values and derivatives at these parameters in the map's registers.
   BELLFIT_INLINE void differentiate_formulas(Vector parameters, bool with_derived) const {

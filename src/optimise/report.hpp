@@ -113,7 +113,7 @@ class Report {
     const Problem& problem = problem_;
     Progress& progress = problem.progress;
     const auto source = [&](int j) { return order.source(problem.place_of(j)); };
-    if (structure_.formula_count > 0) problem.differentiate_formulas(problem.point(), /*with_derived=*/false);
+    if (structure_.formulas() > 0) problem.differentiate_formulas(problem.point(), /*with_derived=*/false);
     for (int a = 0; a < problem.variables; ++a) {
       const int own = structure_.parameters[source(a)].variable;
       problem.freedom()[a] = problem.resting_freedom()[own != kNone ? own : a];

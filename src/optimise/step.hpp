@@ -25,10 +25,10 @@ BELLFIT_HD inline void accept_trial(const Problem& problem, double log_likelihoo
   math::copy(problem.frame.threads, evaluation.component_events, problem.structure.component_count,
              problem.component_events());
   problem.each_variable([&](int j) { problem.gradient()[j] = map.gradient_entry(evaluation.gradient, j); });
-  if (problem.structure.formula_count > 0) cap_wall_forces(problem);
+  if (problem.structure.formulas() > 0) cap_wall_forces(problem);
   pull_back(problem, evaluation.hessian, -1, problem.hessian(),
             [&](int a, int b) { return map.hessian_entry(evaluation.gradient, evaluation.hessian, a, b); });
-  if (problem.uses_formulas && problem.progress.search.formula != kNone) add_spring(problem);
+  if (problem.uses_formulas() && problem.progress.search.formula != kNone) add_spring(problem);
   set_up_charts(problem);
   pin_resting_variables(problem);
 }
@@ -111,7 +111,7 @@ BELLFIT_HD inline bool has_settled(const Problem& problem) {
     return true;
   const double tolerance =
       (progress.idle_steps < kMostIdleSteps / 2 ? kTolerance : kLastTolerance) * progress.least_information;
-  const bool has_bent_valleys = problem.structure.formula_count > 0 && parameter_on_wall(problem) == kNone;
+  const bool has_bent_valleys = problem.structure.formulas() > 0 && parameter_on_wall(problem) == kNone;
   BELLFIT_UNROLL_IF_KNOWN
   for (int j = 0; j < problem.variables; ++j) {
     const Role role = problem.parameter_of(j).role;
@@ -128,7 +128,7 @@ BELLFIT_HD inline bool has_settled(const Problem& problem) {
 /// digits for the rest of the Hessian, and only limits that cannot be met ask for them.
 BELLFIT_HD inline bool goes_on_with_walls(const Problem& problem) {
   constexpr double kNarrowestWall = 1e-8;
-  if (problem.structure.formula_count == 0 || !stiffen_walls(problem)) return false;
+  if (problem.structure.formulas() == 0 || !stiffen_walls(problem)) return false;
   problem.copy_parameters(problem.point(), problem.trial());
   problem.progress.fresh = true;
   problem.progress.idle_steps = 0;
@@ -201,7 +201,7 @@ BELLFIT_OUTLINED void step(const Problem& problem, double log_likelihood) {
   constexpr int kMostIterations = 300;
   constexpr int kIterationsPerVariable = 3;
   Progress& progress = problem.progress;
-  if (problem.uses_formulas && std::isfinite(log_likelihood)) log_likelihood += add_formula_terms(problem);
+  if (problem.uses_formulas() && std::isfinite(log_likelihood)) log_likelihood += add_formula_terms(problem);
   const double objective =
       std::isfinite(log_likelihood) ? log_likelihood + Manifold::add_barrier(problem) : -math::kInfinity;
   if (progress.fresh && !std::isfinite(objective)) return problem.stop(Status::kSingular, Cause::kNoModel);

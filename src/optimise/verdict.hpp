@@ -86,7 +86,7 @@ BELLFIT_INLINE void each_moving_parameter(const Problem& problem, const Function
   for (int j = 0; j < problem.variables; ++j) {
     if (problem.resting_freedom()[j] == kMoving) function(problem.place_of(j), problem.limits(j));
   }
-  for (int f = 0; f < problem.structure.formula_count; ++f) {
+  for (int f = 0; f < problem.structure.formulas(); ++f) {
     const model::FormulaOutput& formula = problem.map().output(f);
     if (formula.parameter < problem.structure.component_parameter_count &&
         !is_dormant(problem, formula.parameter))

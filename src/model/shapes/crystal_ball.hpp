@@ -158,7 +158,8 @@ struct CrystalBall : ShapeDefaults, LocalsAreParameters {
   BELLFIT_HD static Jet log_normaliser(const Layout& layout, Vector set) {
     const Segments& segments = layout.segments[0];
     Jet sum = Masses(set, segments.of[0]).log_total();
-    for (int i = 1; i < segments.count; ++i) sum = log_add(sum, Masses(set, segments.of[i]).log_total());
+    for (int i = 1; kMayHaveGapsOrFormulas && i < segments.count; ++i)
+      sum = log_add(sum, Masses(set, segments.of[i]).log_total());
     return sum;
   }
 

@@ -55,21 +55,21 @@ class Truncation {
       const int c = window.column[i];
       sigmas_[i] = sigma(c);
       spans_[i] = math::Span::of(region.bounds[c].lo, region.bounds[c].hi, means[c], sigmas_[i]);
-      if (has_gaps_) gapped_[i] = {region.segments + c, means[c]};
+      if (has_gaps()) gapped_[i] = {region.segments + c, means[c]};
     }
   }
 
   BELLFIT_HD bool holds_all() const {
     for (int i = 0; i < count_; ++i) {
-      bool holds = !has_gaps_ && spans_[i].holds_all();
-      if (has_gaps_) each_span(i, [&](math::Span span) { holds |= span.holds_all(); });
+      bool holds = !has_gaps() && spans_[i].holds_all();
+      if (has_gaps()) each_span(i, [&](math::Span span) { holds |= span.holds_all(); });
       if (!holds) return false;
     }
     return true;
   }
 
   BELLFIT_HD double log_mass() const {
-    if (has_gaps_) return log_mass_with_gaps();
+    if (has_gaps()) return log_mass_with_gaps();
     if (count_ == 2) return math::Rectangle(spans_[0], spans_[1], rho_).log_mass();
     double sum = 0;
     for (int i = 0; i < count_; ++i) sum += math::log_normal_mass(spans_[i]);
@@ -78,9 +78,9 @@ class Truncation {
 
   /// The mass's derivatives by the means, over the mass, in the form that `mass_derivative` reads.
   BELLFIT_OUTLINED void derivatives(double log_mass, double* table) const {
-    if (has_gaps_) derivatives_with_gaps(log_mass, table);
+    if (has_gaps()) derivatives_with_gaps(log_mass, table);
     if (count_ == 2) {
-      if (!has_gaps_) math::Rectangle(spans_[0], spans_[1], rho_).mass_derivatives(log_mass, table);
+      if (!has_gaps()) math::Rectangle(spans_[0], spans_[1], rho_).mass_derivatives(log_mass, table);
       for (int i = 0; i < math::kOrders; ++i) {
         rescale(table + i * math::kOrders, 1, sigmas_[1]);
         rescale(table + i, math::kOrders, sigmas_[0]);
@@ -88,7 +88,7 @@ class Truncation {
       return;
     }
     for (int i = 0; i < count_; ++i, table += math::kOrders) {
-      if (!has_gaps_)
+      if (!has_gaps())
         math::normal_mass_derivatives(spans_[i], count_ == 1 ? log_mass : math::log_normal_mass(spans_[i]),
                                       table);
       rescale(table, 1, sigmas_[i]);
@@ -96,6 +96,8 @@ class Truncation {
   }
 
  private:
+  BELLFIT_INLINE bool has_gaps() const { return kMayHaveGapsOrFormulas && has_gaps_; }
+
   struct GappedColumn {
     const Segments* segments;
     double mean;
