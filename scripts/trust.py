@@ -1,14 +1,18 @@
 #!/usr/bin/env python3
-"""Fits seeded random problems by bellfit, with its own starts, and by iminuit, started at the truth.
+"""Checks fits on seeded random problems. The exit status is 1 if a check misses its figure.
 
-Where iminuit is valid, bellfit's log L must be no lower by more than 1e-3 in 99% of the problems, or the exit
-status is 1. At the same maximum, values should agree to 0.05 of an error and errors to 2%.
+iminuit: bellfit with its own starts, against iminuit started at the truth. Where that is valid, bellfit's log L
+must be no lower by more than 1e-3 in 99%. At the same maximum, values should agree to 0.05 of an error and errors
+to 2%.
+
+search: hard families, with the default starts against a start at the truth. At most 0.5% may be missed in all,
+and 2% in any family.
+
+notes: of the healthy toys of each model in the benchmarks' suite, fewer than 1% may get a note.
 """
 
 import argparse
-import csv
 import shlex
-import subprocess
 import sys
 import tempfile
 from collections import Counter
@@ -18,9 +22,13 @@ from functools import partial
 from pathlib import Path
 
 import numpy as np
+from benchmarks.suite import MODELS
 from iminuit import Minuit
 from problems.families import FAMILIES
+from problems.hard import HARD_FAMILIES
 from problems.minuit import errors_of, minimise
+from problems.misses import SETS_OF_A_TRUTH, fit_rows, try_truth
+from problems.notes import count_notes
 from problems.problem import Problem, draw_problem
 
 SIZES = [60, 150, 400, 1000, 5000]
@@ -43,11 +51,8 @@ class Outcome:
     detail: str
 
 
-def fit_with_bellfit(command: list[str]) -> dict[str, str]:
-    result = subprocess.run(command, capture_output=True, text=True, check=False)
-    if result.returncode not in (0, 3):
-        raise RuntimeError(f"{shlex.join(command)}: {result.stderr}")
-    return next(csv.DictReader(result.stdout.splitlines()))
+def fit_command(arguments: argparse.Namespace) -> list[str]:
+    return [str(arguments.program), "fit", "--device", arguments.device, "--threads", "1"]
 
 
 def judge(problem: Problem, row: dict[str, str], minuit: Minuit) -> tuple[str, str]:
@@ -73,17 +78,8 @@ def try_problem(arguments: argparse.Namespace, folder: Path, seed: int) -> Outco
     path = folder / f"{seed}.csv"
     header, rows = problem.table()
     np.savetxt(path, rows, fmt="%.17g", delimiter=",", header=header, comments="")
-    command = [
-        str(arguments.program),
-        "fit",
-        str(path),
-        *problem.options(),
-        "--device",
-        arguments.device,
-        "--threads",
-        "1",
-    ]
-    row, minuit = fit_with_bellfit(command), minimise(problem)
+    command = [*fit_command(arguments), str(path), *problem.options()]
+    row, minuit = fit_rows(command)[0], minimise(problem)
     verdict, detail = judge(problem, row, minuit)
     if verdict in (AGREE, INVALID):
         path.unlink()
@@ -108,13 +104,55 @@ def print_table(outcomes: list[Outcome]) -> None:
         )
 
 
+def against_iminuit(arguments: argparse.Namespace, folder: Path, pool: ProcessPoolExecutor) -> bool:
+    seeds = range(arguments.first_seed, arguments.first_seed + arguments.problems)
+    outcomes = list(pool.map(partial(try_problem, arguments, folder), seeds))
+    for outcome in outcomes:
+        if outcome.verdict not in (AGREE, INVALID):
+            print(outcome.detail, file=sys.stderr)
+    print_table(outcomes)
+    counts = Counter(outcome.verdict for outcome in outcomes)
+    valid = len(outcomes) - counts[INVALID]
+    print(f"\nlog L is no lower in {1 - counts[LOWER] / valid:.2%} of the {valid} where iminuit is valid.")
+    return counts[LOWER] <= 0.01 * valid
+
+
+def search(arguments: argparse.Namespace, folder: Path, pool: ProcessPoolExecutor) -> bool:
+    seeds = range(arguments.first_seed, arguments.first_seed + arguments.truths)
+    sets = arguments.truths * SETS_OF_A_TRUTH
+    missed = []
+    print("| family | data sets | missed | higher log L |\n|---|---|---|---|")
+    for family in (name for name in HARD_FAMILIES if arguments.family in name):
+        tallies = list(pool.map(partial(try_truth, fit_command(arguments), folder, family), seeds))
+        misses = [miss for tally in tallies for miss in tally.misses]
+        sys.stderr.writelines(f"{miss}\n" for miss in misses)
+        print(f"| {family} | {sets} | {len(misses)} | {sum(tally.higher for tally in tallies)} |", flush=True)
+        missed.append(len(misses) / sets)
+    print(f"\n{np.mean(missed):.2%} are missed, and {max(missed):.1%} in the worst family.")
+    return bool(np.mean(missed) <= 0.005 and max(missed) <= 0.02)
+
+
+def notes(arguments: argparse.Namespace, folder: Path, pool: ProcessPoolExecutor) -> bool:
+    counts = list(pool.map(partial(count_notes, fit_command(arguments), folder, arguments.toys), MODELS))
+    for model, count in zip(MODELS, counts, strict=True):
+        print(f"{model}: {count} of {arguments.toys} toys get a note")
+    return bool(max(counts) < 0.01 * arguments.toys)
+
+
+CHECKS = {"iminuit": against_iminuit, "search": search, "notes": notes}
+
+
 def parse_arguments() -> argparse.Namespace:
-    parser = argparse.ArgumentParser(description=__doc__)
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser.add_argument("--check", choices=list(CHECKS), action="append", help="by default all")
     parser.add_argument(
         "--program", type=Path, default=Path(__file__).resolve().parent.parent / "build/bellfit"
     )
     parser.add_argument("--device", default="cpu")
-    parser.add_argument("--problems", type=int, default=12 * len(SIZES) * len(FAMILIES))
+    parser.add_argument("--problems", type=int, default=12 * len(SIZES) * len(FAMILIES), help="against iminuit")
+    parser.add_argument("--truths", type=int, default=20, help=f"of a hard family, each with {SETS_OF_A_TRUTH} sets")
+    parser.add_argument("--family", default="", help="only the hard families whose names hold this")
+    parser.add_argument("--toys", type=int, default=1000, help="of each model, for notes")
     parser.add_argument("--first-seed", type=int, default=0)
     parser.add_argument("--jobs", type=int, help="processes; by default one a core")
     parser.add_argument(
@@ -125,19 +163,11 @@ def parse_arguments() -> argparse.Namespace:
 
 def main() -> int:
     arguments = parse_arguments()
-    seeds = range(arguments.first_seed, arguments.first_seed + arguments.problems)
     with tempfile.TemporaryDirectory() as scratch, ProcessPoolExecutor(arguments.jobs) as pool:
         folder = arguments.keep or Path(scratch)
         folder.mkdir(parents=True, exist_ok=True)
-        outcomes = list(pool.map(partial(try_problem, arguments, folder), seeds))
-    for outcome in outcomes:
-        if outcome.verdict not in (AGREE, INVALID):
-            print(outcome.detail, file=sys.stderr)
-    print_table(outcomes)
-    counts = Counter(outcome.verdict for outcome in outcomes)
-    valid = len(outcomes) - counts[INVALID]
-    print(f"\nlog L is no lower in {1 - counts[LOWER] / valid:.2%} of the {valid} where iminuit is valid.")
-    return int(counts[LOWER] > 0.01 * valid)
+        passed = [CHECKS[check](arguments, folder, pool) for check in arguments.check or CHECKS]
+    return int(not all(passed))
 
 
 if __name__ == "__main__":

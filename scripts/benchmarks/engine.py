@@ -33,7 +33,7 @@ class Fits:
 
             self.columns = torch.from_numpy(self.columns).pin_memory().numpy()
         self.status, self.log_likelihood, _, self.iterations = self.columns[:4]
-        self.values, self.errors = self.columns[4:].reshape(-1, model.parameters, groups)[:2]
+        self.values, self.errors = self.columns[4:-1].reshape(-1, model.parameters, groups)[:2]
 
     def summary(self) -> str:
         return f"{np.mean(self.status == 0):.2%} ok, {np.nanmean(self.iterations):.1f} iterations"

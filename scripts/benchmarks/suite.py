@@ -9,7 +9,7 @@ from pathlib import Path
 from statistics import median
 
 from .commands import run
-from .measure import Row, Settings, Timing, rates, require_agreement
+from .measure import Row, Settings, Timing, rates
 
 ONE_COLUMN = "-c x --window x=-5:5 --extended"
 BACKGROUND = {"bkg.slope_x": -0.1, "bkg.yield": 1500}
@@ -40,33 +40,32 @@ MODELS: dict[str, tuple[str, dict[str, float]]] = {
 }
 
 
-def toy_rate(settings: Settings, model: str, truth: dict[str, float], from_truth: bool) -> float:
-    """On the CPU, of one core. Starting the device is left out."""
-    count = settings.size(cuda=1e5, cpu=400) if from_truth else settings.size(cuda=5e3, cpu=20)
+def toy_rate(settings: Settings, model: str, truth: dict[str, float], from_truth: bool) -> tuple[float, float]:
+    """On the CPU, of one core; and the share that failed. The time of a few toys, which is mostly that of starting
+    the device, is taken off."""
+    count = settings.size(cuda=1e6, cpu=1000)
+    few = max(count // 100, 1)
     options = [f"--true {name}={value}" for name, value in truth.items()]
     if from_truth:
         options += ["--starts 1", *(f"--start {name}={value}" for name, value in truth.items())]
-    options += [f"--sets {count} --device {settings.device}", "" if settings.cuda else "--threads 1"]
+    options += [f"--device {settings.device}", "" if settings.cuda else "--threads 1"]
     arguments = shlex.split(f"toys {model} {' '.join(options)} --summary --verbose -o summary.csv")
 
-    def seconds() -> float:
-        report = run([str(settings.build / "bellfit"), *arguments])
+    def seconds(sets: int) -> float:
+        report = run([str(settings.build / "bellfit"), *arguments, f"--sets={sets}"])
         stages = dict(re.findall(r"bellfit: (\w+).*: ([\d.]+) s", report))
         return float(stages["drawing"]) - float(stages["starting"])
 
-    taken = median(seconds() for _ in range(3))
+    taken = -median(seconds(few) - seconds(few + count) for _ in range(1 if settings.cuda else 3))
     with Path("summary.csv").open() as summary:
-        require_agreement(
-            "the share that failed", float(next(csv.DictReader(summary))["failed"]) / count, 0, 0.1
-        )
-    return count / taken
+        return count / taken, float(next(csv.DictReader(summary))["failed"]) / (few + count)
 
 
 def suite(settings: Settings) -> Timing:
     def timing() -> Iterator[Row]:
         for name, (model, truth) in MODELS.items():
-            yield Row(f"{name}, from the truth", "toys/s", toy_rate(settings, model, truth, True))
-            yield Row(f"{name}, default starts", "toys/s", toy_rate(settings, model, truth, False))
+            (ours, failed), (theirs, _) = (toy_rate(settings, model, truth, start) for start in (False, True))
+            yield Row(name, "toys/s", ours, "one start at the truth", theirs, 1 / 3, f"{failed:.2%} failed")
 
     return timing
 
@@ -77,7 +76,7 @@ def ties(settings: Settings) -> Timing:
 
     def timing() -> Iterator[Row]:
         for name, from_truth in ("from the truth", True), ("default starts", False):
-            ours, theirs = (toy_rate(settings, model, truth, from_truth) for model in (formula, equality))
+            ours, theirs = (toy_rate(settings, model, truth, from_truth)[0] for model in (formula, equality))
             yield Row(f"a tie by formula, {name}", "toys/s", ours, "an equality", theirs, 1 / 1.5)
 
     return timing

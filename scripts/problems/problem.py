@@ -1,5 +1,6 @@
 """A model with its true values and its events."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from itertools import combinations
 
@@ -22,6 +23,9 @@ class Recipe:
     extended: bool = False
     error_size: float = 0
     weighted: bool = False
+    # Further options of the fit, and what is done to the events after they are drawn.
+    options: tuple[str, ...] = ()
+    spoil: Callable[["Problem", np.random.Generator], None] | None = None
 
 
 @dataclass
@@ -100,7 +104,7 @@ class Problem:
             options += ["--window", "{}={}:{}".format(column, *self.space.ends())]
         for option, names in self.extra_columns().items():
             options += [option, ",".join(names)] if names else []
-        return options + ["--extended"] * self.recipe.extended
+        return options + ["--extended"] * self.recipe.extended + [*self.recipe.options]
 
 
 def draw_problem(recipe: Recipe, count: int, random: np.random.Generator, decimals: int = 6) -> Problem:
@@ -118,4 +122,7 @@ def draw_problem(recipe: Recipe, count: int, random: np.random.Generator, decima
             events[wanted] = SHAPES[component.shape].propose(
                 space, np.array(component.values), count, random
             )[wanted]
-    return Problem(recipe, space, events.round(decimals), errors, correlations, weights)
+    problem = Problem(recipe, space, events.round(decimals), errors, correlations, weights)
+    if recipe.spoil:
+        recipe.spoil(problem, random)
+    return problem

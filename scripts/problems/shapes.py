@@ -110,13 +110,14 @@ class CrystalBall:
 
     def height(self, values: Array, x: Array) -> Array:
         mean, sigma, alpha, n = values
-        t = (x - mean) / sigma
+        t, alpha = np.sign(alpha) * (x - mean) / sigma, abs(alpha)
         beyond = np.maximum(-alpha - t, 0)
         return np.asarray(np.exp(-(np.maximum(t, -alpha) ** 2) / 2 - n * np.log1p(beyond * alpha / n)))
 
     def density(self, space: Space, values: Array, events: Array) -> Array:
         mean, sigma, alpha, n = values
-        lo, hi = ((end - mean) / sigma for end in space.ends())
+        lo, hi = sorted(np.sign(alpha) * (end - mean) / sigma for end in space.ends())
+        alpha = abs(alpha)
         core = np.sqrt(2 * np.pi) * (ndtr(max(hi, -alpha)) - ndtr(max(lo, -alpha)))
         near, far = (np.log1p(max(-alpha - end, 0) * alpha / n) for end in (hi, lo))
         tail = (

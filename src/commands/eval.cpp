@@ -29,6 +29,11 @@ class TableScorer {
         find_parameter_columns(session_.model(), headers_, reader_, request_.texts, session_.observer());
     request_.numbers = given.columns;
     request_.keep_rows = true;
+    const std::vector<int> free = session_.model().free_parameters();
+    for (std::size_t place = 0; place < free.size(); ++place) {
+      if (session_.model().layout->parameters[free[place]].role == model::Role::kFactor)
+        request_.may_be_infinite.push_back(place);
+    }
     writer_.emplace(output, choose_columns(inference::score_names(given.names, command_.options)),
                     session_.pool().threads());
     inference::evaluate(session_, command_.options, [this] { return next_block(); });

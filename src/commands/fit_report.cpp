@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <cmath>
 
-#include "optimise/cause.hpp"
+#include "inference/fit/reason.hpp"
 #include "text/messages.hpp"
 
 namespace bellfit::commands {
@@ -20,18 +20,13 @@ std::string_view verdict(Status status) {
     case Status::kOk:
       return "the fit found a maximum.";
     case Status::kAtLimit:
-      return "the maximum lies on a bound, where a symmetric error means little.\n"
-             "--intervals gives a limit for the parameter there; --limit moves the bound.";
+      return "the maximum lies on a bound.";
     case Status::kSingular:
-      return "the likelihood has no proper maximum, so do not use these values.\n"
-             "Try fewer components or a wider --window, or hold what the data do not\n"
-             "determine with --fix, --tie or --covariance.";
+      return "the likelihood has no proper maximum, so do not use these values.";
     case Status::kTooFew:
-      return "there are too few events for the free parameters.\n"
-             "Check --window and --where, or hold some parameters with --fix.";
+      return "nothing was fitted.";
     case Status::kNotConverged:
-      return "the search ended before it reached a maximum, so do not use these values.\n"
-             "Try more --starts, or guide it with --start and --limit.";
+      return "the search ended before it reached a maximum, so do not use these values.";
   }
   return {};
 }
@@ -85,30 +80,11 @@ class Report {
  private:
   std::string name(int parameter) const { return text::printable(model_.parameter_names[parameter]); }
 
-  /// An amplitude that users do not see goes by its component's label.
   std::string cause() const {
-    const auto [cause, parameter] = optimise::Reason::unpacked(fits_.columns[fitter_.places().reason][0]);
-    if (cause == optimise::Cause::kNoModel)
-      return "No start was a model; check what --parameter, --start and --tie give.\n";
-    if (parameter == model::kNone) return "";
-    const std::string component =
-        text::printable(model_.component_labels[model_.layout->parameters[parameter].component]);
-    switch (cause) {
-      case optimise::Cause::kOnBound:
-        return fmt::format("The bound is that of {}.\n", name(parameter));
-      case optimise::Cause::kUndetermined:
-        return fmt::format("The data do not determine {}.\n", name(parameter));
-      case optimise::Cause::kUnmetLimit:
-        return fmt::format("No values keep {} within its limits.\n", name(parameter));
-      case optimise::Cause::kRanAway:
-        return fmt::format("{} ran away.\n", name(parameter));
-      case optimise::Cause::kThin:
-        return fmt::format("{} holds too few events for its shape.\n", component);
-      case optimise::Cause::kCollapsed:
-        return fmt::format("{} collapsed onto a few values.\n", component);
-      default:
-        return "";
-    }
+    if (fits_.status(0) == Status::kOk) return "";
+    const auto reason = optimise::Reason::unpacked(fits_.columns[fitter_.places().reason][0]);
+    return fmt::format("reason: {}.\n{}", text::printable(fits_.reasons[fits_.reason_of_row[0]]),
+                       inference::advice_for(model_, reason, values_));
   }
 
   /// A mixture's last fraction is no parameter, but it may be what lies on a bound.
@@ -165,7 +141,7 @@ class Report {
       if (!std::isnan(value)) lines.push_back({name, fmt::format(fmt::runtime(format), value)});
     };
     add("events", "{:.0f}", fits_.figures[Fits::kEvents][0]);
-    if (model_.count) add("components", "{:.0f}", *model_.count);
+    if (model_.count) add("components", "{:.0f}", fits_.figures[Fits::kCount][0]);
     add("log_likelihood", "{:.2f}", fits_.columns[FitColumns::kLogLikelihood][0]);
     add("aic", "{:.2f}", fits_.figures[Fits::kAic][0]);
     add("bic", "{:.2f}", fits_.figures[Fits::kBic][0]);

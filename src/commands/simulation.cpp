@@ -6,10 +6,12 @@
 #include "commands/files.hpp"
 #include "commands/parameter_columns.hpp"
 #include "inference/toys/truth.hpp"
+#include "model/catalogue.hpp"
 #include "options/parse_options.hpp"
 #include "plot/pull_plot.hpp"
 #include "select/region.hpp"
 #include "select/selection_text.hpp"
+#include "text/messages.hpp"
 #include "text/option_text.hpp"
 
 namespace bellfit {
@@ -40,6 +42,28 @@ ErrorPool read_error_pool(const SimulateCommand& command, const inference::Worke
   return pool;
 }
 
+/// Whether a column is named as some shape's parameter or an amplitude is, with or without a label.
+bool is_named_as_parameter(std::string_view name) {
+  const auto ends = [&](std::string_view end) { return name.ends_with(end); };
+  if (std::ranges::any_of(std::array{"_err", "_lo", "_hi", "_pull"}, ends) || name.starts_with("cov_"))
+    return false;
+  const std::vector<std::string> columns{"", ""};
+  for (std::size_t dot = 0; dot != std::string_view::npos; dot = name.find('.', dot + 1)) {
+    const std::string_view own = name.substr(dot == 0 ? 0 : dot + 1);
+    if (own == "yield" || own == "fraction") return true;
+    for (const model::ShapeInfo& shape : model::shape_catalogue()) {
+      for (const model::ParameterInfo& parameter :
+           shape.parameters(std::span(columns).first(std::min(shape.most_columns, 2)))) {
+        const std::size_t stem = parameter.name.find('_');
+        if (stem == std::string::npos ? own == parameter.name
+                                      : own.starts_with(parameter.name.substr(0, stem + 1)))
+          return true;
+      }
+    }
+  }
+  return false;
+}
+
 /// The parameters in a table of one row. Empty cells are left out, and so are those that a formula gives.
 std::vector<NamedValue> read_true_row(const SimulateCommand& command, const model::Model& model,
                                       const inference::WorkerPool& readers) {
@@ -56,6 +80,18 @@ std::vector<NamedValue> read_true_row(const SimulateCommand& command, const mode
     request.numbers.push_back(*column);
     names.push_back(name);
   }
+  const std::size_t known = names.size();
+  const std::vector<std::string> own = model.visible_names();
+  for (std::size_t column = 0; column < reader.names().size(); ++column) {
+    const std::string& name = reader.names()[column];
+    if (std::ranges::count(request.numbers, column) + std::ranges::count(own, name) > 0 ||
+        !is_named_as_parameter(name))
+      continue;
+    request.numbers.push_back(column);
+    names.push_back(name);
+  }
+  for (std::size_t place = 0; place < names.size(); ++place)
+    request.may_be_infinite.push_back(place);  // The model decides.
   const std::optional<table::Block> block = reader.next(request);
   if (!block || block->rows > 1 || reader.next(request)) {
     throw InputError(
@@ -64,7 +100,14 @@ std::vector<NamedValue> read_true_row(const SimulateCommand& command, const mode
   }
   std::vector<NamedValue> truth;
   for (std::size_t i = 0; i < names.size(); ++i) {
-    if (!std::isnan(block->numbers[i][0])) truth.push_back({names[i], block->numbers[i][0]});
+    if (std::isnan(block->numbers[i][0])) continue;
+    if (i >= known) {
+      throw InputError(
+          fmt::format("--true-from {}: it has a value for {}, which this model lacks. Give the --model and "
+                      "--extended of that fit, or empty the cell",
+                      command.true_from, text::printable(names[i])));
+    }
+    truth.push_back({names[i], block->numbers[i][0]});
   }
   return truth;
 }
@@ -103,7 +146,7 @@ std::vector<std::string> pulled_names(const SimulationOptions& options, const Fi
   return names;
 }
 
-/// Draws the pulls, which are the last columns of the toys' rows, and hands the rows on.
+/// Draws the pulls, which come just before the last column of the toys' rows, and hands the rows on.
 class PullCollector final : public Sink {
  public:
   PullCollector(std::span<const std::string> parameters, Sink* next)
@@ -114,7 +157,7 @@ class PullCollector final : public Sink {
   }
   void write(std::int64_t rows, std::span<const ColumnView> columns) override {
     for (std::size_t p = 0; p < parameters_; ++p)
-      picture_.add(static_cast<int>(p), columns.last(parameters_)[p].numbers);
+      picture_.add(static_cast<int>(p), columns.last(parameters_ + 1)[p].numbers);
     if (next_ != nullptr) next_->write(rows, columns);
   }
   std::string svg() const { return picture_.svg(); }

@@ -63,4 +63,28 @@ BELLFIT_HD Status fit_in_closed_form(const model::Frame& frame, std::int64_t row
   return is_singular ? Status::kSingular : Status::kOk;
 }
 
+/// The inverse Hessian's entry for two different parameters of that fit, times the number of events. Those of
+/// the correlations are Pearson and Filon's. `value(p)` gives the fit.
+template <class Values>
+BELLFIT_HD double covariance_in_closed_form(const model::Structure& structure, int p, int q,
+                                            const Values& value) {
+  using model::Role;
+  const model::GaussIndex index{structure.columns};
+  const auto rho = [&](int a, int b) { return a == b ? 1 : value(index.entry(a, b)); };
+  const auto sigma = [&](int a) { return value(index.entry(a, a)); };
+  const model::Parameter& first = structure.parameters[math::min(p, q)];
+  const model::Parameter& second = structure.parameters[math::max(p, q)];
+  const int a = first.column, b = first.other_column, c = second.column, d = second.other_column;
+  if (second.role == Role::kLocation) return rho(a, c) * sigma(a) * sigma(c);
+  if (first.role == Role::kLocation || second.role == Role::kAmplitude) return 0;
+  if (second.role == Role::kWidth) return math::square(rho(a, c)) * sigma(a) * sigma(c) / 2;
+  // Of the second with the sample covariance of columns e and f, in their sigmas.
+  const auto with_entry = [&](int e, int f) {
+    return rho(e, c) * rho(f, d) + rho(e, d) * rho(f, c) -
+           rho(c, d) * (rho(e, c) * rho(f, c) + rho(e, d) * rho(f, d));
+  };
+  if (first.role == Role::kWidth) return sigma(a) * with_entry(a, a) / 2;
+  return with_entry(a, b) - rho(a, b) * (with_entry(a, a) + with_entry(b, b)) / 2;
+}
+
 }  // namespace bellfit::covariance

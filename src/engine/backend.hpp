@@ -55,8 +55,9 @@ class Backend {
   /// and its place alone. Call `summarise` before scoring or fitting them.
   virtual void simulate(const SharedLayout& layout, const Simulation& simulation) = 0;
   /// Copies events to host memory as [column][event]: the values, then, if there are errors, the lower
-  /// triangle of their covariance, then any weights.
-  virtual void download(Range events, double* columns) = 0;
+  /// triangle of their covariance, then any weights. If `count` is not all of them, they are those of
+  /// math::thinned_row.
+  virtual void download(Range events, std::int64_t count, double* columns) = 0;
 
   /// What the callback throws ends the operation, and leaves the back end usable.
   virtual void call_between_passes(std::function<void()> checkpoint) = 0;

@@ -148,7 +148,9 @@ struct FitColumns {
 
 /// What is known of a group without a model.
 struct GroupInfo {
-  double weight = 0;  ///< the sum of counts or weights, or else the number of events
+  double weight = 0;             ///< the sum of counts or weights, or else the number of events
+  double event_weight = 1;       ///< as in model::Frame
+  Interval extent[kMaxColumns];  ///< of the events
   double mean[kMaxColumns] = {};
   double spread[kMaxColumns] = {};
 };

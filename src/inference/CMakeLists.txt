@@ -1,6 +1,8 @@
 target_sources(bellfit PRIVATE
+  checks/doubts.cpp
   checks/equal_bins.cpp
   checks/error_classes.cpp
+  checks/excess.cpp
   checks/expectation.cpp
   checks/goodness_of_fit.cpp
   checks/rounded_values.cpp
@@ -8,6 +10,7 @@ target_sources(bellfit PRIVATE
   fit/fit_plan.cpp
   fit/fit_table.cpp
   fit/fitter.cpp
+  fit/reason.cpp
   likelihood.cpp
   run/check_events.cpp
   run/device_choice.cpp

@@ -84,6 +84,14 @@ BELLFIT_INLINE constexpr std::int64_t divide_up(std::int64_t count, std::int64_t
   return (count + size - 1) / size;
 }
 
+/// The ith of the rows that stand for all, one from every `step` of them. Its place among those follows the
+/// golden ratio, so that no period in the rows' order can make the choice lopsided.
+BELLFIT_INLINE std::int64_t thinned_row(std::int64_t i, double step) {
+  constexpr std::uint32_t kGolden = 0x9E3779B9;
+  const double within = 0x1p-32 * (static_cast<std::uint32_t>(i) * kGolden) * (step - 1);
+  return static_cast<std::int64_t>(static_cast<double>(i) * step + within);
+}
+
 template <class To, class From>
 BELLFIT_INLINE To bit_cast(From from) {
   static_assert(sizeof(To) == sizeof(From));

@@ -64,7 +64,26 @@ class ProblemThreads {
     if (is_first()) function();
     meet();
   }
-  /// The same, with the result for all.
+  /// Calls `add(i, place_of(i))` for each i below `count`. Calls with the same place, which is 0 or more,
+  /// come one after the other and in order.
+  template <class Place, class Add>
+  BELLFIT_INLINE void scatter(int count, const Place& place_of, const Add& add) const {
+#ifdef __CUDA_ARCH__
+    meet();
+    for (int first = 0; first < count; first += count_) {
+      const int i = first + rank_;
+      const int place = i < count ? place_of(i) : -1 - rank_;
+      const int turn = count_ > 1 ? __popc(__match_any_sync(~0U, place) & ((1U << rank_) - 1)) : 0;
+      for (int round = 0, last = largest(turn); round <= last; ++round) {
+        if (round == turn && i < count) add(i, place);
+        meet();
+      }
+    }
+#else
+    for (int i = 0; i < count; ++i) add(i, place_of(i));
+#endif
+  }
+  /// The same as `once`, with the result for all.
   template <class Function>
   BELLFIT_INLINE double ask_once(const Function& function) const {
     double result = 0;

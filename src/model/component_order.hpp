@@ -5,7 +5,7 @@
 namespace bellfit::model {
 
 /// The order in which the components that no option tells apart are reported. Labelled ones come narrowest
-/// first, and others by their first location; empty ones come last.
+/// first; others, and those of one width, by their first location; empty ones come last.
 class ComponentOrder {
  public:
   /// `least_width(column)` keeps a width of 0 from deciding alone.
@@ -13,11 +13,14 @@ class ComponentOrder {
   BELLFIT_HD ComponentOrder(const Layout& layout, const Set& parameters, const LeastWidth& least_width)
       : layout_(layout) {
     const auto key = [&](int k) { return sort_key(source_[k], parameters, least_width); };
+    const auto location = [&](int k) { return parameters[layout.components[source_[k]].first]; };
     for (int k = 0; k < layout.component_count; ++k) source_[k] = k;
     for (int k = 0; k < layout.component_count; ++k) {
       const int kind = layout.identities[k].kind;
       for (int later = k + 1; later < layout.component_count && kind != kNone; ++later) {
-        if (layout.identities[later].kind != kind || !(key(later) < key(k))) continue;
+        if (layout.identities[later].kind != kind) continue;
+        const bool is_tie = std::abs(key(later) - key(k)) <= kRounding && layout.identities[k].labelled;
+        if (!(is_tie ? location(later) < location(k) : key(later) < key(k))) continue;
         math::swap(source_[k], source_[later]);
         is_unchanged_ = false;
       }
@@ -36,6 +39,8 @@ class ComponentOrder {
   }
 
  private:
+  static constexpr double kRounding = 1e-12;
+
   template <class Set, class LeastWidth>
   BELLFIT_HD double sort_key(int k, const Set& parameters, const LeastWidth& least_width) const {
     const Component& component = layout_.components[k];

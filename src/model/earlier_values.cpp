@@ -101,9 +101,11 @@ std::vector<double> EarlierValues::column(const std::string& name) const {
   for (const std::int64_t row : rows_) {
     const bool has_failed = statuses != nullptr && (*statuses)[row] != status_name(Status::kOk) &&
                             (*statuses)[row] != status_name(Status::kAtLimit);
-    values.push_back(has_failed        ? math::kNaN
-                     : numbers.empty() ? text::to_number(texts[row]).value_or(math::kNaN)
-                                       : numbers[row]);
+    values.push_back(
+        has_failed ? math::kNaN
+        : numbers.empty()
+            ? text::to_number(texts[row]).value_or(text::to_infinity(texts[row]).value_or(math::kNaN))
+            : numbers[row]);
   }
   return values;
 }

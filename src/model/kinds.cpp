@@ -23,7 +23,7 @@ bool are_alike(const Model& model, const Layout& layout, int first, int second) 
   const Component& b = layout.components[second];
   const Identity& one = layout.identities[first];
   const Identity& other = layout.identities[second];
-  if (a.shape != kGaussShape || b.shape != kGaussShape || one.labelled != other.labelled ||
+  if (a.shape != b.shape || !shape_catalogue()[a.shape].is_peak || one.labelled != other.labelled ||
       layout.parameters[one.weight].partner != layout.parameters[other.weight].partner)
     return false;
   const std::vector<Rule>& rules = model.rules;

@@ -35,7 +35,7 @@ enum class Role : std::uint8_t {
   kWidth,
   kCorrelation,
   kSlope,
-  kFactor,     ///< a pure number that keeps its sign, such as an exponent
+  kFactor,     ///< a pure number that keeps its sign and may be infinite, such as an exponent
   kAmplitude,  ///< a fraction of all events, or a yield
   kShare,      ///< a part's fraction of a nested sum
   kPlain,      ///< any real number, such as a --parameter
@@ -66,8 +66,8 @@ struct Parameter {
   int component = 0;     ///< for a nested sum, the first of its own
   int column = 0;        ///< that it describes; for a correlation, the first of the two
   int other_column = 0;  ///< a correlation's second
-  /// A location's width, a width's location, a correlation's first width, or the amplitude that a share is
-  /// of.
+  /// A location's width, a width's location, a correlation's first width, the amplitude that a share is of,
+  /// or the factor whose infinity leaves this factor without effect.
   int partner = kNone;
   int other_partner = kNone;  ///< a correlation's second width
   int variable = kNone;
@@ -141,6 +141,7 @@ struct Given {
   double value = math::kNaN;
   int column = kNone;  ///< of Layout::group_values, which then takes the value's place
 
+  BELLFIT_HD bool is_set() const { return column != kNone || !std::isnan(value); }
   bool operator==(const Given&) const = default;
 };
 

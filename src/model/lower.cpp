@@ -199,8 +199,12 @@ class Lowering {
       }
     }
     component.own_size = static_cast<int>(own.size());
-    direct.merge(own);
-    component.free_size = static_cast<int>(direct.size());
+    // One whose widths are all shared cannot collapse, so its events need determine only what is its own.
+    const bool has_own_width = std::ranges::any_of(own, [&](int variable) {
+      return layout_->parameters[layout_->variables[variable].parameter].role != Role::kLocation;
+    });
+    if (has_own_width) own.merge(direct);
+    component.free_size = static_cast<int>(own.size());
   }
 
   void add_group_values(TableWriter& tables) {

@@ -55,6 +55,7 @@ Model make_one(const Sum& sum, const Spec& spec, const Observables& observables,
   Model model;
   model.layout = outline;
   model.count = sum.count;
+  model.first_counted = sum.first_counted;
   model.columns = observables.names;
   flatten(sum, spec.settings.parameter, *outline, model);
   model.known_names = known.empty() ? model.visible_names() : std::move(known);

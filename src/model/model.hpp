@@ -45,6 +45,7 @@ struct Rule {
 struct Model {
   std::shared_ptr<const Layout> layout;
   std::optional<int> count;  ///< which of a range's counts this is
+  int first_counted = 0;     ///< the term with which that many begin
 
   std::vector<std::string> columns;
   std::vector<std::string> labels;            ///< one per term of the outermost sum

@@ -116,7 +116,7 @@ class RuleReader {
       throw InputError(
           fmt::format("{}: all that it matches is given by --tie; name what those ties use", context));
     const bool has_matches = !parameters.empty();
-    std::ranges::stable_partition(parameters, [&](int p) { return rules_[p].leader == p; });
+    std::stable_partition(parameters.begin(), parameters.end(), [&](int p) { return rules_[p].leader == p; });
     std::erase_if(parameters, [&](int p) {
       const bool is_passed_over =
           is_taken[rules_[p].leader] || (reach == Reach::kFree && !leader_of(p).is_free());
@@ -172,9 +172,14 @@ class RuleReader {
                : "a correlation lies between -1 and 1; with --errors it may reach them";
   }
 
+  bool is_number_for(int parameter, double value) const {
+    return std::isfinite(value) || (std::isinf(value) && role(parameter) == Role::kFactor);
+  }
+
   template <class Entry>
   Given checked(const Setting<Entry>& setting, double value, const Objection& objection) const {
-    if (!std::isfinite(value)) setting.refuse(fmt::format("'{}' is not a finite number", value));
+    if (!is_number_for(setting.parameter, value))
+      setting.refuse(fmt::format("'{}' is not a finite number", value));
     if (const std::string reason = objection(value); !reason.empty()) setting.refuse(reason);
     return {value};
   }
@@ -193,7 +198,9 @@ class RuleReader {
       return checked(setting, values[0], objection);
     }
     std::ranges::replace_if(
-        values, [&](double value) { return !std::isfinite(value) || !objection(value).empty(); }, math::kNaN);
+        values,
+        [&](double value) { return !is_number_for(setting.parameter, value) || !objection(value).empty(); },
+        math::kNaN);
     if (const auto lacking = std::ranges::count_if(values, [](double value) { return std::isnan(value); })) {
       model_.notes.push_back(fmt::format(
           "{}: for {} of {} groups, {} is empty or out of range, or that fit found no maximum; they {}",
@@ -230,7 +237,7 @@ class RuleReader {
 
   std::string outside_range(int parameter, double value) const {
     const Interval range = rules_[rules_[parameter].leader].range;
-    const std::string reason = outside_domain(parameter, value);
+    std::string reason = outside_domain(parameter, value);
     if (!reason.empty() || holds(range, value)) return reason;
     return fmt::format("the value is outside {}:{}; change it or the parameter's --limit", range.lo,
                        range.hi);

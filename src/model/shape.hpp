@@ -66,6 +66,7 @@ struct Guess {
   double centre[kMaxColumns];
   double width[kMaxColumns];
   double rho[math::triangle(kMaxColumns - 1)];
+  bool leans_high = false;  ///< the side of a peak's longer tail
 };
 
 /// What a shape makes of each event's measurement errors.

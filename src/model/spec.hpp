@@ -22,6 +22,7 @@ struct Term {
 struct Sum {
   std::vector<Term> terms;
   std::optional<int> count;  ///< which of a range's counts this is
+  int first_counted = 0;     ///< the term with which that many begin
 };
 
 enum class CovarianceForm { kFull, kDiagonal, kSpherical, kTied };

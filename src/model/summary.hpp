@@ -95,7 +95,7 @@ struct Frame {
   const Structure& structure;  ///< the layout's, or a constant that equals it
   const Layout& layout;
   Summary events;
-  Summary error_variances;  ///< only with errors
+  Summary error_variances;  ///< only with errors; its origin is the square of `typical_error`
   /// How far this group's constraints have their centres moved, in deviations; null but for toys.
   const double* constraint_shifts = nullptr;
   math::ProblemThreads threads{};
@@ -115,12 +115,9 @@ struct Frame {
            (!events.is_empty() || std::isfinite(layout.bounds[c].hi - layout.bounds[c].lo));
   }
   BELLFIT_HD double length(int c) const { return extent(c).hi - extent(c).lo; }
-  /// Between the smallest error and the root mean square, since a few large errors say little; 0 without
-  /// errors.
+  /// That of the more precise events, since those with large errors say little; 0 without errors.
   BELLFIT_HD double typical_error(int c) const {
-    if (!structure.errors) return 0;
-    const double mean = error_variances.origin(c);
-    return std::sqrt(std::sqrt(mean) * std::sqrt(math::max(error_variances.lo(c), 1e-4 * mean)));
+    return structure.errors ? std::sqrt(error_variances.origin(c)) : 0;
   }
   /// What one event weighs. Thresholds on log L are in this unit, so that the weights' scale does not matter.
   BELLFIT_HD double event_weight() const {

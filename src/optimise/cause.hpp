@@ -18,9 +18,10 @@ enum class Cause : std::uint8_t {
   kUnmetLimit,    ///< no values of the variables keep a formula within its limits
   kRanAway,       ///< towards infinity
   // With these, log L can be anything.
-  kThin,       ///< a component holds too few events for its shape
-  kCollapsed,  ///< a component has shrunk onto a few values
-  kNoModel,    ///< at the start
+  kThin,             ///< a component holds too few events for its shape
+  kNegativeDensity,  ///< a negative amplitude outweighs the others somewhere
+  kCollapsed,        ///< a component has shrunk onto a few values
+  kNoModel,          ///< at the start
 };
 
 /// A cause, and the parameter that showed it, or kNone.

@@ -94,6 +94,10 @@ BELLFIT_HD inline void limit_step(const Problem& problem, int j) {
   const double value = problem.value(j);
   double lo = -math::kInfinity;
   double hi = math::kInfinity;
+  if (parameter.role == Role::kFactor && std::isinf(value)) {
+    problem.lowest_step()[j] = problem.highest_step()[j] = 0;
+    return;
+  }
   if (has_chart(problem, j, kLogarithm) || has_chart(problem, j, kTanh)) {
     lo = -(hi = kLongestCurvedStep * problem.scale()[j]);
   } else if (has_chart(problem, j, kPrecision)) {

@@ -26,7 +26,7 @@ BELLFIT_OUTLINED double bound_of(const Problem& problem, int variable, double di
   return problem.within_limits(variable, rest / copies);
 }
 
-inline constexpr int kMostSearchRounds = 80;
+inline constexpr int kMostSearchRounds = 120;
 /// Without a point beyond the end, a search goes at most this many times as far in its next round.
 inline constexpr double kSearchGrowth = 3;
 /// An end that is this many times further away than the error suggests is taken to be infinite.
@@ -59,14 +59,35 @@ BELLFIT_HD inline bool is_settled_at_once(const Problem& problem, const SearchGo
   return true;
 }
 
-/// Starts at `trial`, which is the best fit.
+/// Starts at `trial`, which is the best fit. From a best value of infinity, the search inwards begins at one
+/// that is as good.
 template <class Manifold>
 BELLFIT_HD inline void begin_search(const Problem& problem, int variable, const SearchGoal& goal) {
-  if (is_settled_at_once(problem, goal, problem.trial()[problem.place_of(variable)],
-                         bound_of(problem, variable, goal.direction)))
-    return;
-  begin<Manifold>(problem);
+  constexpr double kAsGoodAsInfinity = 1e3;
+  double best = problem.trial()[problem.place_of(variable)];
+  if (std::isinf(best) && best * goal.direction < 0)
+    problem.try_value(variable, best = std::copysign(kAsGoodAsInfinity, best));
+  if (is_settled_at_once(problem, goal, best, bound_of(problem, variable, goal.direction))) return;
   problem.progress.fixed = variable;
+  begin_again<Manifold>(problem);
+}
+
+/// Refits from `trial`, which is another maximum or begins with NaN, with the variable at the end that was
+/// `found`. If that shows the end to be inside, the search goes on from there.
+template <class Manifold>
+BELLFIT_HD inline void begin_confirming(const Problem& problem, int variable, const SearchGoal& goal,
+                                        double best_value, double found) {
+  const double distance = goal.direction * (found - best_value);
+  Search& search =
+      problem.progress.search = {goal.direction, best_value, goal.log_likelihood, goal.drop, distance};
+  search.result = found;
+  if (std::isnan(problem.trial()[0]) || !(distance > 0 && distance < math::kInfinity) ||
+      found == bound_of(problem, variable, goal.direction))
+    return problem.stop(Status::kAtLimit);
+  search.rounds = 1;
+  problem.try_value(variable, found);
+  problem.progress.fixed = variable;
+  begin_again<Manifold>(problem);
 }
 
 /// Sets a search going again from its trial.
@@ -74,7 +95,7 @@ template <class Manifold>
 BELLFIT_HD inline void begin_round(const Problem& problem) {
   const Progress before = problem.progress;
   problem.progress = {.fixed = before.fixed, .search = before.search};
-  begin<Manifold>(problem);
+  begin_again<Manifold>(problem);
 }
 
 /// Whether a refit has ended where its log L means nothing. That of a thin component is still finite and near
@@ -102,6 +123,8 @@ class IntervalEnd {
     constexpr int kRoundsPerBisection = 8;  // in case Newton's method creeps
     Progress& progress = problem_.progress;
     if (++search_.rounds > kMostSearchRounds || (progress.fresh && search_.rounds == 1)) return;
+    if (!std::isnan(search_.result) && !is_end_refuted()) return;
+    search_.result = math::kNaN;
     const double distance = distance_of(problem_.point());
     const bool is_barred = progress.reason.cause == Cause::kUnmetLimit;  // by a formula's limit
     if (progress.fresh && !is_barred)
@@ -109,13 +132,14 @@ class IntervalEnd {
     if (is_useless(problem_)) return;
     const double slope = -search_.direction *
                          Pivot(problem_, problem_.resting_freedom()).slope_along(fixed_, problem_.gradient());
+    if (loss() < search_.drop) problem_.copy_parameters(problem_.point(), problem_.anchor());
     if (search_.rounds == 1) return move_to(first_distance(slope), true);
 
     const bool has_converged = progress.status != Status::kNotConverged;
     const double goal = std::sqrt(2 * search_.drop);
-    const double root = std::sqrt(2 * math::max(search_.best_log_likelihood - progress.log_likelihood, 0.0));
+    const double root = std::sqrt(2 * math::max(loss(), 0.0));
     (root < goal ? search_.inside : search_.outside) = distance;
-    if (root >= goal) search_.is_outside_doubtful = !has_converged;
+    if (root >= goal) search_.is_outside_barred = is_barred;
     if (root < goal && (distance >= kAtBound * room() || is_unbounded(distance))) return finish(room());
 
     const double newton =
@@ -125,12 +149,14 @@ class IntervalEnd {
     if (has_converged && is_bracketed &&
         std::abs(root - goal) <
             (root < goal && problem_.structure.formulas() > 0 ? kNearGoalAtWall : kNearGoal) &&
-        std::abs(newton - distance) < kShortStep * distance)
+        std::abs(newton - distance) < kShortStep * resolution(distance))
       return finish(newton);
     if (search_.outside - search_.inside <
-        kTightBracket * math::max(distance, is_barred ? search_.first_distance : 0)) {
-      if (!search_.is_outside_doubtful) finish(distance);
-      return;
+        kTightBracket *
+            math::max(resolution(distance), search_.is_outside_barred ? search_.first_distance : 0)) {
+      if (search_.is_outside_barred || (has_converged && std::abs(loss() - search_.drop) < kTolerance))
+        return finish(distance);
+      return step_over_jump();
     }
     if (search_.outside == math::kInfinity) return move_to(math::min(newton, kSearchGrowth * distance), true);
     move_to(is_bracketed && search_.rounds % kRoundsPerBisection != 0
@@ -142,6 +168,29 @@ class IntervalEnd {
  private:
   /// A move covers at most this share of the way to where the model ends, or to where a step may go.
   static constexpr double kWayToEdge = 0.9;
+
+  /// In log L, within which an end is confirmed.
+  static constexpr double kTolerance = 0.005;
+
+  BELLFIT_HD double loss() const { return search_.best_log_likelihood - problem_.progress.log_likelihood; }
+  BELLFIT_HD bool is_end_refuted() const {
+    return !problem_.progress.fresh && !is_useless(problem_) && loss() < search_.drop - kTolerance;
+  }
+  /// The length against which a step is short. Near where the model ends, that is the way left.
+  BELLFIT_HD double resolution(double distance) const {
+    return is_open() ? math::min(distance, room() - distance) : distance;
+  }
+
+  /// The loss jumps across the drop, so the refits outside fell to a lower branch than that of the last one
+  /// inside. The search follows that branch on, and leaves the end empty if that keeps happening.
+  BELLFIT_HD void step_over_jump() const {
+    constexpr int kMostJumps = 4;
+    constexpr double kStride = 0.1;
+    if (++search_.jumps > kMostJumps) return;
+    search_.outside = math::kInfinity;
+    problem_.copy_parameters(problem_.anchor(), problem_.point());
+    move_to(search_.inside + kStride * resolution(search_.inside), false);
+  }
 
   BELLFIT_HD double distance_of(Vector parameters) const {
     return search_.direction *

@@ -7,7 +7,7 @@
 
 namespace bellfit::optimise {
 
-/// Pins the fixed variable, and those that the gradient presses against a bound.
+/// Pins the fixed variables, those at infinity, and those that the gradient presses against a bound.
 BELLFIT_INLINE void pin_resting_variables(const Problem& problem) {
   constexpr double kLentStep = 0.3;  // in scales
   const int fixed = problem.progress.fixed;
@@ -15,6 +15,14 @@ BELLFIT_INLINE void pin_resting_variables(const Problem& problem) {
     problem.each_variable(
         [&](int j) { problem.resting_freedom()[j] = j == fixed ? kPinned : problem.resting_freedom()[j]; });
   }
+  problem.each_variable([&](int j) {
+    const model::Parameter& parameter = problem.parameter_of(j);
+    const bool is_fixed = (parameter.role == Role::kLocation || parameter.role == Role::kWidth) &&
+                          (problem.progress.fixed_peaks >> parameter.component & 1U) != 0;
+    const bool is_infinite = parameter.role == Role::kFactor && std::isinf(problem.value(j));
+    if ((is_fixed || is_infinite) && problem.resting_freedom()[j] == kMoving)
+      problem.resting_freedom()[j] = kPinned;
+  });
   const Pivot pivot(problem, problem.resting_freedom());
   problem.each_variable([&](int j) {
     if (problem.resting_freedom()[j] != kMoving || pivot.is(j) || !problem.is_on_bound(j)) return;

@@ -50,7 +50,8 @@ struct Search {
   double outside = math::kInfinity;
   double result = math::kNaN;
   std::int16_t rounds = 0;
-  bool is_outside_doubtful = false;  ///< that refit did not converge, so the profile there may be higher
+  std::int8_t jumps = 0;           ///< from one branch of maxima to another, at the drop
+  bool is_outside_barred = false;  ///< by a formula's limit
   /// The formula that is searched along, if it is no variable. A spring of that width pulls it towards that
   /// distance.
   int formula = kNone;
@@ -65,9 +66,13 @@ struct alignas(16) Progress {
   bool has_errors = false;
   bool suffices = false;    ///< its group needs no further starts
   bool is_probing = false;  ///< the trial is the manifold's probe, and no step
+  bool is_leaping = false;  ///< the trial has a factor at infinity, and is no step either
+  bool is_checked = false;  ///< the maximum has been held against the events
+  std::int8_t leaps = 0;
   Status status = Status::kNotConverged;
   Reason reason{};
-  int fixed = kNone;  ///< a variable that may not move
+  int fixed = kNone;         ///< a variable that may not move
+  unsigned fixed_peaks = 0;  ///< a bit for each component whose locations and widths may not either
   int iterations = 0;
   int revivals = 0;
   int idle_steps = 0;

@@ -5,6 +5,12 @@
 
 namespace bellfit::optimise {
 
+BELLFIT_HD inline model::ComponentOrder order_of(const Problem& problem) {
+  constexpr double kLeastWidth = 0.01;  // of the measurement errors
+  return {problem.frame.layout, problem.point(),
+          [&](int c) { return kLeastWidth * problem.frame.typical_error(c); }};
+}
+
 /// A finished fit as it is reported. It takes one thread, and the covariance in the Hessian's place. It puts
 /// the components that no option tells apart in order, in the problem itself, and only then computes the
 /// derived quantities.
@@ -14,9 +20,7 @@ class Report {
  public:
   BELLFIT_HD explicit Report(const Problem& problem)
       : problem_(problem), structure_(problem.structure), map_(problem.map()) {
-    constexpr double kLeastWidth = 0.01;  // of the measurement errors
-    const model::ComponentOrder order(problem.frame.layout, problem.point(),
-                                      [&](int c) { return kLeastWidth * problem.frame.typical_error(c); });
+    const model::ComponentOrder order = order_of(problem);
     if (!order.is_unchanged()) put_in_order(order);
     if (problem.frame.layout.has_program()) run_formulas();
   }

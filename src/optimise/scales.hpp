@@ -12,6 +12,8 @@ BELLFIT_HD inline bool is_dormant(const Problem& problem, int p) {
   const model::Parameter& parameter = problem.structure.parameters[p];
   if (parameter.role == Role::kAmplitude) return false;
   if (problem.has_vanished(parameter.component)) return true;
+  if (parameter.role == Role::kFactor)
+    return parameter.partner != kNone && std::isinf(problem.point()[parameter.partner]);
   return parameter.role == Role::kCorrelation &&
          (problem.point()[parameter.partner] == 0 || problem.point()[parameter.other_partner] == 0);
 }
@@ -63,7 +65,7 @@ BELLFIT_HD inline double natural_scale(const Problem& problem, int p) {
     case Role::kSlope:
       return math::max(kNoticeableTilt / frame.length(parameter.column), std::abs(value));
     case Role::kFactor:
-      return std::abs(value);
+      return std::isinf(value) ? 1 : std::abs(value);
     case Role::kAmplitude:
       return math::max(problem.structure.extended ? frame.events.absolute_weight() : 1, std::abs(value)) / 2;
     case Role::kShare:

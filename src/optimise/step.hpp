@@ -4,6 +4,7 @@
 //
 // `Manifold` hides the geometry that bounds on single variables cannot describe; see covariance/manifold.hpp.
 
+#include "optimise/infinity.hpp"
 #include "optimise/newton.hpp"
 #include "optimise/verdict.hpp"
 
@@ -14,6 +15,13 @@ template <class Manifold>
 BELLFIT_HD inline void begin(const Problem& problem) {
   complete_trial(problem);
   Manifold::begin(problem);
+}
+
+/// The same for a trial that comes from a maximum.
+template <class Manifold>
+BELLFIT_HD inline void begin_again(const Problem& problem) {
+  return_from_infinity(problem);
+  begin<Manifold>(problem);
 }
 
 BELLFIT_HD inline void accept_trial(const Problem& problem, double log_likelihood, double objective) {
@@ -52,6 +60,7 @@ BELLFIT_HD inline bool judge_trial(const Problem& problem, double objective) {
   const double gain = objective - progress.objective;
   const double noise = kRounding * (std::abs(progress.objective) + problem.frame.events.absolute_weight());
   const bool accepted = gain > -noise && objective < math::kInfinity;
+  if (progress.is_leaping) return accepted;
   const double ratio = !accepted                                 ? 0
                        : progress.predicted < kNoisyGain * noise ? 1
                                                                  : gain / progress.predicted;
@@ -156,7 +165,7 @@ BELLFIT_HD inline void arrive(const Problem& problem) {
   if (goes_on_with_walls(problem)) return;  // That step has crossed a soft one.
   Manifold::conclude(problem);
   const Reason bound = bound_reached(problem);
-  const int thin = bound.cause == Cause::kNone ? thin_amplitude(problem) : kNone;
+  const int thin = thin_amplitude(problem);
   if (thin != kNone) return problem.stop(Status::kSingular, Cause::kThin, thin);
   const int undetermined = undetermined_parameter<Manifold>(problem);
   if (undetermined != kNone) return problem.stop(Status::kSingular, Cause::kUndetermined, undetermined);
@@ -172,13 +181,19 @@ BELLFIT_HD inline void give_up(const Problem& problem, bool is_idle) {
   if (is_idle && goes_on_with_walls(problem)) return;
   const int thin = thin_amplitude(problem);
   if (thin != kNone) return problem.stop(Status::kSingular, Cause::kThin, thin);
-  if (progress.narrow_steps > 0) return problem.stop(Status::kSingular, Cause::kCollapsed);
+  if (progress.narrow_steps > 0)
+    return problem.stop(Status::kSingular, Cause::kCollapsed, narrowest_width(problem));
   const bool is_short_of_maximum = progress.definite && progress.edm >= kEdmGoal * problem.unit;
-  if (!is_idle || is_short_of_maximum) return problem.stop(Status::kNotConverged, Cause::kOutOfSteps);
+  const int ridge = width_on_a_ridge(problem);
+  if ((!is_idle || is_short_of_maximum) && ridge != kNone)
+    return problem.stop(Status::kSingular, Cause::kRanAway, ridge);
+  if (!is_idle || is_short_of_maximum)
+    return problem.stop(Status::kNotConverged, Cause::kOutOfSteps, steepest_parameter(problem));
   const Reason bound = bound_reached(problem);
-  if (progress.radius > kRadiusAtPole && bound.cause != Cause::kNone)
+  if (progress.definite && progress.radius > kRadiusAtPole && bound.cause != Cause::kNone)
     return problem.stop(Status::kAtLimit, bound.cause, bound.parameter);
-  problem.stop(Status::kSingular, Cause::kUndetermined, progress.definite ? kNone : progress.flattest);
+  problem.stop(Status::kSingular, Cause::kUndetermined,
+               progress.definite ? steepest_parameter(problem) : progress.flattest);
 }
 
 /// Plans the least damped step that stays within the radius. False if no damping gives one.
@@ -206,12 +221,15 @@ BELLFIT_OUTLINED void step(const Problem& problem, double log_likelihood) {
       std::isfinite(log_likelihood) ? log_likelihood + Manifold::add_barrier(problem) : -math::kInfinity;
   if (progress.fresh && !std::isfinite(objective)) return problem.stop(Status::kSingular, Cause::kNoModel);
   if (!progress.fresh) ++progress.iterations;
-  if (progress.fresh || judge_trial(problem, objective)) {
+  const bool is_accepted = progress.fresh || judge_trial(problem, objective);
+  progress.is_leaping = false;
+  if (is_accepted) {
     progress.fresh = false;
     accept_trial(problem, log_likelihood, objective);
     if (is_hopeless<Manifold>(problem)) return problem.stop(Status::kSingular);
   }
 
+  if (is_accepted && progress.iterations > 0 && leap_to_infinity(problem)) return;
   progress.edm = math::kNaN;
   progress.definite = plan_step(problem, 0);
   if (progress.definite && progress.edm < kEdmGoal * problem.unit && progress.step_size < kLargestLastStep &&

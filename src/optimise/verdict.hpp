@@ -62,7 +62,7 @@ BELLFIT_HD inline bool has_run_away(const Problem& problem, int p, Interval limi
   const model::Parameter& parameter = problem.structure.parameters[p];
   const double value = problem.point()[p];
   if (parameter.role == Role::kFactor)
-    return std::abs(value) > kLargestFactor || std::abs(value) < 1 / kLargestFactor;
+    return (std::abs(value) > kLargestFactor && std::isfinite(value)) || std::abs(value) < 1 / kLargestFactor;
   if (parameter.role != Role::kWidth) return false;
   const int c = parameter.column;
   const model::Summary events = problem.frame.events;
@@ -145,6 +145,45 @@ BELLFIT_OUTLINED int undetermined_parameter(const Problem& problem) {
   return Manifold::degenerate_parameter(problem);
 }
 
+/// The parameter of the moving variable for which `measure` is largest, or kNone.
+template <class Measure>
+BELLFIT_INLINE int parameter_with_most(const Problem& problem, const Measure& measure) {
+  int found = kNone;
+  double most = -math::kInfinity;
+  BELLFIT_UNROLL_IF_KNOWN
+  for (int j = 0; j < problem.variables; ++j) {
+    if (problem.resting_freedom()[j] != kMoving || !(measure(j) > most)) continue;
+    most = measure(j);
+    found = problem.place_of(j);
+  }
+  return found;
+}
+BELLFIT_HD inline int narrowest_width(const Problem& problem) {
+  return parameter_with_most(problem, [&](int j) {
+    const model::Parameter& parameter = problem.parameter_of(j);
+    return parameter.role == Role::kWidth ? problem.frame.events.spread(parameter.column) / problem.value(j)
+                                          : -math::kInfinity;
+  });
+}
+/// A width that has grown beyond the events and has no limit. In a fit that runs out of steps, it is
+/// following a ridge to infinity too slowly for `has_run_away`.
+BELLFIT_HD inline int width_on_a_ridge(const Problem& problem) {
+  constexpr double kWidestInRanges = 3;
+  return parameter_with_most(problem, [&](int j) {
+    const model::Parameter& parameter = problem.parameter_of(j);
+    if (parameter.role != Role::kWidth || problem.limits(j).hi < math::kInfinity) return -math::kInfinity;
+    const double ranges = problem.value(j) / problem.frame.events.range(parameter.column);
+    return ranges > kWidestInRanges ? ranges : -math::kInfinity;
+  });
+}
+/// Fractions are left out, since their slopes are large even at a maximum.
+BELLFIT_HD inline int steepest_parameter(const Problem& problem) {
+  return parameter_with_most(problem, [&](int j) {
+    return fraction_copies(problem.structure, j) > 0 ? 0
+                                                     : std::abs(problem.gradient()[j]) * problem.scale()[j];
+  });
+}
+
 /// Whether the point rests on a bound, a wall or the manifold's boundary, and which.
 BELLFIT_HD inline Reason bound_reached(const Problem& problem) {
   int parameter = parameter_on_wall(problem);
@@ -155,7 +194,11 @@ BELLFIT_HD inline Reason bound_reached(const Problem& problem) {
     has_dormant |= problem.resting_freedom()[j] == kDormant;
   }
   if (parameter != kNone || has_dormant) return {Cause::kOnBound, static_cast<std::int16_t>(parameter)};
-  return {problem.progress.low_rank != 0 ? Cause::kLowRank : Cause::kNone};
+  for (int k = 0; k < problem.structure.component_count; ++k) {
+    if ((problem.progress.low_rank >> k & 1U) != 0)
+      return {Cause::kLowRank, static_cast<std::int16_t>(problem.structure.components[k].first)};
+  }
+  return {};
 }
 
 }  // namespace bellfit::optimise

@@ -69,6 +69,9 @@ class Workspace {
   BELLFIT_INLINE model::Derivatives evaluation() const {
     return model::Derivatives::in(array<kEvaluation>(), counts_.parameters, counts_.components, true);
   }
+
+  /// The last parameters that an interval's search found inside. They persist between its refits.
+  BELLFIT_INLINE Vector anchor() const { return array<kAnchor>(); }
   BELLFIT_INLINE Vector registers() const { return numbers_ + counts_.offset<kRegisters>(); }
 
  private:
@@ -90,6 +93,7 @@ class Workspace {
     kPivotRow,
     kFactor,
     kEvaluation,
+    kAnchor,
     kRegisters
   };
   enum IntegerArray { kChart, kRestingFreedom, kFreedom, kIntegerArrays };
@@ -105,7 +109,7 @@ class Workspace {
           variables(structure.variable_count) {}
 
     BELLFIT_INLINE constexpr int length(int array) const {
-      if (array == kTrial || array == kPoint) return parameters;
+      if (array == kTrial || array == kPoint || array == kAnchor) return parameters;
       if (array == kComponentEvents || array == kComponentMarks) return components;
       if (array == kHessian || array == kFactor) return variables * variables;
       return array == kEvaluation ? model::Derivatives::size(parameters, components, true) : variables;

@@ -170,6 +170,7 @@ std::vector<model::Sum> parse_model_text(std::string_view text) {
     if (range.is_range) sum.count = count;
     for (std::size_t i = 0; i < pieces.size(); ++i) {
       const auto first = terms[i].begin();
+      if (pieces[i].is_range) sum.first_counted = static_cast<int>(sum.terms.size());
       sum.terms.insert(sum.terms.end(), first, first + (pieces[i].is_range ? count : pieces[i].most));
     }
   }

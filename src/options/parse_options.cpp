@@ -28,7 +28,11 @@ struct Parts {
 
   bool names_file() const { return value.starts_with('@'); }
   std::string path() const { return std::string(value.substr(1)); }
-  double number() const { return text::parse_number(value, context); }
+  /// The model says which parameters may be infinite.
+  double number() const {
+    const std::optional<double> infinity = text::to_infinity(value);
+    return infinity ? *infinity : text::parse_number(value, context);
+  }
   std::vector<double> numbers(std::size_t count, std::string_view form) const {
     std::vector<double> found;
     const std::vector<std::string_view> pieces = text::split(value, ':');

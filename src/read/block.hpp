@@ -18,6 +18,7 @@ struct Request {
   std::vector<std::size_t> numbers;
   std::vector<std::size_t> texts;
   bool keep_rows = false;
+  std::vector<std::size_t> may_be_infinite{};  ///< places in `numbers`
 };
 
 /// Rows as the file has them.

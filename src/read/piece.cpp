@@ -6,6 +6,7 @@
 #include "read/catalogue_headers.hpp"
 #include "read/plain_decimal.hpp"
 #include "read/row_splitter.hpp"
+#include "text/option_text.hpp"
 
 namespace bellfit::table {
 namespace {
@@ -153,7 +154,8 @@ class PieceParser {
     for (std::size_t row = first_row, at = slot; row < values.size(); ++row, at += stride) {
       const std::string_view cell = number_cells_[at];
       if (may_be_plain && read_plain_decimal(without_padding(cell), decimal, values[row])) continue;
-      if (!convert_any(cell, missing, values[row])) return stop_at(row, request_.numbers[slot]);
+      if (!convert_any(cell, missing, values[row]) && !convert_infinity(cell, slot, values[row]))
+        return stop_at(row, request_.numbers[slot]);
     }
     if (missing.empty()) return;
     for (double& value : std::span(values).subspan(first_row))
@@ -175,6 +177,12 @@ class PieceParser {
     const std::optional<double> number = cell_number(text, layout_.syntax.decimal);
     if (number) value = *number;
     return number || is_missing(text);
+  }
+
+  [[gnu::noinline]] bool convert_infinity(std::string_view cell, std::size_t slot, double& value) {
+    const std::optional<double> infinity = text::to_infinity(cell_text(cell, layout_.syntax, scratch_));
+    value = infinity.value_or(kMissing);
+    return infinity && std::ranges::count(request_.may_be_infinite, slot) > 0;
   }
 
   const char* text_;

@@ -100,9 +100,9 @@ class RemoteBackend final : public engine::Backend {
     event_columns_ = engine::downloaded_columns(layout->columns, layout->errors, false);
     await();
   }
-  void download(Range events, double* columns) override {
-    wire_.put(Request::kDownload, events);
-    await_numbers(columns, event_columns_ * events.count);
+  void download(Range events, std::int64_t count, double* columns) override {
+    wire_.put(Request::kDownload, events, count);
+    await_numbers(columns, event_columns_ * count);
   }
 
   /// The other rank runs each operation to its end.

@@ -204,8 +204,10 @@ class Server {
 
   void download() {
     const auto events = wire_.get<engine::Range>();
-    answer_with_numbers(wire_.get<std::int64_t>(),
-                        [&](std::span<double> columns) { backend().download(events, columns.data()); });
+    const auto count = wire_.get<std::int64_t>();
+    answer_with_numbers(wire_.get<std::int64_t>(), [&](std::span<double> columns) {
+      backend().download(events, count, columns.data());
+    });
   }
 
   Cluster& cluster_;

@@ -1,6 +1,7 @@
 target_sources(bellfit PRIVATE
   column_formulas.cpp
   column_names.cpp
+  error_names.cpp
   event_columns.cpp
   group_order.cpp
   grouping.cpp

@@ -4,6 +4,7 @@
 
 #include "device/huge_pages.hpp"
 #include "device/parallel.hpp"
+#include "select/error_names.hpp"
 #include "select/remove_groups.hpp"
 
 namespace bellfit::table {
@@ -33,6 +34,7 @@ Selector::Selector(const Source& source, const Selection& selection, int threads
       event_columns_(selection, names_, quantities_),
       grouping_(selection, names_, quantities_),
       filter_(names_, quantities_),
+      error_names_(selection.errors),
       columns_(event_columns_.create_in(events_)),
       order_(threads) {
   filter_.add_membership_tests(selection.where, formulas_, grouping_);
@@ -109,6 +111,7 @@ std::vector<std::size_t> Selector::key_columns() const {
 Events Selector::finish(const Observer& observer) {
   quantities_.check_comparisons(observer);
   filter_.report(observer);
+  note_order_of_errors(names_.observed_names(), error_names_, observer);
   resize_columns(size_);
   arrange_groups();
   for (std::size_t key = 0; key < grouping_.keys().size(); ++key) {

@@ -54,6 +54,7 @@ class Selector {
   EventColumns event_columns_;
   Grouping grouping_;
   RowFilter filter_;
+  std::vector<std::string> error_names_;
 
   Events events_;
   std::vector<Column*> columns_;  ///< in events_, with room to spare until the end

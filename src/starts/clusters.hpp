@@ -5,25 +5,15 @@
 
 namespace bellfit::starts {
 
-/// k-means on a sample, with a cluster for each of some components.
+/// k-means on a sample, with a cluster for each component.
 class Clusters {
  public:
-  BELLFIT_HD Clusters(const Survey& survey, const int* components)
+  BELLFIT_HD explicit Clusters(const Survey& survey)
       : survey_(survey),
         threads_(survey.frame.threads),
         sample_(survey.sample.limited_to(2048)),
-        columns_(survey.frame.columns()),
-        components_(components) {
+        columns_(survey.frame.columns()) {
     for (int c = 0; c < columns_; ++c) inverse_width_[c] = survey.inverse_spread[c];
-  }
-
-  /// Seeds the centres by k-means++.
-  BELLFIT_OUTLINED void scatter(int count, math::Random& random) {
-    while (count_ < count) {
-      seed(centres_[count_], random);
-      keep_new_centre();
-    }
-    for (int round = 0; round < 10 && recentre().largest_move > 0.02;) ++round;
   }
 
   /// Splits the lumpiest cluster until there are enough. Distances are measured in the clusters' own widths.
@@ -88,31 +78,8 @@ class Clusters {
   }
 
   BELLFIT_HD void keep_new_centre() {
-    survey_.move_to_allowed(components_[count_], centres_[count_]);
+    survey_.move_to_allowed(count_, centres_[count_]);
     ++count_;
-  }
-
-  /// Draws an event by its squared distance from the centres so far. That is capped, or lone outliers would
-  /// win. The event is found by halving, which needs only sums, and so is the same for any number of threads.
-  BELLFIT_HD void seed(double* centre, math::Random& random) const {
-    const auto odds = [&](int first, int end) {
-      double sum = 0;
-      threads_.each(first, end, [&](int i) {
-        sum += sample_.weight(i) * math::min(nearest(i).distance2, 9.0 * columns_);
-      });
-      return threads_.sum(sum);
-    };
-    int first = 0;
-    double left = odds(0, sample_.count) * random.uniform();
-    for (int count = sample_.count; count > 1;) {
-      const int half = count / 2;
-      const double passed = odds(first, first + half);
-      const bool is_beyond = left > passed;
-      left -= is_beyond ? passed : 0;
-      first += is_beyond ? half : 0;
-      count = is_beyond ? count - half : half;
-    }
-    for (int c = 0; c < columns_; ++c) centre[c] = sample_.x(first, c);
   }
 
   /// Finds a new centre, which for the first is the events' mean.
@@ -174,7 +141,7 @@ class Clusters {
         round.variance[c] -= shift * shift * weight;
         round.largest_move = math::max(std::abs(shift) * inverse_width_[c], round.largest_move);
       }
-      survey_.move_to_allowed(components_[cluster], centres_[cluster]);
+      survey_.move_to_allowed(cluster, centres_[cluster]);
     }
     for (int c = 0; c < columns_; ++c) round.variance[c] /= total;
     return round;
@@ -184,7 +151,6 @@ class Clusters {
   math::ProblemThreads threads_;
   Sample sample_;
   int columns_;
-  const int* components_;
   int count_ = 0;
   double inverse_width_[kMaxColumns];
   double centres_[model::kMaxComponents][kMaxColumns];

@@ -3,15 +3,17 @@
 // A rough fit of one Gaussian on a flat or exponential background to a group's histogram.
 
 #include "math/decay.hpp"
+#include "starts/histogram.hpp"
 #include "starts/survey.hpp"
 
 namespace bellfit::starts {
 
 class LonePeak {
  public:
-  BELLFIT_HD LonePeak(const Survey& survey, bool has_slope, double mean, double sigma, double share)
+  BELLFIT_HD LonePeak(const Survey& survey, Cumulative below, bool has_slope, double mean, double sigma,
+                      double share)
       : binning_(Binning::of(survey.frame, survey.sample.rows)),
-        below_(survey.cumulative),
+        below_(below),
         has_slope_(has_slope),
         bins_(binning_.bins),
         total_(below_[binning_.bins]),

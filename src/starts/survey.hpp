@@ -2,14 +2,45 @@
 
 // What the search for starting points sees of a group.
 
-#include "model/shape.hpp"
+#include "model/shapes.hpp"
 
 namespace bellfit::starts {
+
+using math::ProblemThreads;
+using model::Component;
+using model::kNone;
+using model::Layout;
+using model::Role;
+
+BELLFIT_HD inline bool is_peak(const Component& component) {
+  bool result = false;
+  model::Shapes::visit(component.shape, [&](auto shape) { result = shape.kIsPeak; });
+  return result;
+}
+
+BELLFIT_HD inline int peak_count(const Layout& layout) {
+  int count = 0;
+  for (int k = 0; k < layout.component_count; ++k) count += is_peak(layout.components[k]) ? 1 : 0;
+  return count;
+}
+
+/// Whether the options leave it open which side a peak's tail is on: it has a factor of either sign.
+BELLFIT_HD inline bool may_lean(const Layout& layout, int component) {
+  const Component& own = layout.components[component];
+  for (int p = own.first; p < own.amplitude(); ++p) {
+    const int j = layout.parameters[p].variable;
+    if (layout.parameters[p].role == Role::kFactor && j != kNone && layout.limits[j].lo < 0 &&
+        layout.limits[j].hi > 0 && !layout.starts[j].is_set())
+      return true;
+  }
+  return false;
+}
 
 /// At most `count` events, spread evenly over the group's rows.
 struct Sample {
   const double* const* columns;
-  const double* weights;  ///< or null
+  const double* const* covariance;  ///< of the errors
+  const double* weights;            ///< or null
   std::int64_t begin;
   std::int64_t rows;
   int count = 0;
@@ -17,13 +48,14 @@ struct Sample {
 
   BELLFIT_HD Sample limited_to(int most) const {
     const int kept = static_cast<int>(math::min<std::int64_t>(rows, most));
-    return {columns, weights, begin, rows, kept, static_cast<double>(rows) / kept};
+    return {columns, covariance, weights, begin, rows, kept, static_cast<double>(rows) / kept};
   }
   BELLFIT_HD std::int64_t row(int i) const {
-    return begin + (count == rows ? i : static_cast<std::int64_t>(i * row_step));
+    return begin + (count == rows ? i : math::thinned_row(i, row_step));
   }
   BELLFIT_HD double x(int i, int c) const { return columns[c][row(i)]; }
-  BELLFIT_HD double weight(int i) const { return weights == nullptr ? 1 : math::max(weights[row(i)], 0.0); }
+  BELLFIT_HD double signed_weight(int i) const { return weights == nullptr ? 1 : weights[row(i)]; }
+  BELLFIT_HD double weight(int i) const { return math::max(signed_weight(i), 0.0); }
   /// From event i to a point, squared and in some widths.
   BELLFIT_HD double distance2(int i, const double* point, const double* inverse_widths,
                               int column_count) const {
@@ -35,37 +67,13 @@ struct Sample {
   }
 };
 
-/// The bins of a group's histogram in one column, which sees all of its events.
-struct Binning {
-  static constexpr int kMostBins = 512;
-  int bins;
-  double lo;
-  double width;
-
-  BELLFIT_HD static int bins_for(std::int64_t rows) {
-    return static_cast<int>(math::clamp(2 * std::sqrt(static_cast<double>(rows)), 12.0, double{kMostBins}));
-  }
-  /// A few far outliers do not stretch it.
-  BELLFIT_HD static Binning of(const model::Frame& frame, std::int64_t rows) {
-    const double reach = 8 * frame.events.spread(0);
-    const double lo = math::max(frame.extent(0).lo, frame.events.origin(0) - reach);
-    const double hi = math::min(frame.extent(0).hi, frame.events.origin(0) + reach);
-    return {bins_for(rows), lo, (hi - lo) / bins_for(rows)};
-  }
-};
-
-/// A histogram's sum below each edge.
-using Cumulative = math::Fields<const double>;
-
 struct Survey {
   model::Frame frame;
   Sample sample;
-  Cumulative cumulative;            ///< only for peaks in mixtures of one column
   double spread[kMaxColumns] = {};  ///< never 0
   double inverse_spread[kMaxColumns] = {};
 
-  BELLFIT_HD Survey(const model::Frame& frame, const Sample& sample, Cumulative cumulative)
-      : frame(frame), sample(sample), cumulative(cumulative) {
+  BELLFIT_HD Survey(const model::Frame& frame, const Sample& sample) : frame(frame), sample(sample) {
     for (int c = 0; c < frame.columns(); ++c) {
       spread[c] = frame.events.spread(c);
       if (spread[c] == 0) spread[c] = math::max(frame.length(c) / 4, frame.typical_error(c));
@@ -74,33 +82,39 @@ struct Survey {
     }
   }
 
+  /// The search measures places in spreads from the events' origin.
+  BELLFIT_HD double scaled(int c, double x) const { return (x - frame.events.origin(c)) * inverse_spread[c]; }
+  BELLFIT_HD Interval scaled(int c, Interval range) const {
+    return {scaled(c, range.lo), scaled(c, range.hi)};
+  }
+  BELLFIT_HD double unscaled(int c, double place) const { return frame.events.origin(c) + place * spread[c]; }
+
+  /// The value at which the options fix or start a parameter, or NaN.
+  BELLFIT_HD double given(int p) const {
+    const model::Parameter& parameter = frame.layout.parameters[p];
+    if (parameter.is_fixed()) return frame.layout.fixed_value(frame.group, p);
+    return parameter.variable != kNone ? frame.value_of(frame.layout.starts[parameter.variable]) : math::kNaN;
+  }
+
   /// Where the options allow or expect a peak's location to be.
   BELLFIT_HD Interval allowed(int component, int column) const {
-    const model::Layout& layout = frame.layout;
+    constexpr double kReach = 3;  // of a constraint, in deviations
+    const Layout& layout = frame.layout;
     const int p = layout.components[component].first + column;
-    const auto only = [](double value) { return Interval{value, value}; };
-    if (layout.parameters[p].is_fixed()) return only(layout.fixed_value(frame.group, p));
-    const int variable = layout.parameters[p].variable;
-    if (variable != model::kNone && !std::isnan(frame.value_of(layout.starts[variable])))
-      return only(frame.value_of(layout.starts[variable]));
+    if (const double value = given(p); !std::isnan(value)) return {value, value};
     for (int i = 0; i < layout.constraint_count; ++i) {
       if (layout.constraints[i].parameter != p) continue;
-      const double reach = 2 * frame.constraint_deviation(i);
+      const double reach = kReach * frame.constraint_deviation(i);
       return {frame.constraint_centre(i) - reach, frame.constraint_centre(i) + reach};
     }
-    return variable != model::kNone ? layout.limits[variable] : Interval{};
+    const int variable = layout.parameters[p].variable;
+    return variable != kNone ? layout.limits[variable] : Interval{};
   }
   BELLFIT_HD void move_to_allowed(int component, double* centre) const {
     for (int c = 0; c < frame.columns(); ++c) {
       const Interval range = allowed(component, c);
       centre[c] = math::clamp(centre[c], range.lo, range.hi);
     }
-  }
-
-  BELLFIT_HD bool has_histogram() const { return cumulative.first != nullptr; }
-  /// From a point to one of a sample's events, squared and in spreads.
-  BELLFIT_HD double distance2(const Sample& events, int i, const double* point) const {
-    return events.distance2(i, point, inverse_spread, frame.columns());
   }
 };
 

@@ -21,6 +21,8 @@ std::vector<std::string_view> split(std::string_view text, char separator);
 
 /// The finite number that the whole text spells, if it does.
 std::optional<double> to_number(std::string_view text);
+/// "inf" with either sign, as results spell it.
+std::optional<double> to_infinity(std::string_view text);
 double parse_number(std::string_view text, std::string_view context);
 
 struct Assignment {

@@ -196,7 +196,7 @@ GPU_TEST_CASE("batches: a column that is large enough to be uploaded in stages a
   std::vector<double> returned(values[0].size());
   Engine(Device::cuda(0), {}, events_of(values))
       .backend()
-      .download({0, std::ssize(returned)}, returned.data());
+      .download({0, std::ssize(returned)}, std::ssize(returned), returned.data());
   CHECK(std::ranges::equal(returned, values[0]));
 }
 

@@ -170,7 +170,7 @@ Table Engine::simulate(engine::Simulation simulation, std::int64_t sets, std::in
   const std::int64_t events = sets * size;
   Table table(layout()->columns + (layout()->errors ? math::triangle(layout()->columns) : 0));
   std::vector<double> cells(table.size() * events);
-  backend_->download({0, events}, cells.data());
+  backend_->download({0, events}, events, cells.data());
   for (std::size_t column = 0; column < table.size(); ++column) {
     table[column].assign(cells.begin() + column * events, cells.begin() + (column + 1) * events);
   }

@@ -122,8 +122,9 @@ DEVICE_TEST_CASE("gaps: yield_in reaches into a gap and beyond the window") {
     const Row row =
         fit(device, events, model,
             deriving({"gap=yield_in(c,a,-1,0.5)", "wide=yield_in(c,a,-5,2*3)", "none=yield_in(c,a,1,0)"}));
-    for (const auto& [name, lo, hi] : {std::tuple{"gap", -1.0, 0.5}, std::tuple{"wide", -5.0, 6.0}}) {
-      INFO(curve.shape, ", ", name);
+    for (const auto& range : {std::tuple{"gap", -1.0, 0.5}, std::tuple{"wide", -5.0, 6.0}}) {
+      INFO(curve.shape, ", ", std::get<0>(range));
+      const auto& [name, lo, hi] = range;
       const Real share =
           integral([&](Real x) { return curve.density(x, set); }, lo, hi, 20'000) / mass_below(curve, set, 9);
       CHECK(row(name) == relative(6 * share, 1e-5));

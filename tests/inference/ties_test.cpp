@@ -66,7 +66,8 @@ DEVICE_TEST_CASE("ties: the interval of a ratio of yields is the binomial's, als
     const Real best = Real(second) / first;
     const Row row = fit(device, two_counts(first, second), model,
                         deriving({"ratio=q.yield/p.yield", "excess=max(0, q.yield-1)^0.5"}, true));
-    INFO(first, " and ", second);
+    const std::string counts = std::to_string(first) + " and " + std::to_string(second);
+    INFO(counts);
     CHECK(row.status() == (second > 0 ? "ok" : "at_limit"));
     CHECK(row("ratio") == Near{best, 1e-5});
     CHECK(row("ratio_lo") == Near{second > 0 ? end_of_interval(profile, best, 0) : 0, 3e-4});

@@ -1,3 +1,5 @@
+#include <fmt/format.h>
+
 #include <doctest/doctest.h>
 
 #include <cmath>
@@ -171,7 +173,7 @@ TEST_CASE("a tie by formula tells Gaussians apart, and a chain of ties stays sma
   for (int link = 1; link <= 100; ++link) {
     const std::string before = "k" + std::to_string(link - 1);
     chain.parameter.push_back("k" + std::to_string(link) + "=0");
-    chain.tie.push_back("k" + std::to_string(link) + "=" + before + "*" + before + "-" + before + "/3");
+    chain.tie.push_back(fmt::format("k{0}={1}*{1}-{1}/3", link, before));
   }
   CHECK(model_of(chain, columns()).layout->program.stage_ends[Program::kDerivatives] < 3000);
 }

@@ -1,6 +1,8 @@
 // The folder 1 holds config files, and what the release with format version 1 (469718f) made of them and of
 // data/. Never write those files again: they stand for what users have stored.
 
+#include <fmt/format.h>
+
 #include <doctest/doctest.h>
 
 #include "cli/program.hpp"
@@ -11,7 +13,7 @@ namespace bellfit::test {
 namespace {
 
 Outcome run_among_stored(const std::string& line) {
-  const Outcome outcome = Shell().run("cd '" BELLFIT_RELEASED_FILES "/1' && " + line);
+  Outcome outcome = Shell().run("cd '" BELLFIT_RELEASED_FILES "/1' && " + line);
   REQUIRE_MESSAGE(outcome.status == 0, outcome.err);
   return outcome;
 }
@@ -43,18 +45,19 @@ TEST_CASE("released: a stored config gives the stored fit, and eval reads that b
   for (const std::string config : {"peak.toml", "spots.ini", "cluster.toml"}) {
     CAPTURE(config);
     const std::string table = config.substr(0, config.find('.')) + ".csv";
-    const std::string input = " ../../../data/" + table + " --config " + config;
+    const std::string input = fmt::format(" ../../../data/{} --config {}", table, config);
     const Outcome stored = run_among_stored("cat " + table);
     check_table(run_among_stored("bellfit fit" + input), stored, 1e-4);
-    check_column(run_among_stored("bellfit eval" + input + " --params " + table), stored, "log_likelihood", 1e-11);
+    check_column(run_among_stored(fmt::format("bellfit eval{} --params {}", input, table)), stored,
+                 "log_likelihood", 1e-11);
   }
 }
 
 TEST_CASE("released: a seed gives the stored events") {
   for (const std::string name : {"true_from", "ball", "errors"}) {
     CAPTURE(name);
-    check_table(run_among_stored("bellfit simulate --config " + name + ".toml"), run_among_stored("cat " + name + ".csv"),
-                1e-13);
+    check_table(run_among_stored("bellfit simulate --config " + name + ".toml"),
+                run_among_stored("cat " + name + ".csv"), 1e-13);
   }
 }
 

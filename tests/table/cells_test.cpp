@@ -1,3 +1,5 @@
+#include <fmt/format.h>
+
 #include <doctest/doctest.h>
 
 #include "table/scratch.hpp"
@@ -9,7 +11,7 @@ TEST_CASE("every spelling of NaN is a missing cell") {
   for (const std::string cell : {"-nan", "+NaN", "nan(ind)", "-nan(0x8000)", "NaNQ", "1.#QNAN", "-1.#IND",
                                  "1.#QNAN0", "-1.#IND00e+000", "#N/A", "<NA>"}) {
     CAPTURE(cell);
-    CHECK(Table("x,y\n" + cell + ",1\n2,3\n4," + cell + "\n").column() == Values{2});
+    CHECK(Table(fmt::format("x,y\n{0},1\n2,3\n4,{0}\n", cell)).column() == Values{2});
   }
 }
 

@@ -15,24 +15,9 @@
 #include "engine/batches.hpp"
 #include "engine/ops/buffer.hpp"
 #include "math/record.hpp"
+#include "math/vector_loops.hpp"
 
 #define BELLFIT_DEVICE
-#if defined(__clang__) || defined(__SANITIZE_ADDRESS__) || !defined(__x86_64__)
-#define BELLFIT_LEAF inline
-#else
-/// A loop over events, compiled with all that it calls for each instruction set, one of which is chosen at
-/// start.
-#define BELLFIT_LEAF __attribute__((flatten, target_clones("default", "arch=x86-64-v3", "arch=x86-64-v4")))
-#endif
-#ifdef __clang__
-#define BELLFIT_EACH_EVENT
-#define BELLFIT_EACH_LANE
-#else
-/// A loop whose turns are independent, to be vectorised.
-#define BELLFIT_EACH_EVENT _Pragma("GCC ivdep")
-/// The same over one vector's lanes. GCC would unroll so short a loop first, and then leave it scalar.
-#define BELLFIT_EACH_LANE _Pragma("GCC ivdep") _Pragma("GCC unroll 1")
-#endif
 
 namespace bellfit::engine::on_cpu {
 

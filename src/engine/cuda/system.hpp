@@ -13,11 +13,9 @@
 #include "engine/batches.hpp"
 #include "engine/ops/buffer.hpp"
 #include "math/record.hpp"
+#include "math/vector_loops.hpp"
 
 #define BELLFIT_DEVICE __device__
-#define BELLFIT_LEAF __device__ __forceinline__
-#define BELLFIT_EACH_EVENT BELLFIT_UNROLL
-#define BELLFIT_EACH_LANE BELLFIT_UNROLL
 
 namespace bellfit::engine::on_cuda {
 

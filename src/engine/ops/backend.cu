@@ -42,7 +42,9 @@ class SystemBackend final : public Backend {
     for (std::int64_t group = 0; group < groups.count; ++group) {
       const model::Summary summary(summaries.data(), group, columns);
       infos[group].weight = summary.weight();
+      infos[group].event_weight = summary.squared_weight() / summary.absolute_weight();
       for (int c = 0; c < columns; ++c) {
+        infos[group].extent[c] = {summary.lo(c), summary.hi(c)};
         infos[group].mean[c] = summary.mean(c);
         infos[group].spread[c] = summary.spread(c);
       }
@@ -89,8 +91,8 @@ class SystemBackend final : public Backend {
   void simulate(const SharedLayout& layout, const Simulation& simulation) override {
     run(layout, [&] { simulator_.simulate(simulation); });
   }
-  void download(Range events, double* columns) override {
-    run(nullptr, [&] { context_.events.download(events, columns); });
+  void download(Range events, std::int64_t count, double* columns) override {
+    run(nullptr, [&] { context_.events.download(events, count, columns); });
   }
 
   void call_between_passes(std::function<void()> checkpoint) override {

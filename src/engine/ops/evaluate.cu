@@ -53,13 +53,17 @@ struct FinishSets {
   BELLFIT_DEVICE void operator()(std::int64_t slot) const {
     const model::Frame frame = groups.frame(problems.group(slot));
     const math::Vector parameters = records.parameters[slot];
+    if (order == Order::kValue) {
+      scores.log_likelihood[first + slot] =
+          finisher.log_likelihood(frame, slot, parameters, records.constants[slot], nullptr);
+      return;
+    }
     const int count = frame.structure.parameter_count;
     const auto all = model::Derivatives::in(parameters + count, count, frame.structure.component_count,
                                             order != Order::kGradient);
-    const double value = finisher.log_likelihood(frame, slot, parameters, records.constants[slot],
-                                                 order != Order::kValue ? &all : nullptr);
+    const double value = finisher.log_likelihood(frame, slot, parameters, records.constants[slot], &all);
     scores.log_likelihood[first + slot] = value;
-    if (order != Order::kValue) write_derivatives(frame.layout, parameters, all, slot, std::isfinite(value));
+    write_derivatives(frame.layout, parameters, all, slot, std::isfinite(value));
   }
 
   BELLFIT_DEVICE void write_derivatives(const model::Layout& layout, math::Vector parameters,

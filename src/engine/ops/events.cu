@@ -39,6 +39,14 @@ struct MakeFloats {
   }
 };
 
+struct Thin {
+  const double* rows;
+  double step;
+  double* kept;
+
+  BELLFIT_DEVICE void operator()(std::int64_t i) const { kept[i] = rows[math::thinned_row(i, step)]; }
+};
+
 }  // namespace
 
 template <class Real>
@@ -105,10 +113,17 @@ void EventStore::load(EventViews events) {
   if (form_.errors) stream_.for_each(event_count(), 5, MakeCovariance{columns_, form_});
 }
 
-void EventStore::download(Range events, double* columns) {
+void EventStore::download(Range events, std::int64_t count, double* columns) {
   const auto copy = [&](const double* column) {
-    stream_.copy(column + events.first, events.count, columns);
-    columns += events.count;
+    const double* rows = column + events.first;
+    if (count < events.count) {
+      auto* thinned = thinned_memory_.reserve<double>(count);
+      stream_.for_each(count, 5,
+                       Thin{rows, static_cast<double>(events.count) / static_cast<double>(count), thinned});
+      rows = thinned;
+    }
+    stream_.copy(rows, count, columns);
+    columns += count;
   };
   for (int c = 0; c < form_.columns; ++c) copy(columns_.values[c]);
   for (int entry = 0; entry < math::triangle(form_.columns) && form_.errors; ++entry)

@@ -70,7 +70,7 @@ class EventStore {
   /// Makes room for events that are yet to be written.
   void allocate(const Form& form, std::span<const std::int64_t> group_starts);
   void load(EventViews events);
-  void download(Range events, double* columns);
+  void download(Range events, std::int64_t count, double* columns);
   /// Memory for each group's Frame::constraint_shifts, which count until the next `allocate`.
   double* reserve_constraint_shifts(int constraints);
 
@@ -98,7 +98,7 @@ class EventStore {
   Form form_;
   std::vector<std::int64_t> host_starts_{0};
   std::int64_t most_rows_ = 0;
-  Buffer column_memory_, float_memory_, start_memory_, summary_memory_, shift_memory_;
+  Buffer column_memory_, float_memory_, start_memory_, summary_memory_, shift_memory_, thinned_memory_;
   Columns<double> columns_;
   Columns<float> floats_;
   const std::int64_t* starts_ = nullptr;

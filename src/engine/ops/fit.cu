@@ -1,9 +1,8 @@
 #include "engine/ops/fit.hpp"
 
 #include "covariance/closed_form.hpp"
-#include "optimise/conclusion.hpp"
 #include "optimise/report.hpp"
-#include "starts/survey.hpp"
+#include "starts/histogram.hpp"
 
 namespace bellfit::engine::BELLFIT_SYSTEM {
 namespace {
@@ -30,32 +29,32 @@ struct FitInClosedForm {
                         : status == Status::kTooFew ? Cause::kTooFew
                                                     : Cause::kCollapsed;
     results.at(results.columns.reason, local) = optimise::Reason{cause}.packed();
+    if (results.columns.covariances < results.columns.reason) write_covariances(groups.frame(group), local);
+  }
+
+  BELLFIT_DEVICE void write_covariances(const model::Frame& frame, std::int64_t local) const {
+    const auto value = [&](int p) { return results.at(FitColumns::kValues + p, local); };
+    for (int a = 0, column = results.columns.covariances; a < frame.layout.variable_count; ++a) {
+      for (int b = a + 1; b < frame.layout.variable_count; ++b) {
+        // Between nearly collinear columns, rounding could take it past what the errors allow.
+        const double most =
+            results.at(results.columns.errors + a, local) * results.at(results.columns.errors + b, local);
+        const double own =
+            covariance::covariance_in_closed_form(frame.layout, a, b, value) / frame.events.weight();
+        results.at(column++, local) = std::isnan(most) ? most : math::clamp(own, -most, most);
+      }
+    }
   }
 };
-
-/// Starts that reach the same maximum differ by rounding, so a later one must be better by more than that.
-BELLFIT_DEVICE std::int64_t best_slot(const Fits& fits, const Results& results, std::int64_t local,
-                                      int starts) {
-  constexpr double kMargin = 3 * optimise::kEdmGoal;
-  const double unit = fits.groups.frame(results.groups.first + local).event_weight();
-  std::int64_t best = local;
-  for (std::int64_t slot = local + results.groups.count; slot < starts * results.groups.count;
-       slot += results.groups.count) {
-    const double merit = optimise::merit_of(fits.progress[best], unit);
-    if (optimise::merit_of(fits.progress[slot], unit) > merit + kMargin * unit) best = slot;
-  }
-  return best;
-}
 
 struct ChooseWinner {
   [[maybe_unused]] static constexpr bool kWaitsForMemory = true;
   Fits fits;
   Results results;
-  int starts;
   int* winners;
 
   BELLFIT_DEVICE void operator()(std::int64_t local, math::ProblemThreads threads) const {
-    const std::int64_t slot = best_slot(fits, results, local, starts);
+    const std::int64_t slot = best_slot(fits, results.groups, local);
     Progress state = fits.progress[slot];
     const Problem problem = fits.problem(slot, state, threads);
     if (state.has_errors) optimise::invert_hessian(problem);
@@ -75,11 +74,28 @@ struct CorrectForWeights {
   Fits fits;
   Problems winners;
   Finisher finisher;
+  int tested;           ///< the term whose significance is wanted, or kNone
+  double* corrections;  ///< for its gain in log L: its amplitude's plain variance over the corrected one
 
   BELLFIT_DEVICE void operator()(std::int64_t local, math::ProblemThreads threads) const {
     const std::int64_t slot = winners.slot(local);
     const Problem problem = fits.problem(slot, fits.progress[slot], threads);
-    if (!problem.progress.has_errors) return;
+    const int j = tested == model::kNone
+                      ? model::kNone
+                      : problem.structure
+                            .parameters[optimise::order_of(problem).source(problem.structure.terms[tested])]
+                            .variable;
+    const auto variance = [&] {
+      return j != model::kNone && problem.progress.has_errors ? problem.hessian()(j, j) : 0;
+    };
+    const double plain = variance();
+    if (problem.progress.has_errors) correct(problem, local, slot);
+    threads.once(
+        [&] { corrections[local] = plain > 0 && variance() > 0 ? plain / variance() : 1 / problem.unit; });
+  }
+
+  BELLFIT_DEVICE void correct(const Problem& problem, std::int64_t local, std::int64_t slot) const {
+    const math::ProblemThreads threads = problem.frame.threads;
     const math::Matrix products = problem.evaluation().hessian;
     const int entries = math::square(problem.structure.parameter_count);
     math::fill(threads, products.entries, entries, 0);
@@ -127,28 +143,6 @@ struct WriteReport {
   }
 };
 
-struct WriteSignificance {
-  Fits fits;
-  Results results;
-  int starts;
-
-  BELLFIT_DEVICE void operator()(std::int64_t local) const {
-    if (!optimise::is_maximum(results.status(local))) return;
-    // Here a supremum at infinity is as good as a maximum. With no finite log L, the component is
-    // indispensable.
-    double without = -math::kInfinity;
-    bool has_collapsed = false;
-    for (int start = 0; start < starts; ++start) {
-      const Progress& progress = fits.progress[start * results.groups.count + local];
-      has_collapsed |= progress.has_collapsed() && std::isfinite(progress.log_likelihood);
-      if (!progress.has_collapsed()) without = math::max(without, progress.log_likelihood);
-    }
-    if (has_collapsed && without == -math::kInfinity) return;
-    const double gain = results.at(FitColumns::kLogLikelihood, local) - without;
-    results.at(results.columns.significance, local) = gain > optimise::kEdmGoal ? std::sqrt(2 * gain) : 0;
-  }
-};
-
 struct BlankMeaningless {
   Results results;
   int parameters;
@@ -176,8 +170,7 @@ struct BlankUnscored {
 };
 
 bool takes_closed_form(const model::Layout& layout, const FitPlan& plan) {
-  return covariance::has_closed_form(layout) &&
-         FitColumns(layout, plan).count == FitColumns(layout, {}).count;
+  return covariance::has_closed_form(layout) && plan.interval_drop == 0;
 }
 
 }  // namespace
@@ -187,8 +180,9 @@ std::int64_t Fitter::batch_size(const FitPlan& plan, Range groups) {
   const std::int64_t result_bytes = 8 * (FitColumns(layout, plan).count + 2);
   if (takes_closed_form(layout, plan)) return math::min(groups.count, kWorkingBytes / result_bytes);
   const int searches = 2 * math::max(layout.variable_count, layout.formula_count + layout.derived_count);
-  const std::int64_t problems = math::max(start_count(plan) + (plan.significance_of != model::kNone ? 1 : 0),
-                                          plan.interval_drop > 0 ? searches : 0);
+  const std::int64_t problems =
+      math::max(math::max(start_count(plan), plan.significance_of != model::kNone ? kSignificanceRefits : 0),
+                plan.interval_drop > 0 ? searches : 0);
   const std::int64_t histogram_bytes = 8 * starts::Binning::bins_for(context_.events.most_rows());
   const std::int64_t least_bytes = result_bytes + histogram_bytes + problems * minimiser_.bytes(0);
   std::int64_t count = 0;
@@ -205,23 +199,18 @@ void Fitter::report(const FitPlan& plan, const Fits& fits, const Results& result
   Stream& stream = context_.stream;
   const std::int64_t count = results.groups.count;
   int* slots = winners_.reserve<int>(count);
-  stream.for_each_long(count, minimiser_.step_cost(), ChooseWinner{fits, results, start_count(plan), slots},
+  stream.for_each_long(count, minimiser_.step_cost(), ChooseWinner{fits, results, slots},
                        minimiser_.sharing(count));
   if (context_.layout().weighting == Weighting::kWeights) {
     const Problems winners{count, slots, fits.group_of_slot};
     const Finisher finisher =
         evaluator_.sum(winners, fits.records, Order::kScoreProducts, Precision::kDouble);
-    stream.for_each_long(count, minimiser_.step_cost(), CorrectForWeights{fits, winners, finisher},
-                         minimiser_.sharing(count));
+    stream.for_each_long(
+        count, minimiser_.step_cost(),
+        CorrectForWeights{fits, winners, finisher, plan.significance_of, corrections_.reserve<double>(count)},
+        minimiser_.sharing(count));
   }
   stream.for_each_long(count, 300, WriteReport{fits, results, slots});
-}
-
-void Fitter::find_significance(const FitPlan& plan, const Results& results) {
-  const model::Layout& layout = context_.layout();
-  const Fits fits = maximise(plan, results, optimise::amplitude_variable(layout, plan.significance_of));
-  context_.stream.for_each(results.groups.count, 100,
-                           WriteSignificance{fits, results, start_count(plan) + 1});
 }
 
 /// log L comes from the values as they are reported, so that `eval` gives the same bits.
@@ -247,8 +236,9 @@ void Fitter::fit(const FitPlan& plan, Range groups, double* columns) {
     if (takes_closed_form(context_.layout(), plan)) {
       context_.stream.for_each_long(count, 10 * form.count, FitInClosedForm{context_.groups(), results});
     } else {
-      report(plan, maximise(plan, results, model::kNone), results);
-      if (plan.interval_drop > 0) find_intervals(plan, results);
+      const Fits fits = maximise(plan, results.groups);
+      report(plan, fits, results);
+      if (plan.interval_drop > 0) find_intervals(plan, fits, results);
       if (plan.significance_of != model::kNone) find_significance(plan, results);
     }
     score(plan, results);

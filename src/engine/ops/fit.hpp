@@ -1,6 +1,8 @@
 #pragma once
 
 #include "engine/ops/minimise.hpp"
+#include "optimise/conclusion.hpp"
+#include "starts/survey.hpp"
 
 namespace bellfit::engine::BELLFIT_SYSTEM {
 
@@ -25,6 +27,29 @@ struct Results {
   }
 };
 
+inline constexpr int kSignificanceRefits = 3;
+
+/// The state of a slot that holds no maximisation.
+BELLFIT_INLINE optimise::Progress unused() { return {.running = false, .status = Status::kSingular}; }
+
+BELLFIT_INLINE starts::Sample sample_of(const Columns<double>& events, const Groups& groups,
+                                        std::int64_t group) {
+  return {events.values, events.covariance, events.weights, groups.starts[group], groups.rows(group)};
+}
+
+/// Among a group's starts, whose slots are `start * groups.count + local`. Those that reach the same maximum
+/// differ by rounding, so a later one must be better by more than that.
+BELLFIT_DEVICE inline std::int64_t best_slot(const Fits& fits, Range groups, std::int64_t local) {
+  constexpr double kMargin = 3 * optimise::kEdmGoal;
+  const double unit = fits.groups.frame(groups.first + local).event_weight();
+  std::int64_t best = local;
+  for (std::int64_t slot = local + groups.count; slot < fits.count; slot += groups.count) {
+    const double merit = optimise::merit_of(fits.progress[best], unit);
+    if (optimise::merit_of(fits.progress[slot], unit) > merit + kMargin * unit) best = slot;
+  }
+  return best;
+}
+
 /// Starts, intervals, significances and profiles are all just more problems for the Minimiser.
 class Fitter {
  public:
@@ -34,20 +59,32 @@ class Fitter {
   void fit(const FitPlan& plan, Range groups, double* columns);
   void refit(const Sets& sets, double* columns);
 
+  /// One search for each group that needs it, which fills some of that group's slots.
+  struct Round {
+    enum Kind { kQuick, kThorough, kAsked } kind;  ///< kAsked is for the starts after the first of --starts
+    int starts;
+    std::uint64_t seed;
+  };
+
  private:
   int start_count(const FitPlan& plan) const;
   std::int64_t batch_size(const FitPlan& plan, Range groups);
-  /// Slot `start * groups + group`. With `without`, that variable is fixed at 0 and start 0 is the best fit.
-  Fits maximise(const FitPlan& plan, const Results& results, int without);
+  /// Slot `start * groups + group`.
+  Fits maximise(const FitPlan& plan, Range groups);
+  void take_first_look(const FitPlan& plan, const Fits& fits, Range groups);
+  /// False if no group needed it.
+  bool search(Round round, const Fits& fits, Range groups);
+  /// Runs the maximisations, and checks those that reach a maximum against the events.
+  void climb(const Fits& fits);
   void report(const FitPlan& plan, const Fits& fits, const Results& results);
-  void find_intervals(const FitPlan& plan, const Results& results);
+  void find_intervals(const FitPlan& plan, const Fits& starts, const Results& results);
   void find_significance(const FitPlan& plan, const Results& results);
   void score(const FitPlan& plan, const Results& results);
 
   Context& context_;
   Evaluator& evaluator_;
   Minimiser minimiser_;
-  Buffer results_, winners_, matches_;
+  Buffer results_, winners_, matches_, search_memory_, corrections_, rivals_;
 };
 
 }  // namespace bellfit::engine::BELLFIT_SYSTEM

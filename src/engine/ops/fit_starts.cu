@@ -1,8 +1,9 @@
-// Setting maximisations going: from automatic starting points, or from given sets.
+// Finding each group's maximum. A first look or a quick search gives the first starts. A thorough search
+// follows for the groups that those leave in doubt.
 
 #include "engine/ops/fit.hpp"
 #include "optimise/step.hpp"
-#include "starts/starts.hpp"
+#include "starts/first_look.hpp"
 
 namespace bellfit::engine::BELLFIT_SYSTEM {
 namespace {
@@ -46,7 +47,6 @@ struct FillHistogram {
 };
 
 Sums make_histograms(Context& context, Range groups) {
-  if (!starts::starts_need_histogram(context.layout())) return {};
   Planner& planner = context.planner;
   const Items items = planner.plan({groups.count, nullptr, nullptr, groups.first}, kHistogramSlicing);
   const Sums sums = planner.reserve(items, Binning::bins_for(context.events.most_rows()) + 1);
@@ -58,34 +58,48 @@ Sums make_histograms(Context& context, Range groups) {
   return sums;
 }
 
-struct Start {
+/// Whether the first start comes from a first look. Others then need a search only if it says so.
+bool takes_first_look(const model::Layout& layout, const FitPlan& plan) {
+  if (starts::is_started_in_full(layout)) return true;
+  for (int k = 0; k < layout.component_count; ++k) {
+    if (starts::may_lean(layout, k)) return false;
+  }
+  return layout.component_count == 1 || starts::is_lone_peak(layout) ||
+         (plan.starts > 0 && starts::is_only_clusters(layout));
+}
+
+bool is_peak_with_errors(const model::Layout& layout) {
+  return layout.errors && layout.component_count == 1 && starts::peak_count(layout) == 1;
+}
+
+bool needs_no_search(const model::Layout& layout) {
+  return starts::is_started_in_full(layout) || (layout.component_count == 1 && !starts::may_lean(layout, 0));
+}
+
+struct Look {
   [[maybe_unused]] static constexpr bool kWaitsForMemory = true;
   Fits fits;
-  Results results;
+  Range groups;
   Columns<double> events;
   Sums histograms;
-  FitPlan plan;
-  int without;
-  std::int64_t first_slot = 0;
+  bool looks;
+  bool is_kept;  ///< the start, even if a search will follow
 
-  BELLFIT_DEVICE void operator()(std::int64_t index, math::ProblemThreads threads, math::Vector cache) const {
-    const std::int64_t slot = first_slot + index;
-    const std::int64_t local = slot % results.groups.count;
-    const int start = static_cast<int>(slot / results.groups.count);
-    threads.once([&] { fits.group_of_slot[slot] = results.groups.first + local; });
+  BELLFIT_DEVICE void operator()(std::int64_t slot, math::ProblemThreads threads, math::Vector cache) const {
+    const std::int64_t local = slot % groups.count;
+    threads.once([&] { fits.group_of_slot[slot] = groups.first + local; });
     optimise::Progress state;
     const optimise::Problem problem = fits.problem(slot, state, threads);
-    if (without == model::kNone) {
-      place(problem, local, start, cache);
-    } else if (results.status(local) > Status::kAtLimit) {
-      problem.stop(Status::kSingular);
+    state.suffices = true;
+    if (optimise::has_too_few(problem.frame, fits.groups.rows(groups.first + local))) {
+      problem.stop(Status::kTooFew, optimise::Cause::kTooFew);
+    } else if (!(problem.frame.events.weight() > 0)) {
+      problem.stop(Status::kSingular, optimise::Cause::kNoModel);
+    } else if (looks && place(problem, local, static_cast<int>(slot / groups.count), cache)) {
+      optimise::begin<Manifold>(problem);
     } else {
-      threads.once([&] { results.read_values(problem.frame.layout, local, problem.trial()); });
-      if (start > 0) place(problem, local, start - 1, cache);
-      threads.once([&] { problem.try_value(without, 0); });
-      state.fixed = without;
+      state = unused();
     }
-    if (state.running) optimise::begin<Manifold>(problem);
     fits.submit(slot, problem);
   }
 
@@ -93,133 +107,76 @@ struct Start {
     if (histograms.memory == nullptr) return starts::Cumulative();
     const double* below = histograms.of_problem(local);
     if (cache.first == nullptr) return starts::Cumulative(below);
-    const int bins = Binning::bins_for(fits.groups.rows(results.groups.first + local));
+    const int bins = Binning::bins_for(fits.groups.rows(groups.first + local));
     for (int edge = 0; edge <= bins; ++edge) cache[edge] = below[edge];
     return starts::Cumulative(cache.first, kRecordStride);
   }
 
-  BELLFIT_DEVICE __attribute__((noinline)) void place(const optimise::Problem& problem, std::int64_t local,
+  BELLFIT_DEVICE __attribute__((noinline)) bool place(const optimise::Problem& problem, std::int64_t local,
                                                       int start, math::Vector cache) const {
-    const std::int64_t group = results.groups.first + local;
-    const std::int64_t rows = fits.groups.rows(group);
-    if (start > 0 && fits.progress[first_slot - results.groups.count + local].suffices)
-      return problem.stop(Status::kSingular);
-    if (optimise::has_too_few(problem.frame, rows))
-      return problem.stop(Status::kTooFew, optimise::Cause::kTooFew);
-    if (!(problem.frame.events.weight() > 0))
-      return problem.stop(Status::kSingular, optimise::Cause::kNoModel);
-    const double* columns[kMaxColumns];
-    for (int c = 0; c < kMaxColumns; ++c) columns[c] = events.values[c];
-    const starts::Survey survey(problem.frame, {columns, events.weights, fits.groups.starts[group], rows},
-                                histogram(local, cache));
-    starts::Starter(problem, survey, start, plan.seed).place(plan.starts == 0);
+    const starts::Survey survey(problem.frame, sample_of(events, fits.groups, groups.first + local));
+    const starts::FirstLook look(problem, survey, histogram(local, cache));
+    if (start > 0) return look.place_narrower(start);
+    problem.progress.suffices = look.place();
+    return is_kept || problem.progress.suffices;
   }
 };
 
-struct StartFromSets {
+struct LeaveUnused {
   Fits fits;
-  SetReader reader;
-  std::int64_t first;
+  Range groups;
+  std::int64_t first_slot;
 
-  BELLFIT_DEVICE void operator()(std::int64_t slot) const {
-    const model::Layout& layout = *fits.groups.layout;
-    const math::Vector trial = fits.records.parameters[slot];
-    const std::int64_t group = fits.group_of_slot[slot] = reader.read(layout, first + slot, trial);
-    optimise::Progress state;
-    const optimise::Problem problem = fits.problem(slot, state);
-    // If the other fractions are too large for the last, `begin` scales down those that are free.
-    if (layout.balances_fractions)
-      trial[layout.last_term()] = math::max(1 - sum_of_fractions(layout, trial, layout.term_count - 1), 0.0);
-    for (int p = 0; p < layout.parameter_count; ++p) {
-      const model::Parameter& parameter = layout.parameters[p];
-      if (parameter.variable != model::kNone)
-        trial[p] = problem.within_limits(parameter.variable, lifted(problem.frame, parameter, trial[p]));
-    }
-    optimise::begin<Manifold>(problem);
-    if (optimise::has_too_few(problem.frame, fits.groups.rows(group)))
-      problem.stop(Status::kTooFew, optimise::Cause::kTooFew);
-    constexpr double kRounding = 1e-12;
-    if (layout.balances_fractions &&
-        std::abs(sum_of_fractions(layout, trial, layout.term_count) - 1) > kRounding)
-      problem.stop(Status::kSingular, optimise::Cause::kNoModel);
-    fits.submit(slot, problem);
-  }
-
-  /// A width or an amplitude that starts at 0 might be unable to leave it.
-  BELLFIT_DEVICE static double lifted(const model::Frame& frame, const model::Parameter& parameter,
-                                      double value) {
-    constexpr double kWidthInErrors = 0.3;
-    constexpr double kShareOfEvents = 1e-3;
-    if (parameter.role == model::Role::kShare) return math::clamp(value, kShareOfEvents, 1 - kShareOfEvents);
-    if (value != 0) return value;
-    if (parameter.role == model::Role::kWidth) return kWidthInErrors * frame.typical_error(parameter.column);
-    return parameter.role == model::Role::kAmplitude
-               ? kShareOfEvents * (frame.structure.extended ? frame.events.weight() : 1)
-               : 0;
-  }
-
-  BELLFIT_DEVICE static double sum_of_fractions(const model::Layout& layout, math::Vector trial, int terms) {
-    double sum = 0;
-    for (int term = 0; term < terms; ++term) sum += trial[layout.terms[term]];
-    return sum;
-  }
-};
-
-struct ReportRefit {
-  Fits fits;
-  Results results;
-
-  BELLFIT_DEVICE void operator()(std::int64_t slot) const {
-    optimise::Progress state = fits.progress[slot];
-    const optimise::Problem problem = fits.problem(slot, state);
-    const math::Vector values = std::isfinite(state.log_likelihood) ? problem.point() : problem.trial();
-    results.at(FitColumns::kStatus, slot) = static_cast<int>(state.status);
-    results.at(FitColumns::kLogLikelihood, slot) = state.log_likelihood;
-    results.at(FitColumns::kEdm, slot) = state.edm / problem.unit;
-    results.at(FitColumns::kIterations, slot) = state.iterations;
-    for (int p = 0; p < problem.frame.layout.parameter_count; ++p)
-      results.at(FitColumns::kValues + p, slot) = values[p];
+  BELLFIT_DEVICE void operator()(std::int64_t i) const {
+    fits.group_of_slot[first_slot + i] = groups.first + i % groups.count;
+    fits.progress[first_slot + i] = unused();
   }
 };
 
 }  // namespace
 
 int Fitter::start_count(const FitPlan& plan) const {
-  return plan.starts > 0 ? plan.starts : starts::default_starts(context_.layout());
-}
-
-Fits Fitter::maximise(const FitPlan& plan, const Results& results, int without) {
-  // The slots up to each group's first automatic start come before the others, which it may make needless.
-  const std::int64_t leading = results.groups.count * (without == model::kNone ? 1 : 2);
-  const std::int64_t others = results.groups.count * (start_count(plan) - 1);
-  const Fits fits = minimiser_.reserve(leading + others);
-  Start start{fits, results, context_.events.columns(), make_histograms(context_, results.groups),
-              plan, without};
-  const std::int64_t cost = 2000 + 20 * math::min<std::int64_t>(context_.events.mean_rows(), 4096);
-  // Sums over events depend on the number of threads, so this may depend on the model alone.
-  const Sharing sharing{starts::starts_visit_events(context_.layout()), start.histograms.width};
-  context_.stream.for_each_long(leading, cost, start, sharing);
-  start.first_slot = leading;
-  context_.stream.for_each_long(others, cost, start, sharing);
-  minimiser_.run(fits);
-  return fits;
-}
-
-void Fitter::refit(const Sets& sets, double* columns) {
-  const ResidentSets resident = evaluator_.make_resident(sets);
-  const SetReader reader = evaluator_.reader_of(resident);
-  const FitColumns form(context_.layout(), {});
-  const std::int64_t batch =
-      math::max<std::int64_t>(kWorkingBytes / minimiser_.bytes(context_.events.most_rows()), 16);
-  for (std::int64_t first = 0; first < resident.problems; first += batch) {
-    const std::int64_t count = math::min(batch, resident.problems - first);
-    const Results results{form, {0, count}, results_.reserve<double>(count * form.errors)};
-    const Fits fits = minimiser_.reserve(count);
-    context_.stream.for_each_long(count, minimiser_.step_cost(), StartFromSets{fits, reader, first});
-    minimiser_.run(fits);
-    context_.stream.for_each(count, 100, ReportRefit{fits, results});
-    context_.stream.copy_columns(results.memory, form.errors, count, columns + first, resident.problems);
+  constexpr int kForOnePeak = 5;
+  constexpr int kForMore = 9;
+  const model::Layout& layout = context_.layout();
+  if (needs_no_search(layout)) {
+    const int useful = is_peak_with_errors(layout) && !starts::is_started_in_full(layout)
+                           ? starts::FirstLook::kStartsWithErrors
+                           : 1;
+    return plan.starts > 0 ? math::min(plan.starts, useful) : useful;
   }
+  if (plan.starts > 0) return plan.starts;
+  return layout.component_count == 2 && takes_first_look(layout, plan) ? kForOnePeak : kForMore;
+}
+
+void Fitter::take_first_look(const FitPlan& plan, const Fits& fits, Range groups) {
+  const model::Layout& layout = context_.layout();
+  const bool looks = takes_first_look(layout, plan);
+  const bool is_own = looks && !starts::is_started_in_full(layout);
+  const Sums histograms = is_own && starts::is_lone_peak(layout) ? make_histograms(context_, groups) : Sums{};
+  const std::int64_t looked = needs_no_search(layout) ? fits.count : groups.count;
+  const std::int64_t cost = 2000 + 20 * math::min<std::int64_t>(context_.events.mean_rows(), 4096);
+  // Sums over events depend on the number of threads, so the sharing may depend on the model alone.
+  context_.stream.for_each_long(looked, cost,
+                                Look{fits, groups, context_.events.columns(), histograms, looks,
+                                     plan.starts > 0 || needs_no_search(layout)},
+                                {is_own && starts::is_only_clusters(layout), histograms.width});
+  context_.stream.for_each_leaf(fits.count - looked, 20, LeaveUnused{fits, groups, looked});
+}
+
+Fits Fitter::maximise(const FitPlan& plan, Range groups) {
+  constexpr int kQuickStarts = 4;
+  const model::Layout& layout = context_.layout();
+  const int count = start_count(plan);
+  const Fits fits = minimiser_.reserve(groups.count * count);
+  take_first_look(plan, fits, groups);
+  const bool searches = !needs_no_search(layout);
+  if (searches && (plan.starts == 0 || !takes_first_look(layout, plan)))
+    search({Round::kQuick, plan.starts == 0 ? kQuickStarts : 1, plan.seed}, fits, groups);
+  if (searches && plan.starts > 1) search({Round::kAsked, count, plan.seed}, fits, groups);
+  climb(fits);
+  if (searches && plan.starts == 0 && search({Round::kThorough, count, plan.seed}, fits, groups)) climb(fits);
+  return fits;
 }
 
 }  // namespace bellfit::engine::BELLFIT_SYSTEM

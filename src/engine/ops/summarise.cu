@@ -209,6 +209,32 @@ void summarise_table(Context& context, const Table<D>& table, bool may_shear) {
   }
 }
 
+/// The lower quartile of a sample of the variances that are not 0, which no number of rough events can spoil.
+struct FindTypicalError {
+  Groups groups;
+  Columns<double> events;
+  int columns;
+
+  BELLFIT_DEVICE void operator()(std::int64_t index) const {
+    constexpr int kSample = 24;
+    const std::int64_t group = index / columns;
+    const int c = static_cast<int>(index % columns);
+    const int count = static_cast<int>(math::min<std::int64_t>(groups.rows(group), kSample));
+    const double* variances = events.covariance[math::lower(c, c)] + groups.starts[group];
+    double sorted[kSample];
+    int kept = 0;
+    for (int i = 0; i < count; ++i) {
+      const double variance =
+          variances[math::thinned_row(i, static_cast<double>(groups.rows(group)) / count)];
+      if (!(variance > 0)) continue;
+      int place = kept++;
+      for (; place > 0 && sorted[place - 1] > variance; --place) sorted[place] = sorted[place - 1];
+      sorted[place] = variance;
+    }
+    if (kept > 0) model::Summary(groups.error_summaries, group, columns).origin(c) = sorted[kept / 4];
+  }
+};
+
 }  // namespace
 
 void summarise(Context& context) {
@@ -225,6 +251,10 @@ void summarise(Context& context) {
     summarise_table(context, values, true);
     if (context.events.form().errors) summarise_table(context, variances, false);
   });
+  const int columns = context.events.form().columns;
+  if (context.events.form().errors)
+    context.stream.for_each_long(context.events.group_count() * columns, 200,
+                                 FindTypicalError{groups, events, columns});
 }
 
 }  // namespace bellfit::engine::BELLFIT_SYSTEM

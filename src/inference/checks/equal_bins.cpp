@@ -64,12 +64,6 @@ class Cutter {
     find_quantiles(knot, hi, quantiles);
   }
 
-  static double between_values(double place, std::span<const double> rounded) {
-    if (rounded.size() < 2) return place;
-    const auto above = std::upper_bound(rounded.begin() + 1, rounded.end() - 1, place);
-    return std::midpoint(above[-1], above[0]);
-  }
-
   const Expectation& expectation_;
   Box box_;
   int column_;
@@ -81,15 +75,6 @@ Box part_of(Box box, int column, std::span<const double> cuts, std::size_t part)
   if (part > 0) box[column].lo = cuts[part - 1];
   if (part < cuts.size()) box[column].hi = cuts[part];
   return box;
-}
-
-/// std::upper_bound without its branches, which events in random order would mispredict half of the time.
-std::size_t cuts_up_to(std::span<const double> cuts, double value) {
-  std::size_t first = 0;
-  for (std::size_t left = cuts.size() + 1; left > 1; left -= left / 2) {
-    first += static_cast<std::size_t>(cuts[first + left / 2 - 1] <= value) * (left / 2);
-  }
-  return first;
 }
 
 }  // namespace

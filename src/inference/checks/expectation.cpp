@@ -29,6 +29,11 @@ Expectation::Expectation(const model::Layout& layout, const GroupView& events,
     // A correlation means nothing where a width is 0, and any value then gives the same model.
     const bool is_correlation = layout.parameters[index].role == model::Role::kCorrelation;
     if (is_correlation && std::isnan(parameters_[index])) parameters_[index] = 0;
+    // Nor does a factor whose partner is infinite.
+    const int partner = layout.parameters[index].partner;
+    if (layout.parameters[index].role == model::Role::kFactor && partner != model::kNone &&
+        std::isinf(parameters_[partner]))
+      parameters_[index] = math::kInfinity;
   }
   std::vector<double> narrowest;
   for (int column = 0; column < layout.columns; ++column) {
@@ -115,7 +120,7 @@ void Expectation::normalise() {
   for (int component = 0; component < layout_->component_count; ++component) {
     const auto shape =
         parameters().subspan(layout_->components[component].first, layout_->components[component].size);
-    const bool known = std::ranges::all_of(shape, [](double value) { return std::isfinite(value); });
+    const bool known = std::ranges::none_of(shape, [](double value) { return std::isnan(value); });
     for (const ErrorClass& errors : error_classes_) {
       log_masses_.push_back(known ? log_mass_in(domain_of(component), component, errors) : math::kNaN);
     }

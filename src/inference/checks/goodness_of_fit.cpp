@@ -26,18 +26,35 @@ double dot(std::span<const double> a, std::span<const double> b) {
   return std::inner_product(a.begin(), a.end(), b.begin(), 0.0);
 }
 
-/// 2 n^(2/5) is the usual choice for one column. Two need more, or each is cut too seldom to show a second
-/// peak.
-double wanted_bins(const Expectation& expectation, const GroupView& events) {
-  const model::Layout& layout = expectation.layout();
+/// The fit with each amplitude replaced by the number of bins that its component is to have, and their sum. 2
+/// n^(2/5) is the usual choice for one column. Two need more, or each is cut too seldom to show a second
+/// peak. A peak gets as many as its own events would, so that it is resolved however small a part of the
+/// whole it is.
+std::pair<Expectation, double> wanted_bins(const Expectation& fit, const GroupView& events) {
+  const model::Layout& layout = fit.layout();
   const bool weighted = layout.weighting == Weighting::kWeights;
-  const double total = std::min(expectation.events_in(expectation.window()), expectation.weight());
-  if (!(total > 0)) return 0;
+  const double all = fit.events_in(fit.window());
+  const double total = std::min(all, fit.weight());
+  if (!(total > 0)) return {fit, 0};
   const double effective = weighted ? total * total / dot(events.weights, events.weights) : total;
-  const double best =
-      std::max(2 * layout.columns * std::pow(effective, 0.4), 2.0 * (layout.variable_count + 1));
-  return std::min(
-      {effective / (weighted ? kLeastWeightedEventsPerBin : kLeastEventsPerBin), best, kMostBins});
+  const auto bins_for = [&](double count, double least) {
+    const double best = std::max(2 * layout.columns * std::pow(count, 0.4), least);
+    return std::min({count / (weighted ? kLeastWeightedEventsPerBin : kLeastEventsPerBin), best, kMostBins});
+  };
+  const double plain = bins_for(effective, 2.0 * (layout.variable_count + 1));
+  const bool has_deficit =
+      std::ranges::any_of(std::span(layout.components, layout.component_count),
+                          [&](const model::Component& own) { return fit.parameters()[own.amplitude()] < 0; });
+  Vector parameters(fit.parameters().begin(), fit.parameters().end());
+  double sum = plain;
+  for (int k = 0; k < layout.component_count && !has_deficit; ++k) {
+    const double share = fit.events_of(k) / all;
+    if (!fit.is_peak(k) || !(share > 0)) continue;
+    const double bins = std::max(bins_for(share * effective, 0), share * plain);
+    parameters[layout.components[k].amplitude()] *= bins / (share * plain);
+    sum += bins - share * plain;
+  }
+  return {fit.with(parameters), sum};
 }
 
 /// A change of a parameter that is small against what it takes to change the model.
@@ -216,31 +233,70 @@ class Residuals {
   Vector variances_;
 };
 
-/// The span of some directions, by Gram-Schmidt.
+/// The span of some directions of the residuals, by Gram-Schmidt. Each comes with the change of the
+/// parameters that causes it.
 class Subspace {
  public:
+  struct Direction {
+    Vector residuals;
+    Vector change;
+  };
+
   int rank() const { return basis_.size(); }
 
-  Vector without_it(Vector vector) const {
-    for (const Vector& unit : basis_) {
-      const double along = dot(vector, unit);
-      for (std::size_t row = 0; row < vector.size(); ++row) vector[row] -= along * unit[row];
+  Direction without_it(Direction direction) const {
+    for (const Direction& unit : basis_) {
+      const double along = dot(direction.residuals, unit.residuals);
+      for (std::size_t row = 0; row < unit.residuals.size(); ++row)
+        direction.residuals[row] -= along * unit.residuals[row];
+      for (std::size_t p = 0; p < unit.change.size(); ++p) direction.change[p] -= along * unit.change[p];
     }
-    return vector;
+    return direction;
   }
 
   /// Ignores a direction that is nothing new, to the accuracy of a finite difference, or is mere rounding.
-  void add(const Vector& direction) {
-    Vector rest = without_it(direction);
-    const double length = std::sqrt(dot(rest, rest));
-    if (!(length > std::max(10 * kRelativeStep * std::sqrt(dot(direction, direction)), 1e-10))) return;
-    for (double& entry : rest) entry /= length;
+  void add(const Direction& direction) {
+    Direction rest = without_it(direction);
+    const double length = std::sqrt(dot(rest.residuals, rest.residuals));
+    if (!(length >
+          std::max(10 * kRelativeStep * std::sqrt(dot(direction.residuals, direction.residuals)), 1e-10)))
+      return;
+    for (double& entry : rest.residuals) entry /= length;
+    for (double& entry : rest.change) entry /= length;
     basis_.push_back(std::move(rest));
   }
 
  private:
-  std::vector<Vector> basis_;
+  std::vector<Direction> basis_;
 };
+
+struct Projection {
+  double chi2;
+  int ndf;
+  double absorbed;    ///< of Pearson's sum
+  Vector parameters;  ///< that would absorb it, to first order
+};
+
+Projection project(const Expectation& fit, const GroupView& events, const EqualBins& bins) {
+  const Residuals residuals(fit, events, bins);
+  const Vector no_change(fit.parameters().size());
+  Subspace absorbed;
+  if (!fit.layout().extended) absorbed.add({residuals.direction_of_total(), no_change});
+  for (int variable = 0; variable < fit.layout().variable_count; ++variable) {
+    if (!can_move(fit, variable)) continue;
+    const Expectation moved = with_variable_moved(fit, variable, events.group);
+    Vector change = no_change;
+    for (std::size_t p = 0; p < change.size(); ++p) {
+      if (std::isfinite(fit.parameters()[p])) change[p] = moved.parameters()[p] - fit.parameters()[p];
+    }
+    absorbed.add({residuals.direction_to(moved), change});
+  }
+  const Vector all = residuals.values();
+  auto [rest, parameters] = absorbed.without_it({all, no_change});
+  for (std::size_t p = 0; p < parameters.size(); ++p) parameters[p] = fit.parameters()[p] - parameters[p];
+  return {dot(rest, rest), static_cast<int>(rest.size()) - absorbed.rank(), dot(all, all) - dot(rest, rest),
+          parameters};
+}
 
 }  // namespace
 
@@ -248,22 +304,21 @@ GoodnessOfFit goodness_of_fit(const model::Layout& layout, const GroupView& even
                               std::span<const double> parameters) {
   if (layout.columns > kMostGoodnessColumns || events.size() == 0) return {};
   const Expectation fit(layout, events, parameters);
-  const double wanted = wanted_bins(fit, events);
+  const auto [measure, wanted] = wanted_bins(fit, events);
   if (!(wanted >= 2)) return {};
-  const EqualBins bins(fit, events, static_cast<int>(wanted));
-  const Residuals residuals(fit, events, bins);
-
-  Subspace absorbed;
-  if (!layout.extended) absorbed.add(residuals.direction_of_total());
-  for (int variable = 0; variable < layout.variable_count; ++variable) {
-    if (can_move(fit, variable))
-      absorbed.add(residuals.direction_to(with_variable_moved(fit, variable, events.group)));
+  const EqualBins bins(measure, events, static_cast<int>(wanted));
+  // A fit that takes large counts as points is many errors from the best for the bins, too far for one linear
+  // step.
+  constexpr double kFar = 50;
+  constexpr int kMostSteps = 4;
+  Projection best = project(fit, events, bins);
+  for (int step = 0; step < kMostSteps && best.absorbed > kFar; ++step) {
+    Projection next = project(fit.with(best.parameters), events, bins);
+    if (!(next.chi2 + next.absorbed < best.chi2 + best.absorbed) || next.ndf != best.ndf) break;
+    best = std::move(next);
   }
-  const Vector rest = absorbed.without_it(residuals.values());
-  const double chi2 = dot(rest, rest);
-  const int ndf = static_cast<int>(rest.size()) - absorbed.rank();
-  if (ndf < 1 || !std::isfinite(chi2)) return {};
-  return {chi2, static_cast<double>(ndf), chi_square_tail(chi2, ndf)};
+  if (best.ndf < 1 || !std::isfinite(best.chi2)) return {};
+  return {best.chi2, static_cast<double>(best.ndf), chi_square_tail(best.chi2, best.ndf)};
 }
 
 // Two more degrees of freedom add one term of a Poisson series. Terms are kept as logarithms, since the first

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <numeric>
 #include <unordered_set>
 
 namespace bellfit::inference {
@@ -34,6 +35,12 @@ std::vector<double> rounded_values(std::span<const double> column, Weighting wei
   std::vector<double> values(seen.begin(), seen.end());
   std::ranges::sort(values);
   return values;
+}
+
+double between_values(double place, std::span<const double> rounded) {
+  if (rounded.size() < 2) return place;
+  const auto above = std::upper_bound(rounded.begin() + 1, rounded.end() - 1, place);
+  return std::midpoint(above[-1], above[0]);
 }
 
 }  // namespace bellfit::inference

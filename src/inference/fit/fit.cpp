@@ -31,10 +31,6 @@ class GroupFits {
 
  private:
   void start_outputs() const {
-    if (!fitter_.options().significance.empty() &&
-        fitter_.largest().layout->weighting == Weighting::kWeights) {
-      session_.observer().note("significance grows with the scale of --weights, and is no number of sigmas");
-    }
     if (outputs_.rows != nullptr) outputs_.rows->start(session_.keyed(table_.names()));
     if (outputs_.memberships == nullptr) return;
     std::vector<std::string> names = fitter_.largest().labels;
@@ -52,7 +48,8 @@ class GroupFits {
       events.group = groups.first + row;
       return events;
     };
-    const FitJob job{groups, session_.starts_of(groups), events_of, session_.pool().threads()};
+    const FitJob job{groups, session_.starts_of(groups), events_of, session_.pool().threads(),
+                     session_.key_names().empty() && session_.group_count() == 1};
     Fits fits = fitter_.fit(backend, job);
     Matrix memberships = outputs_.memberships != nullptr ? fitter_.memberships(backend, job, fits) : Matrix();
     return [this, groups, fits = std::move(fits), memberships = std::move(memberships)] {

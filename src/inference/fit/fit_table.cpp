@@ -11,7 +11,7 @@ namespace bellfit::inference {
 
 using engine::FitColumns;
 
-FitTable::FitTable(const Fitter& fitter) {
+FitTable::FitTable(const Fitter& fitter, bool has_pulls) {
   for (const std::string_view name : kStatusNames) status_names_.push_back(name);
   const FitOptions& options = fitter.options();
   add_figure("events", Fits::kEvents);
@@ -29,6 +29,10 @@ FitTable::FitTable(const Fitter& fitter) {
     add_figure("p_value", Fits::kPValue);
   }
   if (options.covariances) add_covariances(fitter);
+  if (has_pulls) {
+    for (const int p : fitter.largest().shown()) add_name(fitter.largest().parameter_names[p] + "_pull");
+  }
+  add_name("reason");
 }
 
 void FitTable::add_name(std::string name) {
@@ -75,25 +79,22 @@ void FitTable::add_covariances(const Fitter& fitter) {
   }
 }
 
-void FitTable::append_views(const Fits& fits, std::vector<ColumnView>& views) const {
+void FitTable::append_views(const Fits& fits, std::vector<ColumnView>& views,
+                            std::span<const ColumnView> pulls) const {
   views.push_back({.texts = &status_names_, .index = fits.statuses});
   for (const Place& place : places_) views.push_back({(fits.*place.matrix)[place.column]});
+  views.insert(views.end(), pulls.begin(), pulls.end());
+  views.push_back({.texts = &fits.reasons, .index = fits.reason_of_row});
 }
 
 void FitTally::add(const Fits& fits) {
   for (std::int64_t row = 0; row < fits.size(); ++row) summary_.add(fits.status(row));
-  if (narrow_ == 0 && !fits.narrow.empty()) first_narrow_ = fits.narrow.front();
-  narrow_ += std::ssize(fits.narrow);
+  doubts_.add(fits.doubts);
   fits_ += fits.size();
 }
 
 FitSummary FitTally::finish(const Observer& observer) const {
-  if (narrow_ > 0) {
-    observer.note(fmt::format(
-        "'{}' is over 100 times narrower than the data{}. If it only sits on a few close or rounded values, "
-        "give its sigma a lower --limit",
-        first_narrow_, fits_ > 1 ? fmt::format(" ({} of the fits have such a component)", narrow_) : ""));
-  }
+  doubts_.report(observer, fits_);
   std::vector<std::string> counts;
   for (std::size_t status = 0; status < kStatusNames.size(); ++status) {
     if (summary_.counts[status] > 0)

@@ -10,10 +10,12 @@ namespace bellfit::inference {
 /// The columns of a fit's row, from `status` on.
 class FitTable {
  public:
-  explicit FitTable(const Fitter& fitter);
+  /// A toy's row has a pull for each quantity that is shown, just before `reason`.
+  explicit FitTable(const Fitter& fitter, bool has_pulls = false);
 
   const std::vector<std::string>& names() const { return names_; }
-  void append_views(const Fits& fits, std::vector<ColumnView>& views) const;
+  void append_views(const Fits& fits, std::vector<ColumnView>& views,
+                    std::span<const ColumnView> pulls = {}) const;
 
  private:
   struct Place {
@@ -41,8 +43,7 @@ class FitTally {
  private:
   FitSummary summary_;
   std::int64_t fits_ = 0;
-  std::int64_t narrow_ = 0;
-  std::string first_narrow_;
+  Doubts doubts_;
 };
 
 }  // namespace bellfit::inference

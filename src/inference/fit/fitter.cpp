@@ -3,9 +3,13 @@
 #include <algorithm>
 #include <cmath>
 #include <exception>
+#include <map>
 #include <numeric>
 
+#include "inference/checks/rounded_values.hpp"
 #include "inference/fit/fit_plan.hpp"
+#include "inference/fit/reason.hpp"
+#include "inference/run/downloaded_events.hpp"
 #include "options/parse_options.hpp"
 
 namespace bellfit::inference {
@@ -62,7 +66,7 @@ Fits Fitter::fit(engine::Backend& backend, const FitJob& job) const {
   const model::Layout& layout = *largest().layout;
   const bool has_counts = layout.weighting == Weighting::kCounts;
   std::vector<engine::GroupInfo> infos;
-  if (has_counts || layout.component_count > 1) infos = backend.describe(job.groups);
+  if (has_counts || Doubts::needs_groups(layout)) infos = backend.describe(job.groups);
   std::vector<double> sizes(job.groups.count);
   for (std::size_t row = 0; row < sizes.size(); ++row) {
     sizes[row] = has_counts ? infos[row].weight : static_cast<double>(job.starts[row + 1] - job.starts[row]);
@@ -78,7 +82,8 @@ Fits Fitter::fit(engine::Backend& backend, const FitJob& job) const {
   fits.statuses.assign(fits.columns[FitColumns::kStatus].begin(), fits.columns[FitColumns::kStatus].end());
   add_figures(job, sizes, fits);
   if (options_.gof) add_goodness(job, fits);
-  if (layout.component_count > 1) find_narrow_components(infos, fits);
+  add_reasons(fits);
+  add_doubts(backend, job, infos, fits);
   return fits;
 }
 
@@ -160,7 +165,7 @@ void Fitter::add_figures(const FitJob& job, std::span<const double> sizes, Fits&
   for (std::int64_t row = 0; row < fits.size(); ++row) {
     const std::size_t winner = fits.winners[row];
     figures[Fits::kEvents][row] = static_cast<double>(job.starts[row + 1] - job.starts[row]);
-    figures[Fits::kCount][row] = models_[winner].count.value_or(0);
+    figures[Fits::kCount][row] = filled_count(fits, row);
     if (!is_maximum(fits.status(row)) || largest().layout->weighting == Weighting::kWeights) continue;
     const double log_likelihood = fits.columns[FitColumns::kLogLikelihood][row];
     figures[Fits::kAic][row] = criterion(log_likelihood, free[winner], 2);
@@ -187,18 +192,60 @@ void Fitter::add_goodness(const FitJob& job, Fits& fits) const {
   if (failure) std::rethrow_exception(failure);
 }
 
-void Fitter::find_narrow_components(std::span<const engine::GroupInfo> groups, Fits& fits) const {
-  constexpr double kNarrower = 100;
-  const model::Layout& layout = *largest().layout;
+/// Of a range's count, less its components that are empty.
+int Fitter::filled_count(const Fits& fits, std::int64_t row) const {
+  const model::Model& model = models_[fits.winners[row]];
+  int count = model.count.value_or(0);
+  for (const int term : std::span(model.layout->terms + model.first_counted, count)) {
+    const int amplitude = place_in_largest_[fits.winners[row]][term];
+    if (fits.columns[FitColumns::kValues + amplitude][row] == 0) --count;
+  }
+  return count;
+}
+
+void Fitter::add_reasons(Fits& fits) const {
+  std::map<std::string, std::int64_t> known;
+  fits.reasons.push_back("");
+  fits.reason_of_row.assign(fits.size(), 0);
   for (std::int64_t row = 0; row < fits.size(); ++row) {
-    for (int p = 0; p < layout.parameter_count && is_maximum(fits.status(row)); ++p) {
-      const model::Parameter& parameter = layout.parameters[p];
-      if (parameter.role != model::Role::kWidth || parameter.is_fixed()) continue;
-      if (!(kNarrower * fits.columns[FitColumns::kValues + p][row] <= groups[row].spread[parameter.column]))
-        continue;
-      fits.narrow.push_back(largest().component_labels[parameter.component]);
-      break;
+    if (fits.status(row) == Status::kOk) continue;
+    const auto reason = optimise::Reason::unpacked(fits.columns[places().reason][row]);
+    const auto [entry, is_new] = known.try_emplace(
+        reason_text(models_[fits.winners[row]], reason, block_of(fits, row, FitColumns::kValues)),
+        fits.reasons.size());
+    if (is_new) fits.reasons.push_back(entry->first);
+    fits.reason_of_row[row] = entry->second;
+  }
+}
+
+/// The groups of a table of counts are taken to share the first's lattice.
+void Fitter::add_doubts(engine::Backend& backend, const FitJob& job,
+                        std::span<const engine::GroupInfo> groups, Fits& fits) const {
+  constexpr std::int64_t kMostEvents = 1 << 19;  // which keeps the look to a few hundredths of a second
+  const model::Layout& layout = *largest().layout;
+  const bool has_counts = layout.weighting == Weighting::kCounts;
+  const bool looks_for_excess = job.looks_for_excess && layout.columns <= kMostGoodnessColumns;
+  std::optional<DownloadedEvents> sample;
+  std::vector<std::vector<double>> lattice;
+  std::vector<double> values;
+  for (std::int64_t row = 0; row < fits.size() && (!groups.empty() || looks_for_excess); ++row) {
+    if (!is_maximum(fits.status(row))) continue;
+    const model::Model& model = models_[fits.winners[row]];
+    values.clear();
+    for (const int place : place_in_largest_[fits.winners[row]])
+      values.push_back(fits.columns[FitColumns::kValues + place][row]);
+    const engine::Range rows{job.starts[row], job.starts[row + 1] - job.starts[row]};
+    if (!sample && (has_counts || looks_for_excess)) {
+      sample.emplace(backend, layout, rows, has_counts ? rows.count : kMostEvents);
+      for (int c = 0; c < layout.columns && has_counts; ++c)
+        lattice.push_back(rounded_values(sample->group(0).values[c], layout.weighting));
     }
+    if (!groups.empty()) fits.doubts.check_fit(model, values, groups[row]);
+    if (has_counts) fits.doubts.check_lattice(model, values, lattice);
+    if (!looks_for_excess) continue;
+    const GroupView events = sample->group(0);
+    fits.doubts.check_residuals(model, values, events,
+                                static_cast<double>(rows.count) / static_cast<double>(events.size()));
   }
 }
 

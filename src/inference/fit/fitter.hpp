@@ -8,6 +8,7 @@
 #include "bellfit/fit_summary.hpp"
 #include "bellfit/options.hpp"
 #include "engine/backend.hpp"
+#include "inference/checks/doubts.hpp"
 #include "inference/checks/goodness_of_fit.hpp"
 #include "inference/run/matrix.hpp"
 #include "inference/run/work.hpp"
@@ -25,7 +26,9 @@ struct Fits {
   Matrix figures;
   std::vector<std::int64_t> statuses;
   std::vector<std::size_t> winners;  ///< the model that each group keeps
-  std::vector<std::string> narrow;   ///< a label for each fit with a component far narrower than its data
+  TextColumn reasons;                ///< each different one, the empty one first
+  std::vector<std::int64_t> reason_of_row;
+  Doubts doubts;
 
   std::int64_t size() const { return columns.rows(); }
   Status status(std::int64_t row) const { return static_cast<Status>(statuses[row]); }
@@ -38,6 +41,7 @@ struct FitJob {
   /// The events of the job's nth group, for goodness of fit. Called from several threads.
   std::function<GroupView(std::int64_t row)> events_of;
   int threads = 1;
+  bool looks_for_excess = false;  ///< in its one group
 };
 
 /// What `fit` and `toys` do with a chunk of groups: fit each model, keep the best, and work out the figures.
@@ -71,7 +75,10 @@ class Fitter {
   void copy_winners(std::size_t model, const Matrix& own, Fits& fits) const;
   void add_figures(const FitJob& job, std::span<const double> sizes, Fits& fits) const;
   void add_goodness(const FitJob& job, Fits& fits) const;
-  void find_narrow_components(std::span<const engine::GroupInfo> groups, Fits& fits) const;
+  void add_reasons(Fits& fits) const;
+  void add_doubts(engine::Backend& backend, const FitJob& job, std::span<const engine::GroupInfo> groups,
+                  Fits& fits) const;
+  int filled_count(const Fits& fits, std::int64_t row) const;
 
   std::vector<model::Model> models_;
   FitOptions options_;

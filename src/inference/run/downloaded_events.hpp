@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <utility>
 
 #include "engine/backend.hpp"
@@ -11,16 +12,16 @@ namespace bellfit::inference {
 /// A copy in host memory of consecutive groups that only a back end holds.
 class DownloadedEvents {
  public:
-  /// `starts` are those of the groups and the end of the last, and must outlive this.
+  /// `starts` are those of the groups and the end of the last.
   DownloadedEvents(engine::Backend& backend, const model::Layout& layout,
                    std::span<const std::int64_t> starts)
-      : columns_(layout.columns),
-        has_weights_(layout.weighting != Weighting::kNone),
-        starts_(starts),
-        events_(engine::downloaded_columns(columns_, layout.errors, has_weights_),
-                starts.back() - starts.front()) {
-    backend.download({starts.front(), events_.rows()}, events_.data());
-  }
+      : DownloadedEvents(backend, layout, {starts.front(), starts.back() - starts.front()},
+                         {starts.begin(), starts.end()}) {}
+  /// One group, or an even sample of `most` of its events.
+  DownloadedEvents(engine::Backend& backend, const model::Layout& layout, engine::Range events,
+                   std::int64_t most)
+      : DownloadedEvents(backend, layout, events,
+                         std::vector<std::int64_t>{0, std::min(events.count, most)}) {}
 
   GroupView group(std::int64_t number) const {
     const auto rows_of = [&](std::int64_t column) {
@@ -39,9 +40,19 @@ class DownloadedEvents {
   Matrix take() && { return std::move(events_); }
 
  private:
+  DownloadedEvents(engine::Backend& backend, const model::Layout& layout, engine::Range events,
+                   std::vector<std::int64_t> starts)
+      : columns_(layout.columns),
+        has_weights_(layout.weighting != Weighting::kNone),
+        starts_(std::move(starts)),
+        events_(engine::downloaded_columns(columns_, layout.errors, has_weights_),
+                starts_.back() - starts_.front()) {
+    backend.download(events, events_.rows(), events_.data());
+  }
+
   int columns_;
   bool has_weights_;
-  std::span<const std::int64_t> starts_;
+  std::vector<std::int64_t> starts_;
   Matrix events_;
 };
 

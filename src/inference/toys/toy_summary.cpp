@@ -21,7 +21,7 @@ Matrix pulls_of(const Fits& fits, const Fitter& fitter, std::span<const double> 
 }
 
 void ToySummary::Moments::add(double value) {
-  if (std::isnan(value)) return;
+  if (!std::isfinite(value)) return;
   const double step = value - centre;
   centre += step / ++count;
   scatter += step * (value - centre);

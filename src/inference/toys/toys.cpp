@@ -28,7 +28,7 @@ class Toys {
         layout_(fitter_.largest().layout),
         truth_(inference::with_derived_truth(inference::in_order_of_fits(generator_.truth(), *layout_),
                                              fitter_.largest(), generator_.mean_events())),
-        table_(fitter_),
+        table_(fitter_, /*has_pulls=*/true),
         summary_(fitter_, truth_) {}
 
   FitSummary run() {
@@ -64,8 +64,6 @@ class Toys {
     if (rows_ == nullptr) return;
     std::vector<std::string> names{"set"};
     names.insert(names.end(), table_.names().begin(), table_.names().end());
-    for (const int p : fitter_.largest().shown())
-      names.push_back(fitter_.largest().parameter_names[p] + "_pull");
     rows_->start(names);
   }
 
@@ -104,8 +102,9 @@ class Toys {
       std::vector<double> sets(fits.size());
       std::iota(sets.begin(), sets.end(), static_cast<double>(first_set));
       std::vector<ColumnView> views{{sets}};
-      table_.append_views(fits, views);
-      for (const int p : fitter_.largest().shown()) views.push_back({pulls[p]});
+      std::vector<ColumnView> shown_pulls;
+      for (const int p : fitter_.largest().shown()) shown_pulls.push_back({pulls[p]});
+      table_.append_views(fits, views, shown_pulls);
       rows_->write(fits.size(), views);
     }
     pool_.observer().progress("toys", first_set + fits.size(), generator_.sets());

@@ -100,7 +100,9 @@ std::vector<double> read_truth(const SimulationOptions& options, const model::Mo
   for (const auto& [name, value] : options::parse_truth(options)) {
     const std::string context = fmt::format("--true {}={}", name, value);
     const int parameter = model.find(name, context);
-    if (!std::isfinite(value)) throw InputError(context + ": expected a finite number");
+    const bool may_be_infinite = model.layout->parameters[parameter].role == model::Role::kFactor;
+    if (std::isnan(value) || (std::isinf(value) && !may_be_infinite))
+      throw InputError(context + ": expected a finite number");
     if (model.rules[parameter].formula)
       throw InputError(fmt::format("{}: --tie makes it {}; give what that uses instead", context,
                                    model.rules[parameter].tie));

@@ -8,7 +8,8 @@ namespace bellfit::model {
 
 /// A normal core with a power-law tail. With z = (x - mean) / sigma, a = alpha and y = -z - a, the log
 /// density is -z^2 / 2 for y <= 0, and -a^2 / 2 - n log u with u = 1 + y a / n beyond. A negative alpha
-/// mirrors it.
+/// mirrors it. An infinite n makes the tail exponential. An infinite alpha leaves none, and n may then be
+/// missing.
 ///
 /// Constants: the mean, sign(alpha) / sigma, |alpha|, n. Extras: the log normaliser's gradient and Hessian.
 struct CrystalBall : ShapeDefaults, LocalsAreParameters {
@@ -24,13 +25,14 @@ struct CrystalBall : ShapeDefaults, LocalsAreParameters {
     return {{"mean_" + columns[0], Role::kLocation, 0, 0, kSigma},
             {"sigma_" + columns[0], Role::kWidth, 0, 0, kMean},
             {"alpha", Role::kFactor},
-            {"n", Role::kFactor}};
+            {"n", Role::kFactor, 0, 0, kAlpha}};
   }
   static constexpr int constant_count(const Structure&) { return kCount; }
   static constexpr int extra_count(const Structure&) { return kCount + math::triangle(kCount); }
   static constexpr bool has_curvature_rows(const Structure&) { return true; }
 
-  BELLFIT_HD static Prepared prepare(const Frame& frame, Vector set, Vector constants) {
+  BELLFIT_HD static Prepared prepare(const Frame& frame, Vector given, Vector constants) {
+    const Finite set(given);
     if (!(set[kSigma] > 0 && std::abs(set[kAlpha]) > 0 && set[kPower] > 0)) return {};
     constants[kMean] = set[kMean];
     constants[kSigma] = std::copysign(1 / set[kSigma], set[kAlpha]);
@@ -41,7 +43,7 @@ struct CrystalBall : ShapeDefaults, LocalsAreParameters {
   }
 
   BELLFIT_HD static void prepare_extras(const Frame& frame, Vector set, Vector, Vector extras) {
-    const Jet log_mass = log_normaliser(frame.layout, set);
+    const Jet log_mass = log_normaliser(frame.layout, Finite(set));
     for (int i = 0; i < kCount; ++i) extras[i] = log_mass.gradient[i];
     for (int i = 0; i < math::triangle(kCount); ++i) extras[kCount + i] = log_mass.hessian[i];
   }
@@ -120,18 +122,19 @@ struct CrystalBall : ShapeDefaults, LocalsAreParameters {
   BELLFIT_HD static void start(const Frame&, const Guess& guess, Vector set) {
     set[kMean] = guess.centre[0];
     set[kSigma] = guess.width[0];
-    set[kAlpha] = 1.2;
+    set[kAlpha] = guess.leans_high ? -1.2 : 1.2;
     set[kPower] = 3;
   }
 
   BELLFIT_HD static void prepare_draw(const Layout&, const Interval* box, const double* set, const double*,
                                       double* tail_share) {
-    const Masses masses(set, box[0]);
+    const Masses masses{Finite(set), box[0]};
     *tail_share = masses.has_tail() ? std::exp(masses.log_tail().value - masses.log_total().value) : 0;
   }
 
-  BELLFIT_HD static void draw(const Layout&, const Interval* box, const double* set, const double* tail_share,
-                              math::Random& random, double* x) {
+  BELLFIT_HD static void draw(const Layout&, const Interval* box, const double* given,
+                              const double* tail_share, math::Random& random, double* x) {
+    const Finite set(given);
     const double a = std::abs(set[kAlpha]);
     const double n = set[kPower];
     const math::Span span = span_of(set, box[0]);
@@ -149,13 +152,27 @@ struct CrystalBall : ShapeDefaults, LocalsAreParameters {
   }
 
   BELLFIT_HD static double log_mass(const Layout&, const double* set, const double*, const Interval* box) {
-    return Masses(set, box[0]).log_total().value;
+    return Masses(Finite(set), box[0]).log_total().value;
   }
 
  private:
   using Jet = math::Jet<kCount>;
 
-  BELLFIT_HD static Jet log_normaliser(const Layout& layout, Vector set) {
+  /// A set with infinities replaced by a number that gives the same density to every digit.
+  struct Finite {
+    static constexpr double kHuge = 1e40;
+    double values[kCount];
+
+    template <class Set>
+    BELLFIT_HD explicit Finite(const Set& set) : values{set[kMean], set[kSigma], set[kAlpha], set[kPower]} {
+      if (std::abs(values[kAlpha]) > kHuge) values[kAlpha] = std::copysign(kHuge, values[kAlpha]);
+      if (values[kPower] > kHuge || (std::abs(values[kAlpha]) == kHuge && std::isnan(values[kPower])))
+        values[kPower] = kHuge;
+    }
+    BELLFIT_HD double operator[](int i) const { return values[i]; }
+  };
+
+  BELLFIT_HD static Jet log_normaliser(const Layout& layout, const Finite& set) {
     const Segments& segments = layout.segments[0];
     Jet sum = Masses(set, segments.of[0]).log_total();
     for (int i = 1; kMayHaveGapsOrFormulas && i < segments.count; ++i)

@@ -1,0 +1,179 @@
+#include "inference/checks/doubts.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <cmath>
+
+#include "inference/checks/excess.hpp"
+#include "math/normal.hpp"
+#include "model/catalogue.hpp"
+
+namespace bellfit::inference {
+namespace {
+
+using model::Role;
+
+bool is_peak(const model::Component& component) { return model::shape_catalogue()[component.shape].is_peak; }
+
+/// A number to the first digit of another, and one more.
+std::string to_digits_of(double value, double size) {
+  const int decimals = size > 0 ? 1 - static_cast<int>(std::floor(std::log10(size))) : 6;
+  return decimals >= 0 && decimals <= 9 ? fmt::format("{:.{}f}", value, decimals)
+                                        : fmt::format("{:.6g}", value);
+}
+
+}  // namespace
+
+bool Doubts::needs_groups(const model::Layout& layout) {
+  return layout.component_count > 1 ||
+         (layout.weighting == Weighting::kWeights && layout.constraint_count > 0);
+}
+
+void Doubts::check_fit(const model::Model& model, std::span<const double> values,
+                       const engine::GroupInfo& group) {
+  constexpr double kFarFromOne = 2;
+  const model::Layout& layout = *model.layout;
+  if (layout.weighting == Weighting::kWeights && layout.constraint_count > 0 &&
+      std::max(group.event_weight, 1 / group.event_weight) > kFarFromOne) {
+    raise(kConstraintScale, [&] {
+      return fmt::format(
+          "an event weighs about {:.3g}, so against --constrain the data count that many times what they "
+          "should. Divide the weights by it, with --define",
+          group.event_weight);
+    });
+  }
+  if (layout.component_count == 1) return;
+  check_widths(model, values, group);
+  check_labels(model, values);
+  if (!model::has_closed_window(layout)) check_open_ends(model, values, group);
+}
+
+void Doubts::check_widths(const model::Model& model, std::span<const double> values,
+                          const engine::GroupInfo& group) {
+  constexpr double kNarrower = 100;
+  for (int p = 0; p < model.layout->component_parameter_count; ++p) {
+    const model::Parameter& parameter = model.layout->parameters[p];
+    if (parameter.role != Role::kWidth || parameter.is_fixed() ||
+        !(kNarrower * values[p] <= group.spread[parameter.column]))
+      continue;
+    return raise(kNarrow, [&] {
+      return fmt::format(
+          "'{}' is over 100 times narrower than the data. If it only sits on a few close values, give its "
+          "sigma a lower --limit",
+          model.component_labels[parameter.component]);
+    });
+  }
+}
+
+/// Labels of peaks that lie on top of each other are most likely about their widths.
+void Doubts::check_labels(const model::Model& model, std::span<const double> values) {
+  const model::Layout& layout = *model.layout;
+  for (int b = 1; b < layout.component_count; ++b) {
+    const int kind = layout.identities[b].kind;
+    for (int a = 0; a < b && kind != model::kNone && layout.identities[b].labelled; ++a) {
+      bool are_apart = false;
+      bool differ = false;
+      for (int c = 0; c < layout.columns && layout.identities[a].kind == kind; ++c) {
+        const int p = layout.components[a].first + c;
+        const int q = layout.components[b].first + c;
+        const double narrower = values[layout.parameters[p].partner];
+        const double wider = values[layout.parameters[q].partner];
+        are_apart |= std::abs(values[p] - values[q]) > narrower + wider;
+        differ |= narrower != wider;
+      }
+      if (!are_apart || !differ) continue;
+      return raise(kLabelsByWidth, [&] {
+        return fmt::format(
+            "no option tells '{0}' from '{1}', so '{0}' is just the narrower, wherever it lies. Say which is "
+            "which with --limit or --start on a mean",
+            model.component_labels[a], model.component_labels[b]);
+      });
+    }
+  }
+}
+
+/// A peak expects about one event beyond the outermost. Many more mean that the data were cut there.
+void Doubts::check_open_ends(const model::Model& model, std::span<const double> values,
+                             const engine::GroupInfo& group) {
+  constexpr double kMostBeyond = 8;
+  const model::Layout& layout = *model.layout;
+  if (std::ranges::all_of(std::span(layout.components, layout.component_count), is_peak)) return;
+  for (int p = 0; p < layout.component_parameter_count; ++p) {
+    const model::Parameter& parameter = layout.parameters[p];
+    if (parameter.role != Role::kLocation || parameter.partner == model::kNone) continue;
+    const int c = parameter.column;
+    const double amplitude = values[layout.components[parameter.component].amplitude()];
+    const double events = amplitude * (layout.extended ? 1 : group.weight) /
+                          (layout.weighting == Weighting::kWeights ? group.event_weight : 1);
+    const auto beyond = [&](double bound, double distance) {
+      return std::isinf(bound) ? events * math::upper_tail(distance / values[parameter.partner]) : 0;
+    };
+    const double most = std::max(beyond(layout.bounds[c].lo, values[p] - group.extent[c].lo),
+                                 beyond(layout.bounds[c].hi, group.extent[c].hi - values[p]));
+    if (!(most > kMostBeyond)) continue;
+    return raise(kUncutPeak, [&] {
+      return fmt::format(
+          "'{}' expects {:.0f} events beyond the outermost in {}, where the background ends but a peak is "
+          "not "
+          "cut. If the data were cut there, say so with --window {}=LO:HI",
+          model.component_labels[parameter.component], most, model.columns[c], model.columns[c]);
+    });
+  }
+}
+
+void Doubts::check_lattice(const model::Model& model, std::span<const double> values,
+                           std::span<const std::vector<double>> lattice) {
+  constexpr double kLeastPointsInWidth = 3;
+  for (int p = 0; p < model.layout->component_parameter_count; ++p) {
+    const model::Parameter& parameter = model.layout->parameters[p];
+    const std::vector<double>& points = lattice[parameter.column];
+    if (parameter.role != Role::kWidth || parameter.partner == model::kNone || points.size() < 2) continue;
+    const auto above = std::upper_bound(points.begin() + 1, points.end() - 1, values[parameter.partner]);
+    const double spacing = above[0] - above[-1];
+    if (!(kLeastPointsInWidth * spacing > values[p])) continue;
+    return raise(kCoarseLattice, [&] {
+      return fmt::format(
+          "--counts takes each bin as a point at its centre, and bins of {:.3g} add {:.3g} to the square of "
+          "{}, "
+          "which is {:.3g}. Use finer bins; there is no --bin-width yet to integrate over them",
+          spacing, spacing * spacing / 12, model.parameter_names[p], values[p] * values[p]);
+    });
+  }
+}
+
+void Doubts::check_residuals(const model::Model& model, std::span<const double> values,
+                             const GroupView& events, double rows_per_event) {
+  const std::optional<Excess> excess = find_excess(*model.layout, events, values, rows_per_event);
+  if (!excess) return;
+  raise(kExcess, [&] {
+    std::string place;
+    for (int c = 0; c < model.layout->columns; ++c) {
+      const auto [lo, hi] = excess->box[c];
+      place += fmt::format("{}{} = {} (from {} to {})", c > 0 ? " and " : "", model.columns[c],
+                           to_digits_of(excess->centre[c], hi - lo), to_digits_of(lo, hi - lo),
+                           to_digits_of(hi, hi - lo));
+    }
+    return fmt::format(
+        "the fit leaves an excess of {:.1f} sigma near {}: {:.6g} events where it expects {:.3g}. The model "
+        "may "
+        "lack a component or have the wrong shape; see --plot",
+        excess->significance, place, excess->seen, excess->expected);
+  });
+}
+
+void Doubts::add(const Doubts& later) {
+  for (int kind = 0; kind < kKinds; ++kind) {
+    if (entries_[kind].fits == 0) entries_[kind].text = later.entries_[kind].text;
+    entries_[kind].fits += later.entries_[kind].fits;
+  }
+}
+
+void Doubts::report(const Observer& observer, std::int64_t fits) const {
+  for (const Entry& entry : entries_) {
+    if (entry.fits > 0)
+      observer.note(fits > 1 ? fmt::format("in {} of the fits, {}", entry.fits, entry.text) : entry.text);
+  }
+}
+
+}  // namespace bellfit::inference

@@ -1,0 +1,55 @@
+#pragma once
+
+// Signs that a fit which found a maximum may not mean what its user thinks. Each gets one note in a run.
+
+#include <array>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "bellfit/observer.hpp"
+#include "engine/batches.hpp"
+#include "inference/run/group_view.hpp"
+#include "model/model.hpp"
+
+namespace bellfit::inference {
+
+class Doubts {
+ public:
+  /// `values` are the fit's, by the model's parameters.
+  void check_fit(const model::Model& model, std::span<const double> values, const engine::GroupInfo& group);
+  /// `lattice` holds the different values of each column of a table of counts, in order.
+  void check_lattice(const model::Model& model, std::span<const double> values,
+                     std::span<const std::vector<double>> lattice);
+  /// The events may be a sample, of which each stands for `rows_per_event`.
+  void check_residuals(const model::Model& model, std::span<const double> values, const GroupView& events,
+                       double rows_per_event);
+
+  /// Whether `check_fit` can find anything.
+  static bool needs_groups(const model::Layout& layout);
+
+  void add(const Doubts& later);
+  void report(const Observer& observer, std::int64_t fits) const;
+
+ private:
+  enum Kind { kNarrow, kLabelsByWidth, kUncutPeak, kConstraintScale, kCoarseLattice, kExcess, kKinds };
+  struct Entry {
+    std::string text;  ///< about the first fit
+    std::int64_t fits = 0;
+  };
+
+  /// Calls `text()` only for the first.
+  template <class Text>
+  void raise(Kind kind, const Text& text) {
+    if (entries_[kind].fits++ == 0) entries_[kind].text = text();
+  }
+  void check_widths(const model::Model& model, std::span<const double> values,
+                    const engine::GroupInfo& group);
+  void check_labels(const model::Model& model, std::span<const double> values);
+  void check_open_ends(const model::Model& model, std::span<const double> values,
+                       const engine::GroupInfo& group);
+
+  std::array<Entry, kKinds> entries_;
+};
+
+}  // namespace bellfit::inference

@@ -1,0 +1,34 @@
+#pragma once
+
+#include "model/layout.hpp"
+
+namespace bellfit::starts {
+
+/// How hard the search tries. The quick one suffices for most groups, and says whether it does.
+struct Effort {
+  bool is_thorough;
+  int bumps;      ///< regions of excess that a peak is tried in
+  int balls;      ///< around which they are looked for, in several columns
+  int rivals;     ///< the ways to complete a mixture that are fitted to the end
+  int moved;      ///< the least useful peaks, which are each tried elsewhere
+  int builds;     ///< from nothing, at least
+  int cycles;     ///< of a whole rough fit
+  double margin;  ///< A mixture whose rough log L is this near the best may yet be the best on the events.
+
+  BELLFIT_HD static constexpr Effort quick() { return {false, 2, 32, 2, 2, 1, 8, 2}; }
+  BELLFIT_HD static constexpr Effort thorough() { return {true, 5, 512, 5, 4, 3, 20, 8}; }
+
+  /// Of the sketch. A line that matters holds some sqrt(rows) events, and so fills several cells of the finer
+  /// one.
+  BELLFIT_HD int points(const model::Structure& structure, std::int64_t rows) const {
+    constexpr int kCoarse = 128;
+    constexpr int kMost = 16384;
+    constexpr int kStep = 32;
+    const bool is_line = structure.columns == 1 && !structure.errors;
+    if (!is_thorough) return is_line ? kCoarse : 2 * kCoarse;
+    const double wanted = (is_line ? 8 : 48) * std::sqrt(static_cast<double>(rows));
+    return static_cast<int>(math::clamp<double>(wanted, 2 * kCoarse, kMost)) / kStep * kStep;
+  }
+};
+
+}  // namespace bellfit::starts
