@@ -118,6 +118,17 @@ def ball(random: Random, side: float, share: float) -> tuple[Recipe, int]:
     return (Recipe(WIDE, peaks) if share == 1 else on_background(peaks, -0.01)), size(random, 500, 5000)
 
 
+def faint_tail(random: Random) -> tuple[Recipe, int]:
+    values = [random.uniform(30, 70), random.uniform(1.5, 5), random.choice([-1, 1]) * random.uniform(1, 2.5), random.uniform(1.5, 8)]
+    return Recipe(WIDE, [Component("crystalball", values)]), size(random, 150, 800)
+
+
+def weak_peak(random: Random) -> tuple[Recipe, int]:
+    count, sigma = size(random, 200, 5000), random.uniform(0.5, 4)
+    share = random.uniform(3, 5) * np.sqrt(3.5 * sigma / 100 / count)
+    return on_background([peak(random.uniform(10, 90), sigma, share)], -0.01), count
+
+
 def parallel_clusters(random: Random) -> tuple[Recipe, int]:
     angle, thin, share = random.uniform(0, np.pi), random.uniform(0.02, 0.08), random.uniform(0.35, 0.65)
     along, across = np.array([np.cos(angle), np.sin(angle)]), np.array([-np.sin(angle), np.cos(angle)])
@@ -174,6 +185,7 @@ HARD_FAMILIES: dict[str, Family] = {
     "a peak at the window's edge": peak_at_edge,
     "peaks that differ in a fixed width": fixed_widths,
     "a small bump on a steep slope": bump_on_slope,
+    "a peak of 3 to 5 sigma": weak_peak,
     "a dozen peaks": dozen,
     "a dim spot": dim_spot,
     "a far outlier": far_outlier,
@@ -181,6 +193,7 @@ HARD_FAMILIES: dict[str, Family] = {
     "a low dispersion among rough events": low_dispersion,
     "a Crystal Ball's tail on the high side": lambda random: ball(random, -1, 1),
     "either tail, on a slope": lambda random: ball(random, random.choice([-1, 1]), 0.5),
+    "a tail of a few events": faint_tail,
     "thin parallel clusters": parallel_clusters,
     "three clusters in 3 to 8 columns": many_columns,
     "a cluster in a field, with errors": cluster_with_errors,

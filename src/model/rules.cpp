@@ -166,6 +166,7 @@ class RuleReader {
                  ? "a fraction of a sum lies between 0 and 1"
                  : "a fraction is at most 1; for numbers of events use --extended";
     }
+    if (std::isinf(value) && holds(whole, value)) return "";
     if (holds(whole, value) && (layout_.errors || (value != whole.lo && value != whole.hi))) return "";
     return role(parameter) == Role::kWidth
                ? "a sigma must be above 0; with --errors it may be 0"

@@ -61,12 +61,16 @@ struct ShapeRows {
   bool wants_curvature;
 };
 
+/// The tails from which a fit may have to start, since each can lead to a maximum of its own.
+enum class Tail { kUsual, kFar, kSteep, kCount };
+
 /// Roughly where a component's events are.
 struct Guess {
   double centre[kMaxColumns];
   double width[kMaxColumns];
   double rho[math::triangle(kMaxColumns - 1)];
   bool leans_high = false;  ///< the side of a peak's longer tail
+  Tail tail = Tail::kUsual;
 };
 
 /// What a shape makes of each event's measurement errors.

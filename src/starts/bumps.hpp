@@ -74,7 +74,9 @@ class Bumps {
       for (int i = 1; i <= count_; ++i) sums[i] = sum += sums[i];
     });
     for (int cells = 1; 3 * cells <= 2 * count_; cells += 1 + cells / 2) {
-      threads_.each(count_ - cells + 1, [&](int first) {
+      const int stride = 1 + cells / 5;
+      threads_.each((count_ - cells + stride - 1) / stride + 1, [&](int step) {
+        const int first = math::min(step * stride, count_ - cells);
         const double events = seen[first + cells] - seen[first];
         const double mean = expected[first + cells] - expected[first];
         // The parabola is above the gain, and spares most runs their logarithm.

@@ -15,7 +15,7 @@ struct Effort {
   int cycles;     ///< of a whole rough fit
   double margin;  ///< A mixture whose rough log L is this near the best may yet be the best on the events.
 
-  BELLFIT_HD static constexpr Effort quick() { return {false, 2, 32, 2, 2, 1, 8, 2}; }
+  BELLFIT_HD static constexpr Effort quick() { return {false, 2, 32, 3, 2, 1, 8, 2}; }
   BELLFIT_HD static constexpr Effort thorough() { return {true, 5, 512, 5, 4, 3, 20, 8}; }
 
   /// Of the sketch. A line that matters holds some sqrt(rows) events, and so fills several cells of the finer

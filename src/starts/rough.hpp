@@ -40,6 +40,13 @@ struct Rough {
     for (int other = 0; other < columns; ++other)
       covariance(c, other) = other == c ? wanted * wanted : covariance(c, other) * factor;
   }
+  /// The widths go to their geometric means.
+  BELLFIT_HD void meet_halfway(Rough other) const {
+    double widths[kMaxColumns];
+    for (int c = 0; c < columns; ++c) widths[c] = std::sqrt(width(c) * other.width(c));
+    for (int i = 0; i < size(columns); ++i) fields[i] = (fields[i] + other.fields[i]) / 2;
+    for (int c = 0; c < columns; ++c) set_width(c, widths[c]);
+  }
   /// Becomes the Gaussian with the moments of both.
   BELLFIT_HD void absorb(Rough other) const {
     const double part = other.share() / (share() + other.share());
@@ -94,6 +101,7 @@ class Kinds {
   }
   BELLFIT_INLINE bool is_peak(int slot) const { return (peaks_ >> slot & 1U) != 0; }
   BELLFIT_INLINE bool has_slope(int slot) const { return (slopes_ >> slot & 1U) != 0; }
+  BELLFIT_INLINE bool has_background() const { return (peaks_ & (peaks_ + 1)) != 0; }
   BELLFIT_INLINE bool has_any_slope() const { return slopes_ != 0; }
 
  private:

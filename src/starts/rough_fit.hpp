@@ -45,8 +45,9 @@ class RoughFit {
         kinds_.is_peak(k) ? prepare_peak(mixture[k], k) : prepare_background(mixture[k], k);
     });
   }
-  /// The extended log L, or -inf. What follows then describes this mixture.
-  BELLFIT_OUTLINED double score(Mixture mixture) const {
+  /// The extended log L, or -inf if the mixture is none; any number if it is not wanted. What follows then
+  /// describes this mixture.
+  BELLFIT_OUTLINED double score(Mixture mixture, bool is_wanted = true) const {
     prepare(mixture);
     unsigned slots = 0;
     double shares = 0;
@@ -56,12 +57,14 @@ class RoughFit {
       slots |= 1U << k;
       shares += mixture[k].share();
       with_form(sketch_, [&]<int D, bool Errors>() {
-        kinds_.is_peak(k)
-            ? render_peak<D, Errors>(threads_, sketch_, mixture[k], precision(k), level(k), row(k))
-            : render_background<D>(threads_, sketch_, mixture[k], level(k), row(k));
+        kinds_.is_peak(k) ? render_peak<D, Errors>(threads_, sketch_, mixture[k], precision(k), level(k),
+                                                   kinds_.has_background(), row(k))
+                          : render_background<D>(threads_, sketch_, mixture[k], level(k), row(k));
       });
     }
-    const double sum = sum_densities(threads_, sketch_, densities_, slots, total_, weight_over_total_);
+    const double sum =
+        is_wanted ? sum_densities<true>(threads_, sketch_, densities_, slots, total_, weight_over_total_)
+                  : sum_densities<false>(threads_, sketch_, densities_, slots, total_, weight_over_total_);
     return std::isfinite(sum) ? sum - shares * sketch_.events : -math::kInfinity;
   }
   BELLFIT_INLINE const double* total() const { return total_; }
@@ -81,8 +84,8 @@ class RoughFit {
     double reached = -math::kInfinity;
     for (int cycle = 0; cycle < cycles; ++cycle) {
       steps_.assign(threads_, mixture);
-      const double before = improve(mixture);
-      if (!std::isfinite(before)) return before;
+      const double before = reached;
+      if (!std::isfinite(improve(mixture, /*wants_score=*/false))) return -math::kInfinity;
       (steps_ + 1).assign(threads_, mixture);
       reached = improve(mixture);
       if (!std::isfinite(reached)) return reached;
@@ -100,8 +103,8 @@ class RoughFit {
   }
 
   /// One step of EM. Returns the score before it.
-  BELLFIT_OUTLINED double improve(Mixture mixture) const {
-    const double before = score(mixture);
+  BELLFIT_OUTLINED double improve(Mixture mixture, bool wants_score = true) const {
+    const double before = score(mixture, wants_score);
     if (!std::isfinite(before)) return before;
     for (int k = 0; k < slots_; ++k) {
       if (!mixture[k].is_in()) continue;

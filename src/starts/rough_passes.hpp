@@ -7,7 +7,8 @@
 
 namespace bellfit::starts {
 
-inline constexpr int kMostMoments = 1 + kMaxColumns + math::kMaxTriangle;
+/// No density falls by more powers of 2, so that products of them stay normal numbers.
+inline constexpr double kDeepestFall = 600;
 
 /// A peak at the points of a sketch.
 template <int D, bool Errors>
@@ -27,6 +28,7 @@ class PeakTerm {
 
   /// Up to a constant. Of a cell it is the geometric mean over its events, which keeps EM from going
   /// downhill.
+  template <bool Softens>
   BELLFIT_INLINE double density(std::int64_t i, double level) const {
     double quadratic = 0;
     double factor = 1;
@@ -42,7 +44,8 @@ class PeakTerm {
         quadratic += (a == b ? 1 : 2) * matrix_[entry] * (offset(a, i) * offset(b, i) + blur(entry, i));
       });
     }
-    return factor * math::fast_exp2(level - softened(quadratic * (math::kLog2E / 2)));
+    const double fall = quadratic * (math::kLog2E / 2);
+    return factor * math::fast_exp2(level - (Softens ? softened(fall) : math::min(fall, kDeepestFall)));
   }
 
   /// 1, the offset from the centre, and its square. With errors they are those expected of the true value.
@@ -73,7 +76,7 @@ class PeakTerm {
   /// still goes to the nearest.
   BELLFIT_INLINE static double softened(double fall) {
     constexpr double kExact = 200;
-    constexpr double kFurther = 400;
+    constexpr double kFurther = kDeepestFall - kExact;
     constexpr double kHalfway = 4000;
     const double beyond = math::max(fall - kExact, 0.0);
     return math::min(fall, kExact) + kFurther * beyond * math::fast_reciprocal(beyond + kHalfway);
@@ -131,9 +134,13 @@ BELLFIT_INLINE void with_form(const Sketch& sketch, const Function& function) {
 /// `level` is the logarithm of its constant factor, in base 2.
 template <int D, bool Errors>
 BELLFIT_SHARED_LEAF void render_peak(ProblemThreads threads, const Sketch& sketch, Rough peak,
-                                     const double* precision, double level, double* density) {
+                                     const double* precision, double level, bool has_background,
+                                     double* density) {
   const PeakTerm<D, Errors> term(sketch, peak, precision);
-  math::each_in_vectors(threads, sketch.count, [&](std::int64_t i) { density[i] = term.density(i, level); });
+  math::each_in_vectors(threads, has_background ? sketch.count : 0,
+                        [&](std::int64_t i) { density[i] = term.template density<false>(i, level); });
+  math::each_in_vectors(threads, has_background ? 0 : sketch.count,
+                        [&](std::int64_t i) { density[i] = term.template density<true>(i, level); });
 }
 
 /// Writes the sums of PeakTerm::moments over the events that are the component's.
@@ -156,7 +163,6 @@ BELLFIT_SHARED_LEAF void sum_moments(ProblemThreads threads, const Sketch& sketc
 template <int D>
 BELLFIT_SHARED_LEAF void render_background(ProblemThreads threads, const Sketch& sketch, Rough background,
                                            double level, double* density) {
-  constexpr double kLowest = -600;  // as far as a peak falls
   const int columns = D > 0 ? D : sketch.columns;
   const double* places = sketch.places;
   const std::int64_t pitch = sketch.pitch;
@@ -165,7 +171,7 @@ BELLFIT_SHARED_LEAF void render_background(ProblemThreads threads, const Sketch&
   math::each_in_vectors(threads, sketch.count, [&](std::int64_t i) {
     double exponent = level;
     for (int c = 0; c < columns; ++c) exponent += slope[c] * places[c * pitch + i];
-    density[i] = math::fast_exp2(math::clamp(exponent, kLowest, -kLowest));
+    density[i] = math::fast_exp2(math::clamp(exponent, -kDeepestFall, kDeepestFall));
   });
 }
 
@@ -186,19 +192,25 @@ BELLFIT_SHARED_LEAF void sum_places(ProblemThreads threads, const Sketch& sketch
   });
 }
 
-/// Adds up the densities of the slots that have a bit in `slots`, and returns the sum of weight * log(total).
-template <class Real>
-BELLFIT_SHARED_LEAF double sum_densities(ProblemThreads threads, const Sketch& sketch, const Real* densities,
-                                         unsigned slots, Real* total, Real* weight_over_total) {
-  const Real* weight = sketch.weight;
-  math::each_in_vectors(threads, sketch.count, [&](std::int64_t i) { total[i] = 0x1p-900; });
+/// Adds up the densities of the slots that have a bit in `slots`. With `Scores`, returns the sum of weight *
+/// log(total).
+template <bool Scores>
+BELLFIT_SHARED_LEAF double sum_densities(ProblemThreads threads, const Sketch& sketch,
+                                         const double* densities, unsigned slots, double* total,
+                                         double* weight_over_total) {
+  constexpr double kLeast = 0x1p-900;
+  const double* weight = sketch.weight;
+  math::each_in_vectors(threads, sketch.count, [&](std::int64_t i) { total[i] = kLeast; });
   for (; slots != 0; slots >>= 1, densities += sketch.pitch) {
     if ((slots & 1U) != 0)
       math::each_in_vectors(threads, sketch.count, [&](std::int64_t i) { total[i] += densities[i]; });
   }
+  math::each_in_vectors(threads, sketch.count, [&](std::int64_t i) {
+    weight_over_total[i] = weight[i] * math::fast_reciprocal(total[i]);
+  });
+  if constexpr (!Scores) return 0;
   double sum[1];
   math::add_up(threads, sketch.count, sum, 1, [&](std::int64_t i, double* term) {
-    weight_over_total[i] = weight[i] * math::fast_reciprocal(total[i]);
     *term = weight[i] * math::fast_log(total[i]) + 0 * total[i];  // NaN stays so.
   });
   return sum[0];

@@ -41,7 +41,7 @@ class Search {
     list_peaks();
     math::Random random(seed, math::Purpose::kStart, 0, variant);
     const int orders = order_count();
-    const int planned = math::max(orders, fit_.kinds().has_any_slope() ? 2 : 1);
+    const int planned = math::max(orders, has_background() ? 2 : 1);
     for (int round = 0; round < math::max(planned, effort_.builds); ++round) {
       build(round + variant * effort_.builds, variant > 0 || round >= planned ? &random : nullptr);
       if (found_.count() == 0 || effort_.is_thorough || round > 0 || orders > 1) continue;
@@ -55,6 +55,21 @@ class Search {
   BELLFIT_HD const RoughFit& fit() const { return fit_; }
   /// Whether every peak that could go elsewhere is worth far more than it could gain there.
   BELLFIT_HD bool is_settled() const { return is_settled_; }
+
+  /// Whether log L only rises from one of the mixtures found towards the best. EM is slow along such a ridge,
+  /// and stops at many places on it.
+  BELLFIT_OUTLINED bool is_on_ridge_to_best(int rank) const {
+    trial_.assign(threads_, found_[0]);
+    threads_.once([&] {
+      unsigned taken = 0;
+      for (int k = 0; k < components_; ++k) {
+        const int match = found_.nearest_to(trial_[k], k, found_[rank], taken);
+        taken |= 1U << match;
+        trial_[k].meet_halfway(found_[rank][match]);
+      }
+    });
+    return merit_of(trial_, fit_.refine(trial_, 1, kFineTolerance)) > found_.merit(rank);
+  }
 
   /// By how much a tail on a peak's high side explains the sketch better than one on its low side. If a tail
   /// is plain to see, the peak is left as the core beside it, with the events of both.
@@ -97,7 +112,7 @@ class Search {
   static constexpr double kRealGain = 0.1;
 
   BELLFIT_HD bool is_peak(int slot) const { return fit_.kinds().is_peak(slot); }
-  BELLFIT_HD bool has_background() const { return peak_count_ < components_; }
+  BELLFIT_HD bool has_background() const { return fit_.kinds().has_background(); }
   BELLFIT_HD bool is_confined(int slot) const {
     const Interval allowed = survey_->allowed(slot, 0);
     const Interval extent = survey_->frame.extent(0);
@@ -148,9 +163,12 @@ class Search {
   /// place, since a slope can pass for a peak at the window's end.
   BELLFIT_OUTLINED void build(int round, math::Random* random) {
     constexpr int kCycles = 3;
+    round_ = round;
     threads_.each(current_.slots, [&](int k) { clear(current_[k], k, round); });
     if (peak_count_ == 0) return finish(current_);
-    if (fit_.kinds().has_any_slope() && round % 2 == 0) fit_.refine(current_, 1, kRoughTolerance);
+    if (has_background() && (round % 2 == 0 || !fit_.kinds().has_any_slope()))
+      backgrounds_alone_ =
+          fit_.kinds().has_any_slope() ? fit_.refine(current_, 1, kRoughTolerance) : fit_.score(current_);
     for (int i = 0; i < peak_count_; ++i) {
       propose(current_, peaks_[(i + round) % peak_count_]);
       if (i + 1 == peak_count_) return finish_proposals();
@@ -172,12 +190,20 @@ class Search {
     rough.share() = is_peak(slot) ? 0 : 1.0 / backgrounds;
     for (int a = 0; a < layout_.columns; ++a) {
       const bool falls = sketch_.extent[a].lo + sketch_.extent[a].hi > 0;
-      rough.centre(a) = (falls ? -1 : 1) * steepness * steepness;
-      for (int b = 0; b <= a; ++b) rough.covariance(a, b) = a == b ? 1 : 0;
+      rough.centre(a) = is_peak(slot) ? sketch_.median[a] : (falls ? -1 : 1) * steepness * steepness;
+      for (int b = 0; b <= a; ++b) rough.covariance(a, b) = a == b ? math::square(sketch_.bulk[a]) : 0;
     }
   }
 
-  BELLFIT_HD void finish(Mixture mixture) {
+  /// Most ways lead to a mixture that is already known, which soon shows.
+  BELLFIT_OUTLINED void finish(Mixture mixture) {
+    constexpr int kFirstCycles = 2;
+    const auto is_known = [&](double merit) {
+      return merit < found_.merit(found_.rank_of(threads_, mixture));
+    };
+    if (!effort_.is_thorough && is_known(-math::kInfinity)) return;
+    if (found_.count() > 0 && is_known(merit_of(mixture, fit_.refine(mixture, kFirstCycles, kFineTolerance))))
+      return;
     found_.offer(threads_, mixture, merit_of(mixture, fit_.refine(mixture, effort_.cycles, kFineTolerance)));
   }
   /// A short fit leaves much to gain, the more so the more events there are.
@@ -193,7 +219,8 @@ class Search {
     proposals_.clear(effort_.rivals);
     int parents = 0;
     for (int i = 0; i < peak_count_; ++i) parents += mixture[peaks_[i]].is_in() ? 1 : 0;
-    if (parents == 0 && (!has_background() || effort_.is_thorough)) propose_whole(mixture, slot);
+    if (parents == 0 && (!has_background() || effort_.is_thorough || round_ > 0))
+      propose_whole(mixture, slot);
     if (parents == 0 && !has_background()) return;
     const bool follows = is_anchored(slot) && parents > 0;
     if (!follows || !shares_place(mixture, slot)) propose_bumps(mixture, slot);
@@ -248,6 +275,11 @@ class Search {
       });
       try_proposal();
     }
+    if (has_background() && (follows || effort_.is_thorough)) {
+      trial_.assign(threads_, mixture);
+      threads_.once([&] { make_halo(trial_[slot], trial_[parent]); });
+      try_proposal();
+    }
     trial_.assign(threads_, mixture);
     if (follows && !shares_place(mixture, slot)) {
       // With no events it has no say, and so goes where the options put it.
@@ -291,22 +323,37 @@ class Search {
   BELLFIT_OUTLINED void weigh_peaks() {
     // A bump's gain is that of a box, on a coarse sketch. A peak on the events may gain this much more.
     constexpr double kFactor = 2;
-    constexpr double kMargin = 8;
+    constexpr double kMargin = 6;
+    constexpr double kChance = 9;             // a gain that the right mixture seldom leaves, but for a tail
+    constexpr double kWorthOfVariable = 1.5;  // what a needless peak gains by fitting noise
     const double score = fit_.score(found_[0]);
     bumps_.scan(*survey_, trial_.spare(), effort_.balls);
-    const double elsewhere = kFactor * bumps_.take(trial_[trial_.spare()]) + kMargin;
-    is_settled_ = found_.merit(0) > score - kMargin;
+    const double bump = bumps_.take(trial_[trial_.spare()]);
+    const double elsewhere = kFactor * bump + kMargin;
+    is_settled_ = found_.merit(0) > score - kMargin &&
+                  ((peak_count_ == 1 && has_tails(layout_)) || bump < kChance) && !is_crowded(found_[0]);
     for (int i = 0; i < peak_count_; ++i) {
       worth_[i] = score - remove(found_[0], peaks_[i]);
-      is_settled_ &= worth_[i] > elsewhere || is_anchored(peaks_[i]);
+      is_settled_ &= worth_[i] > elsewhere + kWorthOfVariable * layout_.components[peaks_[i]].free_size ||
+                     is_anchored(peaks_[i]);
     }
-    bool has_loose = false;
-    double most = 0;
-    for (int i = 0; i < peak_count_; ++i) {
-      has_loose |= std::isnan(survey_->given(layout_.components[peaks_[i]].first));
-      most = math::max(most, worth_[i]);
+    // Peaks that go together can only move together.
+    bool can_move = false;
+    for (int i = 0; i < peak_count_; ++i)
+      can_move |= std::isnan(survey_->given(layout_.components[peaks_[i]].first));
+    is_settled_ &= !can_move || score - backgrounds_alone_ > elsewhere;
+  }
+
+  /// Three peaks or more can share out their events in many ways once two of them overlap.
+  BELLFIT_HD bool is_crowded(Mixture mixture) const {
+    constexpr double kOverlap = 5;  // in Rough::distance2
+    for (int i = 1; i < peak_count_ && peak_count_ > 2; ++i) {
+      for (int other = 0; other < i; ++other) {
+        if (mixture[peaks_[i]].distance2(mixture[peaks_[other]]) < kOverlap && !is_anchored(peaks_[i]))
+          return true;
+      }
     }
-    is_settled_ &= !has_loose || most > elsewhere;
+    return false;
   }
 
   /// Whether no peak could trade places with another, or with a background, which a wide or a cut one can.
@@ -337,7 +384,9 @@ class Search {
       int weakest = 0;
       for (int i = 1; i < peak_count_; ++i) weakest = worth_[i] < worth_[weakest] ? i : weakest;
       worth_[weakest] = math::kInfinity;
-      if (peak_count_ == 1 && !effort_.is_thorough) break;  // The builds have tried the same.
+      // The builds have tried the same.
+      if (!effort_.is_thorough && (peak_count_ == 1 || (peak_count_ == 2 && is_anchored(peaks_[weakest]))))
+        break;
       remove(base_, peaks_[weakest]);
       propose(reduced_, peaks_[weakest]);
       finish_proposals();
@@ -373,6 +422,8 @@ class Search {
   int peaks_[model::kMaxComponents] = {};
   double worth_[model::kMaxComponents] = {};  ///< in the order of `peaks_`
   int peak_count_ = 0;
+  int round_ = 0;                                ///< of the last build
+  double backgrounds_alone_ = -math::kInfinity;  ///< their score
   bool is_settled_ = false;
 };
 

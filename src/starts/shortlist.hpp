@@ -20,10 +20,16 @@ class Shortlist {
   BELLFIT_HD Mixture operator[](int rank) const { return mixtures_ + entries_[rank].place; }
   BELLFIT_HD double merit(int rank) const { return rank < count_ ? entries_[rank].merit : -math::kInfinity; }
 
-  BELLFIT_OUTLINED void offer(ProblemThreads threads, Mixture mixture, double merit) {
-    if (!(merit > this->merit(room_ - 1))) return;
+  /// Of the first that is like this one, or else `count()`.
+  BELLFIT_OUTLINED int rank_of(ProblemThreads threads, Mixture mixture) const {
     int rank = 0;
     while (rank < count_ && !are_alike(threads, mixture, (*this)[rank])) ++rank;
+    return rank;
+  }
+
+  BELLFIT_OUTLINED void offer(ProblemThreads threads, Mixture mixture, double merit) {
+    if (!(merit > this->merit(room_ - 1))) return;
+    int rank = rank_of(threads, mixture);
     if (rank == count_ && count_ < room_) entries_[count_++] = {-math::kInfinity, rank};
     rank = math::min(rank, count_ - 1);
     if (merit <= entries_[rank].merit) return;
@@ -37,6 +43,21 @@ class Shortlist {
   BELLFIT_HD bool are_exchangeable(int a, int b) const {
     return a == b ||
            (layout_.identities[a].kind != kNone && layout_.identities[a].kind == layout_.identities[b].kind);
+  }
+
+  /// The slot of `others` that is most like `rough`, among those that could take its own and have no bit in
+  /// `taken`.
+  BELLFIT_HD int nearest_to(Rough rough, int slot, Mixture others, unsigned taken) const {
+    int nearest = slot;
+    double least = math::kInfinity;
+    for (int k = 0; k < layout_.component_count; ++k) {
+      if (!are_exchangeable(slot, k) || (taken >> k & 1U) != 0) continue;
+      const double ratio = rough.variance(0) / others[k].variance(0);
+      const double distance = rough.distance2(others[k]) + ratio + 1 / ratio;
+      if (distance < least) nearest = k;
+      least = math::min(distance, least);
+    }
+    return nearest;
   }
 
  private:

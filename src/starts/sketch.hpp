@@ -53,7 +53,7 @@ BELLFIT_OUTLINED void sort(ProblemThreads threads, double* values, int count) {
 BELLFIT_INLINE int count_below(const double* sorted, int count, double x) {
   int first = 0;
   for (int left = count + 1; left > 1; left -= left / 2)
-    first += sorted[first + left / 2 - 1] < x ? left / 2 : 0;
+    first += static_cast<int>(sorted[first + left / 2 - 1] < x) * (left / 2);
   return first;
 }
 
@@ -70,6 +70,7 @@ struct Sketch {
   double events_per_weight = 1;      ///< above 1 if the sketch holds only some of them
   double spacing[kMaxColumns] = {};  ///< the least between different values: no peak can be much narrower
   double bulk[kMaxColumns] = {};     ///< a spread that outliers do not change
+  double median[kMaxColumns] = {};
   Interval extent[kMaxColumns];
 
   BELLFIT_HD Sketch(const Layout& layout, int most_points, Arena& arena)
@@ -136,6 +137,7 @@ class Sketcher {
     sketch_.spacing[c] = -threads_.largest(-spacing);
     const double bulk =
         (sorted_[sample.count - 1 - sample.count / 10] - sorted_[sample.count / 10]) / kBulkOfNormal;
+    sketch_.median[c] = sorted_[sample.count / 2];
     sketch_.bulk[c] = bulk > 0 ? bulk : 1;
     const Interval extent = survey_.scaled(c, survey_.frame.extent(c));
     sketch_.extent[c] = extent.hi > extent.lo ? extent : Interval{extent.lo - 1, extent.hi + 1};

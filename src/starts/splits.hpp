@@ -57,7 +57,8 @@ class SideBySide {
   }
 
  private:
-  /// The best axis, and then turns from it towards each of the others by 45 degrees and by half of that.
+  /// The best of the axes and the longest direction, and then turns from it towards each of the others by 45
+  /// degrees and by half of that.
   BELLFIT_HD void choose_direction() {
     constexpr double kTangentOfHalf = 0.414;
     for (int axis = 0; axis < columns_; ++axis) {
@@ -65,6 +66,7 @@ class SideBySide {
       direction[axis] = 1;
       try_direction(direction);
     }
+    if (columns_ > 1) try_longest();
     for (int turn = 0; turn < 2 * columns_ && columns_ > 1; ++turn) {
       double from[kMaxColumns];
       for (int c = 0; c < columns_; ++c) from[c] = direction_[c];
@@ -76,6 +78,36 @@ class SideBySide {
         try_direction(direction);
       }
     }
+  }
+
+  /// By the power method. In many columns, few events show lumps less surely than they show a stretch.
+  BELLFIT_HD void try_longest() {
+    constexpr int kRounds = 12;
+    double direction[kMaxColumns];
+    for (int c = 0; c < columns_; ++c) direction[c] = direction_[c] + 1.0 / columns_;
+    for (int round = 0; round < kRounds; ++round) {
+      double plain[kMaxColumns] = {};
+      for (int a = 0; a < columns_; ++a) {
+        for (int b = 0; b <= a; ++b) plain[a] += factor_[math::lower(a, b)] * direction[b];
+      }
+      double length = 0;
+      for (int b = 0; b < columns_; ++b) {
+        direction[b] = 0;
+        for (int a = b; a < columns_; ++a) direction[b] += factor_[math::lower(a, b)] * plain[a];
+        length += std::abs(direction[b]);
+      }
+      for (int c = 0; c < columns_; ++c) direction[c] /= length;
+    }
+    try_direction(direction);
+  }
+
+  /// It falls faster with an event's error than the fourth power of its offset grows.
+  BELLFIT_HD double reliability(int i) const {
+    double share = 1;
+    for (int c = 0; c < columns_ && sketch_.has_errors; ++c)
+      share =
+          math::min(share, parent_.variance(c) / (parent_.variance(c) + sketch_.blur(math::lower(c, c), i)));
+    return share * share * share;
   }
 
   BELLFIT_OUTLINED void try_direction(double* direction) {
@@ -91,7 +123,7 @@ class SideBySide {
     threads_.each(sketch_.count, [&](int i) {
       double offset = 0;
       for (int c = 0; c < columns_; ++c) offset += along[c] * (sketch_.x(c, i) - parent_.centre(c));
-      lumps.add(offset, fit_.events_of(slot_, i));
+      lumps.add(offset, fit_.events_of(slot_, i) * reliability(i));
     });
     lumps.add_up(threads_);
     const Lumps::Split split = lumps.split();
@@ -119,6 +151,14 @@ BELLFIT_HD inline void split_into_core_and_tail(Rough inner, Rough outer) {
   inner.assign(outer);
   inner.widen(kCore);
   outer.widen(kTail);
+}
+
+/// A tail so wide that the background had its events. It takes one thread.
+BELLFIT_HD inline void make_halo(Rough halo, Rough parent) {
+  constexpr double kWider = 4;
+  halo.assign(parent);
+  halo.widen(kWider);
+  halo.share() /= 2;
 }
 
 }  // namespace bellfit::starts

@@ -24,6 +24,14 @@ BELLFIT_HD inline int peak_count(const Layout& layout) {
   return count;
 }
 
+BELLFIT_HD inline bool has_tails(const Layout& layout) {
+  for (int j = 0; j < layout.variable_count; ++j) {
+    if (layout.parameters[layout.variables[j].parameter].role == Role::kFactor && !layout.starts[j].is_set())
+      return true;
+  }
+  return false;
+}
+
 /// Whether the options leave it open which side a peak's tail is on: it has a factor of either sign.
 BELLFIT_HD inline bool may_lean(const Layout& layout, int component) {
   const Component& own = layout.components[component];

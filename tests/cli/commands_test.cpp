@@ -17,7 +17,8 @@ TEST_CASE_FIXTURE(Shell, "the output of fit, given to eval, reproduces its log-l
   CHECK(fit.said("2 ok"));
   const Outcome eval = run("bellfit eval d.csv -c x --group-by run --params fits.csv --gradient");
   CHECK(eval.header() ==
-        "run,status,events,mean_x,mean_x_err,sigma_x,sigma_x_err,aic,bic,edm,iterations,log_likelihood,d_"
+        "run,status,events,mean_x,mean_x_err,sigma_x,sigma_x_err,aic,bic,edm,iterations,reason,log_"
+        "likelihood,d_"
         "mean_x,d_sigma_x");
   CHECK(eval.texts("log_likelihood") == fit.texts("log_likelihood"));
   CHECK(eval.number("d_sigma_x", 1) == Near{0, 1e-12});
@@ -69,7 +70,8 @@ TEST_CASE_FIXTURE(Shell, "a single fit is reported in words and rounded to its e
         "aic             20.36\n"
         "bic             19.14\n");
   CHECK(run("bellfit fit d.csv -c x --where 'x>12' --format table").out ==
-        "status too_few: there are too few events for the free parameters.\n"
+        "status too_few: nothing was fitted.\n"
+        "reason: too few events for the free parameters.\n"
         "Check --window and --where, or hold some parameters with --fix.\n"
         "\n"
         "events  1\n");

@@ -23,7 +23,7 @@ TEST_CASE("a fit with formulas reads back into eval and simulate") {
         fit.texts("log_likelihood"));
   const Outcome toys =
       shell.run("bellfit toys" + model + " --true-from fit.csv --events 50 --sets 2 --derive 'twice=2*k'");
-  CHECK(toys.header().ends_with("mean_y_pull,sigma_y_pull,k_pull,twice_pull"));
+  CHECK(toys.header().ends_with("mean_y_pull,sigma_y_pull,k_pull,twice_pull,reason"));
 }
 
 TEST_CASE("a table gives each group its values, and no output may replace it") {
@@ -53,7 +53,7 @@ TEST_CASE("a wrong expression is shown with a mark, and the report names what we
   CHECK(wrong.said("Did you mean 'mean_x'?\n  1+mean_y\n    ^\n"));
   CHECK(shell.run("bellfit fit d.csv -c x --derive 'aic=mean_x'").said("two columns called 'aic'"));
   const Outcome report = shell.run("bellfit fit d.csv -c x --limit mean_x=:2 --format table");
-  CHECK(report.out.find("The bound is that of mean_x.") != std::string::npos);
+  CHECK(report.out.find("reason: mean_x at its") != std::string::npos);
 }
 
 }  // namespace

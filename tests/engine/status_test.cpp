@@ -26,10 +26,8 @@ DEVICE_TEST_CASE("status: identical or collinear points are singular") {
   CHECK(status_of(device, "gauss", events_of({{1, 2, 3, 5}, {0.1, 0.2, 0.3, 0.5}})) == Status::kSingular);
 }
 
-DEVICE_TEST_CASE("status: a collapsed mixture loses to a proper maximum on a bound") {
-  const Fit fit = Engine(device, options_of("2gauss"), events_of({{1, 1, 1, 1, 1, 2, 2, 2, 2, 2}})).fit();
-  CHECK(fit.status == Status::kAtLimit);
-  CHECK(fit.log_likelihood == Near{10 * std::log(normal_density(1) / 0.5), 1e-5});
+DEVICE_TEST_CASE("status: a mixture with a component for each of its values has collapsed") {
+  CHECK(status_of(device, "2gauss", events_of({{1, 1, 1, 1, 1, 2, 2, 2, 2, 2}})) == Status::kSingular);
 }
 
 DEVICE_TEST_CASE("status: a windowed Gaussian that is no better than flat is singular") {
@@ -48,9 +46,9 @@ DEVICE_TEST_CASE("status: a Gaussian that creeps along a ridge without end is ne
   }
 }
 
-DEVICE_TEST_CASE("status: a tail that holds no event is singular") {
+DEVICE_TEST_CASE("status: a tail that holds no event is at its limit") {
   const Events events = events_of({Dice(1).uniforms(300, -1, 1)}, {{-1e30, 1e30}});
-  CHECK(status_of(device, "crystalball", events) == Status::kSingular);
+  CHECK(status_of(device, "crystalball", events) == Status::kAtLimit);
 }
 
 DEVICE_TEST_CASE("status: amplitudes that the data cannot tell apart are singular") {

@@ -4,9 +4,11 @@ target_sources(bellfit_tests PRIVATE
   gaps_test.cpp
   likelihood_test.cpp
   nested_test.cpp
+  search_test.cpp
   simulation_test.cpp
   spans_test.cpp
   ties_test.cpp
+  trust_test.cpp
   work_test.cpp
 )
 if(BELLFIT_CUDA)

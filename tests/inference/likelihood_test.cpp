@@ -98,7 +98,7 @@ DEVICE_TEST_CASE("a fit gives a row for each group, with the criteria") {
   const FitSummary summary = Likelihood(two_groups(), {}, on(device)).fit({}, rows);
   CHECK(summary.count(Status::kOk) == 2);
   CHECK(rows.names() == Strings{"run", "status", "events", "log_likelihood", "mean_x", "mean_x_err",
-                                "sigma_x", "sigma_x_err", "aic", "bic", "edm", "iterations"});
+                                "sigma_x", "sigma_x_err", "aic", "bic", "edm", "iterations", "reason"});
   CHECK(values_of(rows, "events") == Values{4, 2});
   CHECK(rows.numbers("sigma_x")[1] == Near{2, 1e-12});
   const double best = normal_log_likelihood(kFirst, 3, std::sqrt(3.5));

@@ -126,7 +126,9 @@ TEST_CASE("fractions cost one degree of freedom less than there are components")
   for (int event = 0; event < 300; ++event) sample.values[0][event] += 6;
   ModelOptions options;
   options.model = "2gauss";
-  CHECK(goodness(sample, model_for(sample, options), {0, 1, 0.7, 6, 1, 0.3}).ndf == 31 - 1 - 5);
+  const int bins =
+      static_cast<int>(2 * std::pow(700, 0.4) + 2 * std::pow(300, 0.4));  // Each peak gets its own.
+  CHECK(goodness(sample, model_for(sample, options), {0, 1, 0.7, 6, 1, 0.3}).ndf == bins - 1 - 5);
 }
 
 TEST_CASE("goodness of fit does not depend on how the same events are written") {

@@ -14,7 +14,7 @@ namespace {
 /// then the best fit with other tails, since log L has a kink wherever an event passes a tail's joint.
 struct Rivals {
   static constexpr int kMaxima = 2;
-  static constexpr int kMost = kMaxima + 3;
+  static constexpr int kMost = kMaxima + 1 + static_cast<int>(model::Tail::kCount);
   double* sets;  ///< [group][rival][parameter]; NaN at first if there is none
   int parameters;
 
@@ -57,11 +57,12 @@ struct KeepRivals {
     }
   }
 
-  /// Its factors are those that a shape starts from, those made larger, or those of the other side.
+  /// Its factors are those that a shape starts from for each kind of tail, and at last for the other side.
   BELLFIT_DEVICE void change_tails(std::int64_t local, int rival) const {
-    constexpr double kLarger = 2;
     const model::Frame frame = fits.groups.frame(results.groups.first + local);
-    const int variant = rival - Rivals::kMaxima;
+    const bool turns = rival == Rivals::kMost - 1;
+    model::Guess guess{};
+    guess.tail = turns ? model::Tail::kSteep : static_cast<model::Tail>(rival - Rivals::kMaxima);
     const math::Vector set(rivals.of(local, rival));
     results.read_values(frame.layout, local, set);
     bool has_changed = false;
@@ -69,18 +70,15 @@ struct KeepRivals {
       const model::Component& component = frame.layout.components[k];
       double started[model::kMaxShapeParameters];
       model::Shapes::visit(component.shape,
-                           [&](auto shape) { shape.start(frame, {}, math::Vector(started)); });
+                           [&](auto shape) { shape.start(frame, guess, math::Vector(started)); });
       for (int p = component.first; p < component.amplitude(); ++p) {
         const model::Parameter& parameter = frame.layout.parameters[p];
         if (parameter.role != model::Role::kFactor || parameter.variable == model::kNone) continue;
         const auto [lo, hi] = frame.layout.limits[parameter.variable];
-        const bool has_sides = lo < 0 && hi > 0;
-        const double factor = parameter.partner != model::kNone || variant == 0 ? 1
-                              : variant == 1                                    ? kLarger
-                              : has_sides                                       ? -1
-                                                                                : 1;
-        set[p] = math::clamp(factor * std::copysign(started[p - component.first], set[p]), lo, hi);
-        has_changed |= variant == 0 || factor != 1;
+        const bool is_turned = turns && lo < 0 && hi > 0;
+        set[p] =
+            math::clamp(std::copysign(started[p - component.first], is_turned ? -set[p] : set[p]), lo, hi);
+        has_changed |= !turns || is_turned;
       }
     }
     if (has_changed && optimise::is_maximum(results.status(local))) return raise_flag(are_any + rival);

@@ -13,7 +13,7 @@ namespace {
 using Round = Fitter::Round;
 
 /// With --starts, each search gives so many, and then another begins with other random choices.
-constexpr int kStartsOfVariant = 4;
+constexpr int kStartsOfVariant = 7;
 
 BELLFIT_HD starts::Effort effort_of(Round round) {
   return round.kind == Round::kQuick ? starts::Effort::quick() : starts::Effort::thorough();
@@ -46,16 +46,26 @@ struct ListGroups {
     if (first.status == Status::kTooFew || !(fits.groups.frame(groups.first + local).events.weight() > 0))
       return false;
     if (round.kind == Round::kAsked || !first.suffices) return true;
-    return round.kind == Round::kThorough && !is_final(fits.progress[best_slot(fits, groups, local)]);
+    if (round.kind == Round::kQuick) return false;
+    const std::int64_t best = best_slot(fits, groups, local);
+    return !is_final(fits.problem(best, fits.progress[best]));
   }
 
-  /// A component or a tail that has vanished may have been looked for in the wrong place.
-  BELLFIT_DEVICE bool is_final(const optimise::Progress& best) const {
-    if (best.status != Status::kAtLimit || best.reason.parameter == model::kNone)
-      return best.status == Status::kOk;
-    const model::Parameter& parameter = fits.groups.layout->parameters[best.reason.parameter];
-    return parameter.role != model::Role::kAmplitude &&
-           (parameter.role != model::Role::kFactor || parameter.partner != model::kNone);
+  /// A component that has vanished may have been looked for in the wrong place. A tail with few events has a
+  /// maximum for each few of them, on either side.
+  BELLFIT_DEVICE static bool is_final(const optimise::Problem& best) {
+    constexpr double kLeastInformation = 12;  // on the logarithm of where a tail begins, with all else fixed
+    constexpr double kFarOut = 2.2;           // in widths
+    if (!optimise::is_maximum(best.progress.status)) return false;
+    for (int j = 0; j < best.variables; ++j) {
+      const model::Parameter& parameter = best.parameter_of(j);
+      if (parameter.role == model::Role::kAmplitude && best.value(j) == 0) return false;
+      if (parameter.role == model::Role::kFactor && parameter.partner == model::kNone &&
+          (std::abs(best.value(j)) > kFarOut ||
+           !(best.hessian()(j, j) * math::square(best.scale()[j]) > kLeastInformation * best.unit)))
+        return false;
+    }
+    return true;
   }
 };
 

@@ -61,9 +61,7 @@ Sums make_histograms(Context& context, Range groups) {
 /// Whether the first start comes from a first look. Others then need a search only if it says so.
 bool takes_first_look(const model::Layout& layout, const FitPlan& plan) {
   if (starts::is_started_in_full(layout)) return true;
-  for (int k = 0; k < layout.component_count; ++k) {
-    if (starts::may_lean(layout, k)) return false;
-  }
+  if (starts::has_tails(layout)) return false;
   return layout.component_count == 1 || starts::is_lone_peak(layout) ||
          (plan.starts > 0 && starts::is_only_clusters(layout));
 }
@@ -73,7 +71,7 @@ bool is_peak_with_errors(const model::Layout& layout) {
 }
 
 bool needs_no_search(const model::Layout& layout) {
-  return starts::is_started_in_full(layout) || (layout.component_count == 1 && !starts::may_lean(layout, 0));
+  return starts::is_started_in_full(layout) || (layout.component_count == 1 && !starts::has_tails(layout));
 }
 
 struct Look {
@@ -138,6 +136,7 @@ struct LeaveUnused {
 int Fitter::start_count(const FitPlan& plan) const {
   constexpr int kForOnePeak = 5;
   constexpr int kForMore = 9;
+  constexpr int kForTails = 13;
   const model::Layout& layout = context_.layout();
   if (needs_no_search(layout)) {
     const int useful = is_peak_with_errors(layout) && !starts::is_started_in_full(layout)
@@ -146,6 +145,7 @@ int Fitter::start_count(const FitPlan& plan) const {
     return plan.starts > 0 ? math::min(plan.starts, useful) : useful;
   }
   if (plan.starts > 0) return plan.starts;
+  if (starts::has_tails(layout) && layout.component_count > 2) return kForTails;
   return layout.component_count == 2 && takes_first_look(layout, plan) ? kForOnePeak : kForMore;
 }
 

@@ -122,8 +122,9 @@ struct CrystalBall : ShapeDefaults, LocalsAreParameters {
   BELLFIT_HD static void start(const Frame&, const Guess& guess, Vector set) {
     set[kMean] = guess.centre[0];
     set[kSigma] = guess.width[0];
-    set[kAlpha] = guess.leans_high ? -1.2 : 1.2;
-    set[kPower] = 3;
+    const double alpha = guess.tail == Tail::kUsual ? 1.2 : guess.tail == Tail::kFar ? 2.4 : 1.7;
+    set[kAlpha] = guess.leans_high ? -alpha : alpha;
+    set[kPower] = guess.tail == Tail::kSteep ? 30 : 3;
   }
 
   BELLFIT_HD static void prepare_draw(const Layout&, const Interval* box, const double* set, const double*,

@@ -1,0 +1,91 @@
+// The notes on doubtful fits, each beside a fit that must not get it.
+
+#include <doctest/doctest.h>
+
+#include <cmath>
+
+#include "cli/program.hpp"
+#include "support/checks.hpp"
+
+namespace bellfit::test {
+namespace {
+
+/// Writes e.csv: a wide peak at 30 and a narrow one at 73, on a flat background.
+void draw_two_peaks(const Shell& shell) {
+  REQUIRE(
+      shell
+          .run(
+              "bellfit simulate -c x --window x=0:100 --model 2gauss+flat --extended --true gauss1.mean_x=30 "
+              "--true gauss1.sigma_x=3 --true gauss1.yield=900 --true gauss2.mean_x=73.3 --true "
+              "gauss2.sigma_x=0.4 "
+              "--true gauss2.yield=70 --true flat.yield=400 -o e.csv")
+          .status == 0);
+}
+
+TEST_CASE("notes: an excess that is left, and labels that went by width") {
+  const Shell shell;
+  draw_two_peaks(shell);
+  const std::string fit = "bellfit fit e.csv -c x --window x=0:100 --model ";
+  const Outcome one = shell.run(fit + "gauss+flat");
+  CHECK(one.said("an excess of"));
+  CHECK(one.said("near x = 73."));
+  CHECK(shell.run(fit + "2gauss+flat").err == "bellfit: note: 1 fit: 1 ok\n");
+  CHECK(shell.run(fit + "low:gauss+high:gauss+flat").said("'low' is just the narrower"));
+  CHECK_FALSE(shell.run(fit + "low:gauss+high:gauss+flat --limit low.mean_x=:50").said("narrower"));
+}
+
+TEST_CASE("notes: a peak that the data cut but the model does not, and a constraint beside large weights") {
+  const Shell shell;
+  draw_two_peaks(shell);
+  const std::string fit = "bellfit fit e.csv -c x --model 2gauss+flat ";
+  CHECK(shell.run(fit + "--where 'x>28' --fix gauss1.mean_x=30").said("beyond the outermost"));
+  CHECK_FALSE(shell.run(fit + "--where 'x>5'").said("beyond the outermost"));
+  const std::string constrained = fit + "--constrain gauss1.mean_x=30:1 --weights w --define w=";
+  CHECK(shell.run(constrained + "200+0*x").said("against --constrain"));
+  CHECK_FALSE(shell.run(constrained + "1.2+0*x").said("against --constrain"));
+}
+
+TEST_CASE("notes: counts on a coarse lattice, and errors in another order") {
+  const Shell shell;
+  shell.folder.write("h.csv", "x,n\n1,1\n2,4\n3,6\n4,4\n5,1\n");
+  CHECK(shell.run("bellfit fit h.csv -c x --counts n").said("--bin-width"));
+  CHECK_FALSE(shell.run("bellfit fit h.csv -c x --counts n --fix sigma_x=3.1").said("--bin-width"));
+
+  shell.folder.write("s.csv",
+                     "ra,pmra,e_ra,pmra_error\n1,2,0.1,0.2\n4,1,0.1,0.2\n2,7,0.1,0.2\n8,3,0.1,0.2\n");
+  const std::string fit = "bellfit fit s.csv -c ra,pmra --errors ";
+  CHECK(shell.run(fit + "pmra_error,e_ra").said("--errors gives 'pmra_error' to 'ra'"));
+  CHECK_FALSE(shell.run(fit + "e_ra,pmra_error").said("--errors"));
+  CHECK_FALSE(shell.run(fit + "e_ra,e_ra").said("--errors"));
+}
+
+TEST_CASE("reason ends each row, and a report's advice fits it") {
+  const Shell shell;
+  const std::string fit = "bellfit fit d.csv -c x --limit sigma_x=0:1.9 ";
+  const Outcome rows = shell.run(fit + "--group-by run");
+  CHECK(rows.header().ends_with(",iterations,reason"));
+  CHECK(rows.out.find(",sigma_x at its upper limit\n") != std::string::npos);
+  CHECK(shell.run(fit + "--format table").out.find("--limit moves the bound") != std::string::npos);
+  shell.folder.write("same.csv", "x\n5\n5\n5\n");
+  CHECK(shell.run("bellfit fit same.csv -c x").out.ends_with(",sigma_x collapsed\n"));
+}
+
+TEST_CASE("an infinite tail reads back, and --true-from refuses what the model lacks") {
+  const Shell shell;
+  shell.folder.write("p.csv", "mean_x,sigma_x,alpha,n\n5,4,inf,\n");
+  const std::string ball = " -c x --window x=-99:99 --model crystalball ";
+  const double plain = shell.run("bellfit eval d.csv -c x --params p.csv").number("log_likelihood");
+  CHECK(shell.run("bellfit eval d.csv --params p.csv" + ball).number("log_likelihood") ==
+        relative(plain, 1e-12));
+  CHECK(shell.run("bellfit fit d.csv --fix mean_x=5 --fix sigma_x=4 --fix alpha=inf --fix n=inf" + ball)
+            .number("log_likelihood") == relative(plain, 1e-12));
+  CHECK(shell.run("bellfit simulate --true-from p.csv --events 3" + ball).texts("x").size() == 3);
+  CHECK(
+      shell.run("bellfit simulate -c x --true-from p.csv --events 3").said("alpha, which this model lacks"));
+  shell.folder.write("q.csv", "mean_x,sigma_x\ninf,4\n");
+  CHECK(shell.run("bellfit eval d.csv -c x --params q.csv").said("not a finite number"));
+  CHECK(shell.run("bellfit simulate -c x --true-from q.csv --events 3").status == 2);
+}
+
+}  // namespace
+}  // namespace bellfit::test
