@@ -1,12 +1,12 @@
 #!/usr/bin/env python3
 """Checks fits on seeded random problems. The exit status is 1 if a check misses its figure.
 
-iminuit: bellfit with its own starts, against iminuit started at the truth. Where that is valid, bellfit's log L
-must be no lower by more than 1e-3 in 99%. At the same maximum, values should agree to 0.05 of an error and errors
-to 2%.
+iminuit: bellfit with its own starts, against iminuit started at the truth. Where that is valid, bellfit's
+log L must be no lower by more than 1e-3 in 99%. At the same maximum, values should agree to 0.05 of an error
+and errors to 2%.
 
-search: hard families, with the default starts against a start at the truth. At most 0.5% may be missed in all,
-and 2% in any family.
+search: hard families, with the default starts against a start at the truth. At most 0.5% may be missed in
+all, and 2% in any family.
 
 notes: of the healthy toys of each model in the benchmarks' suite, fewer than 1% may get a note.
 """
@@ -143,14 +143,20 @@ CHECKS = {"iminuit": against_iminuit, "search": search, "notes": notes}
 
 
 def parse_arguments() -> argparse.Namespace:
-    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser = argparse.ArgumentParser(
+        description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
+    )
     parser.add_argument("--check", choices=list(CHECKS), action="append", help="by default all")
     parser.add_argument(
         "--program", type=Path, default=Path(__file__).resolve().parent.parent / "build/bellfit"
     )
     parser.add_argument("--device", default="cpu")
-    parser.add_argument("--problems", type=int, default=12 * len(SIZES) * len(FAMILIES), help="against iminuit")
-    parser.add_argument("--truths", type=int, default=20, help=f"of a hard family, each with {SETS_OF_A_TRUTH} sets")
+    parser.add_argument(
+        "--problems", type=int, default=12 * len(SIZES) * len(FAMILIES), help="against iminuit"
+    )
+    parser.add_argument(
+        "--truths", type=int, default=20, help=f"of a hard family, each with {SETS_OF_A_TRUTH} sets"
+    )
     parser.add_argument("--family", default="", help="only the hard families whose names hold this")
     parser.add_argument("--toys", type=int, default=1000, help="of each model, for notes")
     parser.add_argument("--first-seed", type=int, default=0)

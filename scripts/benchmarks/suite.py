@@ -40,9 +40,11 @@ MODELS: dict[str, tuple[str, dict[str, float]]] = {
 }
 
 
-def toy_rate(settings: Settings, model: str, truth: dict[str, float], from_truth: bool) -> tuple[float, float]:
-    """On the CPU, of one core; and the share that failed. The time of a few toys, which is mostly that of starting
-    the device, is taken off."""
+def toy_rate(
+    settings: Settings, model: str, truth: dict[str, float], from_truth: bool
+) -> tuple[float, float]:
+    """On the CPU, of one core; and the share that failed. The time of a few toys, which is mostly that of
+    starting the device, is taken off."""
     count = settings.size(cuda=1e6, cpu=1000)
     few = max(count // 100, 1)
     options = [f"--true {name}={value}" for name, value in truth.items()]

@@ -19,7 +19,9 @@ def peak(mean: float, sigma: float, share: float) -> Component:
 
 def on_background(peaks: list[Component], slope: float | None = None, space: Space = WIDE) -> Recipe:
     rest = 1 - sum(each.share for each in peaks)
-    return Recipe(space, [*peaks, Component("flat", [], rest) if slope is None else Component("exp", [slope], rest)])
+    return Recipe(
+        space, [*peaks, Component("flat", [], rest) if slope is None else Component("exp", [slope], rest)]
+    )
 
 
 def size(random: Random, least: int, most: int) -> int:
@@ -30,13 +32,17 @@ def multiplet(random: Random, count: int) -> tuple[Recipe, int]:
     first, sigma = random.uniform(10, 70), 0.1 * 12 ** random.random()
     means = first + sigma * np.cumsum(random.uniform(3, 5, count))
     shares = random.uniform(0.4, 0.7) * random.dirichlet([8] * count)
-    peaks = [peak(mean, sigma * random.uniform(0.8, 1.2), share) for mean, share in zip(means, shares, strict=True)]
+    peaks = [
+        peak(mean, sigma * random.uniform(0.8, 1.2), share) for mean, share in zip(means, shares, strict=True)
+    ]
     return on_background(peaks), size(random, 200 * count, 3000)
 
 
 def core_and_tail(random: Random) -> tuple[Recipe, int]:
     mean, sigma = random.uniform(20, 80), 0.08 * 12 ** random.random()
-    return on_background([peak(mean, sigma, 0.3), peak(mean, sigma * random.uniform(3, 7), 0.3)]), size(random, 500, 5000)
+    return on_background([peak(mean, sigma, 0.3), peak(mean, sigma * random.uniform(3, 7), 0.3)]), size(
+        random, 500, 5000
+    )
 
 
 def line_on_flank(random: Random) -> tuple[Recipe, int]:
@@ -54,9 +60,14 @@ def peak_at_edge(random: Random) -> tuple[Recipe, int]:
 
 
 def fixed_widths(random: Random) -> tuple[Recipe, int]:
-    means, share = random.permutation([random.uniform(10, 40), random.uniform(55, 90)]), random.uniform(0.1, 0.5)
+    means, share = (
+        random.permutation([random.uniform(10, 40), random.uniform(55, 90)]),
+        random.uniform(0.1, 0.5),
+    )
     recipe = on_background([peak(means[0], 1, share), peak(means[1], 1.5, 0.6 - share)])
-    return replace(recipe, options=("--fix", "gauss1.sigma_x=1", "--fix", "gauss2.sigma_x=1.5")), size(random, 300, 2000)
+    return replace(recipe, options=("--fix", "gauss1.sigma_x=1", "--fix", "gauss2.sigma_x=1.5")), size(
+        random, 300, 2000
+    )
 
 
 def bump_on_slope(random: Random) -> tuple[Recipe, int]:
@@ -66,7 +77,9 @@ def bump_on_slope(random: Random) -> tuple[Recipe, int]:
 
 def dozen(random: Random) -> tuple[Recipe, int]:
     shares = 0.8 * random.dirichlet([12] * 12)
-    peaks = [peak(6 + 8 * i + random.uniform(-1.5, 1.5), random.uniform(0.3, 0.7), shares[i]) for i in range(12)]
+    peaks = [
+        peak(6 + 8 * i + random.uniform(-1.5, 1.5), random.uniform(0.3, 0.7), shares[i]) for i in range(12)
+    ]
     return on_background(peaks), size(random, 700, 3000)
 
 
@@ -98,7 +111,9 @@ def huge_error(random: Random) -> tuple[Recipe, int]:
     def add_rough_event(problem: Problem, random: Random) -> None:
         problem.errors[0], problem.events[0] = error, error * random.standard_normal()
 
-    return replace(two_clusters(random, Space("x")), error_size=0.6, spoil=add_rough_event), size(random, 100, 1000)
+    return replace(two_clusters(random, Space("x")), error_size=0.6, spoil=add_rough_event), size(
+        random, 100, 1000
+    )
 
 
 def low_dispersion(random: Random) -> tuple[Recipe, int]:
@@ -109,17 +124,29 @@ def low_dispersion(random: Random) -> tuple[Recipe, int]:
         problem.errors[:count] = error * random.uniform(0.8, 1.2, (count, 1))
         problem.events[:count] += 3 * problem.errors[:count] * random.standard_normal((count, 1))
 
-    return Recipe(Space("x"), [peak(40, random.uniform(0.3, 0.8), 1)], error_size=0.2, spoil=make_rough), size(random, 20, 200)
+    return Recipe(
+        Space("x"), [peak(40, random.uniform(0.3, 0.8), 1)], error_size=0.2, spoil=make_rough
+    ), size(random, 20, 200)
 
 
 def ball(random: Random, side: float, share: float) -> tuple[Recipe, int]:
-    values = [random.uniform(30, 70), random.uniform(1.5, 4), side * random.uniform(0.7, 1.6), random.uniform(2, 5)]
+    values = [
+        random.uniform(30, 70),
+        random.uniform(1.5, 4),
+        side * random.uniform(0.7, 1.6),
+        random.uniform(2, 5),
+    ]
     peaks = [Component("crystalball", values, share)]
     return (Recipe(WIDE, peaks) if share == 1 else on_background(peaks, -0.01)), size(random, 500, 5000)
 
 
 def faint_tail(random: Random) -> tuple[Recipe, int]:
-    values = [random.uniform(30, 70), random.uniform(1.5, 5), random.choice([-1, 1]) * random.uniform(1, 2.5), random.uniform(1.5, 8)]
+    values = [
+        random.uniform(30, 70),
+        random.uniform(1.5, 5),
+        random.choice([-1, 1]) * random.uniform(1, 2.5),
+        random.uniform(1.5, 8),
+    ]
     return Recipe(WIDE, [Component("crystalball", values)]), size(random, 150, 800)
 
 
@@ -142,7 +169,11 @@ def parallel_clusters(random: Random) -> tuple[Recipe, int]:
 
 def blob(random: Random, columns: int, centre: float, width: float, share: float) -> Component:
     rhos = random.uniform(-0.5, 0.5, columns * (columns - 1) // 2) / (columns - 1)
-    return Component("gauss", [*random.normal(0, centre, columns), *width * random.uniform(0.7, 1.3, columns), *rhos], share)
+    return Component(
+        "gauss",
+        [*random.normal(0, centre, columns), *width * random.uniform(0.7, 1.3, columns), *rhos],
+        share,
+    )
 
 
 def many_columns(random: Random) -> tuple[Recipe, int]:
@@ -159,15 +190,22 @@ def cluster_with_errors(random: Random) -> tuple[Recipe, int]:
 
 def linked_triplet(random: Random) -> tuple[Recipe, int]:
     mean, sigma, shares = random.uniform(30, 60), random.uniform(0.5, 1.2), 0.4 * random.dirichlet([3] * 3)
-    recipe = on_background([peak(mean * ratio, sigma, share) for ratio, share in zip((1, 1.1, 1.17), shares, strict=True)], -0.01)
+    recipe = on_background(
+        [peak(mean * ratio, sigma, share) for ratio, share in zip((1, 1.1, 1.17), shares, strict=True)], -0.01
+    )
     ties = ["gauss2.mean_x=gauss1.mean_x*1.1", "gauss3.mean_x=gauss1.mean_x*1.17"]
     ties += [f"gauss{k}.sigma_x=gauss1.sigma_x" for k in (2, 3)]
-    return replace(recipe, options=tuple(word for tie in ties for word in ("--tie", tie))), size(random, 600, 4000)
+    return replace(recipe, options=tuple(word for tie in ties for word in ("--tie", tie))), size(
+        random, 600, 4000
+    )
 
 
 def limited_peak(random: Random) -> tuple[Recipe, int]:
     mean = random.uniform(20, 40)
-    recipe = on_background([peak(mean, random.uniform(0.5, 2), 0.08), peak(random.uniform(45, 80), random.uniform(0.5, 3), 0.4)], -0.02)
+    recipe = on_background(
+        [peak(mean, random.uniform(0.5, 2), 0.08), peak(random.uniform(45, 80), random.uniform(0.5, 3), 0.4)],
+        -0.02,
+    )
     options = ("--limit", f"gauss1.mean_x={mean - 4}:{mean + 4}", "--constrain", "exp.slope_x=-0.02:0.005")
     return replace(recipe, options=options, extended=True), size(random, 600, 4000)
 

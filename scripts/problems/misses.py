@@ -46,11 +46,15 @@ def try_truth(fit: list[str], folder: Path, family: str, seed: int) -> Tally:
     recipe, count = HARD_FAMILIES[family](random)
     problems = [draw_problem(recipe, count, random) for _ in range(SETS_OF_A_TRUTH)]
     path = folder / f"{key:08x}-{seed}.csv"
-    rows = np.vstack([np.insert(problem.table()[1], 0, number, axis=1) for number, problem in enumerate(problems)])
+    rows = np.vstack(
+        [np.insert(problem.table()[1], 0, number, axis=1) for number, problem in enumerate(problems)]
+    )
     np.savetxt(path, rows, fmt="%.12g", delimiter=",", header=f"set,{problems[0].table()[0]}", comments="")
     command = [*fit, str(path), "--group-by", "set", *problems[0].options()]
     higher, misses = 0, []
-    for found, wanted in zip(fit_rows(command), fit_rows(command + starts_at_truth(problems[0])), strict=True):
+    for found, wanted in zip(
+        fit_rows(command), fit_rows(command + starts_at_truth(problems[0])), strict=True
+    ):
         if wanted["status"] not in MAXIMA:
             continue
         gain = float(found["log_likelihood"] or "-inf") - float(wanted["log_likelihood"])

@@ -1,4 +1,4 @@
-"""How many healthy fits get a note. Each toy is fitted on its own, since some notes are only for such fits."""
+"""How many healthy fits get a note. Each toy is fitted on its own, as some notes need."""
 
 import re
 import shlex
@@ -22,7 +22,14 @@ def count_notes(fit: list[str], folder: Path, toys: int, name: str) -> int:
     model, truth = MODELS[name]
     path = folder / f"{name}.csv"
     true_values = " ".join(f"--true {parameter}={value}" for parameter, value in truth.items())
-    draw = [fit[0], "simulate", *shlex.split(unlabelled(f"{model} {true_values}")), "--device=cpu", "-o", str(path)]
+    draw = [
+        fit[0],
+        "simulate",
+        *shlex.split(unlabelled(f"{model} {true_values}")),
+        "--device=cpu",
+        "-o",
+        str(path),
+    ]
     fit = [*fit, str(path), *shlex.split(unlabelled(re.sub(r"--events \d+", "", model)))]
     count = 0
     for seed in range(toys):

@@ -167,7 +167,7 @@ inline void add_precision_option(Section& section, Precision& precision) {
 }
 
 inline void add_starts_option(Section& section, StartOptions& search) {
-  section.whole("--starts", 1, search.starts, "starting points for each fit");
+  section.whole("--starts", 1, search.starts, "climb from at most so many starts; by default a search chooses");
 }
 
 inline void add_seed_option(Section& section, std::uint64_t& seed) {
@@ -183,7 +183,7 @@ inline void add_fit_options(Section& section, FitOptions& fit) {
                   if (!CLI::detail::lexical_cast(text, fit.level.emplace()))
                     throw InputError(fmt::format("--level {}: expected a number, such as 0.9", text));
                 });
-  section.text("--significance", "LABEL", fit.significance, "add the local significance of a component");
+  section.text("--significance", "LABEL", fit.significance, "add the local significance of a component; negative for a deficit");
   section.flag("--gof", fit.gof, "add chi2, ndf and p_value");
   section.flag("--covariances", fit.covariances, "add cov_A__B for each pair of free parameters");
   add_starts_option(section, fit.search);

@@ -4,9 +4,11 @@
 #include <fmt/ranges.h>
 
 #include <algorithm>
+#include <array>
 #include <filesystem>
 
 #include "bellfit/errors.hpp"
+#include "model/catalogue.hpp"
 #include "text/option_text.hpp"
 
 namespace bellfit::commands {
@@ -41,7 +43,35 @@ std::vector<std::string> other_columns(const table::Reader& reader, const Found&
   return others;
 }
 
+/// Whether `function(parameters)` holds for a shape that has one of this name. They are named for the same column.
+template <class Function>
+bool any_shape_with(const std::string& name, const Function& function) {
+  const std::size_t mark = name.find('_');
+  const std::array columns{mark == std::string::npos ? "" : name.substr(mark + 1)};
+  return std::ranges::any_of(model::shape_catalogue(), [&](const model::ShapeInfo& shape) {
+    const std::vector<model::ParameterInfo> parameters = shape.parameters(columns);
+    return std::ranges::count(parameters, name, &model::ParameterInfo::name) > 0 && function(parameters);
+  });
+}
+
 }  // namespace
+
+bool holds_a_parameter(std::span<const std::string> names, std::size_t column) {
+  const std::string& name = names[column];
+  const auto has = [&](const std::string& other) { return std::ranges::count(names, other) > 0; };
+  const auto is_figure_of = [&](std::string_view end) { return name.ends_with(end); };
+  const auto status = static_cast<std::size_t>(std::ranges::find(names, "status") - names.begin());
+  if ((status < names.size() && column < status) || name.starts_with("cov_") ||
+      std::ranges::any_of(std::array{"_err", "_lo", "_hi", "_pull"}, is_figure_of))
+    return false;
+  for (std::size_t dot = name.find('.'); dot != std::string::npos; dot = name.find('.', dot + 1)) {
+    const std::string own = name.substr(dot + 1);
+    if (own == "yield" || own == "fraction" || any_shape_with(own, [](const auto&) { return true; })) return true;
+  }
+  return name == "yield" || any_shape_with(name, [&](const std::vector<model::ParameterInfo>& parameters) {
+           return std::ranges::all_of(parameters, [&](const model::ParameterInfo& other) { return other.name.ends_with('_') || has(other.name); });
+         });
+}
 
 std::vector<std::string> parameter_headers(const model::Model& model, std::span<const std::string> map) {
   std::vector<std::string> headers = model.visible_names();

@@ -6,7 +6,6 @@
 #include "commands/files.hpp"
 #include "commands/parameter_columns.hpp"
 #include "inference/toys/truth.hpp"
-#include "model/catalogue.hpp"
 #include "options/parse_options.hpp"
 #include "plot/pull_plot.hpp"
 #include "select/region.hpp"
@@ -42,28 +41,6 @@ ErrorPool read_error_pool(const SimulateCommand& command, const inference::Worke
   return pool;
 }
 
-/// Whether a column is named as some shape's parameter or an amplitude is, with or without a label.
-bool is_named_as_parameter(std::string_view name) {
-  const auto ends = [&](std::string_view end) { return name.ends_with(end); };
-  if (std::ranges::any_of(std::array{"_err", "_lo", "_hi", "_pull"}, ends) || name.starts_with("cov_"))
-    return false;
-  const std::vector<std::string> columns{"", ""};
-  for (std::size_t dot = 0; dot != std::string_view::npos; dot = name.find('.', dot + 1)) {
-    const std::string_view own = name.substr(dot == 0 ? 0 : dot + 1);
-    if (own == "yield" || own == "fraction") return true;
-    for (const model::ShapeInfo& shape : model::shape_catalogue()) {
-      for (const model::ParameterInfo& parameter :
-           shape.parameters(std::span(columns).first(std::min(shape.most_columns, 2)))) {
-        const std::size_t stem = parameter.name.find('_');
-        if (stem == std::string::npos ? own == parameter.name
-                                      : own.starts_with(parameter.name.substr(0, stem + 1)))
-          return true;
-      }
-    }
-  }
-  return false;
-}
-
 /// The parameters in a table of one row. Empty cells are left out, and so are those that a formula gives.
 std::vector<NamedValue> read_true_row(const SimulateCommand& command, const model::Model& model,
                                       const inference::WorkerPool& readers) {
@@ -85,7 +62,7 @@ std::vector<NamedValue> read_true_row(const SimulateCommand& command, const mode
   for (std::size_t column = 0; column < reader.names().size(); ++column) {
     const std::string& name = reader.names()[column];
     if (std::ranges::count(request.numbers, column) + std::ranges::count(own, name) > 0 ||
-        !is_named_as_parameter(name))
+        !commands::holds_a_parameter(reader.names(), column))
       continue;
     request.numbers.push_back(column);
     names.push_back(name);

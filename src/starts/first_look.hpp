@@ -32,11 +32,11 @@ class FirstLook {
   BELLFIT_HD FirstLook(const optimise::Problem& problem, const Survey& survey, Cumulative histogram)
       : survey_(survey), layout_(problem.frame.layout), placement_(problem), histogram_(histogram) {}
 
-  /// Sets the trial, and says whether a search would be wasted.
-  BELLFIT_OUTLINED bool place() const {
+  /// Sets the trial, and if it `judges`, says whether a search would be wasted.
+  BELLFIT_OUTLINED bool place(bool judges) const {
     bool suffices = false;
     if (histogram_.first != nullptr) {
-      suffices = place_lone_peak();
+      suffices = place_lone_peak(judges);
     } else if (is_only_clusters(layout_) && !is_started_in_full(layout_)) {
       place_clusters();
     } else {
@@ -105,7 +105,7 @@ class FirstLook {
     }
   }
 
-  BELLFIT_HD bool place_lone_peak() const {
+  BELLFIT_HD bool place_lone_peak(bool judges) const {
     constexpr double kShareInRun = 0.75;  // of the peak that a run is best at finding
     constexpr double kLargestShare = 0.85;
     constexpr double kLeastEvents = 3;
@@ -128,7 +128,7 @@ class FirstLook {
         guess.width[0] = rough.sigma();
         share = rough.share();
       }
-      suffices = is_plain(peak, run, rough);
+      suffices = judges && is_plain(peak, run, rough);
     }
     placement_.put(peak, guess, share);
     place_background(1 - peak, guess.centre[0], share);

@@ -41,12 +41,14 @@ class Search {
     list_peaks();
     math::Random random(seed, math::Purpose::kStart, 0, variant);
     const int orders = order_count();
-    const int planned = math::max(orders, has_background() ? 2 : 1);
+    const int planned = math::max(orders, !has_background()                                     ? 1
+                                          : effort_.is_thorough && fit_.kinds().has_any_slope() ? 4
+                                                                                                : 2);
     for (int round = 0; round < math::max(planned, effort_.builds); ++round) {
-      build(round + variant * effort_.builds, variant > 0 || round >= planned ? &random : nullptr);
-      if (found_.count() == 0 || effort_.is_thorough || round > 0 || orders > 1) continue;
+      build(round + variant, variant > 0 || round >= planned ? &random : nullptr);
+      if (found_.count() == 0 || effort_.is_thorough || round > 0 || !are_peaks_alike()) continue;
       weigh_peaks();
-      if (is_settled_ && is_plain(found_[0])) return;
+      if (is_settled_) return;
     }
     for (int round = 0; round <= peak_count_ && found_.count() > 0 && rearrange();) ++round;
   }
@@ -159,14 +161,15 @@ class Search {
     return score;
   }
 
-  /// Begins with the backgrounds alone. In every other round they stay level until the first peak has its
-  /// place, since a slope can pass for a peak at the window's end.
+  /// Begins with the backgrounds alone. Only the first round fits them before a peak has its place, since a
+  /// slope can pass for a peak at the window's end.
   BELLFIT_OUTLINED void build(int round, math::Random* random) {
     constexpr int kCycles = 3;
+    constexpr int kRoundsOfBackground = 4;
     round_ = round;
     threads_.each(current_.slots, [&](int k) { clear(current_[k], k, round); });
     if (peak_count_ == 0) return finish(current_);
-    if (has_background() && (round % 2 == 0 || !fit_.kinds().has_any_slope()))
+    if (has_background() && round % kRoundsOfBackground == 0)
       backgrounds_alone_ =
           fit_.kinds().has_any_slope() ? fit_.refine(current_, 1, kRoughTolerance) : fit_.score(current_);
     for (int i = 0; i < peak_count_; ++i) {
@@ -179,18 +182,21 @@ class Search {
     }
   }
 
-  /// Several backgrounds start with slopes that differ, or they would stay alike.
+  /// A peak covers the bulk. Backgrounds are level in the first two rounds and then slope either way; several
+  /// start with slopes that differ, or they would stay alike.
   BELLFIT_HD void clear(Rough rough, int slot, int round) const {
     int backgrounds_before = 0;
     for (int k = 0; k < slot; ++k) backgrounds_before += is_peak(k) ? 0 : 1;
     const int backgrounds = components_ - peak_count_;
-    const int steepness = backgrounds > 1 && fit_.kinds().has_slope(slot)
-                              ? (backgrounds_before + round) % (backgrounds + 1)
-                              : 0;
+    const double slope = !fit_.kinds().has_slope(slot) ? 0
+                         : backgrounds > 1 ? math::square((backgrounds_before + round) % (backgrounds + 1))
+                         : round < 2       ? 0
+                         : round % 2 == 0  ? 1
+                                           : -1;
     rough.share() = is_peak(slot) ? 0 : 1.0 / backgrounds;
     for (int a = 0; a < layout_.columns; ++a) {
       const bool falls = sketch_.extent[a].lo + sketch_.extent[a].hi > 0;
-      rough.centre(a) = is_peak(slot) ? sketch_.median[a] : (falls ? -1 : 1) * steepness * steepness;
+      rough.centre(a) = is_peak(slot) ? sketch_.median[a] : falls ? -slope : slope;
       for (int b = 0; b <= a; ++b) rough.covariance(a, b) = a == b ? math::square(sketch_.bulk[a]) : 0;
     }
   }
@@ -328,11 +334,13 @@ class Search {
     constexpr double kWorthOfVariable = 1.5;  // what a needless peak gains by fitting noise
     const double score = fit_.score(found_[0]);
     bumps_.scan(*survey_, trial_.spare(), effort_.balls);
-    const double bump = bumps_.take(trial_[trial_.spare()]);
+    double bump = bumps_.take(trial_[trial_.spare()]);
+    if (has_background()) bump = math::max(bump, score_with_broad_peak(found_[0]) - score);
     const double elsewhere = kFactor * bump + kMargin;
     is_settled_ = found_.merit(0) > score - kMargin &&
                   ((peak_count_ == 1 && has_tails(layout_)) || bump < kChance) && !is_crowded(found_[0]);
     for (int i = 0; i < peak_count_; ++i) {
+      is_settled_ &= is_anchored(peaks_[i]) || stands_out(found_[0][peaks_[i]]);
       worth_[i] = score - remove(found_[0], peaks_[i]);
       is_settled_ &= worth_[i] > elsewhere + kWorthOfVariable * layout_.components[peaks_[i]].free_size ||
                      is_anchored(peaks_[i]);
@@ -356,20 +364,35 @@ class Search {
     return false;
   }
 
-  /// Whether no peak could trade places with another, or with a background, which a wide or a cut one can.
-  BELLFIT_HD bool is_plain(Mixture mixture) const {
+  /// A misfit across the whole window hardly shows in any one region.
+  BELLFIT_HD double score_with_broad_peak(Mixture mixture) const {
+    constexpr double kShare = 0.3;
+    trial_.assign(threads_, mixture);
+    threads_.once([&] {
+      clear(trial_[trial_.spare()], trial_.spare(), 0);
+      trial_[trial_.spare()].share() = kShare;
+    });
+    return fit_.refine(trial_, 2, kRoughTolerance);
+  }
+
+  /// A peak that is wide or cut could trade places with a background.
+  BELLFIT_HD bool stands_out(Rough peak) const {
     constexpr double kWidthsInWindow = 8;
-    constexpr double kWidthsToEnd = 2;
+    constexpr double kWidthsToEnd = 1.5;
+    for (int c = 0; c < layout_.columns && has_background(); ++c) {
+      const auto [lo, hi] = sketch_.extent[c];
+      if (kWidthsInWindow * peak.width(c) > hi - lo ||
+          kWidthsToEnd * peak.width(c) > math::min(peak.centre(c) - lo, hi - peak.centre(c)))
+        return false;
+    }
+    return true;
+  }
+
+  /// Whether no peak could gain by trading places with another.
+  BELLFIT_HD bool are_peaks_alike() const {
     for (int i = 0; i < peak_count_; ++i) {
       if (!found_.are_exchangeable(peaks_[0], peaks_[i]) || (peak_count_ > 1 && is_anchored(peaks_[i])))
         return false;
-      const Rough peak = mixture[peaks_[i]];
-      for (int c = 0; c < layout_.columns && has_background(); ++c) {
-        const auto [lo, hi] = sketch_.extent[c];
-        if (kWidthsInWindow * peak.width(c) > hi - lo ||
-            kWidthsToEnd * peak.width(c) > math::min(peak.centre(c) - lo, hi - peak.centre(c)))
-          return false;
-      }
     }
     return peak_count_ > 0;
   }

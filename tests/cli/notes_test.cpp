@@ -66,6 +66,7 @@ TEST_CASE("reason ends each row, and a report's advice fits it") {
   CHECK(rows.header().ends_with(",iterations,reason"));
   CHECK(rows.out.find(",sigma_x at its upper limit\n") != std::string::npos);
   CHECK(shell.run(fit + "--format table").out.find("--limit moves the bound") != std::string::npos);
+  CHECK(shell.run(fit + "--define 'reason=x>5' --group-by reason").header().ends_with(",iterations,fit_reason"));
   shell.folder.write("same.csv", "x\n5\n5\n5\n");
   CHECK(shell.run("bellfit fit same.csv -c x").out.ends_with(",sigma_x collapsed\n"));
 }
@@ -82,6 +83,8 @@ TEST_CASE("an infinite tail reads back, and --true-from refuses what the model l
   CHECK(shell.run("bellfit simulate --true-from p.csv --events 3" + ball).texts("x").size() == 3);
   CHECK(
       shell.run("bellfit simulate -c x --true-from p.csv --events 3").said("alpha, which this model lacks"));
+  shell.folder.write("d2.csv", "n,status,mean_x,sigma_x,sigma_eff,sigma_eff_err\n7,ok,0,1,2,0.1\n");
+  CHECK(shell.run("bellfit simulate -c x --true-from d2.csv --events 3").status == 0);
   shell.folder.write("q.csv", "mean_x,sigma_x\ninf,4\n");
   CHECK(shell.run("bellfit eval d.csv -c x --params q.csv").said("not a finite number"));
   CHECK(shell.run("bellfit simulate -c x --true-from q.csv --events 3").status == 2);

@@ -2,10 +2,9 @@
 
 import math
 
+import bellfit
 import numpy as np
 import pytest
-
-import bellfit
 
 X = np.array([1.0, 2, 3, 6])
 

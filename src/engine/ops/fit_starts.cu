@@ -115,7 +115,7 @@ struct Look {
     const starts::Survey survey(problem.frame, sample_of(events, fits.groups, groups.first + local));
     const starts::FirstLook look(problem, survey, histogram(local, cache));
     if (start > 0) return look.place_narrower(start);
-    problem.progress.suffices = look.place();
+    problem.progress.suffices = look.place(!is_kept);
     return is_kept || problem.progress.suffices;
   }
 };

@@ -117,11 +117,14 @@ std::vector<ColumnView> Session::key_views(std::span<const std::int64_t> groups)
 
 std::vector<std::string> Session::keyed(std::span<const std::string> names) const {
   std::vector<std::string> all = events_.key_names;
+  // A table with a key of this name must still give the key by it.
+  const bool yields_name = names.back() == "reason" && std::ranges::count(all, "reason") > 0;
   for (const std::string& key : all) {
-    if (std::ranges::count(names, key) == 0) continue;
+    if (std::ranges::count(names, key) == 0 || (yields_name && key == "reason")) continue;
     observer().note(fmt::format("the result has two columns called '{}'; the first is the key", key));
   }
   all.insert(all.end(), names.begin(), names.end());
+  if (yields_name) all.back() = "fit_reason";
   return all;
 }
 
