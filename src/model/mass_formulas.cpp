@@ -131,7 +131,8 @@ class MassFormulas {
   /// See CrystalBall::Masses for the tail's integral.
   Symbol crystal_ball(Range range) const {
     const Symbol a = parameter(2).then(Operation::kAbs);
-    const Symbol n = parameter(3);
+    constexpr double kAsGoodAsInfinity = 1e30;
+    const Symbol n = choose(parameter(3) < kAsGoodAsInfinity, parameter(3), kAsGoodAsInfinity);
     const Symbol is_mirrored = parameter(2) < 0;
     const Range z = standardised(range, 0);
     const Symbol lo = choose(is_mirrored, -z.hi, z.lo);

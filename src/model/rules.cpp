@@ -147,8 +147,9 @@ class RuleReader {
     if (!(given.lo < given.hi)) setting.refuse("the range is empty; LO must be below HI");
     const int leader = rules_[setting.parameter].leader;
     Limits& limits = limits_[leader];
-    // "NAME=:" can only be meant to open an amplitude's usual bound, while "NAME=:100" says nothing of it.
-    if (std::isfinite(given.lo) || !std::isfinite(given.hi))
+    // "NAME=:" and "NAME=:0" can only be meant to open an amplitude's usual bound, while "NAME=:100" says
+    // nothing of it.
+    if (std::isfinite(given.lo) || !std::isfinite(given.hi) || given.hi <= 0)
       limits.lo = std::max(limits.lo.value_or(given.lo), given.lo);
     limits.hi = std::min(limits.hi, given.hi);
     const Interval range = range_of(leader);
@@ -185,6 +186,18 @@ class RuleReader {
     return {value};
   }
 
+  /// A factor is empty where its partner is infinite, since it then has no effect. If the partner is taken
+  /// from there too, any value will do.
+  void fill_idle_factor(int p, std::vector<double>& values) {
+    const int partner = layout_.parameters[p].partner;
+    if (role(p) != Role::kFactor || partner == kNone) return;
+    const Given given = leader_of(partner).fixed.value_or(leader_of(partner).start.value_or(Given()));
+    for (std::size_t group = 0; group < values.size(); ++group) {
+      const double own = given.column == kNone ? given.value : (*model_.group_values[given.column])[group];
+      if (std::isinf(own) && std::isnan(values[group])) values[group] = math::kInfinity;
+    }
+  }
+
   /// A group whose row has no usable value gets NaN, so that one bad row does not stop a whole batch.
   template <class Entry>
   Given from_fit(const Setting<Entry>& setting, std::string_view suffix, const Objection& objection,
@@ -193,6 +206,7 @@ class RuleReader {
     const std::string name = model_.parameter_names[setting.parameter] + std::string(suffix);
     std::vector<double> values =
         earlier_.try_emplace(&fit, fit, observables_, setting.context).first->second.column(name);
+    if (suffix.empty()) fill_idle_factor(setting.parameter, values);
     if (fit.table->rows() == 1) {
       if (std::isnan(values[0]))
         setting.refuse(fmt::format("{} is empty there, or that fit found no maximum", name));

@@ -135,7 +135,7 @@ class IntervalEnd {
     if (loss() < search_.drop) problem_.copy_parameters(problem_.point(), problem_.anchor());
     if (search_.rounds == 1) return move_to(first_distance(slope), true);
 
-    const bool has_converged = progress.status != Status::kNotConverged;
+    const bool has_converged = progress.status != Status::kNotConverged && !has_lost_a_factor();
     const double goal = std::sqrt(2 * search_.drop);
     const double root = std::sqrt(2 * math::max(loss(), 0.0));
     (root < goal ? search_.inside : search_.outside) = distance;
@@ -174,7 +174,14 @@ class IntervalEnd {
 
   BELLFIT_HD double loss() const { return search_.best_log_likelihood - problem_.progress.log_likelihood; }
   BELLFIT_HD bool is_end_refuted() const {
-    return !problem_.progress.fresh && !is_useless(problem_) && loss() < search_.drop - kTolerance;
+    return !problem_.progress.fresh && !is_useless(problem_) && !has_lost_a_factor() &&
+           loss() < search_.drop - kTolerance;
+  }
+  /// Whether another factor has run to 0, where a tail is a step. A fit passes over such a start too.
+  BELLFIT_HD bool has_lost_a_factor() const {
+    const Reason reason = problem_.progress.reason;
+    return reason.cause == Cause::kRanAway && reason.parameter != kNone &&
+           problem_.structure.parameters[reason.parameter].role == Role::kFactor;
   }
   /// The length against which a step is short. Near where the model ends, that is the way left.
   BELLFIT_HD double resolution(double distance) const {
@@ -211,8 +218,11 @@ class IntervalEnd {
   }
   BELLFIT_HD bool is_unbounded(double distance) const {
     if (room() < math::kInfinity) return false;
-    const Role role = problem_.parameter_of(fixed_).role;
-    const bool went_along = role == Role::kLocation && problem_.progress.reason.cause == Cause::kRanAway;
+    const model::Parameter& own = problem_.parameter_of(fixed_);
+    const Reason reason = problem_.progress.reason;
+    // Once a peak's own width has run away, its place no longer matters.
+    const bool went_along =
+        own.role == Role::kLocation && reason.cause == Cause::kRanAway && reason.parameter == own.partner;
     return went_along || has_run_away(problem_, problem_.place_of(fixed_), problem_.limits(fixed_)) ||
            distance > kFurthestEnd * search_.first_distance;
   }

@@ -1,7 +1,7 @@
 #pragma once
 
-// Where a sketch holds more events than a rough mixture expects. Regions of every size are tried: runs of
-// cells in one column, and balls around some of the points in more.
+// Where a sketch holds more events, or for a dip fewer, than a rough mixture expects. Regions of every size
+// are tried: runs of cells in one column, and balls around some of the points in more.
 
 #include "starts/rough_fit.hpp"
 
@@ -19,14 +19,40 @@ class Bumps {
 
   /// Scans the residuals of the mixture that was last scored, where the options allow that slot's peak to be.
   BELLFIT_OUTLINED void scan(const Survey& survey, int slot, int most_balls) {
-    threads_ = survey.frame.threads;
-    for (int c = 0; c < sketch_.columns; ++c) {
-      allowed_[c] =
-          slot < survey.frame.layout.component_count ? survey.scaled(c, survey.allowed(slot, c)) : Interval{};
-    }
+    begin(survey, slot);
     count_ = sketch_.columns == 1 ? sketch_.count : math::min(sketch_.count, most_balls);
     if (sketch_.columns == 1) return scan_runs();
     threads_.each(count_, [&](int ball) { sketch_.columns == 2 ? scan_ball<2>(ball) : scan_ball<0>(ball); });
+  }
+
+  /// Makes `dip` of the run of cells that lacks most, with the share that it takes away. False if none lacks
+  /// any. The sketch has one column.
+  BELLFIT_OUTLINED bool find_dip(const Survey& survey, int slot, Rough dip) {
+    constexpr double kWidthInRuns = 0.35;
+    constexpr double kShareOfLack = 0.6;  // Such a dip is shallower than what is expected, as it must be.
+    begin(survey, slot);
+    count_ = sketch_.count;
+    sum_cells();
+    threads_.once([&] {
+      const double* seen = below_;
+      const double* expected = below_ + sketch_.pitch + 1;
+      double best = dip.share() = 0;
+      for (int cells = 1; 2 * cells <= count_; cells += 1 + cells / 2) {
+        for (int first = 0; first + cells <= count_; first += 1 + cells / 5) {
+          const double lo = sketch_.edges[first];
+          const double hi = sketch_.edges[first + cells];
+          const double mean = expected[first + cells] - expected[first];
+          const double lack = mean - (seen[first + cells] - seen[first]);
+          if (!(lack > 0 && lack * lack > best * mean) || hi < allowed_[0].lo || lo > allowed_[0].hi)
+            continue;
+          best = lack * lack / mean;
+          dip.share() = kShareOfLack * lack / sketch_.events;
+          dip.centre(0) = (lo + hi) / 2;
+          dip.variance(0) = math::square(kWidthInRuns * (hi - lo));
+        }
+      }
+    });
+    return dip.is_in();
   }
 
   /// Makes `peak` of the most significant region that is unlike those taken before. Returns what log L would
@@ -60,7 +86,15 @@ class Bumps {
   }
   BELLFIT_INLINE double& centre(int i, int c) const { return centres_[c * sketch_.pitch + i]; }
 
-  BELLFIT_HD void scan_runs() const {
+  BELLFIT_HD void begin(const Survey& survey, int slot) {
+    threads_ = survey.frame.threads;
+    for (int c = 0; c < sketch_.columns; ++c) {
+      allowed_[c] =
+          slot < survey.frame.layout.component_count ? survey.scaled(c, survey.allowed(slot, c)) : Interval{};
+    }
+  }
+
+  BELLFIT_INLINE void sum_cells() const {
     double* seen = below_;
     double* expected = below_ + sketch_.pitch + 1;
     threads_.each(count_, [&](int i) {
@@ -73,6 +107,12 @@ class Bumps {
       double sum = sums[0] = 0;
       for (int i = 1; i <= count_; ++i) sums[i] = sum += sums[i];
     });
+  }
+
+  BELLFIT_HD void scan_runs() const {
+    sum_cells();
+    const double* seen = below_;
+    const double* expected = below_ + sketch_.pitch + 1;
     for (int cells = 1; 3 * cells <= 2 * count_; cells += 1 + cells / 2) {
       const int stride = 1 + cells / 5;
       threads_.each((count_ - cells + stride - 1) / stride + 1, [&](int step) {

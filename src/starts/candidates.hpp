@@ -11,8 +11,9 @@ class Candidates {
  public:
   /// Mixtures that are further than `margin` from the best are left out. Unless it `is_thorough`, so are
   /// those that would climb to the best, and tails on the side that the events speak against.
-  BELLFIT_HD Candidates(const Search& search, const Survey& survey, double margin, bool is_thorough)
+  BELLFIT_HD Candidates(Search& search, const Survey& survey, double margin, bool is_thorough)
       : search_(search),
+        bench_(search.bench()),
         survey_(survey),
         layout_(survey.frame.layout),
         margin_(margin),
@@ -22,6 +23,7 @@ class Candidates {
   BELLFIT_OUTLINED bool next() {
     constexpr double kPlainLean = 1.5;  // in log L
     constexpr int kRanksWithBothSides = 2;
+    if (rank_ >= 0 && next_dip()) return true;
     const bool is_doubtful =
         least_plain_ != kNone && (is_thorough_ || std::abs(leans_[least_plain_]) < kPlainLean);
     const int tails =
@@ -36,33 +38,100 @@ class Candidates {
     const Shortlist& found = search_.found();
     do {
       if (++rank_ >= found.count() || found.merit(rank_) < found.merit(0) - margin_) return false;
-    } while (!is_thorough_ && rank_ > 0 && search_.is_on_ridge_to_best(rank_));
+    } while (!is_thorough_ && rank_ > 0 && is_on_ridge_to_best(rank_));
     least_plain_ = kNone;
     for (int k = 0; k < layout_.component_count; ++k) {
       if (!may_lean(layout_, k)) continue;
-      leans_[k] = search_.lean_of(found[rank_], k);
+      leans_[k] = lean_of(found[rank_], k);
       if (least_plain_ == kNone || std::abs(leans_[k]) < std::abs(leans_[least_plain_])) least_plain_ = k;
     }
     return true;
   }
 
   BELLFIT_OUTLINED void place(const optimise::Problem& problem) const {
-    const Mixture mixture = search_.found()[rank_];
-    search_.fit().prepare(mixture);
+    const bool has_dip = dip_ < layout_.component_count && dip_ != kNone;
+    const Mixture mixture = has_dip ? search_.spare_mixture(0) : search_.found()[rank_];
+    bench_.fit.prepare(mixture);
     const Placement placement(problem);
+    const double taken = has_dip ? mixture[dip_].share() : 0;
     for (int k = 0; k < layout_.component_count; ++k)
-      placement.put(k, guess_for(mixture[k], k), mixture[k].share());
+      placement.put(k, guess_for(mixture[k], k), k == dip_ ? -taken : mixture[k].share() * (1 + taken));
     placement.finish();
   }
 
  private:
+  /// A rough mixture has no negative shares. So after the best, each peak that may have one is tried where
+  /// the others expect too much.
+  BELLFIT_OUTLINED bool next_dip() {
+    constexpr int kCycles = 2;
+    const Mixture mixture = search_.spare_mixture(0);
+    while (dip_ < layout_.component_count && ++dip_ < layout_.component_count) {
+      if (layout_.columns > 1 || layout_.errors || !may_dip(survey_.frame, dip_)) continue;
+      mixture.assign(bench_.threads, search_.found()[0]);
+      bench_.threads.once([&] { mixture[dip_].share() = 0; });
+      bench_.fit.refine(mixture, kCycles, kRoughTolerance);
+      if (std::isfinite(bench_.fit.score(mixture)) && bench_.bumps.find_dip(survey_, dip_, mixture[dip_]))
+        return true;
+    }
+    return false;
+  }
+
+  /// Whether log L only rises from one of the mixtures found towards the best. EM is slow along such a ridge,
+  /// and stops at many places on it.
+  BELLFIT_OUTLINED bool is_on_ridge_to_best(int rank) const {
+    bench_.trial.assign(bench_.threads, search_.found()[0]);
+    bench_.threads.once([&] {
+      unsigned taken = 0;
+      for (int k = 0; k < bench_.layout.component_count; ++k) {
+        const int match = search_.found().nearest_to(bench_.trial[k], k, search_.found()[rank], taken);
+        taken |= 1U << match;
+        bench_.trial[k].meet_halfway(search_.found()[rank][match]);
+      }
+    });
+    return bench_.refine(bench_.trial, 1, kFineTolerance) > search_.found().merit(rank);
+  }
+
+  /// By how much a tail on a peak's high side explains the sketch better than one on its low side. If a tail
+  /// is plain to see, the peak is left as the core beside it, with the events of both.
+  BELLFIT_OUTLINED double lean_of(Mixture mixture, int slot) const {
+    constexpr double kReach = 2;  // the tail's offset and width, in the peak's
+    constexpr double kShare = 0.15;
+    constexpr int kCycles = 2;
+    double merits[2];
+    for (int side = 0; side < 2; ++side) {
+      const Mixture sided = search_.spare_mixture(side);
+      const Rough tail = sided[sided.spare()];
+      sided.assign(bench_.threads, mixture);
+      bench_.threads.once([&] {
+        tail.assign(sided[slot]);
+        tail.centre(0) += (side == 0 ? -kReach : kReach) * tail.width(0);
+        tail.widen(kReach);
+        tail.share() *= kShare;
+        sided[slot].share() *= 1 - kShare;
+      });
+      merits[side] = bench_.fit.refine(sided, kCycles, kRoughTolerance);
+    }
+    const Mixture better = search_.spare_mixture(merits[1] > merits[0] ? 1 : 0);
+    const Rough tail = better[better.spare()];
+    const double lean = std::copysign(merits[1] - merits[0], tail.centre(0) - better[slot].centre(0));
+    if (!std::isfinite(lean)) return 0;
+    if (tail.variance(0) > better[slot].variance(0) && tail.share() < 2 * better[slot].share()) {
+      bench_.threads.once([&] {
+        better[slot].share() += tail.share();
+        tail.share() = 0;
+      });
+      mixture.assign(bench_.threads, better);
+    }
+    return lean;
+  }
+
   BELLFIT_HD model::Guess guess_for(Rough rough, int k) const {
-    const bool is_peak = search_.fit().kinds().is_peak(k);
+    const bool is_peak = bench_.fit.kinds().is_peak(k);
     model::Guess guess{};
     guess.leans_high = leans_[k] > 0;
     guess.tail = static_cast<model::Tail>(tail_);
     for (int a = 0; a < layout_.columns; ++a) {
-      guess.centre[a] = survey_.unscaled(a, is_peak ? rough.centre(a) : search_.fit().expected_mean(k, a));
+      guess.centre[a] = survey_.unscaled(a, is_peak ? rough.centre(a) : bench_.fit.expected_mean(k, a));
       guess.width[a] = std::hypot(rough.width(a) * survey_.spread[a], survey_.frame.typical_error(a));
       for (int b = 0; b < a; ++b)
         guess.rho[math::pair_index(a, b, layout_.columns)] = rough.correlation(a, b);
@@ -71,12 +140,14 @@ class Candidates {
   }
 
   const Search& search_;
+  Workbench& bench_;
   const Survey& survey_;
   const Layout& layout_;
   double margin_;
   bool is_thorough_;
   int rank_ = -1;
-  int tail_ = 0;  ///< A thorough search gives its best mixture with each.
+  int dip_ = kNone;  ///< the peak that is being tried as one, or the number of components once all have been
+  int tail_ = 0;     ///< A thorough search gives its best mixture with each.
   double leans_[model::kMaxComponents] = {};
   int least_plain_ = kNone;  ///< the component whose tail is yet to be tried on its other side
 };

@@ -15,8 +15,26 @@ struct Effort {
   int cycles;     ///< of a whole rough fit
   double margin;  ///< A mixture whose rough log L is this near the best may yet be the best on the events.
 
-  BELLFIT_HD static constexpr Effort quick() { return {false, 2, 32, 3, 2, 1, 8, 2}; }
-  BELLFIT_HD static constexpr Effort thorough() { return {true, 5, 512, 5, 4, 3, 20, 8}; }
+  BELLFIT_HD static constexpr Effort quick() {
+    return {.is_thorough = false,
+            .bumps = 2,
+            .balls = 32,
+            .rivals = 3,
+            .moved = 2,
+            .builds = 1,
+            .cycles = 8,
+            .margin = 2};
+  }
+  BELLFIT_HD static constexpr Effort thorough() {
+    return {.is_thorough = true,
+            .bumps = 5,
+            .balls = 512,
+            .rivals = 5,
+            .moved = 4,
+            .builds = 3,
+            .cycles = 20,
+            .margin = 8};
+  }
 
   /// Of the sketch. A line that matters holds some sqrt(rows) events, and so fills several cells of the finer
   /// one.

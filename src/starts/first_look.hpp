@@ -18,7 +18,7 @@ BELLFIT_HD inline bool is_only_clusters(const Layout& layout) {
 }
 BELLFIT_HD inline bool is_started_in_full(const Layout& layout) {
   for (int j = 0; j < layout.free_count(); ++j) {
-    if (!layout.starts[j].is_set() || layout.starts[j].column != kNone) return false;
+    if (!is_started(layout, j) || layout.starts[j].column != kNone) return false;
   }
   return true;
 }

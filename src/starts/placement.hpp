@@ -42,7 +42,7 @@ class Placement {
       if (value <= lo) value = lo + margin;
       if (value >= hi) value = hi - margin;
       const double start = frame.value_of(layout_.starts[j]);
-      problem_.try_value(j, std::isnan(start) ? value : start);
+      problem_.try_value(j, std::isfinite(start) ? start : value);  // No step leads back from infinity.
     });
   }
 

@@ -35,9 +35,6 @@ class Restrictions {
     });
   }
 
-  /// Whether a shape's parameter is a formula.
-  BELLFIT_HD bool has_formulas() const { return has_formulas_; }
-
   /// Moves the mixture to the nearest that the options allow, where the field with more information gives way
   /// less. Components that are not in it have none, and follow.
   BELLFIT_INLINE void impose(Mixture mixture) const {
@@ -212,7 +209,7 @@ class Restrictions {
   double* wishes_;  ///< and as the mixture has them
   double* registers_;
   bool has_any_ = false;
-  bool has_formulas_ = false;
+  bool has_formulas_ = false;  ///< among the shapes' parameters
 };
 
 }  // namespace bellfit::starts

@@ -39,19 +39,13 @@ class Shortlist {
       math::swap(entries_[rank], entries_[rank - 1]);
   }
 
-  /// Whether no option tells the two components apart.
-  BELLFIT_HD bool are_exchangeable(int a, int b) const {
-    return a == b ||
-           (layout_.identities[a].kind != kNone && layout_.identities[a].kind == layout_.identities[b].kind);
-  }
-
   /// The slot of `others` that is most like `rough`, among those that could take its own and have no bit in
   /// `taken`.
   BELLFIT_HD int nearest_to(Rough rough, int slot, Mixture others, unsigned taken) const {
     int nearest = slot;
     double least = math::kInfinity;
     for (int k = 0; k < layout_.component_count; ++k) {
-      if (!are_exchangeable(slot, k) || (taken >> k & 1U) != 0) continue;
+      if (!are_exchangeable(layout_, slot, k) || (taken >> k & 1U) != 0) continue;
       const double ratio = rough.variance(0) / others[k].variance(0);
       const double distance = rough.distance2(others[k]) + ratio + 1 / ratio;
       if (distance < least) nearest = k;
@@ -72,7 +66,8 @@ class Shortlist {
   BELLFIT_HD bool has_match(Rough rough, int slot, Mixture others) const {
     if (!kinds_.is_peak(slot)) return !kinds_.has_slope(slot) || are_alike_slopes(rough, others[slot]);
     for (int k = 0; k < layout_.component_count && rough.is_in(); ++k) {
-      if (are_exchangeable(slot, k) && others[k].is_in() && are_alike_peaks(rough, others[k])) return true;
+      if (are_exchangeable(layout_, slot, k) && others[k].is_in() && are_alike_peaks(rough, others[k]))
+        return true;
     }
     return !rough.is_in();
   }

@@ -17,10 +17,9 @@ class Arena {
  public:
   BELLFIT_HD explicit Arena(double* memory = nullptr) : memory_(memory) {}
   BELLFIT_HD double* take(int count) {
+    double* part = memory_ == nullptr ? nullptr : memory_ + used_;
     used_ += math::divide_up(count, math::kVectorLength) * math::kVectorLength;
-    return memory_ == nullptr
-               ? nullptr
-               : memory_ + used_ - math::divide_up(count, math::kVectorLength) * math::kVectorLength;
+    return part;
   }
   BELLFIT_HD std::int64_t used() const { return used_; }
 

@@ -24,9 +24,21 @@ BELLFIT_HD inline int peak_count(const Layout& layout) {
   return count;
 }
 
+/// Whether no option tells two components apart.
+BELLFIT_HD inline bool are_exchangeable(const Layout& layout, int a, int b) {
+  return a == b ||
+         (layout.identities[a].kind != kNone && layout.identities[a].kind == layout.identities[b].kind);
+}
+
+/// Whether the options start a variable at a value that a fit can leave.
+BELLFIT_HD inline bool is_started(const Layout& layout, int variable) {
+  return layout.starts[variable].is_set() && !std::isinf(layout.starts[variable].value);
+}
+
+/// Whether some peak has a factor for which the options give no value.
 BELLFIT_HD inline bool has_tails(const Layout& layout) {
   for (int j = 0; j < layout.variable_count; ++j) {
-    if (layout.parameters[layout.variables[j].parameter].role == Role::kFactor && !layout.starts[j].is_set())
+    if (layout.parameters[layout.variables[j].parameter].role == Role::kFactor && !is_started(layout, j))
       return true;
   }
   return false;
@@ -38,10 +50,19 @@ BELLFIT_HD inline bool may_lean(const Layout& layout, int component) {
   for (int p = own.first; p < own.amplitude(); ++p) {
     const int j = layout.parameters[p].variable;
     if (layout.parameters[p].role == Role::kFactor && j != kNone && layout.limits[j].lo < 0 &&
-        layout.limits[j].hi > 0 && !layout.starts[j].is_set())
+        layout.limits[j].hi > 0 && !is_started(layout, j))
       return true;
   }
   return false;
+}
+
+/// Whether a peak's amplitude may be negative, or is fixed so.
+BELLFIT_HD inline bool may_dip(const model::Frame& frame, int component) {
+  const Component& own = frame.layout.components[component];
+  const model::Parameter& amplitude = frame.layout.parameters[own.amplitude()];
+  if (!is_peak(own) || frame.layout.component_count == 1) return false;
+  if (amplitude.is_fixed()) return frame.layout.fixed_value(frame.group, own.amplitude()) < 0;
+  return amplitude.variable != kNone && frame.layout.limits[amplitude.variable].lo < 0;
 }
 
 /// At most `count` events, spread evenly over the group's rows.

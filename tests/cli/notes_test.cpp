@@ -59,6 +59,14 @@ TEST_CASE("notes: counts on a coarse lattice, and errors in another order") {
   CHECK_FALSE(shell.run(fit + "e_ra,e_ra").said("--errors"));
 }
 
+TEST_CASE("notes: rounded values on a window's end") {
+  const Shell shell;
+  draw_two_peaks(shell);
+  const std::string fit = "bellfit fit e.csv --define 'r=floor(x+0.5)' -c r --model gauss --window r=";
+  CHECK(shell.run(fit + "28:40").said("exactly on the window's end at r = 28"));
+  CHECK_FALSE(shell.run(fit + "27.5:40.5").said("window's end"));
+}
+
 TEST_CASE("reason ends each row, and a report's advice fits it") {
   const Shell shell;
   const std::string fit = "bellfit fit d.csv -c x --limit sigma_x=0:1.9 ";
@@ -66,7 +74,9 @@ TEST_CASE("reason ends each row, and a report's advice fits it") {
   CHECK(rows.header().ends_with(",iterations,reason"));
   CHECK(rows.out.find(",sigma_x at its upper limit\n") != std::string::npos);
   CHECK(shell.run(fit + "--format table").out.find("--limit moves the bound") != std::string::npos);
-  CHECK(shell.run(fit + "--define 'reason=x>5' --group-by reason").header().ends_with(",iterations,fit_reason"));
+  CHECK(shell.run(fit + "--define 'reason=x>5' --group-by reason")
+            .header()
+            .ends_with(",iterations,fit_reason"));
   shell.folder.write("same.csv", "x\n5\n5\n5\n");
   CHECK(shell.run("bellfit fit same.csv -c x").out.ends_with(",sigma_x collapsed\n"));
 }

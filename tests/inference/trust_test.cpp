@@ -56,7 +56,9 @@ DEVICE_TEST_CASE("trust: an infinite n is an exponential tail, and an infinite a
   CHECK(scores[0] == relative(exponential, 1e-7));
   CHECK(scores[1] == relative(none, 1e-12));
 
-  const Row row = fit(device, events, model_of("crystalball", false), deriving({}, true));
+  const Row row = fit(device, events, model_of("crystalball", false),
+                      deriving({"low=yield_in(crystalball,a,0,64)"}, true));
+  CHECK(row("low") == relative(400 * integral(height, 0, 64) / integral(height, 0, 100, 3000), 0.02));
   CHECK(row.status() == "at_limit");
   CHECK(reason_of(row) == "n at its upper limit of infinity");
   CHECK(row("n") == kInf);
@@ -70,6 +72,14 @@ DEVICE_TEST_CASE("trust: an infinite n is an exponential tail, and an infinite a
   CHECK(std::isnan(empty("n")));
   CHECK(empty("sigma_a") == relative(20 / std::sqrt(12.0), 1e-4));
   CHECK(empty("mean_a_err") == relative(20 / std::sqrt(12.0 * 200), 1e-3));
+
+  const EarlierFit earlier{std::make_shared<Results>(empty.table)};
+  const Row held = fit(device, events, model_of("crystalball", false, {.fix = {{"*", earlier}}}));
+  Real plain = 0;
+  for (const double x : events.values[0]) plain += std::log(normal(x, empty("mean_a"), empty("sigma_a")));
+  CHECK(held("log_likelihood") == relative(plain, 1e-10));
+  const Row started = fit(device, events, model_of("crystalball", false, {.start = {{"*", earlier}}}));
+  CHECK(started("log_likelihood") == Near{row("log_likelihood"), 1e-4});
 }
 
 DEVICE_TEST_CASE(
@@ -122,6 +132,33 @@ DEVICE_TEST_CASE(
     set_weights(deficit, Weighting::kWeights, Values(950, scale));
     CHECK(fit(device, deficit, model, testing("sig"))("significance") ==
           relative(-std::sqrt(2 * gain), 2e-3));
+  }
+}
+
+DEVICE_TEST_CASE("trust: a dip is found wherever a limit allows one") {
+  const auto dip = [](Real x) { return 1 - 4 * normal(x, 63, 3); };
+  const Events events = events_of({quantiles_of(dip, 4800)}, {kRange});
+  for (const Interval range : {Interval{}, Interval{.hi = 0}}) {
+    const Row row = fit(device, events, model_of("d:gauss+flat", true, {.limit = {{"d.yield", range}}}));
+    REQUIRE(row.status() == "ok");
+    CHECK(row("d.mean_a") == Near{63, 0.05});
+    CHECK(row("d.yield") == relative(-200, 0.01));
+  }
+  const Row shares =
+      fit(device, events,
+          model_of("d:gauss+flat", false, {.start = {{"d.mean_a", 61.0}}, .limit = {{"d.fraction", {}}}}));
+  CHECK(shares("d.fraction") == relative(-4.0 / 96, 0.01));
+}
+
+DEVICE_TEST_CASE("trust: a tail that turns into a step does not open a strong peak's interval") {
+  for (const std::uint64_t seed : {1, 2, 3, 4, 5, 6}) {
+    Dice dice(seed);
+    const Events events = events_of(
+        {joined({dice.normals(300, 50, 4), dice.normals(40, 41, 6), evenly(600, 0, 100)})}, {kRange});
+    const Row row = fit(device, events, model_of("sig:crystalball+exp", true), deriving({}, true));
+    CAPTURE(seed);
+    CHECK_FALSE(row("sig.mean_a_lo") < row("sig.mean_a") - 2);
+    CHECK_FALSE(row("sig.mean_a_hi") > row("sig.mean_a") + 2);
   }
 }
 

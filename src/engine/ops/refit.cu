@@ -25,7 +25,7 @@ struct StartFromSets {
       if (parameter.variable != model::kNone)
         trial[p] = problem.within_limits(parameter.variable, lifted(problem.frame, parameter, trial[p]));
     }
-    optimise::begin<Manifold>(problem);
+    optimise::begin_again<Manifold>(problem);
     if (optimise::has_too_few(problem.frame, fits.groups.rows(group)))
       problem.stop(Status::kTooFew, optimise::Cause::kTooFew);
     constexpr double kRounding = 1e-12;

@@ -52,6 +52,7 @@ void Doubts::check_fit(const model::Model& model, std::span<const double> values
 void Doubts::check_widths(const model::Model& model, std::span<const double> values,
                           const engine::GroupInfo& group) {
   constexpr double kNarrower = 100;
+  if (model.layout->errors) return;  // They keep a component from sitting on a few values.
   for (int p = 0; p < model.layout->component_parameter_count; ++p) {
     const model::Parameter& parameter = model.layout->parameters[p];
     if (parameter.role != Role::kWidth || parameter.is_fixed() ||
@@ -142,8 +143,34 @@ void Doubts::check_lattice(const model::Model& model, std::span<const double> va
   }
 }
 
+/// Rounded values on a window's end stand for events on both sides of it, so half of them do not belong. That
+/// shifts a slope by about half its error once they number half the root of all.
+void Doubts::check_window_ends(const model::Model& model, const GroupView& events, double rows_per_event) {
+  constexpr double kLeastEvents = 10;
+  const bool has_counts = model.layout->weighting == Weighting::kCounts;
+  for (int c = 0; c < model.layout->columns; ++c) {
+    for (const double end : {model.layout->bounds[c].lo, model.layout->bounds[c].hi}) {
+      double all = 0;
+      double on_end = 0;
+      for (std::size_t event = 0; event < events.size() && std::isfinite(end); ++event) {
+        const double count = has_counts ? events.weight(event) : 1;
+        all += count;
+        on_end += events.values[c][event] == end ? count : 0;
+      }
+      if (on_end < kLeastEvents || 2 * on_end * rows_per_event < std::sqrt(all * rows_per_event)) continue;
+      return raise(kValuesOnEnd, [&] {
+        return fmt::format(
+            "{:.2g}% of the events lie exactly on the window's end at {} = {}, which biases the fit. If the "
+            "values are rounded, put the ends of --window halfway between two of them",
+            100 * on_end / all, model.columns[c], end);
+      });
+    }
+  }
+}
+
 void Doubts::check_residuals(const model::Model& model, std::span<const double> values,
                              const GroupView& events, double rows_per_event) {
+  check_window_ends(model, events, rows_per_event);
   const std::optional<Excess> excess = find_excess(*model.layout, events, values, rows_per_event);
   if (!excess) return;
   raise(kExcess, [&] {
@@ -171,8 +198,10 @@ void Doubts::add(const Doubts& later) {
 
 void Doubts::report(const Observer& observer, std::int64_t fits) const {
   for (const Entry& entry : entries_) {
-    if (entry.fits > 0)
-      observer.note(fits > 1 ? fmt::format("in {} of the fits, {}", entry.fits, entry.text) : entry.text);
+    if (entry.fits == 0) continue;
+    observer.note(fits == 1 ? entry.text
+                            : fmt::format("in {} of the fits, {}{}", entry.fits,
+                                          entry.fits > 1 ? "as in the first of them, " : "", entry.text));
   }
 }
 

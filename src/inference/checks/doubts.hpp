@@ -32,7 +32,16 @@ class Doubts {
   void report(const Observer& observer, std::int64_t fits) const;
 
  private:
-  enum Kind { kNarrow, kLabelsByWidth, kUncutPeak, kConstraintScale, kCoarseLattice, kExcess, kKinds };
+  enum Kind {
+    kNarrow,
+    kLabelsByWidth,
+    kUncutPeak,
+    kConstraintScale,
+    kCoarseLattice,
+    kValuesOnEnd,
+    kExcess,
+    kKinds
+  };
   struct Entry {
     std::string text;  ///< about the first fit
     std::int64_t fits = 0;
@@ -48,6 +57,7 @@ class Doubts {
   void check_labels(const model::Model& model, std::span<const double> values);
   void check_open_ends(const model::Model& model, std::span<const double> values,
                        const engine::GroupInfo& group);
+  void check_window_ends(const model::Model& model, const GroupView& events, double rows_per_event);
 
   std::array<Entry, kKinds> entries_;
 };

@@ -60,7 +60,10 @@ std::string reason_text(const model::Model& model, optimise::Reason reason, std:
     case Cause::kUnmetLimit:
       return name + " cannot be kept within its limits";
     case Cause::kRanAway:
-      return name + " ran away";
+      return name +
+             (p != kNone && model.layout->parameters[p].role == Role::kFactor && std::abs(values[p]) < 1
+                  ? " ran away to 0"
+                  : " ran away");
     case Cause::kThin:
       return component + " holds too few events";
     case Cause::kNegativeDensity:

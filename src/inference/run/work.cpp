@@ -28,7 +28,8 @@ double seconds_to_score(const model::Layout& layout, double events, int order) {
 double seconds_to_fit(const model::Layout& layout, const engine::FitPlan& plan, double events) {
   constexpr double kPassesPerStart = 12;
   constexpr double kPassesPerInterval = 20;
-  const double starts = plan.starts > 0 ? plan.starts : 4 * layout.component_count - 3;
+  // A search and the starts that it gives cost about as much as one start for each component.
+  const double starts = plan.starts > 0 ? plan.starts : layout.component_count;
   const double search =
       model::needs_only_moments(layout) && layout.window.count == 0 ? 1 : starts * kPassesPerStart;
   const double intervals = plan.interval_drop > 0 ? layout.variable_count * kPassesPerInterval : 0;

@@ -13,6 +13,8 @@ Columns = dict[str, NDArray[Any]]
 LOG = logging.getLogger("bellfit")
 
 _WHOLE = {"set", "events", "iterations", "components", "ndf", "ok", "at_limit", "failed"}
+# An empty text is None, so that a DataFrame of a result equals one that is read from the program's file.
+_MAY_BE_EMPTY = {"reason", "fit_reason"}
 
 
 def columns_of(result: "_core.Result", keys: Mapping[str, NDArray[Any] | None] | None = None) -> Columns:
@@ -29,6 +31,8 @@ def columns_of(result: "_core.Result", keys: Mapping[str, NDArray[Any] | None] |
             columns[name] = (np.array(texts or [], dtype=np.float64) if key is None else key)[
                 values.astype(np.int64)
             ]
+        elif texts is not None and name in _MAY_BE_EMPTY:
+            columns[name] = np.array([text or None for text in texts], dtype=object)[values]
         elif texts is not None:
             columns[name] = np.array(texts)[values]
         elif name in _WHOLE and np.array_equal(values, np.round(values)):

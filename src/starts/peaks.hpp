@@ -1,0 +1,74 @@
+#pragma once
+
+#include "starts/rough.hpp"
+
+namespace bellfit::starts {
+
+/// The slots of a model's peaks, and what the options say of their places. Those that may be only in one part
+/// of the window come first, so that they choose first.
+class Peaks {
+ public:
+  BELLFIT_HD explicit Peaks(const Layout& layout) : layout_(layout) {}
+
+  BELLFIT_OUTLINED void begin(const Survey& survey) {
+    const Interval extent = survey.frame.extent(0);
+    for (int confined = 1; confined >= 0; --confined) {
+      for (int k = 0; k < layout_.component_count; ++k) {
+        if (!is_peak(layout_.components[k])) continue;
+        const Interval allowed = survey.allowed(k, 0);
+        if ((allowed.lo > extent.lo || allowed.hi < extent.hi) != (confined == 1)) continue;
+        slots_[count_++] = k;
+        given_ |= std::isnan(survey.given(layout_.components[k].first)) ? 0 : 1U << k;
+      }
+    }
+  }
+
+  BELLFIT_INLINE int count() const { return count_; }
+  BELLFIT_INLINE int operator[](int i) const { return slots_[i]; }
+  BELLFIT_INLINE bool have_background() const { return count_ < layout_.component_count; }
+
+  /// Whether a peak's place is fixed, started, or goes with another's.
+  BELLFIT_HD bool is_anchored(int slot) const {
+    const int j = location(slot).variable;
+    return is_given(slot) || j == kNone || layout_.variables[j].copies > 1;
+  }
+  /// Whether it must be where one of the mixture's peaks is.
+  BELLFIT_HD bool shares_place(Mixture mixture, int slot) const {
+    const int j = location(slot).variable;
+    return j != kNone &&
+           any([&](int other) { return mixture[other].is_in() && location(other).variable == j; });
+  }
+  BELLFIT_HD bool can_move() const {
+    return any([&](int slot) { return !is_given(slot); });
+  }
+  BELLFIT_HD bool are_linked_by_formulas() const {
+    return any([&](int slot) { return location(slot).formula != kNone; });
+  }
+  /// Whether none could gain by trading places with another.
+  BELLFIT_HD bool are_alike() const {
+    return count_ == 1 || (count_ > 1 && !any([&](int slot) {
+                             return !are_exchangeable(layout_, slots_[0], slot) || is_anchored(slot);
+                           }));
+  }
+
+  template <class Test>
+  BELLFIT_INLINE bool any(const Test& test) const {
+    for (int i = 0; i < count_; ++i) {
+      if (test(slots_[i])) return true;
+    }
+    return false;
+  }
+
+ private:
+  BELLFIT_INLINE const model::Parameter& location(int slot) const {
+    return layout_.parameters[layout_.components[slot].first];
+  }
+  BELLFIT_INLINE bool is_given(int slot) const { return (given_ >> slot & 1U) != 0; }
+
+  const Layout& layout_;
+  int slots_[model::kMaxComponents] = {};
+  int count_ = 0;
+  unsigned given_ = 0;
+};
+
+}  // namespace bellfit::starts
