@@ -22,7 +22,7 @@ BELLFIT_HD inline double merit_of(const Progress& progress, double unit) {
   const double handicap = progress.status == Status::kOk ? 0
                           : is_maximum(progress.status)  ? kHandicapOfBound
                                                          : kHandicapOfFailure;
-  return progress.log_likelihood - handicap * unit;
+  return progress.log_likelihood - (handicap + progress.handicap) * unit;
 }
 
 /// A wall still gives a little, which would pass for a tiny error of what it holds. This takes the covariance

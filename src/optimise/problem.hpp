@@ -80,6 +80,7 @@ struct alignas(16) Progress {
   int narrow_steps = 0;
   int flattest = kNone;   ///< the parameter at which the Hessian last proved not to be definite
   unsigned low_rank = 0;  ///< a bit for each component whose correlations have reached their boundary
+  float handicap = 0;     ///< on its log L in the choice among a group's maxima; see starts/chance.hpp
   double log_likelihood = -math::kInfinity;  ///< with the walls and the spring of formula_terms.hpp
   double objective = -math::kInfinity;       ///< that and the barrier
   double edm = math::kNaN;

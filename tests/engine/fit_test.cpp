@@ -200,13 +200,14 @@ DEVICE_TEST_CASE("fit: the thorough searches of --starts seldom find more than t
     Engine engine(device, options_of(shapes), events);
     const std::vector<Fit> by_default = engine.fit_groups();
     const std::vector<Fit> by_six = engine.fit_groups({.starts = 6});
-    CAPTURE(shapes);
+    INFO(std::string(shapes));
     int good = 0;
     int beaten = 0;
     for (int group = 0; group < groups; ++group) {
       CAPTURE(group);
       REQUIRE(std::isfinite(by_default[group].log_likelihood + by_six[group].log_likelihood));
-      beaten += by_six[group].log_likelihood - by_default[group].log_likelihood > 1e-3 ? 1 : 0;
+      const bool is_spike = by_six[group].values[2] * size < 8;  // The default passes over those.
+      beaten += !is_spike && by_six[group].log_likelihood - by_default[group].log_likelihood > 1e-3 ? 1 : 0;
       good += by_default[group].status == Status::kOk ? 1 : 0;
     }
     CHECK(beaten <= groups / 100);

@@ -135,6 +135,18 @@ DEVICE_TEST_CASE(
   }
 }
 
+DEVICE_TEST_CASE("trust: a chance spike of four events does not displace a weak peak") {
+  const auto weak = [](Real x) { return 20 + 70 * normal(x, 40, 5); };
+  const Values spike{80.0101, 80.0104, 80.0106, 80.0111};
+  const Events events = events_of({joined({quantiles_of(weak, 2070), spike})}, {kRange});
+  const Row found = fit(device, events, model_of("sig:gauss+flat", true));
+  CHECK(found("sig.mean_a") == Near{40, 0.1});
+  const Row asked =
+      fit(device, events,
+          model_of("sig:gauss+flat", true, {.start = {{"sig.mean_a", 80.0105}, {"sig.sigma_a", 4e-4}}}));
+  CHECK(asked("sig.yield") == Near{4, 0.1});
+}
+
 DEVICE_TEST_CASE("trust: a dip is found wherever a limit allows one") {
   const auto dip = [](Real x) { return 1 - 4 * normal(x, 63, 3); };
   const Events events = events_of({quantiles_of(dip, 4800)}, {kRange});

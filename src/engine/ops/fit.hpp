@@ -75,7 +75,7 @@ class Fitter {
   /// False if no group needed it.
   bool search(Round round, const Fits& fits, Range groups);
   /// Runs the maximisations, and checks those that reach a maximum against the events.
-  void climb(const Fits& fits);
+  void climb(const Fits& fits, bool doubts_spikes = false);
   void report(const FitPlan& plan, const Fits& fits, const Results& results);
   void find_intervals(const FitPlan& plan, const Fits& starts, const Results& results);
   void find_significance(const FitPlan& plan, const Results& results);

@@ -2,6 +2,7 @@
 
 #include "engine/ops/fit.hpp"
 #include "model/least_density.hpp"
+#include "starts/chance.hpp"
 #include "starts/spacing.hpp"
 
 namespace bellfit::engine::BELLFIT_SYSTEM {
@@ -10,6 +11,7 @@ namespace {
 struct CheckMaximum {
   Fits fits;
   Columns<double> events;
+  bool doubts_spikes;
 
   BELLFIT_DEVICE void operator()(std::int64_t slot) const {
     optimise::Progress& state = fits.progress[slot];
@@ -24,6 +26,26 @@ struct CheckMaximum {
     refuse(optimise::Cause::kCollapsed, width_on_tied_values(problem));
     refuse(optimise::Cause::kNegativeDensity,
            model::amplitude_that_outweighs(problem.frame, problem.point(), fits.records.constants[slot]));
+    if (doubts_spikes) state.handicap = static_cast<float>(handicap_of_spikes(problem));
+  }
+
+  BELLFIT_DEVICE static double handicap_of_spikes(const optimise::Problem& problem) {
+    double handicap = 0;
+    for (int p = 0; p < problem.structure.component_parameter_count; ++p) {
+      const model::Parameter& parameter = problem.structure.parameters[p];
+      if (starts::is_left_to_chance(problem.frame.layout, p) && is_faint(problem, parameter.component))
+        handicap +=
+            starts::handicap_of_spike(problem.frame.events.spread(parameter.column) / problem.point()[p]);
+    }
+    return handicap;
+  }
+
+  /// The curvature by an amplitude is the sum of the squared memberships, over the amplitude's square.
+  BELLFIT_DEVICE static bool is_faint(const optimise::Problem& problem, int component) {
+    const int j = problem.structure.parameters[problem.structure.components[component].amplitude()].variable;
+    const double sum = j != model::kNone ? math::square(problem.value(j)) * problem.hessian()(j, j)
+                                         : problem.component_events()[component];
+    return !problem.has_vanished(component) && sum < starts::kFaint * problem.unit;
   }
 
   BELLFIT_DEVICE int width_on_tied_values(const optimise::Problem& problem) const {
@@ -42,10 +64,11 @@ struct CheckMaximum {
 
 }  // namespace
 
-void Fitter::climb(const Fits& fits) {
+void Fitter::climb(const Fits& fits, bool doubts_spikes) {
   minimiser_.run(fits);
   if (context_.layout().component_count > 1)
-    context_.stream.for_each_long(fits.count, 100, CheckMaximum{fits, context_.events.columns()});
+    context_.stream.for_each_long(fits.count, 100,
+                                  CheckMaximum{fits, context_.events.columns(), doubts_spikes});
 }
 
 }  // namespace bellfit::engine::BELLFIT_SYSTEM

@@ -174,8 +174,9 @@ Fits Fitter::maximise(const FitPlan& plan, Range groups) {
   if (searches && (plan.starts == 0 || !takes_first_look(layout, plan)))
     search({Round::kQuick, plan.starts == 0 ? kQuickStarts : 1, plan.seed}, fits, groups);
   if (searches && plan.starts > 1) search({Round::kAsked, count, plan.seed}, fits, groups);
-  climb(fits);
-  if (searches && plan.starts == 0 && search({Round::kThorough, count, plan.seed}, fits, groups)) climb(fits);
+  climb(fits, /*doubts_spikes=*/plan.starts == 0);
+  if (searches && plan.starts == 0 && search({Round::kThorough, count, plan.seed}, fits, groups))
+    climb(fits, /*doubts_spikes=*/plan.starts == 0);
   return fits;
 }
 
