@@ -17,18 +17,17 @@ class Weigher {
     // A bump's gain is that of a box, on a coarse sketch. A peak on the events may gain this much more.
     constexpr double kFactor = 2;
     constexpr double kMargin = 6;
-    constexpr double kChance = 9;             // a gain that the right mixture seldom leaves, but for a tail
     constexpr double kWorthOfVariable = 1.5;  // what a needless peak gains by fitting noise
     const double score = bench_.fit.score(mixture);
     bench_.bumps.scan(*bench_.survey, mixture.spare(), bench_.effort.balls);
     double left = bench_.bumps.take(bench_.trial[mixture.spare()]);
     if (peaks_.have_background()) left = math::max(left, score_with_broad_peak(mixture) - score);
     const double elsewhere = kFactor * left + kMargin;
-    bool is_settled = merit > score - kMargin && !is_crowded(mixture) &&
-                      (left < kChance || (peaks_.count() == 1 && has_tails(bench_.layout)));
+    bool is_settled = merit > score - kMargin && !is_crowded(mixture);
     for (int i = 0; i < peaks_.count(); ++i) {
       worth_[i] = score - remove(mixture, peaks_[i]);
       const double needed = elsewhere + kWorthOfVariable * bench_.layout.components[peaks_[i]].free_size;
+      is_settled &= left < chance_gain(worth_[i]) || (peaks_.count() == 1 && has_tails(bench_.layout));
       is_settled &= peaks_.is_anchored(peaks_[i]) || (worth_[i] > needed && stands_out(mixture[peaks_[i]]));
     }
     // Peaks that go together can only move together.
@@ -70,6 +69,14 @@ class Weigher {
   BELLFIT_HD Mixture reduced() const { return reduced_; }
 
  private:
+  /// What the right mixture seldom leaves to a bump, but for a tail. A ball's edge cuts through cells, which
+  /// feigns an excess in proportion to the events.
+  BELLFIT_HD double chance_gain(double worth_of_peak) const {
+    constexpr double kOfRun = 9;
+    constexpr double kShareOfWorth = 0.01;
+    return bench_.layout.columns == 1 ? kOfRun : 2 * kOfRun + kShareOfWorth * worth_of_peak;
+  }
+
   /// Three peaks or more can share out their events in many ways once two of them overlap.
   BELLFIT_HD bool is_crowded(Mixture mixture) const {
     constexpr double kOverlap = 5;  // in Rough::distance2
