@@ -1,6 +1,7 @@
 #pragma once
 
-// The threads that work on one problem together: a single thread, or on the GPU all of a warp.
+// The threads that work on one problem together: a single thread, or on the GPU all of a warp. In the
+// search for starts, they may also be a part of one.
 //
 // Each thread runs all of the code, with its own copy of every local variable, and so takes the same branches
 // as the others. Memory that they share may be read anywhere, but is written only inside `each`, `assign` and
@@ -8,6 +9,14 @@
 // in it must take a one-thread `ProblemThreads{}`.
 
 #include "math/portable.hpp"
+
+// The search's warps are all at different places in a long program, and mostly wait for its instructions. So
+// there, short code is fast code.
+#if defined(BELLFIT_WORKS_IN_TEAMS) && defined(__CUDA_ARCH__)
+#define BELLFIT_UNROLL_EACH _Pragma("unroll 1")
+#else
+#define BELLFIT_UNROLL_EACH BELLFIT_UNROLL_IF_KNOWN
+#endif
 
 namespace bellfit::math {
 
@@ -28,7 +37,7 @@ class ProblemThreads {
   template <class Function>
   BELLFIT_INLINE void each(int first, int end, const Function& function) const {
     meet();
-    BELLFIT_UNROLL_IF_KNOWN
+    BELLFIT_UNROLL_EACH
     for (int i = first + rank_; i < end; i += count_) function(i);
     meet();
   }
@@ -73,7 +82,8 @@ class ProblemThreads {
     for (int first = 0; first < count; first += count_) {
       const int i = first + rank_;
       const int place = i < count ? place_of(i) : -1 - rank_;
-      const int turn = count_ > 1 ? __popc(__match_any_sync(~0U, place) & ((1U << rank_) - 1)) : 0;
+      const unsigned before = (1U << threadIdx.x % kWarp) - 1;
+      const int turn = count_ > 1 ? __popc(__match_any_sync(members(), place) & before) : 0;
       for (int round = 0, last = largest(turn); round <= last; ++round) {
         if (round == turn && i < count) add(i, place);
         meet();
@@ -102,13 +112,20 @@ class ProblemThreads {
 
  private:
 #ifdef __CUDA_ARCH__
+  __device__ __forceinline__ unsigned members() const {
+#ifdef BELLFIT_WORKS_IN_TEAMS
+    return ~0U >> (kWarp - count_) << (threadIdx.x - rank_);
+#else
+    return ~0U;
+#endif
+  }
   __device__ __forceinline__ void meet() const {
-    if (count_ > 1) __syncwarp();
+    if (count_ > 1) __syncwarp(members());
   }
   template <class T, class Operation>
   __device__ __forceinline__ T combine(T value, const Operation& operation) const {
     for (int distance = count_ / 2; distance > 0; distance /= 2)
-      value = operation(value, __shfl_xor_sync(~0U, value, distance));
+      value = operation(value, __shfl_xor_sync(members(), value, distance));
     return value;
   }
 

@@ -183,14 +183,16 @@ class Bumps {
     for (int c = 0; c < sketch_.columns; ++c)
       centre(ball, c) = math::clamp(sketch_.x(c, own), allowed_[c].lo, allowed_[c].hi);
     const Ruler<D> ruler(*this, ball);
-    double seen[kShells + 1] = {};
-    double density[kShells + 1] = {};
+    // A GPU keeps these in memory, where their size is their cost.
+    float seen[kShells + 1] = {};
+    float density[kShells + 1] = {};
     for (int i = 0; i < sketch_.count; ++i) {
       const int exponent =
           static_cast<int>(math::bit_cast<std::int64_t>(ruler.distance2(i)) >> kMantissaBits);
       const int shell = math::clamp(exponent - kExponentOfHalf - kSmallestPower, 0, kShells);
-      seen[shell] += sketch_.weight[i];
-      density[shell] += sketch_.weight[i] * fit_.total()[i];
+      if (shell == kShells) continue;
+      seen[shell] += static_cast<float>(sketch_.weight[i]);
+      density[shell] += static_cast<float>(sketch_.weight[i] * fit_.total()[i]);
     }
     gains_[ball] = radii_[ball] = 0;
     for (int shell = 0; shell < kShells; ++shell) {

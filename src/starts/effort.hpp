@@ -36,6 +36,14 @@ struct Effort {
             .margin = 8};
   }
 
+  /// On average. The search gains nothing from more, and a quick one on a grid would spend most of its time
+  /// on them.
+  BELLFIT_HD int most_events_in_cell(const model::Structure& structure) const {
+    constexpr int kEnough = 256;
+    constexpr int kOnQuickGrid = 4;
+    return is_thorough || structure.columns == 1 ? kEnough : kOnQuickGrid;
+  }
+
   /// Of the sketch. A line that matters holds some sqrt(rows) events, and so fills several cells of the finer
   /// one.
   BELLFIT_HD int points(const model::Structure& structure, std::int64_t rows) const {

@@ -38,6 +38,16 @@ class Peaks {
     return j != kNone &&
            any([&](int other) { return mixture[other].is_in() && location(other).variable == j; });
   }
+  /// Whether a peak that is free to move lies within that Rough::distance2 of another.
+  BELLFIT_HD bool any_overlap(Mixture mixture, double reach) const {
+    for (int i = 1; i < count_; ++i) {
+      for (int other = 0; other < i; ++other) {
+        if (mixture[slots_[i]].distance2(mixture[slots_[other]]) < reach && !is_anchored(slots_[i]))
+          return true;
+      }
+    }
+    return false;
+  }
   BELLFIT_HD bool can_move() const {
     return any([&](int slot) { return !is_given(slot); });
   }
@@ -46,9 +56,8 @@ class Peaks {
   }
   /// Whether none could gain by trading places with another.
   BELLFIT_HD bool are_alike() const {
-    return count_ == 1 || (count_ > 1 && !any([&](int slot) {
-                             return !are_exchangeable(layout_, slots_[0], slot) || is_anchored(slot);
-                           }));
+    return count_ == 1 ||
+           (count_ > 1 && !any([&](int slot) { return !are_exchangeable(layout_, slots_[0], slot); }));
   }
 
   template <class Test>

@@ -28,12 +28,12 @@ class Search {
     found_.clear(Shortlist::kMost);
     if (!(bench_.sketch.events > 0)) return;
     math::Random random(seed, math::Purpose::kStart, 0, variant);
+    const bool may_hurry = !bench_.effort.is_thorough && peaks_.are_alike();
+    if (may_hurry && peaks_.have_background() && build_from_plain_bumps() && weigh()) return;
     const int planned = planned_builds();
     for (int round = 0; round < math::max(planned, bench_.effort.builds); ++round) {
       build(round + variant, variant > 0 || round >= planned ? &random : nullptr);
-      const bool may_suffice =
-          round == 0 && !bench_.effort.is_thorough && found_.count() > 0 && peaks_.are_alike();
-      if (may_suffice && weigh()) return;
+      if (may_hurry && round == 0 && found_.count() > 0 && weigh()) return;
     }
     for (int round = 0; round <= peaks_.count() && found_.count() > 0 && rearrange();) ++round;
   }
@@ -59,16 +59,38 @@ class Search {
                      bench_.effort.is_thorough && bench_.fit.kinds().has_any_slope() ? int{kSlopeRounds} : 2);
   }
 
-  /// Begins with the backgrounds alone. Only the first round fits them before a peak has its place, since a
-  /// slope can pass for a peak at the window's end.
+  /// Only the first round fits them before a peak has its place, since a slope can pass for a peak at the
+  /// window's end.
+  BELLFIT_OUTLINED void begin_with_backgrounds(int round) {
+    const RoughFit& fit = bench_.fit;
+    bench_.threads.each(current_.slots, [&](int k) { bench_.clear(current_[k], k, round); });
+    if (peaks_.count() > 0 && peaks_.have_background() && round % kSlopeRounds == 0)
+      backgrounds_alone_ =
+          fit.kinds().has_any_slope() ? fit.refine(current_, 1, kRoughTolerance) : fit.score(current_);
+  }
+
+  /// Puts each peak on the highest bump that is left, and tries nothing else. False unless they are plain to
+  /// see, and apart.
+  BELLFIT_OUTLINED bool build_from_plain_bumps() {
+    constexpr double kPlain = 7;  // in log L
+    constexpr double kApart = 9;  // in Rough::distance2
+    if (peaks_.is_anchored(peaks_[0])) return false;
+    begin_with_backgrounds(0);
+    for (int i = 0; i < peaks_.count(); ++i) {
+      if (i > 0) bench_.fit.refine(current_, 1, kRoughTolerance);
+      if (!std::isfinite(bench_.fit.score(current_))) return false;
+      bench_.bumps.scan(*bench_.survey, peaks_[i], bench_.effort.balls);
+      if (bench_.bumps.take(current_[peaks_[i]]) < kPlain) return false;
+    }
+    finish(current_);
+    return found_.count() > 0 && !peaks_.any_overlap(found_[0], kApart);
+  }
+
   BELLFIT_OUTLINED void build(int round, math::Random* random) {
     constexpr int kCycles = 3;
     const RoughFit& fit = bench_.fit;
-    bench_.threads.each(current_.slots, [&](int k) { bench_.clear(current_[k], k, round); });
+    begin_with_backgrounds(round);
     if (peaks_.count() == 0) return finish(current_);
-    if (peaks_.have_background() && round % kSlopeRounds == 0)
-      backgrounds_alone_ =
-          fit.kinds().has_any_slope() ? fit.refine(current_, 1, kRoughTolerance) : fit.score(current_);
     for (int i = 0; i < peaks_.count(); ++i) {
       const Shortlist& proposals = proposer_.propose(current_, peaks_[(i + round) % peaks_.count()],
                                                      bench_.effort.is_thorough || round > 0);

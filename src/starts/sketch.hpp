@@ -93,15 +93,13 @@ class Sketcher {
   BELLFIT_HD Sketcher(const Survey& survey, Sketch& sketch, double* scratch)
       : survey_(survey), threads_(survey.frame.threads), sketch_(sketch), sorted_(scratch) {}
 
-  BELLFIT_OUTLINED void draw() {
-    // The search gains nothing from more events in a cell than this.
-    constexpr int kMostEventsInCell = 256;
+  BELLFIT_OUTLINED void draw(int most_in_cell) {
     const bool is_grid = sketch_.columns == 2 && !sketch_.has_errors && survey_.sample.rows > sketch_.pitch;
     const bool is_line = sketch_.columns == 1;
     const int most_cells = is_line ? sketch_.pitch : static_cast<int>(std::sqrt(sketch_.pitch));
     const Sample events =
         survey_.sample.limited_to(is_line && sketch_.has_errors ? quantiles_among(most_cells)
-                                  : is_line || is_grid          ? kMostEventsInCell * sketch_.pitch
+                                  : is_line || is_grid          ? most_in_cell * sketch_.pitch
                                                                 : sketch_.pitch);
     for (int c = 0; c < sketch_.columns; ++c) {
       const int sorted = measure(c, is_line && sketch_.has_errors ? events.count : sample_size(most_cells));

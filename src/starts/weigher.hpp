@@ -22,7 +22,7 @@ class Weigher {
     bench_.bumps.scan(*bench_.survey, mixture.spare(), bench_.effort.balls);
     double left = bench_.bumps.take(bench_.trial[mixture.spare()]);
     if (peaks_.have_background()) left = math::max(left, score_with_broad_peak(mixture) - score);
-    const double elsewhere = kFactor * left + kMargin;
+    const double elsewhere = kFactor * left + (peaks_.count() == 1 ? kMargin : kMargin / 2);
     bool is_settled = merit > score - kMargin && !is_crowded(mixture);
     for (int i = 0; i < peaks_.count(); ++i) {
       worth_[i] = score - remove(mixture, peaks_[i]);
@@ -72,21 +72,16 @@ class Weigher {
   /// What the right mixture seldom leaves to a bump, but for a tail. A ball's edge cuts through cells, which
   /// feigns an excess in proportion to the events.
   BELLFIT_HD double chance_gain(double worth_of_peak) const {
-    constexpr double kOfRun = 9;
+    constexpr double kOfRun = 11;
+    constexpr double kOfBall = 18;
     constexpr double kShareOfWorth = 0.01;
-    return bench_.layout.columns == 1 ? kOfRun : 2 * kOfRun + kShareOfWorth * worth_of_peak;
+    return bench_.layout.columns == 1 ? kOfRun : kOfBall + kShareOfWorth * worth_of_peak;
   }
 
   /// Three peaks or more can share out their events in many ways once two of them overlap.
   BELLFIT_HD bool is_crowded(Mixture mixture) const {
     constexpr double kOverlap = 5;  // in Rough::distance2
-    for (int i = 1; i < peaks_.count() && peaks_.count() > 2; ++i) {
-      for (int other = 0; other < i; ++other) {
-        if (mixture[peaks_[i]].distance2(mixture[peaks_[other]]) < kOverlap && !peaks_.is_anchored(peaks_[i]))
-          return true;
-      }
-    }
-    return false;
+    return peaks_.count() > 2 && peaks_.any_overlap(mixture, kOverlap);
   }
 
   /// A misfit across the whole window hardly shows in any one region.

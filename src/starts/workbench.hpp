@@ -36,7 +36,7 @@ struct Workbench {
   BELLFIT_HD void begin(const Survey& group) {
     survey = &group;
     threads = group.frame.threads;
-    Sketcher(group, sketch, fit.scratch()).draw();
+    Sketcher(group, sketch, fit.scratch()).draw(effort.most_events_in_cell(layout));
     fit.begin(group);
     peaks.begin(group);
   }

@@ -154,6 +154,10 @@ class Stream {
       }
     });
   }
+  template <class Function>
+  void for_each_team(std::int64_t count, std::int64_t cost, int /*size*/, const Function& function) const {
+    for_each_long(count, cost, function);
+  }
   static std::int64_t warps_at_once() { return 0; }
   template <class Function>
   void for_each_slice(std::int64_t count, std::int64_t cost, const Function& function) const {

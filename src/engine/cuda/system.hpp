@@ -199,6 +199,17 @@ __global__ void __launch_bounds__(math::kWarp, WaitsForMemory<Function> ? kMostB
   }
 }
 
+/// See `run_long` for the loop.
+template <class Function>
+__global__ void __launch_bounds__(math::kWarp, kMostBlocks)
+    run_teams(std::int64_t count, int size, const __grid_constant__ Function function) {
+  const int thread = static_cast<int>(threadIdx.x);
+  const int teams = math::kWarp / size;
+  for (std::int64_t item = std::int64_t{blockIdx.x} * teams + thread / size; item < count;
+       item += std::int64_t{gridDim.x} * teams)
+    function(item, math::ProblemThreads(thread % size, size));
+}
+
 class Stream {
  public:
   explicit Stream(int threads);
@@ -243,6 +254,15 @@ class Stream {
     constexpr int kBytesOfField = sizeof(double) * math::kWarp;
     if (sharing.by_warps || sharing.cache_size * kBytesOfField > kSharedBytes) sharing.cache_size = 0;
     run_long<<<blocks, math::kWarp, sharing.cache_size * kBytesOfField, stream_>>>(count, sharing, function);
+    device::check(cudaGetLastError(), "starting a kernel");
+  }
+  /// Calls `function(i, problem_threads)`, with so many threads of a warp for each. The source file must
+  /// define BELLFIT_WORKS_IN_TEAMS.
+  template <class Function>
+  void for_each_team(std::int64_t count, std::int64_t /*cost*/, int size, const Function& function) {
+    if (count == 0) return;
+    const auto blocks = static_cast<unsigned>(math::divide_up(count * size, math::kWarp));
+    run_teams<<<blocks, math::kWarp, 0, stream_>>>(count, size, function);
     device::check(cudaGetLastError(), "starting a kernel");
   }
   /// How many warps the GPU runs at once.

@@ -1,4 +1,6 @@
-// Runs the search for starting points, with a warp for each group that needs it.
+// Runs the search for starting points, with a warp, or a part of one, for each group that needs it.
+
+#define BELLFIT_WORKS_IN_TEAMS
 
 #include <algorithm>
 #include <span>
@@ -17,6 +19,12 @@ constexpr int kStartsOfVariant = 7;
 
 BELLFIT_HD starts::Effort effort_of(Round round) {
   return round.kind == Round::kQuick ? starts::Effort::quick() : starts::Effort::thorough();
+}
+
+/// Most of a quick search in one column is work on a few components, which would leave a warp idle.
+int team_size(Round round, const model::Layout& layout) {
+  constexpr int kQuarter = math::kWarp / 4;
+  return round.kind == Round::kQuick && layout.columns == 1 ? kQuarter : math::kWarp;
 }
 
 /// With one background at most, and peaks whose shapes are fixed, log L has a single maximum.
@@ -70,7 +78,6 @@ struct ListGroups {
 };
 
 struct RunSearch {
-  [[maybe_unused]] static constexpr bool kWaitsForMemory = true;
   Fits fits;
   Range groups;
   Columns<double> events;
@@ -142,8 +149,8 @@ bool Fitter::search(Round round, const Fits& fits, Range groups) {
                 measure.used()};
   for (; run.first < count; run.first += batch) {
     context_.checkpoint();
-    context_.stream.for_each_long(math::min(batch, count - run.first), 100 * measure.used(), run,
-                                  {.by_warps = true});
+    context_.stream.for_each_team(math::min(batch, count - run.first), 100 * measure.used(),
+                                  team_size(round, layout), run);
   }
   return true;
 }
