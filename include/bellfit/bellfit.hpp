@@ -7,4 +7,5 @@
 #include "bellfit/errors.hpp"
 #include "bellfit/likelihood.hpp"
 #include "bellfit/selection.hpp"
+#include "bellfit/shapes.hpp"
 #include "bellfit/simulation.hpp"

@@ -69,6 +69,7 @@ FitSummary run_fit(const FitCommand& command, const CommandOptions& common);
 void run_simulate(const SimulateCommand& command, const CommandOptions& common);
 FitSummary run_toys(const ToysCommand& command, const CommandOptions& common);
 void run_devices(const CommandOptions& common);
+void run_shapes(const CommandOptions& common);
 
 /// Removes the temporary files of outputs that are not finished. Async-signal-safe, for a handler that ends
 /// the process.

@@ -50,6 +50,9 @@ struct EventTable {
   std::vector<Gap> excluded{};  ///< no event lies in any, and the model is normalised without them
   std::vector<std::string>
       table_columns{};  ///< all columns of the events' table, which formulas must not confuse
+  std::vector<std::string> covariate_names{};  ///< of further columns, which ties and shapes may use
+  std::vector<Numbers> covariates{};           ///< one per such name
+  std::vector<bool> has_errors{};  ///< for each name, if only some have errors; the others' columns hold 0
 };
 
 /// Events in host memory of their own.

@@ -52,7 +52,7 @@ struct ModelSettings {
 
 /// A model, with each text in the form of the command-line option of that name.
 struct ModelOptions {
-  std::string model = "gauss";  ///< "sig:gauss+bkg:exp", "3gauss", "1..4gauss+flat", "sig:(2gauss)+exp"
+  std::string model = "gauss";  ///< "sig:gauss+bkg:exp", "3gauss", "1..4gauss+flat", "gauss(m)*decay(t)"
   bool extended = false;
   std::string covariance = "full";       ///< or "diag", "spherical", "tied"
   std::vector<std::string> fix;          ///< "NAME=V" or "NAME=@FIT.csv"
@@ -62,6 +62,11 @@ struct ModelOptions {
   std::vector<std::string> constrain;    ///< "NAME=MEAN:SD" or "NAME=@FIT.csv"
   std::vector<std::string> parameter{};  ///< "NAME=START"
   ModelSettings settings{};              ///< apply beside those texts
+  std::vector<std::string> shape{};      ///< "NAME(PARAMETER=START,...)=FORMULA"
 };
+
+/// The names that its ties and shapes use. Those that are columns of a table, and not observed, are its
+/// covariates; `Selection::covariates` takes the whole list. Throws InputError.
+std::vector<std::string> names_in_formulas(const ModelOptions& model);
 
 }  // namespace bellfit

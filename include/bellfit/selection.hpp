@@ -39,8 +39,11 @@ struct Selection {
   std::vector<Bins> bin_by{};
   std::string counts{};
   std::string weights{};
-  std::vector<std::string> errors{};
+  std::vector<std::string> errors{};  ///< one for each observed column, or "x=x_err" for some
   std::vector<std::string> correlations{};
+  /// Those that are exactly the name of a column that is not observed become covariates; see
+  /// `names_in_formulas`.
+  std::vector<std::string> covariates{};
 };
 
 /// Row r holds `texts[index[r]]`, or is missing if its index is negative.

@@ -13,11 +13,14 @@
 
 namespace bellfit {
 
-/// Measurement errors, from which each simulated event takes those of one row at random.
+/// Measurement errors and covariates, from which each simulated event takes those of one row at random.
 struct ErrorPool {
   std::vector<Column> errors;        ///< one per observed column, or none
   std::vector<Column> correlations;  ///< in the order of Events::correlations, or none
   std::vector<std::string> names;    ///< of the errors and then the correlations, for `simulate`'s result
+  std::vector<std::string> covariate_names{};
+  std::vector<Column> covariates{};
+  std::vector<bool> has_errors{};  ///< as in Events; `names` then has none for the others
 };
 
 struct SimulationOptions {
@@ -34,8 +37,8 @@ struct SimulationOptions {
   std::vector<Gap> excluded{};            ///< where no event is drawn
 };
 
-/// Draws events: `set`, counted from 0, then the columns, then any errors. A set depends on the seed and its
-/// number alone.
+/// Draws events: `set`, counted from 0, then the columns, then any errors and covariates. A set depends on
+/// the seed and its number alone.
 void simulate(const SimulationOptions& options, const RunOptions& run, Sink& rows);
 
 /// Draws the same sets and fits each. `rows` gets `set`, the columns of a fit and `NAME_pull`; `summary` gets

@@ -26,12 +26,13 @@ struct EventSelection {
   std::vector<std::string> bin_by;        ///< "pt=0,5,10"
   std::string counts;                     ///< a column name, or empty
   std::string weights;                    ///< a column name, or empty
-  std::vector<std::string> errors;        ///< one column name per observed column, or none
+  std::vector<std::string> errors;        ///< one column name per observed column, "x=x_err", or none
   std::vector<std::string> correlations;  ///< one column name per pair of observed columns, or none
   TableDialect dialect;
   std::vector<std::string> further_paths{};  ///< read after `path` as one table with it, matched by header
   std::vector<std::string> define{};         ///< "r=hypot(x,y)"
   std::vector<std::string> exclude{};        ///< "x=LO:HI"
+  std::vector<std::string> covariates{};     ///< as in Selection; the commands add the model's
 };
 
 enum class Format { kCsv, kTable, kJson };

@@ -108,8 +108,8 @@ Command define_command(std::string_view name, CLI::App& app) {
   if (name == "scan") return define_scan(app);
   if (name == "simulate") return define_simulate(app);
   if (name == "toys") return define_toys(app);
-  return [](const CommandOptions& common) {
-    run_devices(common);
+  return [run = name == "shapes" ? run_shapes : run_devices](const CommandOptions& common) {
+    run(common);
     return kDone;
   };
 }
@@ -164,7 +164,7 @@ std::string overview() {
     examples += help.examples;
   }
   return fmt::format(
-      "Gaussian likelihoods and fits in bulk, on GPUs and the CPU.\nUsage: bellfit COMMAND [OPTIONS]\n\n"
+      "Likelihoods and fits in bulk, on GPUs and the CPU.\nUsage: bellfit COMMAND [OPTIONS]\n\n"
       "Commands:\n{}\nExamples:\n{}\n'bellfit COMMAND --help' lists a command's options, and --version gives "
       "the version.\n{}",
       commands, examples, kExitStatusHelp);
@@ -175,7 +175,7 @@ std::string text_without_command(std::span<const std::string> arguments) {
   if (first == "--help" || first == "-h" || first == "help") return overview();
   if (first == "--version") return fmt::format("{}\n", kVersion);
   throw InputError(
-      fmt::format("{}; use fit, eval, scan, simulate, toys or devices. 'bellfit --help' has examples",
+      fmt::format("{}; use fit, eval, scan, simulate, toys, shapes or devices. 'bellfit --help' has examples",
                   first.empty() ? "a command is needed" : fmt::format("'{}' is no command", first)));
 }
 

@@ -11,11 +11,12 @@ struct CommandHelp {
   std::string_view examples;
 };
 
-inline constexpr std::array<CommandHelp, 6> kCommandHelp{{
+inline constexpr std::array<CommandHelp, 7> kCommandHelp{{
     {"fit", "Maximum likelihood with errors, one row per group",
      "  bellfit fit masses.csv -c m --model sig:gauss+bkg:exp --window m=3.5:3.9 --extended --intervals\n"
      "  bellfit fit stars.csv -c u,v --errors u_err,v_err --model 1..4gauss --members members.csv\n"
      "  bellfit fit spots.csv -c x,y --group-by spot --covariance spherical -o fits.csv\n"
+     "  bellfit fit stars.csv -c r --window r=0:40 --shape 'plummer(a=5)=r/(1+(r/a)^2)^2' --model plummer\n"
      "  bellfit fit run*.csv -c m --group-by @file --missing -999 -o fits.csv.gz\n"},
     {"eval", "The log-likelihood of each parameter set in a table",
      "  bellfit eval events.csv -c x,y --extended --params sets.csv -o scores.csv\n"
@@ -28,6 +29,7 @@ inline constexpr std::array<CommandHelp, 6> kCommandHelp{{
     {"toys", "Simulate and fit many times, with pulls",
      "  bellfit toys -c m --model sig:gauss+bkg:exp --window m=3.5:3.9 --extended \\\n"
      "               --true-from fit.csv --sets 10000 --summary --plot pulls.svg\n"},
+    {"shapes", "List the shapes, with their formulas, parameters and limits", "  bellfit shapes\n"},
     {"devices", "List the CPU and GPUs, or say why a GPU cannot be used", "  bellfit devices\n"},
 }};
 

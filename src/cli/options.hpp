@@ -140,7 +140,8 @@ inline void add_event_options(CLI::App& app, EventSelection& data) {
   section.repeated("--bin-by", "A=0,5,10", data.bin_by, "one data set for each bin");
   section.text("--counts", "COLUMN", data.counts, "how many events each row stands for");
   section.text("--weights", "COLUMN", data.weights, "event weights of either sign");
-  section.list("--errors", "EX,EY", data.errors, "each event's measurement errors");
+  section.list("--errors", "EX,EY", data.errors,
+               "each event's measurement errors; for some columns only, X=EX");
   section.list("--correlations", "R", data.correlations, "of those errors: (1,2), (1,3), ... (2,3), ...");
   add_dialect_options(app, data.dialect);
 }
@@ -148,11 +149,14 @@ inline void add_event_options(CLI::App& app, EventSelection& data) {
 inline void add_model_options(CLI::App& app, ModelOptions& model) {
   Section section(app, "The model");
   section.text("--model", "SUM", model.model,
-               "of [label:]gauss, flat, exp, crystalball or (SUM); also 3gauss, 1..4gauss");
+               "of [label:]SHAPE, SHAPE(x)*SHAPE(y) or (SUM); also 3gauss, 1..4gauss. See 'bellfit shapes'");
+  section.repeated("--shape", "NAME(A=1)=EXPR", model.shape,
+                   "your own shape, with its parameters' starts: 'king(a=1)=r/(1+(r/a)^2)'");
   section.flag("--extended", model.extended, "yields in place of fractions");
   section.text("--covariance", "FORM", model.covariance, "full, diag, spherical or tied");
   section.repeated("--parameter", "NAME=START", model.parameter, "a further free parameter, for ties to use");
-  section.repeated("--tie", "NAME=EXPR", model.tie, "NAME is that function of other parameters");
+  section.repeated("--tie", "NAME=EXPR", model.tie,
+                   "NAME is that function of other parameters, and of columns that are not observed");
   section.repeated("--fix", "NAME=V", model.fix, "hold a parameter. Here and below, * in NAME is any text");
   section.repeated("--start", "NAME=V", model.start, "a starting value; never required");
   section.repeated("--limit", "NAME=LO:HI", model.limit, "bounds; an end may be empty");
@@ -167,7 +171,8 @@ inline void add_precision_option(Section& section, Precision& precision) {
 }
 
 inline void add_starts_option(Section& section, StartOptions& search) {
-  section.whole("--starts", 1, search.starts, "climb from at most so many starts; by default a search chooses");
+  section.whole("--starts", 1, search.starts,
+                "climb from at most so many starts; by default a search chooses");
 }
 
 inline void add_seed_option(Section& section, std::uint64_t& seed) {
@@ -183,7 +188,8 @@ inline void add_fit_options(Section& section, FitOptions& fit) {
                   if (!CLI::detail::lexical_cast(text, fit.level.emplace()))
                     throw InputError(fmt::format("--level {}: expected a number, such as 0.9", text));
                 });
-  section.text("--significance", "LABEL", fit.significance, "add the local significance of a component; negative for a deficit");
+  section.text("--significance", "LABEL", fit.significance,
+               "add the local significance of a component; negative for a deficit");
   section.flag("--gof", fit.gof, "add chi2, ndf and p_value");
   section.flag("--covariances", fit.covariances, "add cov_A__B for each pair of free parameters");
   add_starts_option(section, fit.search);
@@ -203,7 +209,7 @@ inline void add_simulation_options(CLI::App& app, SimulateCommand& command) {
   section.whole("--sets", 1, options.sets, fmt::format("how many sets; {} by default", options.sets));
   add_seed_option(section, options.seed);
   section.text("--errors-from", "FILE", command.errors_from,
-               "give each event the errors of a random row of this table");
+               "give each event the errors and covariates of a random row of this table");
   section.list("--errors", "EX,EY", command.errors, "its columns of errors");
   section.list("--correlations", "R", command.correlations, "its columns of their correlations");
   add_dialect_options(app, command.dialect);

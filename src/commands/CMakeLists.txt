@@ -8,5 +8,6 @@ target_sources(bellfit PRIVATE
   members.cpp
   parameter_columns.cpp
   scan.cpp
+  shapes.cpp
   simulation.cpp
 )

@@ -38,11 +38,13 @@ inference::Session open_session(const EventSelection& data, const ModelOptions& 
                                 inference::WorkerPool pool, inference::HostEvents host_events,
                                 table::SourceRows* source) {
   const model::Spec spec = options::parse_model(model, pool.observer());
+  EventSelection selection = data;
+  std::ranges::move(names_in_formulas(model), std::back_inserter(selection.covariates));
   Events events;
   {
     const auto starting = pool.start_gpus();
     inference::timed_stage(pool.observer(), "reading", [&] {
-      events = table::read_events(data, pool.threads(), pool.observer(), source);
+      events = table::read_events(selection, pool.threads(), pool.observer(), source);
     });
   }
   return {std::move(events), spec, std::move(pool), host_events};

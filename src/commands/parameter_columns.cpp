@@ -43,13 +43,14 @@ std::vector<std::string> other_columns(const table::Reader& reader, const Found&
   return others;
 }
 
-/// Whether `function(parameters)` holds for a shape that has one of this name. They are named for the same column.
+/// Whether `function(parameters)` holds for a shape that has one of this name. They are named for the same
+/// column.
 template <class Function>
 bool any_shape_with(const std::string& name, const Function& function) {
   const std::size_t mark = name.find('_');
   const std::array columns{mark == std::string::npos ? "" : name.substr(mark + 1)};
-  return std::ranges::any_of(model::shape_catalogue(), [&](const model::ShapeInfo& shape) {
-    const std::vector<model::ParameterInfo> parameters = shape.parameters(columns);
+  return std::ranges::any_of(model::shape_catalogue(), [&](const model::SharedShape& shape) {
+    const std::vector<model::ParameterInfo> parameters = shape->parameters(columns, shape->most_order);
     return std::ranges::count(parameters, name, &model::ParameterInfo::name) > 0 && function(parameters);
   });
 }
@@ -66,10 +67,15 @@ bool holds_a_parameter(std::span<const std::string> names, std::size_t column) {
     return false;
   for (std::size_t dot = name.find('.'); dot != std::string::npos; dot = name.find('.', dot + 1)) {
     const std::string own = name.substr(dot + 1);
-    if (own == "yield" || own == "fraction" || any_shape_with(own, [](const auto&) { return true; })) return true;
+    if (own == "yield" || own == "fraction" || any_shape_with(own, [](const auto&) { return true; }))
+      return true;
   }
   return name == "yield" || any_shape_with(name, [&](const std::vector<model::ParameterInfo>& parameters) {
-           return std::ranges::all_of(parameters, [&](const model::ParameterInfo& other) { return other.name.ends_with('_') || has(other.name); });
+           // A lone plain word, such as index, is more likely something else.
+           return (parameters.size() > 1 || name.find('_') != std::string::npos) &&
+                  std::ranges::all_of(parameters, [&](const model::ParameterInfo& other) {
+                    return other.name.ends_with('_') || has(other.name);
+                  });
          });
 }
 

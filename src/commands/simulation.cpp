@@ -8,6 +8,7 @@
 #include "inference/toys/truth.hpp"
 #include "options/parse_options.hpp"
 #include "plot/pull_plot.hpp"
+#include "select/error_names.hpp"
 #include "select/region.hpp"
 #include "select/selection_text.hpp"
 #include "text/messages.hpp"
@@ -16,27 +17,32 @@
 namespace bellfit {
 namespace {
 
-ErrorPool read_error_pool(const SimulateCommand& command, const inference::WorkerPool& readers) {
-  if (command.errors_from.empty() || command.errors.empty()) {
+ErrorPool read_error_pool(const SimulateCommand& command, std::span<const std::string> observed,
+                          const inference::WorkerPool& readers) {
+  EventSelection selection;
+  selection.path = command.errors_from;
+  selection.correlations = command.correlations;
+  selection.dialect = command.dialect;
+  selection.covariates = names_in_formulas(command.options.model);
+  if (command.errors_from.empty() || (command.errors.empty() && selection.covariates.empty())) {
     throw InputError(
         "simulated events take their errors from a table; give both --errors-from FILE and its --errors "
         "columns");
   }
-  if (command.errors.size() != command.options.columns.size()) {
-    throw InputError(
-        fmt::format("--errors needs one column for each of the {} in -c", command.options.columns.size()));
+  std::erase_if(selection.covariates,
+                [&](const std::string& name) { return std::ranges::count(observed, name) > 0; });
+  // The reader wants observed columns, so zeros stand in for them.
+  selection.define = {"`no value`=0"};
+  const std::vector<std::string> errors = table::assign_errors(command.errors, observed);
+  for (std::size_t c = 0; c < observed.size(); ++c) {
+    selection.columns.push_back(fmt::format("column {}=no value", c + 1));
+    if (!errors.empty() && !errors[c].empty())
+      selection.errors.push_back(fmt::format("column {}={}", c + 1, errors[c]));
   }
-  // The reader wants observed columns, so the errors stand in for them.
-  EventSelection selection;
-  for (const std::string& name : command.errors) {
-    selection.columns.push_back(fmt::format("error {}={}", selection.columns.size() + 1, name));
-  }
-  selection.path = command.errors_from;
-  selection.errors = command.errors;
-  selection.correlations = command.correlations;
-  selection.dialect = command.dialect;
   Events rows = table::read_events(selection, readers.threads(), readers.observer());
-  ErrorPool pool{std::move(rows.errors), std::move(rows.correlations), command.errors};
+  ErrorPool pool{std::move(rows.errors), std::move(rows.correlations), errors,
+                 rows.covariate_names,   std::move(rows.covariates),   rows.has_errors};
+  std::erase(pool.names, "");
   pool.names.insert(pool.names.end(), command.correlations.begin(), command.correlations.end());
   return pool;
 }
@@ -101,7 +107,7 @@ SimulationOptions gather_options(const SimulateCommand& command, const inference
   if (!command.windows.empty()) options.window = region.window;
   if (!command.exclude.empty()) options.excluded = region.excluded;
   if (!command.errors_from.empty() || !command.errors.empty() || !command.correlations.empty()) {
-    options.error_pool = read_error_pool(command, readers);
+    options.error_pool = read_error_pool(command, options.columns, readers);
   }
   if (!command.true_from.empty()) {
     const std::vector<NamedValue> row = read_true_row(command, inference::model_to_draw(options), readers);

@@ -1,5 +1,6 @@
 #include "bellfit/errors.hpp"
 #include "device/gpu_runtime.hpp"
+#include "device/kernel_compiler.hpp"
 
 namespace bellfit::device {
 namespace {
@@ -24,5 +25,7 @@ GpuRuntime& system_runtime() {
   static NoGpuRuntime runtime;
   return runtime;
 }
+
+std::optional<std::string> kernel_compiler() { return std::nullopt; }
 
 }  // namespace bellfit::device

@@ -10,6 +10,7 @@ endfunction()
 
 bellfit_bundle(careful_pass tiles)
 bellfit_bundle(fast_pass values)
+bellfit_bundle(formula_route formula_sets formula_tiles generated_pass)
 bellfit_bundle(moments_route plain_gauss summarise)
 bellfit_bundle(fitter fit fit_checks fit_intervals fit_significance fit_starts minimise refit)
 bellfit_bundle(searcher fit_search)

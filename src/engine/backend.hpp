@@ -49,14 +49,15 @@ class Backend {
   /// set each (`sets.group_of_set` counts up by one). They are NaN for a set that is no model.
   virtual void memberships(const SharedLayout& layout, const Sets& sets, double* probabilities) = 0;
 
-  /// Keeps the errors and correlations of these events for `simulate` to draw from.
+  /// Keeps the errors, correlations and covariates of these events for `simulate` to draw from.
   virtual void load_error_pool(const EventViews& events) = 0;
   /// Replaces the events by drawn ones, a group for each set. An event depends on the seed, its set's number
-  /// and its place alone. Call `summarise` before scoring or fitting them.
+  /// and its place alone. Call `summarise` before scoring or fitting them. A model of formulas must have its
+  /// Sampler.
   virtual void simulate(const SharedLayout& layout, const Simulation& simulation) = 0;
   /// Copies events to host memory as [column][event]: the values, then, if there are errors, the lower
-  /// triangle of their covariance, then any weights. If `count` is not all of them, they are those of
-  /// math::thinned_row.
+  /// triangle of their covariance, then any covariates and weights. If `count` is not all of them, they are
+  /// those of math::thinned_row.
   virtual void download(Range events, std::int64_t count, double* columns) = 0;
 
   /// What the callback throws ends the operation, and leaves the back end usable.

@@ -26,6 +26,7 @@ struct EventViews {
   std::vector<const double*> values;
   std::vector<const double*> errors;
   std::vector<const double*> correlations;
+  std::vector<const double*> covariates;
   const double* weights = nullptr;
   std::span<const std::int64_t> group_starts;  ///< on the host; from 0 to the number of events
   /// If set, events are copied from the back, and this is told how many are still needed, so that the caller
@@ -35,8 +36,12 @@ struct EventViews {
 };
 
 /// How many columns Backend::download gives.
-inline int downloaded_columns(int columns, bool errors, bool weights) {
-  return columns + (errors ? math::triangle(columns) : 0) + (weights ? 1 : 0);
+inline int downloaded_columns(int columns, bool errors, int covariates, bool weights) {
+  return columns + (errors ? math::triangle(columns) : 0) + covariates + (weights ? 1 : 0);
+}
+inline int downloaded_columns(const model::Layout& layout) {
+  return downloaded_columns(layout.columns, layout.errors, layout.covariates,
+                            layout.weighting != Weighting::kNone);
 }
 
 /// What the values of a column must keep to.

@@ -42,6 +42,7 @@ Symbol partial_derivative(const Application& application, int place) {
   switch (operation) {
     case kNegate: return a.constant(-1);
     case kFinite:
+    case kChange:
     case kAdd: return a.constant(1);
     case kSubtract: return a.constant(by_a ? 1 : -1);
     case kAbs: return a.then(kSign);
@@ -97,7 +98,8 @@ Symbol chain_rule(const Application& application, std::span<const Symbol> slopes
 
 std::vector<Node> derive(Graph& graph, std::span<const Node> roots, int input) {
   const Node zero = graph.constant(0);
-  const std::vector<Node> needed = graph.needed_by(roots);
+  const std::vector<Node> needed =
+      graph.needed_by(roots, [&](Node node) { return graph[node].operation == kFrozen; });
   std::vector<Node> slope_of(needed.empty() ? 0 : needed.back() + 1, zero);
   std::vector<Symbol> slopes;
   for (const Node node : needed) {

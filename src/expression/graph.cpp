@@ -86,7 +86,8 @@ std::optional<Node> Graph::simplify(Operation operation, Node a, Node b, Node c)
   return std::nullopt;
 }
 
-std::vector<Node> Graph::needed_by(std::span<const Node> roots) const {
+std::vector<Node> Graph::needed_by(std::span<const Node> roots,
+                                   const std::function<bool(Node)>& is_leaf) const {
   std::vector<bool> is_needed(entries_.size());
   std::vector<Node> needed;
   const auto need = [&](Node node) {
@@ -95,8 +96,9 @@ std::vector<Node> Graph::needed_by(std::span<const Node> roots) const {
   };
   std::ranges::for_each(roots, need);
   // NOLINTNEXTLINE(modernize-loop-convert): the list grows while it is walked.
-  for (std::size_t next = 0; next < needed.size(); ++next)
-    std::ranges::for_each(entries_[needed[next]].used(), need);
+  for (std::size_t next = 0; next < needed.size(); ++next) {
+    if (!is_leaf || !is_leaf(needed[next])) std::ranges::for_each(entries_[needed[next]].used(), need);
+  }
   std::ranges::sort(needed);
   return needed;
 }

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <array>
+#include <functional>
 #include <optional>
 #include <span>
 #include <unordered_map>
@@ -36,8 +37,10 @@ class Graph {
   std::optional<double> constant_of(Node node) const;
   bool is(Node node, double value) const { return constant_of(node) == value; }
 
-  /// The nodes that the roots depend on, and the roots, in order.
-  std::vector<Node> needed_by(std::span<const Node> roots) const;
+  /// The nodes that the roots depend on, and the roots, in order. The search does not go on to the operands
+  /// of a node for which `is_leaf` holds.
+  std::vector<Node> needed_by(std::span<const Node> roots,
+                              const std::function<bool(Node)>& is_leaf = {}) const;
   /// The numbers of the inputs among them.
   std::vector<int> inputs_of(std::span<const Node> roots) const;
 
@@ -60,6 +63,7 @@ class Symbol {
  public:
   Symbol(Graph& graph, Node node) : graph_(&graph), node_(node) {}
 
+  Graph& graph() const { return *graph_; }
   Node node() const { return node_; }
   bool is(double value) const { return graph_->is(node_, value); }
   Symbol constant(double value) const { return {*graph_, graph_->constant(value)}; }
@@ -75,10 +79,24 @@ class Symbol {
   friend Symbol operator*(Symbol a, const auto& b) { return a.then(Operation::kMultiply, b); }
   friend Symbol operator/(Symbol a, const auto& b) { return a.then(Operation::kDivide, b); }
   friend Symbol operator<(Symbol a, const auto& b) { return a.then(Operation::kLess, b); }
+  friend Symbol operator<=(Symbol a, const auto& b) { return a.then(Operation::kLessOrEqual, b); }
+  friend Symbol operator>(Symbol a, const auto& b) { return a.like(b) < a; }
+  friend Symbol operator>=(Symbol a, const auto& b) { return a.like(b) <= a; }
+  friend Symbol operator&&(Symbol a, Symbol b) {
+    return a.is(1) ? b : b.is(1) ? a : a.then(Operation::kAnd, b);
+  }
+  friend Symbol operator||(Symbol a, Symbol b) { return a.then(Operation::kOr, b); }
+  friend Symbol operator+(double a, Symbol b) { return b + a; }
+  friend Symbol operator*(double a, Symbol b) { return b * a; }
   friend Symbol operator-(double a, Symbol b) { return b.constant(a) - b; }
   friend Symbol operator/(double a, Symbol b) { return b.constant(a) / b; }
   friend Symbol exp(Symbol a) { return a.then(Operation::kExp); }
   friend Symbol log(Symbol a) { return a.then(Operation::kLog); }
+  friend Symbol log1p(Symbol a) { return a.then(Operation::kLog1p); }
+  friend Symbol abs(Symbol a) { return a.then(Operation::kAbs); }
+  friend Symbol equal(Symbol a, const auto& b) { return a.then(Operation::kEqual, b); }
+  friend Symbol frozen(Symbol a) { return a.then(Operation::kFrozen); }
+  friend Symbol change(Symbol a) { return a.then(Operation::kChange); }
   friend Symbol sqrt(Symbol a) { return a.then(Operation::kSqrt); }
   friend Symbol min(Symbol a, const auto& b) { return a.then(Operation::kMin, b); }
   friend Symbol max(Symbol a, const auto& b) { return a.then(Operation::kMax, b); }
@@ -88,6 +106,7 @@ class Symbol {
   }
 
  private:
+  Symbol like(const auto& other) const { return {*graph_, node_of(other)}; }
   static Node node_of(Symbol other) { return other.node_; }
   Node node_of(double value) const { return graph_->constant(value); }
 

@@ -21,6 +21,9 @@ enum class Operation : std::uint8_t {
   kNot,
   kIsMissing,
   kFinite,  ///< the operand, or NaN if it is infinite
+  // These two let a formula state its own derivatives, as a Taylor series about the present point.
+  kFrozen,  ///< the operand's value, with no derivative
+  kChange,  ///< 0, with the operand's derivative
   kAbs,
   kSign,
   kFloor,
@@ -101,6 +104,8 @@ BELLFIT_INLINE double apply(Operation operation, double a, double b, double c) {
     case Operation::kNot: return lacks_a ? a : a == 0;
     case Operation::kIsMissing: return lacks_a;
     case Operation::kFinite: return std::abs(a) < math::kInfinity ? a : math::kNaN;
+    case Operation::kFrozen: return a;
+    case Operation::kChange: return 0;
     case Operation::kAbs: return std::abs(a);
     case Operation::kSign: return lacks_a ? a : a < 0 ? -1 : 1;
     case Operation::kFloor: return std::floor(a);

@@ -89,6 +89,23 @@ std::string_view find_comparison(std::string_view text) {
   return text;
 }
 
+std::vector<std::string> words_in(std::string_view text) {
+  std::vector<std::string> words;
+  Scanner scanner(text, "");
+  try {
+    while (!scanner.rest().empty()) {
+      if (const auto name = scanner.take_name()) {
+        if (!scanner.take("(") && std::ranges::count(words, *name) == 0) words.emplace_back(*name);
+      } else if (!scanner.take_number()) {
+        scanner.move_to(scanner.position() + 1);
+      }
+    }
+  } catch (const ExpressionError&) {
+    return words;  // The parser will report it.
+  }
+  return words;
+}
+
 std::vector<std::string> names_in(std::string_view text) {
   const std::string_view left = text::trim(text.substr(0, find_comparison(text).data() - text.data()));
   std::vector<std::string> names{std::string(left)};

@@ -42,6 +42,9 @@ class Scanner {
 /// The first of < <= > >= == != in the text, or an empty view at its end.
 std::string_view find_comparison(std::string_view text);
 
+/// The names in an expression that has no text in it, without those of functions.
+std::vector<std::string> words_in(std::string_view text);
+
 /// The names that an expression may take for columns, found before any table is open. A word behind == or !=
 /// is left out, since it may be bare text.
 std::vector<std::string> names_in(std::string_view text);

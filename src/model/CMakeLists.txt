@@ -1,7 +1,9 @@
 target_sources(bellfit PRIVATE
   catalogue.cpp
+  covariates.cpp
   derived.cpp
   earlier_values.cpp
+  factors.cpp
   flatten.cpp
   kinds.cpp
   lower.cpp
@@ -11,5 +13,9 @@ target_sources(bellfit PRIVATE
   program.cpp
   rules.cpp
   ties.cpp
+  traits.cpp
+  user_shape.cpp
   window.cpp
 )
+add_subdirectory(formulas)
+add_subdirectory(library)

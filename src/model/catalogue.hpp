@@ -1,45 +1,157 @@
 #pragma once
 
-// What host code asks of the shapes, without seeing their mathematics.
+// A shape as a formula and a few facts. docs/shapes.md walks through adding one.
 
+#include <functional>
+#include <memory>
+#include <optional>
 #include <span>
 #include <string>
 #include <vector>
 
+#include "expression/graph.hpp"
 #include "model/layout.hpp"
 
 namespace bellfit::model {
 
+using expression::Symbol;
+using Symbols = std::vector<Symbol>;
+
 struct ParameterInfo {
   std::string name;  ///< without a label: "mean_x"
-  Role role;
-  int column = 0;
-  int other_column = 0;
+  Role role = Role::kPlain;
   int partner = kNone;  ///< as in Parameter, but counted from the shape's first
   int other_partner = kNone;
+  /// Whether a factor must be above 0, or a plain parameter at least 0. Widths and scales always must.
+  bool is_positive = false;
+  int column = 0;  ///< among the shape's own
+  int other_column = 0;
   bool has_natural_chart = false;
 };
 
-struct ShapeInfo {
-  std::string name;
-  bool is_peak;       ///< if not, it ends at the outermost events where the window is open
-  bool takes_errors;  ///< whether it is defined with --errors
-  bool feels_errors;  ///< whether they change its density
-  bool needs_window;  ///< with both ends closed
-  int most_columns;
-  std::vector<ParameterInfo> (*parameters)(std::span<const std::string> columns);
+struct SymbolRange {
+  Symbol lo;
+  Symbol hi;
+};
+using SymbolBox = std::span<const SymbolRange>;
+
+/// factor * exp(exponent). The exponent carries the range, so that far events do not underflow.
+struct Density {
+  Symbol exponent;
+  Symbol factor = exponent.constant(1);
 };
 
-/// Indexed by Component::shape.
-std::span<const ShapeInfo> shape_catalogue();
-inline constexpr int kGaussShape = 0;
+/// What a shape's formulas are made of, where it is used.
+struct Site {
+  Symbols columns;
+  Symbols parameters;
+  std::vector<SymbolRange> extents;  ///< the window, with open ends closed at the outermost events
+  Symbols errors;                    ///< the event's covariance as a lower triangle, or none
+  std::vector<bool> is_zero;         ///< for each parameter, whether an option fixes it there
+  bool is_bounded = false;           ///< whether the window is closed in all its columns
+  std::optional<Symbol> formula;     ///< of a user's shape
 
-/// The logarithm of a component's mass in a box, without the layout's gaps, up to a constant that does not
-/// depend on the box; so the difference from that of the window is the logarithm of its share of the
-/// component's events. `parameters` are the whole model's. `error_covariance` is one event's, as a packed
-/// lower triangle, or empty. Shapes that are no peak need a box that is closed in every column. A Gaussian
-/// that is bounded in more than two columns is taken to have no correlations.
-double log_mass_in(std::span<const Interval> box, const Layout& layout, int component,
-                   std::span<const double> parameters, std::span<const double> error_covariance);
+  Symbol x() const { return columns.front(); }
+  /// From -1 to 1 across the window.
+  Symbol across(Symbol place) const {
+    const auto [lo, hi] = extents.front();
+    return (place - (lo + hi) / 2) * (2 / (hi - lo));
+  }
+  template <std::size_t Count>
+  std::array<Symbol, Count> take() const {
+    return [&]<std::size_t... kPlaces>(std::index_sequence<kPlaces...>) {
+      return std::array{parameters[kPlaces]...};
+    }
+    (std::make_index_sequence<Count>());
+  }
+};
+
+/// Roughly where a component's events are in one column.
+struct RoughColumn {
+  Symbol centre;  ///< of a Gaussian that would pass for it; for a background, the mean
+  Symbol width;
+  Symbol mean;   ///< of its events in the window
+  Symbol error;  ///< a typical one, or 0
+  Symbol highest_event;
+  SymbolRange extent;
+
+  /// The mean, from -1 to 1 across the window.
+  Symbol tilt() const { return (2 * mean - extent.lo - extent.hi) / (extent.hi - extent.lo); }
+};
+struct RoughShape : RoughColumn {
+  std::vector<RoughColumn> columns;  ///< of which the base is the first
+  Symbols correlations;
+  Symbol leans_high;  ///< the side of a peak's longer tail
+  Symbol tail;        ///< a Tail
+  int parameter_count;
+
+  /// The value for the usual tail, for one that begins far out, and for a steep one.
+  Symbol by_tail(double usual, double far, double steep) const {
+    return choose(equal(tail, 0), usual, choose(equal(tail, 1), far, steep));
+  }
+};
+
+/// What integrals and samplers must know to resolve a density.
+struct Landmarks {
+  /// x = centre + scale * sinh(w) spreads a peak and its tails over a few units of w.
+  struct Stretch {
+    Symbol centre;
+    Symbol scale;
+  };
+
+  Symbols joints{};  ///< functions that vanish where it has a kink or a step
+  Symbols places{};  ///< functions that vanish where it may have a narrow feature
+  std::optional<Stretch> stretch{};
+  std::optional<SymbolRange> support{};  ///< a finite range outside which it is 0
+};
+
+struct ShapeInfo {
+  enum Kind {
+    kPeak,
+    kSlope,   ///< a background that is an exponential, or nearly
+    kCurved,  ///< any other
+  };
+  enum Reach {
+    kAnyWindow,
+    kEndsAtEvents,  ///< where the window is open
+    kNeedsWindow,   ///< with both ends closed
+  };
+  enum Domain {
+    kWholeLine,
+    kFromZero,      ///< it is 0 below 0
+    kAboveZero,     ///< and at 0
+    kOnlyPositive,  ///< it has no meaning below 0
+  };
+
+  std::string name;
+  std::string formula;  ///< of its density, for people; for a user's shape, as the user wrote it
+  Kind kind;
+  Reach reach;
+  ErrorsAre errors;
+  /// For its columns, and its order.
+  std::function<std::vector<ParameterInfo>(std::span<const std::string> columns, int order)> parameters;
+  /// Up to a factor that is the same all over the window.
+  std::function<Density(const Site&)> density;
+  /// The logarithm of that density's integral, whose ends may be infinite. Without it, that is taken
+  /// numerically.
+  std::function<Symbol(const Site&, SymbolBox)> log_mass{};
+  std::function<Symbols(const RoughShape&)> start;
+  std::function<Landmarks(const Site&)> landmarks{};
+  /// What the parameters must meet, beyond their own ranges, and the same for people.
+  std::function<Symbol(const Site&)> is_valid{};
+  std::string further_limits{};
+  /// If its factor can be negative, a cheap condition under which it is not.
+  std::function<Symbol(const Site&)> is_surely_positive{};
+  Domain domain = kWholeLine;
+  int most_columns = 1;
+  int most_order = 0;  ///< the N of chebyshev(N); 0 if it takes none
+  bool is_users = false;
+};
+using SharedShape = std::shared_ptr<const ShapeInfo>;
+
+/// The library. It begins with the compiled shapes, in the order of `Shapes`.
+std::span<const SharedShape> shape_catalogue();
+/// The place in `Shapes`, or kFormulaShape.
+int compiled_place(const ShapeInfo& shape);
 
 }  // namespace bellfit::model

@@ -13,7 +13,7 @@ class ComponentOrder {
   BELLFIT_HD ComponentOrder(const Layout& layout, const Set& parameters, const LeastWidth& least_width)
       : layout_(layout) {
     const auto key = [&](int k) { return sort_key(source_[k], parameters, least_width); };
-    const auto location = [&](int k) { return parameters[layout.components[source_[k]].first]; };
+    const auto location = [&](int k) { return parameters[place_of(source_[k])]; };
     for (int k = 0; k < layout.component_count; ++k) source_[k] = k;
     for (int k = 0; k < layout.component_count; ++k) {
       const int kind = layout.identities[k].kind;
@@ -41,6 +41,12 @@ class ComponentOrder {
  private:
   static constexpr double kRounding = 1e-12;
 
+  /// The parameter that says where a component is.
+  BELLFIT_HD int place_of(int k) const {
+    return layout_.traits[k].first_location != kNone ? layout_.traits[k].first_location
+                                                     : layout_.components[k].first;
+  }
+
   template <class Set, class LeastWidth>
   BELLFIT_HD double sort_key(int k, const Set& parameters, const LeastWidth& least_width) const {
     const Component& component = layout_.components[k];
@@ -48,11 +54,13 @@ class ComponentOrder {
     const int weight = layout_.identities[k].weight;
     if (layout_.parameters[weight].formula != kNone && parameters[weight] < 0)
       return math::kInfinity;  // it rests on its limit of 0
-    if (!layout_.identities[k].labelled) return parameters[component.first];
+    if (!layout_.identities[k].labelled) return parameters[place_of(k)];
     double log_volume = 0;
     for (int p = component.first; p < component.amplitude(); ++p) {
+      const int second = layout_.parameters[p].role == Role::kWidth ? layout_.second_width(p) : kNone;
+      const double width = parameters[p] + (second != kNone ? parameters[second] : 0);
       if (layout_.parameters[p].role == Role::kWidth)
-        log_volume += std::log(math::max<double>(parameters[p], least_width(layout_.parameters[p].column)));
+        log_volume += std::log(math::max<double>(width, least_width(layout_.parameters[p].column)));
     }
     return log_volume;
   }

@@ -25,6 +25,7 @@ class DerivedScope final : public ParameterScope {
         std::ranges::count(model().known_names, formula.name) + std::ranges::count(names_, formula.name) > 0)
       throw InputError(fmt::format("--derive {}: the name is empty or taken; choose another", formula.name));
     const Node node = parse(formula.expression, "--derive " + formula.name);
+    refuse_per_event(node, formula.name);
     model().derived.push_back(lacks_a_name() ? lacking() : node);
     model().parameter_names.push_back(formula.name);
     names_.push_back(formula.name);
@@ -75,6 +76,15 @@ class DerivedScope final : public ParameterScope {
   }
 
  private:
+  void refuse_per_event(Node node, const std::string& name) const {
+    for (const int p : model().parameters_in({&node, 1})) {
+      if (!model().rules[p].is_per_event) continue;
+      throw InputError(
+          fmt::format("--derive {}: {} differs from event to event; name what its tie uses instead", name,
+                      model().parameter_names[p]));
+    }
+  }
+
   std::span<const std::string> labels_;
   std::vector<std::string> names_;
 };

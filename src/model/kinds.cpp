@@ -1,8 +1,7 @@
 #include "model/kinds.hpp"
 
+#include <algorithm>
 #include <numeric>
-
-#include "model/catalogue.hpp"
 
 namespace bellfit::model {
 namespace {
@@ -17,13 +16,23 @@ bool say_the_same(const Rule& a, const Rule& b) {
          centre_and_width(a) == centre_and_width(b);
 }
 
+bool have_one_form(const Form& a, const Form& b) {
+  const auto are_equal = [](const Factor& one, const Factor& other) {
+    return one.shape == other.shape && one.columns == other.columns &&
+           one.parameters.size() == other.parameters.size();
+  };
+  return a.held_shares.empty() && b.held_shares.empty() &&
+         std::ranges::equal(a.factors, b.factors, are_equal);
+}
+
 /// Whether swapping the two components' parameters maps the rules onto themselves.
 bool are_alike(const Model& model, const Layout& layout, int first, int second) {
   const Component& a = layout.components[first];
   const Component& b = layout.components[second];
   const Identity& one = layout.identities[first];
   const Identity& other = layout.identities[second];
-  if (a.shape != b.shape || !shape_catalogue()[a.shape].is_peak || one.labelled != other.labelled ||
+  if (!a.is_peak || !have_one_form(model.forms[first], model.forms[second]) || a.size != b.size ||
+      one.labelled != other.labelled ||
       layout.parameters[one.weight].partner != layout.parameters[other.weight].partner)
     return false;
   const std::vector<Rule>& rules = model.rules;

@@ -25,6 +25,7 @@ struct PeakOn {
       made.terms[made.term_count++] = made.components[made.component_count++].amplitude();
     };
     add(kGaussShape, {Role::kLocation, Role::kWidth, Role::kAmplitude});
+    made.components[0].is_peak = true;
     for (const int p : {0, 1}) {
       made.parameters[p].partner = 1 - p;
       made.parameters[p].has_natural_chart = true;

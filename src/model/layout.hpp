@@ -22,7 +22,13 @@ inline constexpr int kMaxUserParameters = 200;
 /// Beside its shape's, a component has an amplitude and a share, and so may a nested sum.
 inline constexpr int kMaxParameters = kMaxComponents * (kMaxShapeParameters + 4) + kMaxUserParameters;
 inline constexpr int kMaxGaps = 8;
+inline constexpr int kMaxCovariates = 16;
 inline constexpr int kNone = -1;
+/// The place in `Shapes`.
+inline constexpr int kGaussShape = 0;
+/// The shape of every component in a model that needs more than the compiled shapes; see
+/// density_programs.hpp.
+inline constexpr int kFormulaShape = -1;
 
 /// The known structures have no gaps and no formulas. The code for those must be gone before calls are
 /// inlined, or nvcc finds the lambdas around it too large to inline, the structure stops being a constant,
@@ -36,21 +42,46 @@ enum class Role : std::uint8_t {
   kCorrelation,
   kSlope,
   kFactor,     ///< a pure number that keeps its sign and may be infinite, such as an exponent
+  kScale,      ///< any other positive number, such as a lifetime
   kAmplitude,  ///< a fraction of all events, or a yield
   kShare,      ///< a part's fraction of a nested sum
   kPlain,      ///< any real number, such as a --parameter
 };
 
+/// What a shape makes of each event's measurement errors.
+enum class ErrorsAre {
+  kRefused,
+  kIgnored,  ///< smearing a smooth background leaves its form as it is
+  kConvolved,
+};
+
+/// What a pass over the events sums.
+enum class Order : std::uint8_t {
+  kValue,
+  kGradient,
+  kHessian,        ///< only the entries that the layout's variables need
+  kScoreProducts,  ///< the sum of w^2 s s^T in the Hessian's place
+};
+inline constexpr int kOrders = static_cast<int>(Order::kScoreProducts) + 1;
+
+/// What a sum over the events is a part of; see chain_rule.hpp.
+enum class PairKind : std::int16_t { kGradient, kScoreProduct, kCurvature };
+
+/// Where a parameter moves a kink of the density, log L has one at each event, and the exact Hessian between
+/// them misses most of its curvature. Averaged, the Hessian has what those kinks are expected to add.
+enum class Kinks : bool { kExact, kAveraged };
+
 /// A shape in the sum that the tree of a model is flattened to. Its parameters are consecutive: those of the
 /// shape, then the amplitude.
 struct Component {
-  int shape = 0;      ///< the place in `Shapes`
-  int first = 0;      ///< parameter
-  int size = 0;       ///< the number of the shape's parameters
-  int free_size = 0;  ///< the number of different variables that its events must determine
-  int own_size = 0;   ///< of those that no other component shares
-  int constants = 0;  ///< where its constants begin in a set's record; see `place_constants`
-  int extras = 0;     ///< the same for those that only derivatives need
+  int shape = 0;         ///< the place in `Shapes`, or kFormulaShape
+  int first = 0;         ///< parameter
+  int size = 0;          ///< the number of the shape's parameters
+  int free_size = 0;     ///< the number of different variables that its events must determine
+  int own_size = 0;      ///< of those that no other component shares
+  int constants = 0;     ///< where its constants begin in a set's record; see `place_constants`
+  int extras = 0;        ///< the same for those that only derivatives need
+  bool is_peak = false;  ///< in some column
 
   BELLFIT_HD constexpr int amplitude() const { return first + size; }
   bool operator==(const Component&) const = default;
@@ -63,13 +94,15 @@ struct Parameter {
   bool has_natural_chart = false;
   /// A width that has correlations which are not fixed.
   bool is_coupled = false;
+  /// It moves a kink or a step of the density, so that log L has one wherever that passes an event.
+  bool moves_joint = false;
   int component = 0;     ///< for a nested sum, the first of its own
   int column = 0;        ///< that it describes; for a correlation, the first of the two
   int other_column = 0;  ///< a correlation's second
   /// A location's width, a width's location, a correlation's first width, the amplitude that a share is of,
   /// or the factor whose infinity leaves this factor without effect.
   int partner = kNone;
-  int other_partner = kNone;  ///< a correlation's second width
+  int other_partner = kNone;  ///< a correlation's second width, or another width of the same peak
   int variable = kNone;
   int formula = kNone;
   double fixed_value = 0;  ///< NaN unless it is the same for every group and set
@@ -128,6 +161,18 @@ struct Structure {
   Variable variables[kMaxParameters];  ///< in the order of the output; the last term's fraction comes last
 
   BELLFIT_INLINE constexpr int formulas() const { return kMayHaveGapsOrFormulas ? formula_count : 0; }
+  BELLFIT_INLINE constexpr bool has_formula_shapes() const {
+    return kMayHaveGapsOrFormulas && components[0].shape == kFormulaShape;
+  }
+  /// Of a location or a width: the second width of a peak that has two, which lets either be 0.
+  BELLFIT_INLINE constexpr int second_width(int p) const {
+    if (!has_formula_shapes()) return kNone;
+    const int width = parameters[p].role == Role::kWidth ? p : parameters[p].partner;
+    return width == kNone ? kNone : parameters[width].other_partner;
+  }
+  BELLFIT_INLINE constexpr bool may_be_zero(int width) const {
+    return errors || second_width(width) != kNone;
+  }
   BELLFIT_INLINE constexpr int last_term() const { return terms[term_count - 1]; }
   /// The number of variables that users see.
   BELLFIT_INLINE constexpr int free_count() const {
@@ -206,6 +251,33 @@ struct Program {
   Table<int> first_slope, first_curvature;  ///< for each variable, and then the end
 };
 
+/// A tape for one set of inputs. Its results are registers.
+struct ScalarProgram {
+  Table<expression::Instruction> code;
+  int length = 0;
+  Table<int> results;
+  int result_count = 0;
+  int register_count = 0;
+};
+
+/// What the search, the checks and the plots know of a component, whatever its shape.
+struct Traits {
+  int locations[kMaxColumns] = {};  ///< the parameter for each column, or kNone
+  int widths[kMaxColumns] = {};
+  int first_location = kNone;
+  unsigned ends_at_events = 0;   ///< a bit for each column in which it does so where the window is open
+  bool is_per_event = false;     ///< whether its density differs from event to event, by errors or covariates
+  bool is_curved = false;        ///< a background that is no exponential
+  bool holds_its_share = false;  ///< its density has its fraction as a factor, and its amplitude is nominal
+  // Whether its start depends on Guess::tail, and on Guess::leans_high. Only for a formula.
+  bool has_tails = false;
+  bool may_lean = false;
+  ScalarProgram start;  ///< from a Guess to its parameters; only for a formula
+};
+
+struct DensityPrograms;
+struct Sampler;
+
 /// What is left of a column's window between its gaps.
 struct Segments {
   int count = 1;
@@ -217,6 +289,7 @@ struct Layout : Structure {
   Interval bounds[kMaxColumns];  ///< of the window
   Segments segments[kMaxColumns];
   Identity identities[kMaxComponents];
+  Traits traits[kMaxComponents];
   Origin origins[kMaxParameters];
   /// For each variable, the user's limits on all its parameters, within the role's range: widths from 0,
   /// correlations from -1 to 1, fractions up to 1, and amplitudes from 0 unless a limit says otherwise.
@@ -224,9 +297,12 @@ struct Layout : Structure {
   Given starts[kMaxParameters];            ///< the user's for each variable, or NaN
   Constraint constraints[kMaxParameters];  ///< at most one per parameter
 
+  int covariates = 0;  ///< the events' further columns
   int derived_count = 0;
   Program program;
-  Table<double> group_values;  ///< [group][column]
+  Table<DensityPrograms> densities;  ///< one, if it has formula shapes
+  Table<Sampler> sampler;            ///< one, if it also is to be drawn from
+  Table<double> group_values;        ///< [group][column]
   int group_columns = 0;
 
   /// The arrays whose size has no small bound. Whoever copies the layout to another memory copies these too.
@@ -248,6 +324,11 @@ struct Layout : Structure {
     int term = 0;
     while (origins[terms[term]].end_component <= component) ++term;
     return term;
+  }
+  /// Whether a component ends at the outermost events in a column, because the window is open there.
+  BELLFIT_INLINE bool ends_at_events(int component, int column) const {
+    return (traits[component].ends_at_events >> column & 1U) != 0 &&
+           !std::isfinite(bounds[column].hi - bounds[column].lo);
   }
   /// Of the parameters and the derived quantities.
   BELLFIT_INLINE int result_count() const { return parameter_count + derived_count; }

@@ -14,8 +14,7 @@ class DensityProbe {
       : frame_(frame), parameters_(parameters), constants_(constants) {
     bool ends_at_events = false;
     for (int k = 0; k < frame.structure.component_count; ++k)
-      Shapes::visit(frame.structure.components[k].shape,
-                    [&](auto shape) { ends_at_events |= !shape.kIsPeak; });
+      ends_at_events |= !frame.structure.components[k].is_peak;
     for (int c = 0; c < frame.columns(); ++c)
       domain_[c] = ends_at_events ? frame.extent(c) : frame.layout.bounds[c];
   }
@@ -117,10 +116,10 @@ class DensityProbe {
 };
 
 /// A negative amplitude that leaves no positive density somewhere in the window, or kNone. It takes one
-/// thread, and overwrites the constants.
+/// thread, and overwrites the constants. In a model of formulas, such a set has been no model all along.
 BELLFIT_HD inline int amplitude_that_outweighs(const Frame& frame, Vector parameters, Vector constants) {
   const Layout& layout = frame.layout;
-  for (int k = 0; k < layout.component_count; ++k) {
+  for (int k = 0; k < layout.component_count && !layout.has_formula_shapes(); ++k) {
     const int p = layout.components[k].amplitude();
     const int formula = layout.parameters[p].formula;
     const bool rests_on_zero = formula != kNone && layout[layout.program.outputs][formula].limits.lo >= 0;

@@ -7,9 +7,11 @@
 #include <unordered_map>
 
 #include "bellfit/errors.hpp"
+#include "model/formulas/write_densities.hpp"
 #include "model/kinds.hpp"
 #include "model/mixture.hpp"
 #include "model/program.hpp"
+#include "model/traits.hpp"
 
 namespace bellfit::model {
 namespace {
@@ -44,6 +46,7 @@ class Lowering {
     }
     layout.derived_count = static_cast<int>(model_.derived.size());
     for (int k = 0; k < layout.component_count; ++k) describe_component(layout.components[k]);
+    describe_traits(model_, layout);
     assign_kinds(model_, layout);
     place_constants(layout);
 
@@ -51,6 +54,7 @@ class Lowering {
     layout.program =
         layout.has_program() ? write_program(layout, graph_, output_nodes_, outputs_, tables) : Program();
     add_group_values(tables);
+    if (layout.has_formula_shapes()) write_densities(model_, layout, tables);
     return share_layout(layout, tables.take());
   }
 
@@ -102,9 +106,10 @@ class Lowering {
     if (nodes_[p]) return *nodes_[p];
     const Rule& rule = rules_[p];
     const bool is_constant = rule.fixed && rule.fixed->column == kNone;
-    const Node node = rule.formula  ? substitute(*rule.formula)
-                      : is_constant ? graph_.constant(rule.fixed->value)
-                                    : graph_.input(rule.leader);
+    const Node node = rule.is_per_event ? graph_.constant(math::kNaN)
+                      : rule.formula    ? substitute(*rule.formula)
+                      : is_constant     ? graph_.constant(rule.fixed->value)
+                                        : graph_.input(rule.leader);
     return *(nodes_[p] = node);
   }
 
@@ -133,7 +138,7 @@ class Lowering {
     const Rule& rule = rules_[p];
     const bool is_rest = !layout.extended && p == layout.last_term();
     if (const auto constant = graph_.constant_of(node_of(p))) {
-      if (!rule.tie.empty()) check_constant(p, *constant);
+      if (!rule.tie.empty() && !rule.is_per_event) check_constant(p, *constant);
       parameter.fixed_value = *constant;
     } else if (rule.formula || (is_rest && !layout.balances_fractions)) {
       parameter.fixed_value = math::kNaN;

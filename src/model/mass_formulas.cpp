@@ -2,163 +2,143 @@
 
 #include <fmt/format.h>
 
-#include <cmath>
+#include <algorithm>
 
 #include "bellfit/errors.hpp"
-#include "model/catalogue.hpp"
-#include "model/parameter_map.hpp"
-#include "model/segments.hpp"
+#include "expression/rewrite.hpp"
+#include "model/formulas/analysis.hpp"
+#include "model/formulas/factor_formulas.hpp"
+#include "model/formulas/lobatto.hpp"
+#include "model/library/library.hpp"
 
 namespace bellfit::model {
 namespace {
 
-using expression::Operation;
-using expression::Symbol;
-
-struct Range {
-  Symbol lo;
-  Symbol hi;
-
-  bool is_whole_line() const { return lo.is(-math::kInfinity) && hi.is(math::kInfinity); }
-};
-using Box = std::vector<Range>;
-
-/// The logarithm of one component's mass in a box, up to a term that does not depend on the box.
-class MassFormulas {
+/// The integral of a shape that has no closed one, by a fixed rule between its landmarks. A derived quantity
+/// is a formula, and so cannot choose its panels as the normaliser does. It is NaN where they do not suffice.
+class FixedRule {
  public:
-  MassFormulas(Model& model, int component)
-      : model_(model), layout_(*model.layout), component_(layout_.components[component]) {}
-
-  Symbol input(int number) const { return {model_.graph, model_.graph.input(number)}; }
-  Symbol constant(double value) const { return {model_.graph, model_.graph.constant(value)}; }
-
-  /// In the region that is fitted. With `own`, that range takes the place of the column's segments.
-  Symbol in_region(int column, const std::optional<Range>& own) const {
-    std::vector<Box> boxes{{}};
-    for (int c = 0; c < layout_.columns; ++c) {
-      std::vector<Box> longer;
-      for (const Range& range : own&& c == column ? Box{*own} : segments_of(c)) {
-        for (const Box& box : boxes) longer.emplace_back(box).push_back(range);
-      }
-      boxes = std::move(longer);
+  explicit FixedRule(const FactorFormulas& factor)
+      : x_(factor.site().x()), density_(factor.density()), landmarks_(factor.landmarks()) {
+    const auto is_curved = [&](Symbol joint) { return !straight_root(joint, x_); };
+    if (factor.site().columns.size() > 1 || std::ranges::any_of(landmarks_.joints, is_curved)) {
+      throw InputError(
+          fmt::format("yield_in integrates a formula only in one column, and if its joints are given "
+                      "directly, as in x<edge; {} is no such one. Sum the probabilities of --members",
+                      factor.shape().name));
     }
-    if (boxes.size() == 1) return in_box(boxes.front());
-    Symbol largest = in_box(boxes.front());
-    for (const Box& box : boxes) largest = max(largest, in_box(box));
-    Symbol sum = constant(0);
-    for (const Box& box : boxes) sum = sum + exp(in_box(box) - largest);
-    return largest + log(sum);
+  }
+
+  Symbol log_mass(SymbolRange range) const {
+    constexpr double kTolerance = 1e-4;  // of the estimate, whose square is about the error
+    if (landmarks_.support)
+      range = {max(range.lo, landmarks_.support->lo), min(range.hi, landmarks_.support->hi)};
+    const Symbols edges = landmarks_.stretch ? stretched_edges(range) : edges_between_landmarks(range);
+    Symbol sum = x_.constant(0);
+    Symbol doubt = sum;
+    const Symbol level = level_in(edges);
+    const QuadratureRule rule = lobatto_rule();
+    for (std::size_t panel = 1; panel < edges.size(); ++panel) {
+      const Symbol length = edges[panel] - edges[panel - 1];
+      Symbols checks(std::size(rule.checks), x_.constant(0));
+      for (int node = 0; node < QuadratureRule::kNodes; ++node) {
+        const Density own = at(edges[panel - 1] + length * rule.places[node]);
+        const Symbol value = scaled(length, own.factor * exp(own.exponent - level));
+        sum = sum + value * rule.weights[node];
+        for (std::size_t i = 0; i < checks.size(); ++i) checks[i] = checks[i] + value * rule.checks[i][node];
+      }
+      for (const Symbol check : checks) doubt = doubt + abs(check);
+    }
+    return choose(frozen(doubt <= sum * kTolerance), level + log(sum), math::kNaN);
   }
 
  private:
-  const ShapeInfo& shape() const { return shape_catalogue()[component_.shape]; }
-  Symbol parameter(int place) const { return input(component_.first + place); }
-
-  /// A shape that is no peak ends at the outermost events where the window is open.
-  Box segments_of(int c) const {
-    Box ranges;
-    each_segment(layout_.segments[c], {}, [&](Interval segment) {
-      Range range{constant(segment.lo), constant(segment.hi)};
-      if (!shape().is_peak && !std::isfinite(layout_.bounds[c].hi - layout_.bounds[c].lo)) {
-        range.lo = max(input(GroupFacts::lo_input(c)), range.lo);
-        range.hi = max(min(input(GroupFacts::hi_input(c)), range.hi), range.lo);
-      }
-      ranges.push_back(range);
-    });
-    return ranges;
-  }
-
-  Symbol in_box(const Box& box) const {
-    if (shape().name == "gauss") return gauss(box);
-    if (shape().name == "crystalball") return crystal_ball(box.front());
-    if (shape().name != "flat" && shape().name != "exp")
-      throw InputError(fmt::format("yield_in has no formula for {}", shape().name));
-    Symbol sum = constant(0);
-    for (int c = 0; c < layout_.columns; ++c) {
-      const Symbol length = box[c].hi - box[c].lo;
-      sum = sum + log(length);
-      // Measured from the window's own end, the exponent holds no large offset.
-      if (component_.size > 0)
-        sum = sum + parameter(c) * (box[c].lo - input(GroupFacts::lo_input(c))) +
-              (parameter(c) * length).then(Operation::kLogExpIntegral);
+  Density at(Symbol place) const {
+    Symbol log_step = place.constant(0);
+    if (const auto& stretch = landmarks_.stretch) {
+      log_step = log(place.then(expression::Operation::kCosh) * stretch->scale);
+      place = stretch->centre + stretch->scale * place.then(expression::Operation::kSinh);
     }
-    return sum;
+    const auto moved =
+        expression::substitute(x_.graph(), std::array{density_.exponent.node(), density_.factor.node()},
+                               {{x_.node(), place.node()}});
+    return {log_step + Symbol(x_.graph(), moved[0]), {x_.graph(), moved[1]}};
   }
 
-  Range standardised(Range range, int column) const {
-    const auto z = [&](Symbol x) {
-      return x.is(math::kInfinity) || x.is(-math::kInfinity)
-                 ? x
-                 : (x - parameter(column)) / parameter(layout_.columns + column);
+  /// The largest exponent in the panels' middles.
+  Symbol level_in(const Symbols& edges) const {
+    Symbol level = x_.constant(std::numeric_limits<double>::lowest());
+    for (std::size_t panel = 1; panel < edges.size(); ++panel)
+      level = max(level, at((edges[panel - 1] + edges[panel]) / 2).exponent);
+    return frozen(level);
+  }
+
+  Symbols stretched_edges(SymbolRange range) const {
+    const Landmarks::Stretch stretch = landmarks_.stretch.value();
+    const auto w_of = [&](Symbol x) {
+      return ((x - stretch.centre) / stretch.scale).then(expression::Operation::kAsinh);
     };
-    return {z(range.lo), z(range.hi)};
+    Symbols edges;
+    for (const double w : {-60.0, -10.0, -3.0, 0.0, 3.0, 10.0, 60.0})
+      edges.push_back(min(max(w_of(range.lo), w), w_of(range.hi)));
+    return edges;
   }
 
-  Symbol gauss(const Box& box) const {
-    if (layout_.errors) {
-      throw InputError(
-          "with --errors, a Gaussian's events in a range depend on each one's error, so yield_in has no "
-          "formula; write one with erf, or sum the probabilities of --members");
-    }
-    std::vector<int> bounded;
-    for (int c = 0; c < layout_.columns; ++c) {
-      if (!box[c].is_whole_line()) bounded.push_back(c);
-    }
-    Symbol sum = constant(0);
-    for (const int a : bounded) {
-      const Range z = standardised(box[a], a);
-      sum = sum + z.lo.then(Operation::kLogNormalIntegral, z.hi);
-      for (const int b : bounded) {
-        const int rho = 2 * layout_.columns + math::pair_index(a, b, layout_.columns);
-        if (b <= a || layout_.parameters[component_.first + rho].is_zero()) continue;
-        if (bounded.size() > 2)
-          throw InputError(
-              "a Gaussian with correlations may be bounded in at most two columns, that of yield_in "
-              "included");
-        return rectangle(z, standardised(box[b], b), parameter(rho));
+  Symbols edges_between_landmarks(SymbolRange range) const {
+    Symbols sorted{range.lo, range.hi};
+    for (const Symbols* functions : {&landmarks_.joints, &landmarks_.places}) {
+      for (const Symbol function : *functions) {
+        const auto root = straight_root(function, x_);
+        if (!root) continue;
+        sorted.insert(sorted.end() - 1, min(max(*root, range.lo), range.hi));
+        for (std::size_t i = sorted.size() - 2; i > 1; --i)
+          std::tie(sorted[i - 1], sorted[i]) =
+              std::pair(min(sorted[i - 1], sorted[i]), max(sorted[i - 1], sorted[i]));
       }
     }
-    return sum;
+    Symbols edges{range.lo};
+    for (std::size_t i = 1; i < sorted.size(); ++i) {  // A narrow feature lies at a piece's end.
+      for (const double way : {0.1, 0.9, 1.0})
+        edges.push_back(sorted[i - 1] + (sorted[i] - sorted[i - 1]) * way);
+    }
+    return edges;
   }
 
-  static Symbol rectangle(Range x, Range y, Symbol rho) {
-    const auto below = [&](Symbol a, Symbol b) {
-      return a.then(Operation::kBivariateNormalIntegral, b, rho);
-    };
-    return log((below(x.hi, y.hi) - below(x.lo, y.hi)) - (below(x.hi, y.lo) - below(x.lo, y.lo)));
-  }
-
-  /// See CrystalBall::Masses for the tail's integral.
-  Symbol crystal_ball(Range range) const {
-    const Symbol a = parameter(2).then(Operation::kAbs);
-    constexpr double kAsGoodAsInfinity = 1e30;
-    const Symbol n = choose(parameter(3) < kAsGoodAsInfinity, parameter(3), kAsGoodAsInfinity);
-    const Symbol is_mirrored = parameter(2) < 0;
-    const Range z = standardised(range, 0);
-    const Symbol lo = choose(is_mirrored, -z.hi, z.lo);
-    const Symbol hi = choose(is_mirrored, -z.lo, z.hi);
-    const auto log_u = [&](Symbol at) { return (max(-at - a, 0) * a / n).then(Operation::kLog1p); };
-    const Symbol length = log_u(lo) - log_u(hi);
-    const Symbol tail =
-        n / a * length *
-        exp((1 - n) * log_u(hi) - a * a / 2 + ((1 - n) * length).then(Operation::kLogExpIntegral));
-    const Symbol core = exp(max(lo, -a).then(Operation::kLogNormalIntegral, hi) + math::kLogSqrtTwoPi);
-    return log(choose(lo < -a, tail, 0) + choose(-a < hi, core, 0));
-  }
-
-  Model& model_;
-  const Layout& layout_;
-  const Component& component_;
+  Symbol x_;
+  Density density_;
+  Landmarks landmarks_;
 };
+
+/// In the region that is fitted, in which `own`, if given, takes the place of a column's segments.
+Symbol log_mass_of(const FactorFormulas& factor, const std::optional<FactorFormulas::Slab>& own) {
+  if (factor.shape().log_mass) return factor.log_mass_in_region(own);
+  const FixedRule rule(factor);
+  Symbol sum = factor.site().x().constant(library::kMinusInfinity);
+  for (const std::vector<SymbolRange>& box : factor.boxes(own))
+    sum = library::log_add(sum, rule.log_mass(box.front()));
+  return sum;
+}
 
 }  // namespace
 
 Symbol events_between(Model& model, int component, int column, Symbol lo, Symbol hi) {
-  const MassFormulas masses(model, component);
-  const Symbol amplitude = masses.input(model.layout->components[component].amplitude());
-  const Symbol events =
-      model.layout->extended ? amplitude : amplitude * masses.input(GroupFacts::kEventsInput);
-  const Symbol share = exp(masses.in_region(column, Range{lo, hi}) - masses.in_region(column, std::nullopt));
+  const Layout& layout = *model.layout;
+  const Form& form = model.forms[component];
+  if (layout.traits[component].is_per_event) {
+    throw InputError(
+        fmt::format("with --errors or covariates, the events of '{}' in a range depend on each one's, so "
+                    "yield_in has no formula; write one with erf, or sum the probabilities of --members",
+                    model.component_labels[component]));
+  }
+  const auto input = [&](int number) { return Symbol(model.graph, model.graph.input(number)); };
+  Symbol events = input(layout.components[component].amplitude());
+  if (!layout.extended) events = events * input(GroupFacts::kEventsInput);
+  for (const Form::HeldShare& share : form.held_shares)
+    events = events * input(share.parameter) * share.parts;
+  const FactorFormulas factor(model, model.graph, *std::ranges::find_if(form.factors, [&](const Factor& own) {
+                                return std::ranges::count(own.columns, column) > 0;
+                              }));
+  const Symbol share = exp(log_mass_of(factor, {{column, {lo, hi}}}) - log_mass_of(factor, std::nullopt));
   return choose(hi < lo, math::kNaN, scaled(events, share));
 }
 

@@ -13,7 +13,20 @@ enum SetField {
   kFloor,    ///< the constant shapes' density, so divided
   kPenalty,  ///< the terms of log L that no event has a part in
   kRoute,    ///< a Route
-  kSetFields
+  kSetFields,
+  kFault = kFloor,  ///< in that one's place in a model of formulas: a packed Fault
+};
+
+/// Why a set of a model of formulas is no model, where that is known.
+struct Fault {
+  enum Kind { kUnknown, kNegative, kNotFinite, kNoIntegral } kind = kUnknown;
+  int component = 0;
+
+  BELLFIT_INLINE double packed() const { return kind * kMaxComponents + component; }
+  BELLFIT_INLINE static Fault unpacked(double number) {
+    return {static_cast<Kind>(static_cast<int>(number) / kMaxComponents),
+            static_cast<int>(number) % kMaxComponents};
+  }
 };
 
 /// A component's constants begin with these. Its shape's follow.
@@ -28,8 +41,9 @@ BELLFIT_HD constexpr void place_constants(Structure& structure) {
   int next = kSetFields;
   for (int k = 0; k < structure.component_count; ++k) {
     structure.components[k].constants = next;
+    next += kComponentFields;
     Shapes::visit(structure.components[k].shape,
-                  [&](auto shape) { next += kComponentFields + shape.constant_count(structure); });
+                  [&](auto shape) { next += shape.constant_count(structure); });
   }
   structure.constant_count = next;
   for (int k = 0; k < structure.component_count; ++k) {
@@ -147,9 +161,23 @@ BELLFIT_INLINE void scale_components(const Structure& structure, Vector constant
   }
 }
 
+/// The rest of the work on such a set takes 32 lanes, and comes with the pass over its events.
+BELLFIT_HD inline void begin_formula_set(const Frame& frame, Vector parameters, Vector constants) {
+  for (int k = 0; k < frame.structure.component_count; ++k)
+    constants[frame.structure.components[k].constants + kLevel] = 0;
+  constants[kFault] = Fault().packed();
+  constants[kPenalty] = penalty_of(frame, parameters);
+  constants[kRoute] =
+      static_cast<int>(std::isfinite(constants[kPenalty]) ? Route::kCareful : Route::kNoModel);
+}
+
 /// Turns a whole parameter set into constants, with or without those that only derivatives need.
 BELLFIT_OUTLINED void prepare_set(const Frame& frame, Vector parameters, Vector constants, bool extras) {
   const Structure& structure = frame.structure;
+  if constexpr (kMayHaveGapsOrFormulas) {
+    if (structure.has_formula_shapes())
+      return frame.threads.once([&] { begin_formula_set(frame, parameters, constants); });
+  }
   int route = 0;
   frame.threads.each(structure.component_count, [&](int k) BELLFIT_INLINE_IF_KNOWN {
     const Route own = prepare_component(frame, structure.components[k], parameters, constants, extras);

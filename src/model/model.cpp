@@ -1,12 +1,15 @@
 #include "model/model.hpp"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <cmath>
 
 #include "bellfit/errors.hpp"
+#include "model/covariates.hpp"
 #include "model/flatten.hpp"
+#include "model/inputs.hpp"
 #include "model/lower.hpp"
 #include "model/rules.hpp"
 #include "model/ties.hpp"
@@ -31,7 +34,7 @@ void check_columns(std::span<const std::string> names) {
 
 /// The mass of a correlated Gaussian in a box has no fast and exact form beyond two columns.
 void check_correlations(const Layout& layout, bool errors_are_correlated) {
-  if (layout.window.count <= 2) return;
+  if (layout.window.count <= 2 || layout.has_formula_shapes()) return;
   for (const Parameter& parameter : std::span(layout.parameters, layout.parameter_count)) {
     if (parameter.role != Role::kCorrelation || (parameter.is_zero() && !errors_are_correlated)) continue;
     throw InputError(
@@ -42,11 +45,24 @@ void check_correlations(const Layout& layout, bool errors_are_correlated) {
   }
 }
 
-/// `known` are the names that options may use; if it is empty, this model's own.
-Model make_one(const Sum& sum, const Spec& spec, const Observables& observables,
-               std::vector<std::string> known) {
+/// The compiled shapes serve a model that is just a sum of them, over all columns and with no covariate.
+void choose_shapes(const Model& model, Layout& layout) {
+  const auto is_compiled = [](const Form& form) {
+    return form.factors.size() == 1 && compiled_place(*form.factors.front().shape) != kFormulaShape;
+  };
+  const bool are_compiled =
+      std::ranges::all_of(model.forms, is_compiled) && std::ranges::none_of(model.rules, &Rule::is_per_event);
+  for (int k = 0; k < layout.component_count; ++k)
+    layout.components[k].shape =
+        are_compiled ? compiled_place(*model.forms[k].factors.front().shape) : kFormulaShape;
+}
+
+/// Its names and ties. `known` are the names that options may use; if it is empty, this model's own.
+Model outline_of(const Sum& sum, const Spec& spec, const Observables& observables,
+                 const std::vector<std::string>& known, Provisions& provisions) {
   const auto outline = std::make_shared<Layout>();
   outline->columns = static_cast<int>(observables.names.size());
+  outline->covariates = static_cast<int>(observables.covariates.size());
   outline->extended = spec.extended;
   outline->errors = observables.errors;
   outline->weighting = observables.weighting;
@@ -57,9 +73,25 @@ Model make_one(const Sum& sum, const Spec& spec, const Observables& observables,
   model.count = sum.count;
   model.first_counted = sum.first_counted;
   model.columns = observables.names;
-  flatten(sum, spec.settings.parameter, *outline, model);
-  model.known_names = known.empty() ? model.visible_names() : std::move(known);
+  model.errors_are_correlated = observables.correlations;
+  flatten(sum, spec.settings.parameter, observables, provisions, *outline, model);
+  model.known_names = known.empty() ? model.visible_names() : known;
   read_ties(spec, observables, model);
+  provisions = resolve_covariates(model, provisions);
+  choose_shapes(model, *outline);
+  return model;
+}
+
+Model make_one(const Sum& sum, const Spec& spec, const Observables& observables,
+               const std::vector<std::string>& known) {
+  // The parameters' places depend on the ties to covariates, which can be read only once they have places.
+  Provisions provisions;
+  Provisions before;
+  Model model;
+  do {
+    before = provisions;
+    model = outline_of(sum, spec, observables, known, provisions);
+  } while (provisions != before);
   read_rules(spec.settings, observables, model);
   model.layout = lower(model);
   check_correlations(*model.layout, observables.correlations);
@@ -67,6 +99,30 @@ Model make_one(const Sum& sum, const Spec& spec, const Observables& observables,
 }
 
 }  // namespace
+
+bool Observables::has_column(std::string_view name) const {
+  return std::ranges::count(table_columns, name) + std::ranges::count(names, name) +
+             std::ranges::count(covariates, name) >
+         0;
+}
+
+std::optional<int> Observables::covariate(std::string_view name) const {
+  const auto found = std::ranges::find(covariates, name);
+  return found == covariates.end() ? std::nullopt
+                                   : std::optional(static_cast<int>(found - covariates.begin()));
+}
+
+std::string Observables::describe_unread(std::string_view name) const {
+  return fmt::format(
+      "the column '{}' is not among the events' covariates. If it is observed, a shape names it as -c does: "
+      "{}",
+      name, fmt::join(names, ", "));
+}
+
+std::string_view Observables::hint_on_covariates() const {
+  return table_columns.empty() ? " Simulated events take their covariates from the table of --errors-from."
+                               : "";
+}
 
 std::vector<std::string> Model::names_of(std::span<const int> parameters) const {
   std::vector<std::string> names;
@@ -92,8 +148,14 @@ bool Model::is_used_in_tie(int parameter) const {
   for (const Rule& rule : rules) {
     if (!rule.tie.empty()) ties.push_back(*rule.formula);
   }
-  return std::ranges::any_of(graph.inputs_of(ties),
-                             [&](int input) { return rules[input].leader == rules[parameter].leader; });
+  return std::ranges::any_of(parameters_in(ties),
+                             [&](int p) { return rules[p].leader == rules[parameter].leader; });
+}
+
+std::vector<int> Model::parameters_in(std::span<const expression::Node> formulas) const {
+  std::vector<int> inputs = graph.inputs_of(formulas);
+  std::erase_if(inputs, std::not_fn(input::is_parameter));
+  return inputs;
 }
 
 std::string Model::describe_unknown(std::string_view name) const {
@@ -123,6 +185,10 @@ int Model::find(std::string_view name, std::string_view context) const {
 
 std::vector<Model> make_models(const Spec& spec, const Observables& observables) {
   check_columns(observables.names);
+  if (observables.covariates.size() > kMaxCovariates) {
+    throw InputError(fmt::format("a model takes at most {} covariates, not {}; combine some with --define",
+                                 kMaxCovariates, observables.covariates.size()));
+  }
   std::vector<Model> models(spec.sums.size());
   for (std::size_t i = models.size(); i-- > 0;)
     models[i] = make_one(spec.sums[i], spec, observables, models.back().known_names);

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <map>
 #include <memory>
 #include <optional>
 #include <span>
@@ -25,6 +26,45 @@ struct Observables {
   /// The groups' keys, by which they find their rows in an earlier fit.
   std::span<const std::string> key_names{};
   std::span<const TextColumn> keys{};
+  std::vector<bool> has_errors{};  ///< for each name, if only some have them
+  std::vector<std::string> covariates{};
+
+  bool has_errors_in(int column) const { return errors && (has_errors.empty() || has_errors[column]); }
+  /// These go by the exact name.
+  bool has_column(std::string_view name) const;
+  std::optional<int> covariate(std::string_view name) const;
+  /// Why a formula cannot use a column that is no covariate.
+  std::string describe_unread(std::string_view name) const;
+  /// A sentence for an unknown name where there is no table, or nothing.
+  std::string_view hint_on_covariates() const;
+};
+
+/// One use of a shape in a component.
+struct Factor {
+  SharedShape shape;
+  std::vector<int> columns;
+  int first = 0;  ///< parameter
+  std::vector<ParameterInfo> parameters{};
+  bool has_errors = false;                    ///< that change it
+  std::optional<expression::Node> formula{};  ///< of a user's shape, in Model::graph
+};
+
+/// What a component is made of.
+struct Form {
+  /// Of a sum of so many parts, whose fractions depend on covariates. Those parts get equal amplitudes, and
+  /// each has the difference in its density.
+  struct HeldShare {
+    int parameter;
+    int parts;
+  };
+
+  std::vector<Factor> factors;
+  std::vector<HeldShare> held_shares{};
+  /// From here on, its parameters are copies of those that its ties to covariates need from elsewhere.
+  int first_borrowed = 0;
+  /// For each input that differs from event to event or lies elsewhere, the same in terms of its own
+  /// parameters.
+  std::map<expression::Node, expression::Node> own_terms{};
 };
 
 /// What the options say of one parameter. Parameters that are equal agree in all but the constraint.
@@ -37,6 +77,8 @@ struct Rule {
   bool is_scanned = false;  ///< it is not fitted, but still gets its value from each set
   Interval range{};         ///< see Layout::limits
   std::optional<Constraint> constraint{};
+  bool is_positive = false;   ///< see ParameterInfo
+  bool is_per_event = false;  ///< its formula depends on a covariate
 
   bool is_free() const { return !fixed && !formula; }
 };
@@ -54,8 +96,10 @@ struct Model {
   std::vector<int> visible;                   ///< the parameters that users see, in the order of the output
   std::vector<std::string> known_names;       ///< that options may use: those of a range's largest model
 
+  bool errors_are_correlated = false;
+  std::vector<Form> forms;  ///< one per component
   std::vector<Rule> rules;  ///< one per parameter
-  expression::Graph graph;  ///< whose inputs are parameters, or GroupFacts
+  expression::Graph graph;  ///< whose inputs are those of inputs.hpp
   std::vector<expression::Node> derived;
   std::vector<std::shared_ptr<const std::vector<double>>> group_values;  ///< [column][group]
   std::vector<std::string> notes;                                        ///< for the user
@@ -68,6 +112,9 @@ struct Model {
   std::vector<int> free_parameters() const;
   /// Whether a tie's formula uses the parameter, or one that equals it.
   bool is_used_in_tie(int parameter) const;
+
+  /// The parameters among a formula's inputs.
+  std::vector<int> parameters_in(std::span<const expression::Node> formulas) const;
 
   /// A visible parameter. `context` starts the InputError if there is none.
   int find(std::string_view name, std::string_view context) const;

@@ -130,7 +130,8 @@ class RuleReader {
 
   /// Where the model is defined at all.
   Interval domain(int parameter) const {
-    if (role(parameter) == Role::kWidth) return {.lo = 0};
+    if (role(parameter) == Role::kWidth || role(parameter) == Role::kScale || rules_[parameter].is_positive)
+      return {.lo = 0};
     if (role(parameter) == Role::kCorrelation) return {-1, 1};
     if (role(parameter) == Role::kShare) return {0, 1};
     return is_fraction(parameter) ? Interval{.hi = 1} : Interval{};
@@ -168,10 +169,15 @@ class RuleReader {
                  : "a fraction is at most 1; for numbers of events use --extended";
     }
     if (std::isinf(value) && holds(whole, value)) return "";
-    if (holds(whole, value) && (layout_.errors || (value != whole.lo && value != whole.hi))) return "";
-    return role(parameter) == Role::kWidth
-               ? "a sigma must be above 0; with --errors it may be 0"
-               : "a correlation lies between -1 and 1; with --errors it may reach them";
+    const bool may_be_on_end = role(parameter) == Role::kWidth         ? layout_.may_be_zero(parameter)
+                               : role(parameter) == Role::kCorrelation ? layout_.errors
+                                                                       : role(parameter) == Role::kPlain;
+    if (holds(whole, value) && (may_be_on_end || (value != whole.lo && value != whole.hi))) return "";
+    if (role(parameter) == Role::kCorrelation)
+      return "a correlation lies between -1 and 1; with --errors it may reach them";
+    if (role(parameter) == Role::kWidth && !may_be_on_end)
+      return "a sigma must be above 0; with --errors it may be 0";
+    return may_be_on_end ? "it must be 0 or more" : "it must be above 0";
   }
 
   bool is_number_for(int parameter, double value) const {
@@ -272,6 +278,8 @@ class RuleReader {
     };
     std::optional<Constraint>& constraint = rules_[setting.parameter].constraint;
     if (constraint) setting.refuse("the parameter is constrained twice; combine the two");
+    if (rules_[setting.parameter].is_per_event)
+      setting.refuse("it differs from event to event; name what its tie uses instead");
     if (const auto* normal = std::get_if<Normal>(&setting.entry.value)) {
       constraint = {setting.parameter, checked(setting, normal->mean, any),
                     checked(setting, normal->deviation, positive)};
@@ -286,7 +294,7 @@ class RuleReader {
     if (!is_pattern(pattern, model_)) return;
     for (const int p : parameters_matching(pattern, model_, "--fix")) {
       if (!rules_[p].formula) continue;
-      for (const int input : model_.graph.inputs_of({&*rules_[p].formula, 1})) {
+      for (const int input : model_.parameters_in({&*rules_[p].formula, 1})) {
         if (role(input) != Role::kPlain || !leader_of(input).is_free()) continue;
         model_.notes.push_back(
             fmt::format("--fix {} leaves {} free, since it is tied to {}; to hold it, fix that too", pattern,

@@ -1,16 +1,12 @@
 #pragma once
 
-// What a shape gives. docs/shapes.md walks through adding one.
+// What a compiled shape gives. Other shapes are formulas; see library/facts.hpp.
 
 #include <concepts>
-#include <span>
-#include <string>
-#include <vector>
 
 #include "math/cholesky.hpp"
 #include "math/random.hpp"
 #include "math/record.hpp"
-#include "model/catalogue.hpp"
 #include "model/segments.hpp"
 #include "model/summary.hpp"
 
@@ -71,22 +67,16 @@ struct Guess {
   double rho[math::triangle(kMaxColumns - 1)];
   bool leans_high = false;  ///< the side of a peak's longer tail
   Tail tail = Tail::kUsual;
+  double mean_offset[kMaxColumns] = {};  ///< of its events from the centre, where the window cuts it
 };
 
-/// What a shape makes of each event's measurement errors.
-enum class ErrorsAre {
-  kRefused,
-  kIgnored,    ///< smearing a smooth background leaves its form as it is
-  kConvolved,  ///< the shape has `renormalise`, which corrects an event's exponent, and its rows, for the
-               ///< window
-};
-
+/// One that is convolved with them has `renormalise`, which corrects an event's exponent, and its rows, for
+/// the window.
 template <class S>
 inline constexpr bool takes_errors = S::kErrors != ErrorsAre::kRefused;
 
 /// The parts of a shape that most shapes do not need, and whose absence cannot give a wrong number.
 struct ShapeDefaults {
-  static constexpr bool kNeedsWindow = false;
   static constexpr int kMostColumns = kMaxColumns;
   /// The same for every event, which saves visiting them.
   static constexpr bool kIsConstant = false;
@@ -118,15 +108,10 @@ using EventSource = Event<double, 1, false> (*)(int lane);
 
 template <class S>
 concept Shape = std::derived_from<S, ShapeDefaults> &&
-    requires(const Layout& layout, const Frame& frame, std::span<const std::string> columns,
-             Vector parameters, Vector constants, Vector extras, Vector sums, double number, Matrix hessian,
-             EventSource events, ShapeRows rows, Guess guess, math::Random random, const double* values,
-             double* point, const Interval* box) {
-  { S::kName } -> std::convertible_to<const char*>;
-  { S::kIsPeak } -> std::convertible_to<bool>;
-  { S::kMayBeNegative } -> std::convertible_to<bool>;  // its density, for some parameters
+    requires(const Layout& layout, const Frame& frame, Vector parameters, Vector constants, Vector extras,
+             Vector sums, double number, Matrix hessian, EventSource events, ShapeRows rows, Guess guess,
+             math::Random random, const double* values, double* point, const Interval* box) {
   { S::kErrors } -> std::convertible_to<ErrorsAre>;
-  { S::parameters(columns) } -> std::same_as<std::vector<ParameterInfo>>;
   // Constants serve `Term`, and begin with one location for each column. Extras serve derivatives alone.
   { S::constant_count(layout) } -> std::same_as<int>;
   { S::prepare(frame, parameters, constants) } -> std::same_as<Prepared>;

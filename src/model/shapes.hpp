@@ -16,7 +16,6 @@ struct ShapeList {
     (void)((shape == place++ && (function(All{}), true)) || ...);
   }
   static constexpr int kCount = sizeof...(All);
-  static constexpr bool kMayBeNegative = (All::kMayBeNegative || ...);
 
   template <class S>
   BELLFIT_HD static constexpr int place_of() {
@@ -26,6 +25,7 @@ struct ShapeList {
   }
 };
 
+/// In the order in which the catalogue begins. None of them can be negative.
 using Shapes = ShapeList<Gauss, Flat, Exponential, CrystalBall>;
 
 /// Whether code for the shape is needed in the kernel for these events.

@@ -7,15 +7,19 @@
 #include <vector>
 
 #include "bellfit/model_options.hpp"
+#include "model/catalogue.hpp"
 
 namespace bellfit::model {
 
-/// A shape, or a sum in brackets.
+/// A shape, a sum in brackets, or a product of those.
 struct Term {
-  int shape = 0;  ///< the place in the catalogue
-  std::string label;
-  bool labelled = false;      ///< by the user
-  std::vector<Term> parts{};  ///< of a sum
+  SharedShape shape{};
+  int order = 0;
+  std::vector<std::string> columns{};  ///< that a shape is given, if any
+  std::string label{};
+  bool labelled = false;        ///< by the user
+  std::vector<Term> parts{};    ///< of a sum
+  std::vector<Term> factors{};  ///< of a product
 };
 
 /// The outermost sum.

@@ -6,7 +6,7 @@
 #include <algorithm>
 
 #include "bellfit/errors.hpp"
-#include "model/catalogue.hpp"
+#include "model/inputs.hpp"
 #include "model/parameter_scope.hpp"
 #include "text/messages.hpp"
 
@@ -20,8 +20,11 @@ class TieScope final : public ParameterScope {
   TieScope(Model& model, const Observables& observables) : ParameterScope(model), observables_(observables) {}
 
   std::optional<Node> find(std::string_view name) override {
+    const auto covariate = observables_.covariate(name);
+    if (covariate && std::ranges::count(model().known_names, name) == 0)
+      return model().graph.input(input::kCovariate + *covariate);
     const auto node = ParameterScope::find(name);
-    if (node && is_column_name(name)) {
+    if (node && observables_.has_column(name)) {
       throw InputError(
           fmt::format("'{}' is both a parameter and a column of the data. Give the component a label, or "
                       "the --parameter another name",
@@ -30,9 +33,12 @@ class TieScope final : public ParameterScope {
     return node;
   }
   std::string describe_unknown(std::string_view name) const override {
-    if (!is_column_name(name)) return ParameterScope::describe_unknown(name);
-    return fmt::format("'{}' is a column, but a tie is a formula of parameters. {}", name,
-                       text::suggest(name, model().known_names));
+    if (!observables_.has_column(name))
+      return ParameterScope::describe_unknown(name) + std::string(observables_.hint_on_covariates());
+    if (std::ranges::count(observables_.names, name) == 0) return observables_.describe_unread(name);
+    return fmt::format(
+        "'{}' is an observed column, but a tie is a formula of parameters and of other columns. {}", name,
+        text::suggest(name, model().known_names));
   }
 
   std::optional<int> names_taken_by(std::string_view function) const override {
@@ -41,12 +47,6 @@ class TieScope final : public ParameterScope {
   }
 
  private:
-  bool is_column_name(std::string_view name) const {
-    return std::ranges::count(observables_.table_columns, name) +
-               std::ranges::count(observables_.names, name) >
-           0;
-  }
-
   const Observables& observables_;
 };
 
@@ -76,18 +76,11 @@ class TieReader {
   }
 
   void read(CovarianceForm form) {
-    const Component* first = nullptr;
-    for (const Component& component : std::span(layout_.components, layout_.component_count)) {
-      if (component.shape != kGaussShape) continue;
-      if (first == nullptr) first = &component;
-      for (int place = layout_.columns; place < component.size; ++place) {
-        const int p = component.first + place;
-        if (form == CovarianceForm::kTied) join(p, first->first + place);
-        if (form == CovarianceForm::kSpherical && role(p) == Role::kWidth)
-          join(p, component.first + layout_.columns);
-        if ((form == CovarianceForm::kDiagonal || form == CovarianceForm::kSpherical) &&
-            role(p) == Role::kCorrelation)
-          rules_[p].fixed = Given{0};
+    std::map<std::vector<int>, int> firsts;  // of the Gaussians in each set of columns
+    for (const Form& component : model_.forms) {
+      for (const Factor& factor : component.factors) {
+        if (compiled_place(*factor.shape) == kGaussShape)
+          restrict(factor, form, firsts.try_emplace(factor.columns, factor.first).first->second);
       }
     }
   }
@@ -116,6 +109,18 @@ class TieReader {
     std::string context;
   };
 
+  void restrict(const Factor& gauss, CovarianceForm form, int first_of_first) {
+    const int columns = static_cast<int>(gauss.columns.size());
+    for (int place = columns; place < std::ssize(gauss.parameters); ++place) {
+      const int p = gauss.first + place;
+      if (form == CovarianceForm::kTied) join(p, first_of_first + place);
+      if (form == CovarianceForm::kSpherical && role(p) == Role::kWidth) join(p, gauss.first + columns);
+      if ((form == CovarianceForm::kDiagonal || form == CovarianceForm::kSpherical) &&
+          role(p) == Role::kCorrelation)
+        rules_[p].fixed = Given{0};
+    }
+  }
+
   static std::string context_of(const Formula& tie) {
     return "--tie " + text::excerpt(tie.name + "=" + tie.expression);
   }
@@ -135,8 +140,9 @@ class TieReader {
   /// The parameter of the same kind that a tied one is said to equal, if that is all that its tie says.
   std::optional<int> equal_to(int parameter) const {
     const expression::Graph::Entry& entry = model_.graph[tied_[parameter]->node];
-    const bool is_equality =
-        entry.operation == expression::Operation::kInput && role(entry.operands[0]) == role(parameter);
+    const bool is_equality = entry.operation == expression::Operation::kInput &&
+                             input::is_parameter(entry.operands[0]) &&
+                             role(entry.operands[0]) == role(parameter);
     return is_equality ? std::optional(entry.operands[0]) : std::nullopt;
   }
 
@@ -159,7 +165,7 @@ class TieReader {
     path_.push_back(parameter);
     const auto formula = tied_[parameter] ? tied_[parameter]->node : rules_[parameter].formula;
     if (formula) {
-      for (const int input : model_.graph.inputs_of({&*formula, 1})) refuse_circles_from(input);
+      for (const int used : model_.parameters_in({&*formula, 1})) refuse_circles_from(used);
     }
     path_.pop_back();
     is_checked_[parameter] = true;

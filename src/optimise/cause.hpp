@@ -22,6 +22,10 @@ enum class Cause : std::uint8_t {
   kNegativeDensity,  ///< a negative amplitude outweighs the others somewhere
   kCollapsed,        ///< a component has shrunk onto a few values
   kNoModel,          ///< at the start
+  // A formula has kept the fit from starting, or from going on.
+  kNegativeShape,
+  kNotFinite,
+  kNoIntegral,
 };
 
 /// A cause, and the parameter that showed it, or kNone.

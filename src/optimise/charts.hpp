@@ -13,7 +13,7 @@ BELLFIT_INLINE bool has_chart(const Problem& problem, int j, Chart chart) {
   return role == (chart == kPulled ? Role::kLocation
                   : chart == kTanh ? Role::kCorrelation
                                    : Role::kWidth) ||
-         (role == Role::kFactor && chart == kLogarithm);
+         ((role == Role::kFactor || role == Role::kScale) && chart == kLogarithm);
 }
 
 /// The variable of a location's width, or kNone.
@@ -30,9 +30,8 @@ BELLFIT_HD inline Chart choose_chart(const Problem& problem, int j) {
   switch (parameter.role) {
     case Role::kWidth:
       if (is_cut(problem, problem.place_of(j))) return kPrecision;
-      return problem.value(j) > kLogarithmicErrors * problem.frame.typical_error(parameter.column)
-                 ? kLogarithm
-                 : kLinear;
+      return problem.value(j) > kLogarithmicErrors * problem.blur_of(problem.place_of(j)) ? kLogarithm
+                                                                                          : kLinear;
     case Role::kLocation: {
       const int width = width_variable(problem, j);
       const bool is_loose =
@@ -42,6 +41,7 @@ BELLFIT_HD inline Chart choose_chart(const Problem& problem, int j) {
     case Role::kCorrelation:
       return problem.structure.errors ? kLinear : kTanh;
     case Role::kFactor:
+    case Role::kScale:
       return kLogarithm;
     default:
       return kLinear;

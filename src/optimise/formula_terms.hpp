@@ -218,7 +218,8 @@ BELLFIT_OUTLINED bool keeps_formulas_in_reach(const Problem& problem) {
     const double after = problem.trial()[p];
     if (std::isnan(after)) return false;
     if (p >= problem.structure.component_parameter_count) continue;
-    if (parameter.role == Role::kWidth && after < (problem.structure.errors ? 0 : kKeptOfWidth * before))
+    if (parameter.role == Role::kWidth &&
+        after < (problem.structure.may_be_zero(p) ? 0 : kKeptOfWidth * before))
       return false;
     if (parameter.role == Role::kAmplitude && must_fade_slowly(problem, parameter.component) &&
         after < kKeptOfAmplitude * before)

@@ -214,7 +214,9 @@ class IntervalEnd {
   BELLFIT_HD bool is_open() const {
     const Role role = problem_.parameter_of(fixed_).role;
     if (role == Role::kCorrelation) return std::abs(bound()) == 1;
-    return bound() == 0 && (role == Role::kFactor || (role == Role::kWidth && !problem_.structure.errors));
+    return bound() == 0 &&
+           (role == Role::kFactor || role == Role::kScale ||
+            (role == Role::kWidth && !problem_.structure.may_be_zero(problem_.place_of(fixed_))));
   }
   BELLFIT_HD bool is_unbounded(double distance) const {
     if (room() < math::kInfinity) return false;

@@ -20,7 +20,8 @@ BELLFIT_INLINE void pin_resting_variables(const Problem& problem) {
     const bool is_fixed = (parameter.role == Role::kLocation || parameter.role == Role::kWidth) &&
                           (problem.progress.fixed_peaks >> parameter.component & 1U) != 0;
     const bool is_infinite = parameter.role == Role::kFactor && std::isinf(problem.value(j));
-    if ((is_fixed || is_infinite) && problem.resting_freedom()[j] == kMoving)
+    const bool is_held = parameter.moves_joint && problem.progress.holds_joints;
+    if ((is_fixed || is_infinite || is_held) && problem.resting_freedom()[j] == kMoving)
       problem.resting_freedom()[j] = kPinned;
   });
   const Pivot pivot(problem, problem.resting_freedom());

@@ -64,13 +64,15 @@ struct alignas(16) Progress {
   bool fresh = true;      ///< the trial is a starting point, not a step that must prove itself
   bool definite = false;  ///< the undamped Hessian of the moving variables, at the point
   bool has_errors = false;
-  bool suffices = false;    ///< its group needs no further starts
-  bool is_probing = false;  ///< the trial is the manifold's probe, and no step
-  bool is_leaping = false;  ///< the trial has a factor at infinity, and is no step either
-  bool is_checked = false;  ///< the maximum has been held against the events
+  bool suffices = false;      ///< its group needs no further starts
+  bool is_probing = false;    ///< the trial is the manifold's probe, and no step
+  bool is_leaping = false;    ///< the trial has a factor at infinity, and is no step either
+  bool is_checked = false;    ///< the maximum has been held against the events
+  bool holds_joints = false;  ///< they have come to rest on events, and the other variables go on alone
   std::int8_t leaps = 0;
   Status status = Status::kNotConverged;
   Reason reason{};
+  Reason obstacle{};         ///< why a trial was no model, until a step gains something again
   int fixed = kNone;         ///< a variable that may not move
   unsigned fixed_peaks = 0;  ///< a bit for each component whose locations and widths may not either
   int iterations = 0;
@@ -152,7 +154,12 @@ struct Problem : Workspace {
     if (parameter.role == Role::kWidth) return point()[p];
     return parameter.partner != kNone ? point()[parameter.partner] : frame.events.spread(parameter.column);
   }
-  /// The same for its location.
+  /// What widens that peak besides: its second width, or the events' errors.
+  BELLFIT_INLINE double blur_of(int p) const {
+    const int second = structure.second_width(p);
+    return second != kNone ? point()[second] : frame.typical_error(structure.parameters[p].column);
+  }
+  /// The location at the point that a location or a width goes by.
   BELLFIT_INLINE double location_of(int p) const {
     const model::Parameter& parameter = structure.parameters[p];
     if (parameter.role == Role::kLocation) return point()[p];

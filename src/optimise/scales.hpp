@@ -44,6 +44,15 @@ BELLFIT_HD inline double scale_of_cut_location(const Problem& problem, int p, do
                    2 * std::abs(problem.point()[p] - problem.frame.events.origin(c)));
 }
 
+/// Nothing is known of a formula's plain parameter but what the last evaluation says: a move of this size
+/// changes the logarithm of each event's density by about 1.
+BELLFIT_HD inline double scale_by_curvature(const Problem& problem, int p) {
+  const double events = std::abs(problem.component_events()[problem.structure.parameters[p].component]);
+  const double scale =
+      std::sqrt(math::max(events, problem.unit) / std::abs(problem.evaluation().hessian(p, p)));
+  return math::min(scale, math::max(1.0, std::abs(problem.point()[p])));
+}
+
 /// A move of this size changes the model noticeably.
 BELLFIT_HD inline double natural_scale(const Problem& problem, int p) {
   constexpr double kNoticeableTilt = 3;  // in the logarithm of the density, across the window
@@ -54,8 +63,7 @@ BELLFIT_HD inline double natural_scale(const Problem& problem, int p) {
     case Role::kLocation:
     case Role::kWidth: {
       const double sigma = problem.width_of(p);
-      const double width =
-          problem.structure.errors ? std::hypot(sigma, frame.typical_error(parameter.column)) : sigma;
+      const double width = problem.structure.may_be_zero(p) ? std::hypot(sigma, problem.blur_of(p)) : sigma;
       return parameter.role == Role::kLocation && is_cut(problem, p)
                  ? scale_of_cut_location(problem, p, width)
                  : width;
@@ -65,13 +73,15 @@ BELLFIT_HD inline double natural_scale(const Problem& problem, int p) {
     case Role::kSlope:
       return math::max(kNoticeableTilt / frame.length(parameter.column), std::abs(value));
     case Role::kFactor:
+    case Role::kScale:
       return std::isinf(value) ? 1 : std::abs(value);
     case Role::kAmplitude:
       return math::max(problem.structure.extended ? frame.events.absolute_weight() : 1, std::abs(value)) / 2;
     case Role::kShare:
       return 0.5;
     default:
-      return math::max(1.0, std::abs(value));
+      return p < problem.structure.component_parameter_count ? scale_by_curvature(problem, p)
+                                                             : math::max(1.0, std::abs(value));
   }
 }
 

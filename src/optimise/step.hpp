@@ -5,6 +5,7 @@
 // `Manifold` hides the geometry that bounds on single variables cannot describe; see covariance/manifold.hpp.
 
 #include "optimise/infinity.hpp"
+#include "optimise/joints.hpp"
 #include "optimise/newton.hpp"
 #include "optimise/verdict.hpp"
 
@@ -67,6 +68,8 @@ BELLFIT_HD inline bool judge_trial(const Problem& problem, double objective) {
   if (ratio < kPoorRatio) progress.radius = progress.step_size / (accepted ? 2 : 4);
   if (ratio > kGoodRatio && kDampingFactor * progress.step_size >= progress.radius)
     progress.radius = math::max(kLeastGrowth * progress.radius, kGrowth * progress.step_size);
+  if (problem.structure.has_formula_shapes() && accepted && gain > kRealGain * problem.unit)
+    progress.obstacle = {};
   const bool is_idle = math::max(progress.predicted, accepted ? gain : 0) < kEdmGoal * problem.unit;
   progress.idle_steps = is_idle                           ? progress.idle_steps + 1
                         : gain > kRealGain * problem.unit ? 0
@@ -155,7 +158,8 @@ BELLFIT_HD inline void arrive(const Problem& problem) {
   Progress& progress = problem.progress;
   if (goes_on_with_walls(problem)) return;
   problem.copy_parameters(problem.point(), problem.trial());
-  if (problem.structure.errors && (snap_widths(problem) || Manifold::refine(problem))) {
+  if ((problem.structure.errors || problem.structure.has_formula_shapes()) &&
+      (snap_widths(problem) || Manifold::refine(problem))) {
     progress.fresh = true;
     return;
   }
@@ -169,6 +173,7 @@ BELLFIT_HD inline void arrive(const Problem& problem) {
   if (thin != kNone) return problem.stop(Status::kSingular, Cause::kThin, thin);
   const int undetermined = undetermined_parameter<Manifold>(problem);
   if (undetermined != kNone) return problem.stop(Status::kSingular, Cause::kUndetermined, undetermined);
+  if (problem.structure.has_formula_shapes() && progress.holds_joints) release_joints(problem);
   progress.has_errors = true;
   problem.stop(bound.cause == Cause::kNone ? Status::kOk : Status::kAtLimit, bound.cause, bound.parameter);
 }
@@ -179,6 +184,11 @@ BELLFIT_HD inline void give_up(const Problem& problem, bool is_idle) {
   constexpr double kRadiusAtPole = 1e-9;
   Progress& progress = problem.progress;
   if (is_idle && goes_on_with_walls(problem)) return;
+  if (problem.structure.has_formula_shapes()) {
+    if (progress.obstacle.cause != Cause::kNone)
+      return problem.stop(Status::kSingular, progress.obstacle.cause, progress.obstacle.parameter);
+    if (is_idle && goes_on_with_joints_held(problem)) return;
+  }
   const int thin = thin_amplitude(problem);
   if (thin != kNone) return problem.stop(Status::kSingular, Cause::kThin, thin);
   if (progress.narrow_steps > 0)
@@ -219,7 +229,11 @@ BELLFIT_OUTLINED void step(const Problem& problem, double log_likelihood) {
   if (problem.uses_formulas() && std::isfinite(log_likelihood)) log_likelihood += add_formula_terms(problem);
   const double objective =
       std::isfinite(log_likelihood) ? log_likelihood + Manifold::add_barrier(problem) : -math::kInfinity;
-  if (progress.fresh && !std::isfinite(objective)) return problem.stop(Status::kSingular, Cause::kNoModel);
+  if (progress.fresh && !std::isfinite(objective)) {
+    if (problem.structure.has_formula_shapes())
+      progress.blame(progress.obstacle.cause, progress.obstacle.parameter);
+    return problem.stop(Status::kSingular, Cause::kNoModel);
+  }
   if (!progress.fresh) ++progress.iterations;
   const bool is_accepted = progress.fresh || judge_trial(problem, objective);
   progress.is_leaping = false;

@@ -48,7 +48,9 @@ BELLFIT_HD inline bool has_collapsed(const Problem& problem, int p) {
   if (parameter.role != Role::kWidth || value == 0) return false;
   const double mean = problem.location_of(p);
   const double reach = math::max(frame.events.range(c), std::abs(mean - frame.events.origin(c)));
-  const double least_error = problem.structure.errors ? std::sqrt(frame.error_variances.lo(c)) : 0;
+  const double least_error = problem.structure.second_width(p) != kNone ? problem.blur_of(p)
+                             : problem.structure.errors ? std::sqrt(frame.error_variances.lo(c))
+                                                        : 0;
   return value + least_error < kResolution * (reach > 0 ? reach : 1) + kRoundingOfLocation * std::abs(mean);
 }
 
@@ -119,7 +121,7 @@ BELLFIT_OUTLINED bool is_hopeless(const Problem& problem) {
     if (has_collapsed(problem, p)) progress.blame(Cause::kCollapsed, p);
     if (has_run_away(problem, p, limits)) progress.blame(Cause::kRanAway, p);
     const model::Parameter& parameter = problem.structure.parameters[p];
-    if (parameter.role == Role::kWidth && !problem.structure.errors)
+    if (parameter.role == Role::kWidth && !problem.structure.may_be_zero(p))
       narrowest.offer(problem.point()[p] / problem.frame.events.spread(parameter.column), p);
   });
   Manifold::look_for_collapse(problem, narrowest);

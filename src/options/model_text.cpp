@@ -16,20 +16,27 @@ namespace {
 using model::kMaxComponents;
 using model::Term;
 
-/// What stands between two plus signs: `[label:][fewest[..most]]shape` or `[label:](sum)`.
+/// What stands between two plus signs: `[label:][fewest[..most]]shape[(arguments)]` or `[label:](sum)`, or a
+/// product of those, whose first factor may have the count.
 struct Piece {
-  std::string_view label;
-  int shape = 0;
-  std::vector<Piece> parts;
+  std::string_view label{};
+  model::SharedShape shape{};
+  int order = 0;
+  std::vector<std::string> columns{};
+  std::vector<Piece> parts{};
+  std::vector<Piece> factors{};
   int fewest = 1;
   int most = 1;
   bool is_range = false;
 
-  std::string default_label() const { return parts.empty() ? model::shape_catalogue()[shape].name : "sum"; }
+  std::string default_label() const {
+    return shape ? shape->name : factors.empty() ? "sum" : factors.front().default_label();
+  }
   int components(int Piece::*count) const {
-    int sum = parts.empty() ? this->*count : 0;
-    for (const Piece& part : parts) sum += part.components(count);
-    return sum;
+    int each = parts.empty() ? 1 : 0;
+    for (const Piece& part : parts) each += part.components(count);
+    for (const Piece& factor : factors) each = std::min(each * factor.components(count), kMaxComponents + 1);
+    return this->*count * each;
   }
 };
 
@@ -44,12 +51,16 @@ std::optional<int> take_count(std::string_view& text) {
 
 class ModelParser {
  public:
-  explicit ModelParser(std::string_view text) : rest_(text), context_(fmt::format("--model {}", text)) {}
+  ModelParser(std::string_view text, std::span<const model::SharedShape> users)
+      : rest_(text), context_(fmt::format("--model {}", text)), shapes_(users.begin(), users.end()) {
+    shapes_.insert(shapes_.begin(), model::shape_catalogue().begin(), model::shape_catalogue().end());
+    for (const model::SharedShape& shape : shapes_) names_.push_back(shape->name);
+  }
 
   std::vector<Piece> parse() {
     std::vector<Piece> pieces = sum(0);
     if (!rest_.empty()) refuse_form();
-    const Piece whole{.label = {}, .parts = pieces};
+    const Piece whole{.parts = pieces};
     if (std::ranges::count_if(pieces, &Piece::is_range) > 1)
       refuse("only one component may have a range of counts");
     if (whole.components(&Piece::fewest) == 0) refuse("a model needs a component; start the range at 1");
@@ -74,20 +85,29 @@ class ModelParser {
         if (std::ranges::count(taken, label) > 0)
           refuse(fmt::format("two components are called '{}'; give each its own label", label));
         taken.push_back(label);
-        Term& term = terms.back().emplace_back(Term{piece.shape, label, labelled});
-        for (const std::vector<Term>& own : label_terms(piece.parts))
-          term.parts.insert(term.parts.end(), own.begin(), own.end());
+        terms.back().push_back(term_of(piece, label));
       }
     }
     return terms;
   }
 
  private:
+  Term term_of(const Piece& piece, const std::string& label) const {
+    Term term{piece.shape, piece.order, piece.columns, label, !piece.label.empty()};
+    for (const std::vector<Term>& own : label_terms(piece.parts))
+      term.parts.insert(term.parts.end(), own.begin(), own.end());
+    for (const Piece& factor : piece.factors)
+      term.factors.push_back(term_of(factor, std::string(factor.label)));
+    return term;
+  }
+
   [[noreturn]] void refuse(std::string_view reason) const {
     throw InputError(fmt::format("{}: {}", context_, reason));
   }
   [[noreturn]] void refuse_form() const {
-    refuse("expected a sum of [label:]shape, as in sig:gauss+bkg:exp or sig:(core:gauss+tail:gauss)+bkg:exp");
+    refuse(
+        "expected a sum of [label:]shape, as in sig:gauss+bkg:exp, sig:(core:gauss+tail:gauss)+bkg:exp or "
+        "sig:gauss(m)*decay(t)+bkg:chebyshev(2,m)*exp(t)");
   }
   [[noreturn]] void refuse_size() const {
     refuse(fmt::format("a model has at most {} components", kMaxComponents));
@@ -104,11 +124,37 @@ class ModelParser {
     if (depth > kMaxComponents) refuse_size();
     std::vector<Piece> pieces;
     do {
-      Piece& piece = pieces.emplace_back();
-      piece.label = label();
-      take('(') ? nested_sum(piece, depth) : shapes(piece);
+      pieces.push_back(product(depth));
     } while (take('+'));
     return pieces;
+  }
+
+  Piece product(int depth) {
+    Piece whole{.label = label()};
+    do {
+      Piece& factor = whole.factors.emplace_back(Piece{.label = label()});
+      take('(') ? nested_sum(factor, depth) : shapes(factor);
+      if (whole.factors.size() > 1 && (factor.most != 1 || factor.is_range))
+        refuse("a count goes before the whole product, as in 2gauss(x)*exp(y)");
+    } while (take('*'));
+    Piece& first = whole.factors.front();
+    if (whole.factors.size() == 1) {
+      if (!first.label.empty()) refuse_form();
+      first.label = whole.label;
+      return first;
+    }
+    std::swap(whole.fewest, first.fewest);
+    std::swap(whole.most, first.most);
+    std::swap(whole.is_range, first.is_range);
+    return whole;
+  }
+
+  /// Whether the text before a colon is a factor and the label of the next, and not a label such as K*0.
+  bool begins_with_factor(std::string_view text) const {
+    if (text.find('*') == std::string_view::npos) return false;
+    text.remove_prefix(std::min(text.find_first_not_of("0123456789."), text.size()));
+    return text.starts_with('(') ||
+           text::try_find_name(text::trim(text.substr(0, text.find_first_of("(*)"))), names_);
   }
 
   /// A label may hold brackets itself, as Y(1S) does, but none that it leaves open at its start.
@@ -116,7 +162,7 @@ class ModelParser {
     rest_ = text::trim(rest_);
     const std::size_t end = rest_.find_first_of(":+");
     if (end == std::string_view::npos || rest_[end] == '+' ||
-        (rest_.starts_with('(') && rest_.find(')') > end))
+        (rest_.starts_with('(') && rest_.find(')') > end) || begins_with_factor(rest_.substr(0, end)))
       return {};
     const std::string_view label = text::trim(rest_.substr(0, end));
     if (label.empty()) refuse_form();
@@ -134,9 +180,9 @@ class ModelParser {
   }
 
   void shapes(Piece& piece) {
-    std::string_view text = text::trim(rest_.substr(0, rest_.find_first_of("+)")));
-    rest_.remove_prefix(std::min(rest_.find_first_of("+)"), rest_.size()));
-    if (text.empty() || text.find_first_of(":(") != std::string_view::npos) refuse_form();
+    std::string_view text = text::trim(rest_.substr(0, rest_.find_first_of("+*()")));
+    rest_.remove_prefix(std::min(rest_.find_first_of("+*()"), rest_.size()));
+    if (text.empty() || text.find(':') != std::string_view::npos) refuse_form();
     if (const auto count = take_count(text)) {
       piece.fewest = piece.most = *count;
       piece.is_range = text.starts_with("..");
@@ -147,19 +193,43 @@ class ModelParser {
     }
     if (piece.most < std::max(piece.fewest, 1))
       refuse("a count is 1 or more, as in 3gauss, or a rising range, as in 1..4gauss");
-    std::vector<std::string> names;
-    for (const model::ShapeInfo& shape : model::shape_catalogue()) names.push_back(shape.name);
-    piece.shape = static_cast<int>(text::find_name(text::trim(text), names, "shape", context_));
+    if (text.empty()) refuse_form();
+    piece.shape = shapes_[text::find_name(text::trim(text), names_, "shape", context_)];
+    if (take('(')) piece.columns = arguments();
+    if (piece.shape->most_order > 0) take_order(piece);
+  }
+
+  /// Up to the closing bracket. A column's name may hold brackets itself, as x (nm) does.
+  std::vector<std::string> arguments() {
+    std::size_t end = 0;
+    for (int depth = 1; depth > 0; ++end) {
+      if (end == rest_.size()) refuse_form();
+      depth += rest_[end] == '(' ? 1 : rest_[end] == ')' ? -1 : 0;
+    }
+    const std::vector<std::string_view> pieces = text::split(rest_.substr(0, end - 1), ',');
+    rest_ = text::trim(rest_.substr(end));
+    return {pieces.begin(), pieces.end()};
+  }
+
+  void take_order(Piece& piece) const {
+    const double order = piece.columns.empty() ? 0 : text::to_number(piece.columns.front()).value_or(0);
+    if (order < 1 || order > piece.shape->most_order || order != std::floor(order))
+      refuse(fmt::format("{0} needs an order from 1 to {1}, as in {0}(2) or {0}(2,x)", piece.shape->name,
+                         piece.shape->most_order));
+    piece.order = static_cast<int>(order);
+    piece.columns.erase(piece.columns.begin());
   }
 
   std::string_view rest_;
   std::string context_;
+  std::vector<model::SharedShape> shapes_;
+  std::vector<std::string> names_;  ///< of those
 };
 
 }  // namespace
 
-std::vector<model::Sum> parse_model_text(std::string_view text) {
-  ModelParser parser(text);
+std::vector<model::Sum> parse_model_text(std::string_view text, std::span<const model::SharedShape> users) {
+  ModelParser parser(text, users);
   const std::vector<Piece> pieces = parser.parse();
   const auto terms = parser.label_terms(pieces);
   const auto found = std::ranges::find_if(pieces, &Piece::is_range);

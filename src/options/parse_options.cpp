@@ -7,8 +7,10 @@
 #include <map>
 
 #include "bellfit/errors.hpp"
+#include "expression/scanner.hpp"
 #include "options/fit_table_file.hpp"
 #include "options/model_text.hpp"
+#include "options/shape_text.hpp"
 #include "text/messages.hpp"
 #include "text/option_text.hpp"
 
@@ -83,14 +85,30 @@ class FitTables {
   std::map<std::string, EarlierFit> tables_;
 };
 
+std::vector<model::SharedShape> shapes_in(std::span<const model::Term> terms) {
+  std::vector<model::SharedShape> shapes;
+  for (const model::Term& term : terms) {
+    if (term.shape) shapes.push_back(term.shape);
+    std::ranges::move(shapes_in(term.parts), std::back_inserter(shapes));
+    std::ranges::move(shapes_in(term.factors), std::back_inserter(shapes));
+  }
+  return shapes;
+}
+
 }  // namespace
 
 model::Spec parse_model(const ModelOptions& options, const Observer& observer) {
   const std::vector<std::string> forms{"full", "diag", "spherical", "tied"};
   const std::size_t form =
       text::find_name(options.covariance, forms, "form", "--covariance " + options.covariance);
-  model::Spec spec{parse_model_text(options.model), options.extended,
+  const std::vector<model::SharedShape> shapes = parse_shapes(options.shape);
+  model::Spec spec{parse_model_text(options.model, shapes), options.extended,
                    static_cast<model::CovarianceForm>(form), options.settings};
+  for (const model::SharedShape& shape : shapes) {
+    if (std::ranges::count(shapes_in(spec.sums.back().terms), shape) == 0)
+      observer.note(
+          fmt::format("--shape {0} has no effect unless --model names it, as in --model {0}", shape->name));
+  }
   ModelSettings& settings = spec.settings;
   for (const std::string& text : options.parameter) {
     const Parts parts("--parameter", text, "NAME=START");
@@ -151,3 +169,20 @@ std::vector<NamedValue> parse_truth(const SimulationOptions& options) {
 }
 
 }  // namespace bellfit::options
+
+std::vector<std::string> bellfit::names_in_formulas(const ModelOptions& model) {
+  std::vector<std::string> names;
+  const auto add = [&](std::string_view formula) {
+    for (const std::string& word : expression::words_in(formula)) {
+      if (std::ranges::count(names, word) == 0) names.push_back(word);
+    }
+  };
+  for (const Formula& tie : model.settings.tie) add(tie.expression);
+  for (const std::string& tie : model.tie) add(options::parse_formula("--tie", tie).expression);
+  const std::vector<model::Sum> sums =
+      options::parse_model_text(model.model, options::parse_shapes(model.shape));
+  for (const model::SharedShape& shape : options::shapes_in(sums.back().terms)) {
+    if (shape->is_users) add(shape->formula);
+  }
+  return names;
+}

@@ -33,10 +33,11 @@ Interval bulk_of(const inference::GroupView& events, int column) {
 /// Three sigma about a model of one peak, which a few events do not fill. NaN for other models, and for a
 /// peak that outliers or a window have made far wider than the events.
 Interval lone_peak(const inference::Expectation& fit, int column, double span) {
-  const bool is_lone = fit.layout().component_count == 1 && fit.is_peak(0);
+  const bool is_lone = fit.layout().component_count == 1 && fit.is_peak(0, column);
   if (!is_lone || !(fit.observed_width(0, column) < 2 * span)) return {math::kNaN, math::kNaN};
   const double reach = 3 * fit.observed_width(0, column);
-  return {fit.parameters()[column] - reach, fit.parameters()[column] + reach};
+  const double centre = fit.parameters()[fit.layout().traits[0].locations[column]];
+  return {centre - reach, centre + reach};
 }
 
 Interval shown_range(const inference::Expectation& fit, const inference::GroupView& events, int column) {
@@ -55,7 +56,7 @@ Interval shown_range(const inference::Expectation& fit, const inference::GroupVi
 double wanted_count(const inference::Expectation& fit, int column, double span, double events) {
   double count = 3 * std::cbrt(events);
   for (int component = 0; component < fit.layout().component_count; ++component) {
-    if (!fit.is_peak(component)) continue;
+    if (!fit.is_peak(component, column)) continue;
     const double per_sigma = std::clamp(std::cbrt(fit.events_of(component)) / 4, 0.7, 3.0);
     count = std::fmax(count, per_sigma * span / fit.observed_width(component, column));
   }

@@ -40,7 +40,8 @@ class ResidentLikelihood {
   ResidentLikelihood(const Texts& names, const Arrays& values, const std::vector<Pair>& window,
                      const Named<Pair>& exclude, const Arrays& errors, const Arrays& correlations,
                      const std::optional<Array>& weights, bool are_counts, const Texts& table_columns,
-                     const ModelOptions& model, const std::string& device, int threads) {
+                     const Named<Array>& covariates, const ModelOptions& model, const std::string& device,
+                     int threads) {
     Viewer view;
     EventSpans events;
     events.names = names;
@@ -54,6 +55,10 @@ class ResidentLikelihood {
       events.weighting = are_counts ? Weighting::kCounts : Weighting::kWeights;
     }
     events.table_columns = table_columns;
+    for (const auto& [name, column] : covariates) {
+      events.covariate_names.push_back(name);
+      events.covariates.push_back(view(column));
+    }
     events.location = view.location();
     notes_ = calls_.run([&] { likelihood_.emplace(events, model, calls_.options(device, threads)); });
   }
@@ -111,6 +116,13 @@ nb::list devices() {
   return found;
 }
 
+nb::list shapes() {
+  nb::list found;
+  for (const ShapeDescription& shape : list_shapes())
+    found.append(nb::make_tuple(shape.name, shape.parameters, shape.density, shape.limits, shape.errors));
+  return found;
+}
+
 void define(nb::module_& module) {
   module.attr("__version__") = BELLFIT_VERSION;
   const nb::exception<InputError> input_error(module, "InputError", PyExc_ValueError);
@@ -126,7 +138,9 @@ void define(nb::module_& module) {
       .def("take_rows", [](Selected& own) {
         return nb::make_tuple(give(own.rows.event_of_row), give(own.rows.row_of_group));
       });
-  nb::class_<ModelOptions>(module, "Model").def("__init__", make_model);
+  nb::class_<ModelOptions>(module, "Model")
+      .def("__init__", make_model)
+      .def("names_in_formulas", names_in_formulas);
   nb::class_<FitOptions>(module, "Fit").def("__init__", make_fit_options);
   nb::class_<SimulationOptions>(module, "Simulation")
       .def("__init__", make_simulation, nb::arg(), nb::arg(), nb::arg(), nb::arg(), nb::arg(),
@@ -134,15 +148,15 @@ void define(nb::module_& module) {
   nb::class_<ResidentLikelihood>(module, "Likelihood")
       .def(nb::init<Selected&, const ModelOptions&, const std::string&, int>())
       .def(nb::init<const Texts&, const Arrays&, const std::vector<Pair>&, const Named<Pair>&, const Arrays&,
-                    const Arrays&, const std::optional<Array>&, bool, const Texts&, const ModelOptions&,
-                    const std::string&, int>())
+                    const Arrays&, const std::optional<Array>&, bool, const Texts&, const Named<Array>&,
+                    const ModelOptions&, const std::string&, int>())
       .def("notes", &ResidentLikelihood::notes)
       .def("parameters", &ResidentLikelihood::parameters)
       .def("score", &ResidentLikelihood::score, nb::arg(), nb::arg(), nb::arg().noconvert(), nb::arg())
       .def("differentiate", &ResidentLikelihood::differentiate)
       .def("scan", &ResidentLikelihood::scan)
       .def("fit", &ResidentLikelihood::fit);
-  module.def("simulate", draw).def("toys", draw_and_fit).def("devices", devices);
+  module.def("simulate", draw).def("toys", draw_and_fit).def("devices", devices).def("shapes", shapes);
 }
 
 }  // namespace

@@ -74,11 +74,12 @@ void add_values(const Named<std::variant<Number, EarlierFit, std::string>>& give
 inline void make_model(ModelOptions* place, const std::string& model, bool extended,
                        const std::string& covariance, const Named<double>& parameter,
                        const Named<std::string>& tie, const Named<Value>& fix, const Named<Value>& start,
-                       const Named<Pair>& limit, const Named<Constraint>& constrain) {
+                       const Named<Pair>& limit, const Named<Constraint>& constrain, const Texts& shape) {
   ModelOptions& options = *new (place) ModelOptions;
   options.model = model;
   options.extended = extended;
   options.covariance = covariance;
+  options.shape = shape;
   ModelSettings& settings = options.settings;
   settings.parameter = entries_of<NamedValue>(parameter);
   settings.tie = entries_of<Formula>(tie);
@@ -97,7 +98,8 @@ inline void make_selection(Selection* place, const Named<std::string>& columns,
                            const Named<std::string>& define, const Texts& where, const Named<Pair>& windows,
                            const Named<Pair>& exclude, const Texts& group_by,
                            const Named<std::vector<double>>& bin_by, const std::string& counts,
-                           const std::string& weights, const Texts& errors, const Texts& correlations) {
+                           const std::string& weights, const Texts& errors, const Texts& correlations,
+                           const Texts& covariates) {
   new (place) Selection{entries_of<Selection::Observed>(columns),
                         entries_of<Formula>(define),
                         where,
@@ -108,7 +110,8 @@ inline void make_selection(Selection* place, const Named<std::string>& columns,
                         counts,
                         weights,
                         errors,
-                        correlations};
+                        correlations,
+                        covariates};
 }
 
 inline void make_fit_options(FitOptions* place, bool intervals, std::optional<double> level,
@@ -117,13 +120,17 @@ inline void make_fit_options(FitOptions* place, bool intervals, std::optional<do
   new (place) FitOptions{intervals, level, significance, gof, covariances, {starts, seed}, derive};
 }
 
-/// `errors`, if given, holds the rows to draw errors from.
+/// `errors`, if given, holds the rows to draw errors and covariates from.
 inline void make_simulation(SimulationOptions* place, const Texts& columns, const std::vector<Pair>& window,
                             const Named<Pair>& exclude, const ModelOptions& model, const Named<double>& truth,
                             std::optional<std::int64_t> events, std::int64_t sets, std::uint64_t seed,
                             const Selected* errors, const Texts& error_names) {
   ErrorPool pool;
-  if (errors != nullptr) pool = {errors->events.errors, errors->events.correlations, error_names};
+  if (errors != nullptr) {
+    const Events& rows = errors->events;
+    pool = {rows.errors,          rows.correlations, error_names,
+            rows.covariate_names, rows.covariates,   rows.has_errors};
+  }
   new (place) SimulationOptions{columns,
                                 window_of(window),
                                 model,

@@ -27,7 +27,9 @@ class RemoteBackend final : public engine::Backend {
     put_events(Request::kLoad, events);
     group_starts_.assign(events.group_starts.begin(), events.group_starts.end());
     const auto columns = static_cast<int>(events.values.size());
-    event_columns_ = engine::downloaded_columns(columns, !events.errors.empty(), events.weights != nullptr);
+    event_columns_ =
+        engine::downloaded_columns(columns, !events.errors.empty(),
+                                   static_cast<int>(events.covariates.size()), events.weights != nullptr);
     await();
   }
   void summarise() override {
@@ -97,7 +99,7 @@ class RemoteBackend final : public engine::Backend {
     wire_.put_list(simulation.truth);
     wire_.put_list(simulation.set_starts);
     group_starts_ = simulation.set_starts;
-    event_columns_ = engine::downloaded_columns(layout->columns, layout->errors, false);
+    event_columns_ = engine::downloaded_columns(*layout);
     await();
   }
   void download(Range events, std::int64_t count, double* columns) override {
@@ -120,11 +122,11 @@ class RemoteBackend final : public engine::Backend {
 
   void put_events(Request request, const engine::EventViews& events) {
     wire_.put(request, std::array{events.values.size(), events.errors.size(), events.correlations.size(),
-                                  std::size_t{events.weights != nullptr}});
+                                  events.covariates.size(), std::size_t{events.weights != nullptr}});
     wire_.put_list(events.group_starts);
     await();  // until it has made room
     const std::int64_t rows = events.group_starts.back();
-    for (const auto* kind : {&events.values, &events.errors, &events.correlations}) {
+    for (const auto* kind : {&events.values, &events.errors, &events.correlations, &events.covariates}) {
       for (const double* column : *kind) wire_.put_array(column, rows);
     }
     if (events.weights != nullptr) wire_.put_array(events.weights, rows);

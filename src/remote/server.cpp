@@ -105,9 +105,9 @@ class Server {
   }
 
   void with_events(const std::function<void(const engine::EventViews&)>& use) {
-    const auto [values, errors, correlations, weights] = wire_.get<std::array<std::size_t, 4>>();
+    const auto [values, errors, correlations, covariates, weights] = wire_.get<std::array<std::size_t, 5>>();
     const auto starts = wire_.get_list<std::vector<std::int64_t>>();
-    std::vector<Column> columns(values + errors + correlations + weights);
+    std::vector<Column> columns(values + errors + correlations + covariates + weights);
     if (!attempt([&] { std::ranges::for_each(columns, [&](Column& one) { one.resize(starts.back()); }); }))
       return;
     auto next = columns.begin();
@@ -123,6 +123,7 @@ class Server {
     events.values = receive(values);
     events.errors = receive(errors);
     events.correlations = receive(correlations);
+    events.covariates = receive(covariates);
     if (weights > 0) events.weights = receive(weights).front();
     events.group_starts = starts;
     attempt([&] { use(events); });

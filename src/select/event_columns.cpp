@@ -5,6 +5,7 @@
 #include <array>
 
 #include "bellfit/errors.hpp"
+#include "select/error_names.hpp"
 #include "text/messages.hpp"
 
 namespace bellfit::table {
@@ -15,13 +16,11 @@ void check_column_counts(const Selection& selection, std::size_t values) {
   if (!selection.counts.empty() && !selection.weights.empty()) {
     throw InputError("--counts and --weights cannot be used together; choose one");
   }
-  if (!selection.errors.empty() && selection.errors.size() != values) {
-    throw InputError(fmt::format("--errors names {}, but needs {}: one for each observed column",
-                                 text::counted(selection.errors.size(), "column"), values));
-  }
   if (selection.correlations.empty()) return;
   if (selection.errors.empty())
     throw InputError("--correlations are those of the errors, so they need --errors");
+  if (selection.errors.size() != values)
+    throw InputError("--correlations need --errors for every observed column");
   if (selection.correlations.size() != pairs) {
     throw InputError(
         fmt::format("--correlations names {}, but needs {}: one for each pair of observed columns",
@@ -48,12 +47,24 @@ bool is_positive_definite(Matrix& matrix, std::size_t size) {
 EventColumns::EventColumns(const Selection& selection, const ColumnNames& names, Quantities& quantities)
     : names_(names),
       values_(names.observed_columns().size()),
-      errors_(selection.errors.size()),
+      error_columns_(find_error_columns(selection.errors, names)),
       correlations_(selection.correlations.size()),
       columns_(names.observed_columns()) {
   check_column_counts(selection, values_);
-  for (const std::string& name : selection.errors) columns_.push_back(names.find(name));
+  for (const std::optional<std::size_t>& column : error_columns_) {
+    if (column) columns_.push_back(*column);
+  }
+  errors_ = columns_.size() - values_;
   for (const std::string& name : selection.correlations) columns_.push_back(names.find(name));
+  for (const std::string& name : selection.covariates) {
+    const auto column =
+        static_cast<std::size_t>(std::ranges::find(names.headers(), name) - names.headers().begin());
+    if (column == names.headers().size() || names.observed_name(column) ||
+        std::ranges::count(covariate_names_, name) > 0)
+      continue;
+    covariate_names_.push_back(name);
+    columns_.push_back(names.find(name));
+  }
   if (!selection.counts.empty() || !selection.weights.empty()) {
     weighting_ = selection.counts.empty() ? Weighting::kWeights : Weighting::kCounts;
     columns_.push_back(names.find(selection.counts.empty() ? selection.weights : selection.counts));
@@ -66,13 +77,28 @@ std::vector<Column*> EventColumns::create_in(Events& events) const {
   events.values.resize(values_);
   events.errors.resize(errors_);
   events.correlations.resize(correlations_);
+  events.covariate_names = covariate_names_;
+  events.covariates.resize(covariate_names_.size());
   events.weighting = weighting_;
   std::vector<Column*> columns;
-  for (std::vector<Column>* kind : {&events.values, &events.errors, &events.correlations}) {
+  for (std::vector<Column>* kind :
+       {&events.values, &events.errors, &events.correlations, &events.covariates}) {
     for (Column& column : *kind) columns.push_back(&column);
   }
   if (weighting_ != Weighting::kNone) columns.push_back(&events.weights);
   return columns;
+}
+
+void EventColumns::complete(Events& events) const {
+  if (errors_ == error_columns_.size()) return;
+  for (const std::optional<std::size_t>& column : error_columns_) {
+    if (!column) {
+      Column& zeros = *events.errors.emplace(events.errors.begin() + std::ssize(events.has_errors));
+      zeros.resize(events.values.front().size());
+      std::fill_n(zeros.data(), zeros.size(), 0.0);
+    }
+    events.has_errors.push_back(column.has_value());
+  }
 }
 
 void EventColumns::check(const Rows& rows) const {

@@ -2,6 +2,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <optional>
 #include <span>
 #include <string_view>
 #include <vector>
@@ -11,7 +12,7 @@
 
 namespace bellfit::table {
 
-/// The numbers that make up an event: its values, errors, correlations and weight, in this order.
+/// The numbers that make up an event: its values, errors, correlations, covariates and weight, in this order.
 class EventColumns {
  public:
   EventColumns(const Selection& selection, const ColumnNames& names, Quantities& quantities);
@@ -20,6 +21,8 @@ class EventColumns {
   const std::vector<Quantity>& quantities() const { return quantities_; }
   /// Gives `events` its empty columns, and returns them in the same order.
   std::vector<Column*> create_in(Events& events) const;
+  /// Once they are filled: gives errors of 0 to the observed columns that --errors leaves out.
+  void complete(Events& events) const;
   /// Throws for an error, a correlation or a count that cannot be one. The rows must have their values.
   void check(const Rows& rows) const;
 
@@ -30,8 +33,10 @@ class EventColumns {
 
   const ColumnNames& names_;
   std::size_t values_;
-  std::size_t errors_;
+  std::vector<std::optional<std::size_t>> error_columns_;  ///< for each observed one, or none
+  std::size_t errors_ = 0;
   std::size_t correlations_;
+  std::vector<std::string> covariate_names_;
   Weighting weighting_ = Weighting::kNone;
   std::vector<std::size_t> columns_;
   std::vector<Quantity> quantities_;

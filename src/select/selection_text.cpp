@@ -50,7 +50,8 @@ Selection parse_selection(const EventSelection& texts, const Source& source) {
                       .counts = texts.counts,
                       .weights = texts.weights,
                       .errors = texts.errors,
-                      .correlations = texts.correlations};
+                      .correlations = texts.correlations,
+                      .covariates = texts.covariates};
   for (const std::string& entry : texts.columns) {
     const bool is_header = entry.find('=') != std::string::npos && source.try_find(entry);
     selection.columns.push_back(is_header ? Selection::Observed{std::string(text::trim(entry))}
@@ -71,7 +72,7 @@ std::vector<std::string> wanted_names(const EventSelection& texts) {
   for (const std::string& option : texts.define)
     add(expression::names_in(parse_definition(option).expression));
   for (const std::string& bins : texts.bin_by) names.push_back(bins.substr(0, bins.rfind('=')));
-  add(texts.errors);
+  for (const std::string& entry : texts.errors) names.push_back(split_observed(entry).column);
   add({texts.counts, texts.weights});
   for (const std::string& option : texts.define) std::erase(names, parse_definition(option).name);
   std::erase(names, "");

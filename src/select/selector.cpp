@@ -117,6 +117,7 @@ Events Selector::finish(const Observer& observer) {
   for (std::size_t key = 0; key < grouping_.keys().size(); ++key) {
     if (!grouping_.keys()[key].holds_text) remove_na_groups(key, observer);
   }
+  event_columns_.complete(events_);
   events_.names = names_.observed_names();
   events_.window = region_.window;
   events_.excluded = region_.excluded;

@@ -54,8 +54,14 @@ class Candidates {
     bench_.fit.prepare(mixture);
     const Placement placement(problem);
     const double taken = has_dip ? mixture[dip_].share() : 0;
-    for (int k = 0; k < layout_.component_count; ++k)
-      placement.put(k, guess_for(mixture[k], k), k == dip_ ? -taken : mixture[k].share() * (1 + taken));
+    for (int k = 0; k < layout_.component_count; ++k) {
+      const int hump = k == curved_background(layout_) ? bench_.fit.hump() : kNone;
+      const double share = mixture[k].share() + (hump != kNone ? mixture[hump].share() : 0);
+      model::Guess guess = guess_for(mixture[k], k);
+      for (int c = 0; c < layout_.columns && hump != kNone; ++c)
+        guess.centre[c] += (mean_of(hump, c) - guess.centre[c]) * mixture[hump].share() / share;
+      placement.put(k, guess, k == dip_ ? -taken : share * (1 + taken));
+    }
     placement.finish();
   }
 
@@ -125,13 +131,18 @@ class Candidates {
     return lean;
   }
 
+  BELLFIT_HD double mean_of(int slot, int c) const {
+    return survey_.unscaled(c, bench_.fit.expected_mean(slot, c));
+  }
+
   BELLFIT_HD model::Guess guess_for(Rough rough, int k) const {
     const bool is_peak = bench_.fit.kinds().is_peak(k);
     model::Guess guess{};
     guess.leans_high = leans_[k] > 0;
     guess.tail = static_cast<model::Tail>(tail_);
     for (int a = 0; a < layout_.columns; ++a) {
-      guess.centre[a] = survey_.unscaled(a, is_peak ? rough.centre(a) : bench_.fit.expected_mean(k, a));
+      guess.centre[a] = is_peak ? survey_.unscaled(a, rough.centre(a)) : mean_of(k, a);
+      guess.mean_offset[a] = rough.is_in() ? mean_of(k, a) - guess.centre[a] : 0;
       guess.width[a] = std::hypot(rough.width(a) * survey_.spread[a], survey_.frame.typical_error(a));
       for (int b = 0; b < a; ++b)
         guess.rho[math::pair_index(a, b, layout_.columns)] = rough.correlation(a, b);

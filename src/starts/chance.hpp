@@ -22,7 +22,7 @@ BELLFIT_HD inline double handicap_of_spike(double times_narrower) {
 /// Whether the options leave a width, and the location that goes with it, for the search to choose.
 BELLFIT_HD inline bool is_left_to_chance(const Layout& layout, int width) {
   const model::Parameter& parameter = layout.parameters[width];
-  if (parameter.role != Role::kWidth || parameter.partner == kNone || layout.errors) return false;
+  if (parameter.role != Role::kWidth || parameter.partner == kNone || layout.may_be_zero(width)) return false;
   const auto is_loose = [&](int j) {
     return j != kNone && layout.variables[j].copies == 1 && !is_started(layout, j);
   };

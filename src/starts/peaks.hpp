@@ -18,7 +18,8 @@ class Peaks {
         const Interval allowed = survey.allowed(k, 0);
         if ((allowed.lo > extent.lo || allowed.hi < extent.hi) != (confined == 1)) continue;
         slots_[count_++] = k;
-        given_ |= std::isnan(survey.given(layout_.components[k].first)) ? 0 : 1U << k;
+        given_ |=
+            has_location(k) && !std::isnan(survey.given(layout_.traits[k].first_location)) ? 1U << k : 0;
       }
     }
   }
@@ -29,14 +30,16 @@ class Peaks {
 
   /// Whether a peak's place is fixed, started, or goes with another's.
   BELLFIT_HD bool is_anchored(int slot) const {
+    if (!has_location(slot)) return false;
     const int j = location(slot).variable;
     return is_given(slot) || j == kNone || layout_.variables[j].copies > 1;
   }
   /// Whether it must be where one of the mixture's peaks is.
   BELLFIT_HD bool shares_place(Mixture mixture, int slot) const {
-    const int j = location(slot).variable;
-    return j != kNone &&
-           any([&](int other) { return mixture[other].is_in() && location(other).variable == j; });
+    const int j = has_location(slot) ? location(slot).variable : kNone;
+    return j != kNone && any([&](int other) {
+             return mixture[other].is_in() && has_location(other) && location(other).variable == j;
+           });
   }
   /// Whether a peak that is free to move lies within that Rough::distance2 of another.
   BELLFIT_HD bool any_overlap(Mixture mixture, double reach) const {
@@ -52,7 +55,7 @@ class Peaks {
     return any([&](int slot) { return !is_given(slot); });
   }
   BELLFIT_HD bool are_linked_by_formulas() const {
-    return any([&](int slot) { return location(slot).formula != kNone; });
+    return any([&](int slot) { return has_location(slot) && location(slot).formula != kNone; });
   }
   /// Whether none could gain by trading places with another.
   BELLFIT_HD bool are_alike() const {
@@ -69,8 +72,9 @@ class Peaks {
   }
 
  private:
+  BELLFIT_INLINE bool has_location(int slot) const { return layout_.traits[slot].first_location != kNone; }
   BELLFIT_INLINE const model::Parameter& location(int slot) const {
-    return layout_.parameters[layout_.components[slot].first];
+    return layout_.parameters[layout_.traits[slot].first_location];
   }
   BELLFIT_INLINE bool is_given(int slot) const { return (given_ >> slot & 1U) != 0; }
 

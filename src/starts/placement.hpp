@@ -2,6 +2,7 @@
 
 // From guesses of where the components are to a problem's trial. This is all that a shape is asked.
 
+#include "model/start.hpp"
 #include "optimise/problem.hpp"
 #include "starts/survey.hpp"
 
@@ -15,9 +16,7 @@ class Placement {
   BELLFIT_OUTLINED void put(int k, const model::Guess& guess, double share) const {
     const Component& component = layout_.components[k];
     problem_.frame.threads.once([&] {
-      model::Shapes::visit(component.shape, [&](auto shape) {
-        shape.start(problem_.frame, guess, problem_.trial() + component.first);
-      });
+      model::start_component(problem_.frame, k, guess, problem_.trial() + component.first);
       problem_.trial()[component.amplitude()] =
           share * (layout_.extended ? problem_.frame.events.weight() : 1);
     });
@@ -59,7 +58,8 @@ class Placement {
   BELLFIT_HD double placed_value(int p) const {
     if (p < layout_.component_parameter_count) return problem_.trial()[p];
     const model::Parameter& parameter = layout_.parameters[p];
-    if (parameter.role == Role::kShare) return amplitude_behind(p) / amplitude_behind(parameter.partner);
+    if (parameter.role == Role::kShare)
+      return amplitude_behind(p) / (parameter.partner != kNone ? amplitude_behind(parameter.partner) : 1);
     if (parameter.role == Role::kAmplitude) return amplitude_behind(p);
     // A --parameter has a start of its own, unless an earlier fit had none for this group.
     return 1;

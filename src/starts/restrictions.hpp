@@ -43,8 +43,21 @@ class Restrictions {
 
  private:
   BELLFIT_HD bool is_field(int p) const {
-    return p < layout_.component_parameter_count && layout_.parameters[p].role != Role::kFactor &&
-           layout_.parameters[p].role != Role::kPlain;
+    if (p >= layout_.component_parameter_count) return false;
+    const model::Parameter& parameter = layout_.parameters[p];
+    switch (parameter.role) {
+      case Role::kLocation:
+      case Role::kCorrelation:
+        return true;
+      case Role::kWidth:
+        return parameter.other_partner == kNone;
+      case Role::kSlope:
+        return !is_peak(layout_.components[parameter.component]);
+      case Role::kAmplitude:
+        return !layout_.traits[parameter.component].holds_its_share;
+      default:
+        return false;
+    }
   }
   BELLFIT_HD bool is_restricted(const model::Parameter& parameter) const {
     const auto [lo, hi] = layout_.limits[parameter.variable];

@@ -69,7 +69,8 @@ struct Rough {
   }
 };
 
-/// A Rough for each of the model's components, and then a spare peak that no option binds.
+/// A Rough for each of the model's components, perhaps a hump, and then a spare peak that no option binds. A
+/// hump is a broad peak that stands for the bend of a background which is no exponential.
 struct Mixture {
   double* fields;
   int columns;
@@ -92,11 +93,12 @@ struct Mixture {
 /// Which slots of a Mixture are peaks, and which backgrounds have slopes.
 class Kinds {
  public:
-  BELLFIT_HD explicit Kinds(const Layout& layout) : peaks_(1U << layout.component_count) {
+  BELLFIT_HD explicit Kinds(const Layout& layout) : peaks_(3U << layout.component_count) {
     for (int k = 0; k < layout.component_count; ++k) {
       const Component& component = layout.components[k];
       peaks_ |= starts::is_peak(component) ? 1U << k : 0;
-      slopes_ |= !starts::is_peak(component) && component.size > 0 ? 1U << k : 0;
+      slopes_ |=
+          !starts::is_peak(component) && (component.size > 0 || layout.traits[k].is_curved) ? 1U << k : 0;
     }
   }
   BELLFIT_INLINE bool is_peak(int slot) const { return (peaks_ >> slot & 1U) != 0; }

@@ -11,13 +11,13 @@ namespace bellfit::starts {
 
 class RoughFit {
  public:
-  BELLFIT_HD RoughFit(const Layout& layout, const Sketch& sketch, Arena& arena)
+  BELLFIT_HD RoughFit(const Layout& layout, const Sketch& sketch, bool has_hump, Arena& arena)
       : layout_(layout),
         sketch_(sketch),
         kinds_(layout),
         restrictions_(layout, arena),
         columns_(layout.columns),
-        slots_(layout.component_count + 1),
+        slots_(layout.component_count + (has_hump ? 2 : 1)),
         densities_(arena.take(slots_ * sketch.pitch)),
         total_(arena.take(sketch.pitch)),
         weight_over_total_(arena.take(sketch.pitch)),
@@ -36,6 +36,10 @@ class RoughFit {
     restrictions_.begin(survey, sketch_);
   }
   BELLFIT_HD const Kinds& kinds() const { return kinds_; }
+  /// Its slot, or kNone.
+  BELLFIT_INLINE int hump() const {
+    return slots_ > layout_.component_count + 1 ? layout_.component_count : kNone;
+  }
   BELLFIT_HD const Restrictions& restrictions() const { return restrictions_; }
 
   /// Normalises the components, which gives their `expected_mean`.
@@ -253,6 +257,7 @@ class RoughFit {
   BELLFIT_HD void update_peak(Rough peak, int slot, Rough means) const {
     constexpr double kFurthestOutside = 2;  // sigmas
     constexpr double kLeastUnexplained = 1e-10;
+    constexpr double kNarrowestHump = 0.4;  // of the events' bulk
     for (int a = 0; a < columns_; ++a) {
       for (int b = 0; b <= a; ++b)
         peak.covariance(a, b) = means.covariance(a, b) - means.centre(a) * means.centre(b);
@@ -264,7 +269,8 @@ class RoughFit {
       const double variance = peak.variance(c) / kept_variance(slot, c);
       const double width = math::min(std::sqrt(variance), extent.hi - extent.lo);
       peak.set_width(c, width);
-      peak.variance(c) = math::square(math::max(width, least_width(c)));
+      const double least = slot == hump() ? kNarrowestHump * sketch_.bulk[c] : least_width(c);
+      peak.variance(c) = math::square(math::max(width, least));
       peak.centre(c) =
           math::clamp(2 * peak.centre(c) + means.centre(c) - expected_mean(slot, c),
                       extent.lo - kFurthestOutside * width, extent.hi + kFurthestOutside * width);

@@ -12,16 +12,20 @@ using model::kNone;
 using model::Layout;
 using model::Role;
 
-BELLFIT_HD inline bool is_peak(const Component& component) {
-  bool result = false;
-  model::Shapes::visit(component.shape, [&](auto shape) { result = shape.kIsPeak; });
-  return result;
-}
+BELLFIT_HD inline bool is_peak(const Component& component) { return component.is_peak; }
 
 BELLFIT_HD inline int peak_count(const Layout& layout) {
   int count = 0;
   for (int k = 0; k < layout.component_count; ++k) count += is_peak(layout.components[k]) ? 1 : 0;
   return count;
+}
+
+/// The first background that is no exponential, or kNone.
+BELLFIT_HD inline int curved_background(const Layout& layout) {
+  for (int k = 0; k < layout.component_count; ++k) {
+    if (layout.traits[k].is_curved) return k;
+  }
+  return kNone;
 }
 
 /// Whether no option tells two components apart.
@@ -37,6 +41,9 @@ BELLFIT_HD inline bool is_started(const Layout& layout, int variable) {
 
 /// Whether some peak has a factor for which the options give no value.
 BELLFIT_HD inline bool has_tails(const Layout& layout) {
+  for (int k = 0; k < layout.component_count; ++k) {
+    if (layout.traits[k].has_tails || layout.traits[k].may_lean) return true;
+  }
   for (int j = 0; j < layout.variable_count; ++j) {
     if (layout.parameters[layout.variables[j].parameter].role == Role::kFactor && !is_started(layout, j))
       return true;
@@ -46,6 +53,7 @@ BELLFIT_HD inline bool has_tails(const Layout& layout) {
 
 /// Whether the options leave it open which side a peak's tail is on: it has a factor of either sign.
 BELLFIT_HD inline bool may_lean(const Layout& layout, int component) {
+  if (layout.has_formula_shapes()) return layout.traits[component].may_lean;
   const Component& own = layout.components[component];
   for (int p = own.first; p < own.amplitude(); ++p) {
     const int j = layout.parameters[p].variable;
@@ -129,7 +137,8 @@ struct Survey {
   BELLFIT_HD Interval allowed(int component, int column) const {
     constexpr double kReach = 3;  // of a constraint, in deviations
     const Layout& layout = frame.layout;
-    const int p = layout.components[component].first + column;
+    const int p = layout.traits[component].locations[column];
+    if (p == kNone) return {};
     if (const double value = given(p); !std::isnan(value)) return {value, value};
     for (int i = 0; i < layout.constraint_count; ++i) {
       if (layout.constraints[i].parameter != p) continue;

@@ -27,7 +27,8 @@ struct Workbench {
       : layout(layout),
         effort(effort),
         sketch(layout, effort.points(layout, rows), arena),
-        fit(layout, sketch, arena),
+        fit(layout, sketch,
+            effort.is_thorough && peak_count(layout) > 0 && curved_background(layout) != kNone, arena),
         bumps(sketch, fit, arena),
         peaks(layout),
         trial(fit.take_mixtures(arena, 1)) {}
@@ -57,7 +58,8 @@ struct Workbench {
                          : round < 2       ? 0
                          : round % 2 == 0  ? 1
                                            : -1;
-    rough.share() = fit.kinds().is_peak(slot) ? 0 : 1.0 / backgrounds;
+    constexpr double kShareOfHump = 0.3;
+    rough.share() = slot == fit.hump() ? kShareOfHump : fit.kinds().is_peak(slot) ? 0 : 1.0 / backgrounds;
     for (int a = 0; a < layout.columns; ++a) {
       const bool falls = sketch.extent[a].lo + sketch.extent[a].hi > 0;
       rough.centre(a) = fit.kinds().is_peak(slot) ? sketch.median[a] : falls ? -slope : slope;

@@ -190,7 +190,7 @@ TEST_CASE("a bad formula or pattern is refused with its cause") {
   CHECK(refused({"mean_x=2*sigma_x", "sigma_x=mean_x/2"}, "cycle, mean_x from sigma_x from mean_x"));
   CHECK(refused({"mean_x=2*sigma_x", "mean_x=3*sigma_x"}, "already tied"));
   CHECK(refused({"mean_x=2*sigm_x"}, "Did you mean 'sigma_x'?\n  2*sigm_x\n    ^"));
-  CHECK(refused({"mean_x=2*pt"}, "'pt' is a column"));
+  CHECK(refused({"mean_x=2*pt"}, "the column 'pt' is not among the events' covariates"));
   CHECK(refused({"mean_x=2*w"}, "both a parameter and a column", &ModelOptions::parameter, {"w=1"}));
   CHECK(refused({"sigma_x=1-2"}, "always -1"));
   CHECK(refused({"mean_x=2*sigma_x"}, "--tie makes it", &ModelOptions::fix, {"mean_x=1"}));

@@ -10,7 +10,9 @@
 
 #include <algorithm>
 #include <atomic>
+#include <memory>
 #include <numeric>
+#include <string>
 
 #include "engine/batches.hpp"
 #include "engine/ops/buffer.hpp"
@@ -50,6 +52,12 @@ inline std::int64_t take_ticket(std::int64_t* counter) {
 /// The CPU sees for itself what will be read next.
 BELLFIT_INLINE void fetch_early(const void* /*address*/) {}
 inline void raise_flag(std::int64_t* flag) { std::atomic_ref(*flag).store(1, std::memory_order_relaxed); }
+/// For numbers that are 0 or more.
+inline void keep_largest(double* largest, double number) {
+  const std::atomic_ref kept(*largest);
+  for (double before = kept.load(); before < number && !kept.compare_exchange_weak(before, number);) {
+  }
+}
 
 /// Those who keep the sums of one slice in registers: here, the lanes of one thread.
 struct SliceThreads {
@@ -110,6 +118,13 @@ struct TileThreads {
     for (int pair = 0; pair < count; ++pair, sums += kPartsOfSum) {
       results[1 + pair] = SliceThreads::total(sums);
     }
+  }
+};
+
+/// The CPU compiles nothing at run time: generated code would be little faster than the tape on its vectors.
+struct RunTimeKernel {
+  static std::unique_ptr<RunTimeKernel> of(const std::string& /*source*/, const char* /*name*/) {
+    return nullptr;
   }
 };
 
@@ -176,6 +191,9 @@ class Stream {
     share_out(count, cost,
               [&](int thread, std::int64_t item) { function(TileThreads{scratch + thread * pitch}, item); });
   }
+
+  static void run(const RunTimeKernel& /*kernel*/, std::int64_t /*blocks*/, unsigned /*threads*/,
+                  void* /*argument*/) {}
 
   template <class T>
   void copy(const T* from, std::int64_t count, T* to) const {

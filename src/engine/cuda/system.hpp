@@ -10,6 +10,7 @@
 
 #include "device/cuda_check.hpp"
 #include "device/cuda_copy.hpp"
+#include "device/loaded_kernel.hpp"
 #include "engine/batches.hpp"
 #include "engine/ops/buffer.hpp"
 #include "math/record.hpp"
@@ -36,6 +37,10 @@ BELLFIT_INLINE void fetch_early([[maybe_unused]] const void* address) {
 #endif
 }
 __device__ inline void raise_flag(std::int64_t* flag) { *flag = 1; }
+/// For numbers that are 0 or more, which order as their bits do.
+__device__ inline void keep_largest(double* largest, double number) {
+  atomicMax(reinterpret_cast<long long*>(largest), __double_as_longlong(number));
+}
 
 /// Those who work on a tile of events together: here, a warp, or several for a large model. Each lane of the
 /// first fills its own event's entry of each row, and then every thread sums some pairs of rows over all the
@@ -210,6 +215,8 @@ __global__ void __launch_bounds__(math::kWarp, kMostBlocks)
     function(item, math::ProblemThreads(thread % size, size));
 }
 
+using RunTimeKernel = device::LoadedKernel;
+
 class Stream {
  public:
   explicit Stream(int threads);
@@ -301,6 +308,10 @@ class Stream {
     kernel<<<blocks, threads, spills ? 0 : block_bytes, stream_>>>(count, size.scratch, spill, wanted,
                                                                    function);
     device::check(cudaGetLastError(), "starting a pass over the events");
+  }
+
+  void run(const RunTimeKernel& kernel, std::int64_t blocks, unsigned threads, void* argument) const {
+    kernel.launch(static_cast<unsigned>(blocks), threads, stream_, argument);
   }
 
   /// Between any two memories. Pageable host memory may be changed as soon as this returns.

@@ -26,6 +26,12 @@ class Context {
     stream.zero(counters, count);
     return counters;
   }
+  /// The same for a pass's flag, which leaves the counters alone.
+  std::int64_t* fresh_flag() {
+    auto* flag = flag_memory_.reserve<std::int64_t>(1);
+    stream.zero(flag, 1);
+    return flag;
+  }
 
   Stream stream;
   EventStore events;
@@ -43,7 +49,7 @@ class Context {
 
   SharedLayout layout_;
   const model::Layout* device_layout_ = nullptr;
-  Buffer layout_memory_, table_memory_, counter_memory_;
+  Buffer layout_memory_, table_memory_, counter_memory_, flag_memory_;
 };
 
 /// Fills in each group's model::Summary, and that of its errors' variances.

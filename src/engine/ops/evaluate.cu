@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "engine/ops/formula_pass.hpp"
+
 namespace bellfit::engine::BELLFIT_SYSTEM {
 namespace {
 
@@ -152,7 +154,7 @@ Evaluator::Prepared Evaluator::prepare(const SetReader& reader, Range problems, 
                      reserve_records<double>(constants_, problems.count,
                                              layout.constant_count + (extras ? layout.extra_count : 0)),
                      {}};
-  if (precision == Precision::kSingle && !extras) {
+  if (precision == Precision::kSingle && !extras && !layout.has_formula_shapes()) {
     records.floats = reserve_records<float>(floats_, problems.count, layout.constant_count);
   }
   auto* groups = groups_.reserve<std::int64_t>(problems.count);
@@ -162,13 +164,21 @@ Evaluator::Prepared Evaluator::prepare(const SetReader& reader, Range problems, 
   return {{problems.count, nullptr, groups}, records};
 }
 
-Finisher Evaluator::sum(const Problems& problems, const SetRecords& records, Order order,
-                        Precision precision) {
+void Evaluator::sum_formulas(const FormulaPass& pass, const TilePlan& plan, const Sums& sums) {
+  complete_formula_sets(context_, pass);
+  sum_formula_tiles(context_, pass, plan, sums, generated_.sum(context_, pass, sums));
+}
+
+Finisher Evaluator::sum(const Problems& problems, const SetRecords& records, Order order, Precision precision,
+                        model::Kinks kinks) {
   context_.checkpoint();
   if (!visits_events(order)) return {};
   const TilePlan& plan = plans_.get(context_, order);
   const Sums sums = context_.planner.reserve(context_.planner.plan(problems, slicing(order)), plan.width());
-  if (order == Order::kValue) {
+  if (context_.layout().has_formula_shapes()) {
+    sum_formulas({context_.groups(), context_.events.columns(), records, problems, order, kinks, {}}, plan,
+                 sums);
+  } else if (order == Order::kValue) {
     auto* failed = flags_.reserve<std::int64_t>(2);
     context_.stream.zero(failed, 2);
     const bool is_single = precision == Precision::kSingle;
@@ -248,7 +258,14 @@ void Evaluator::memberships(const Sets& sets, double* probabilities) {
     const Prepared prepared = prepare(reader, {first, math::min(batch, resident.problems - first)},
                                       Order::kValue, Precision::kDouble);
     const Sums sums = context_.planner.reserve(context_.planner.plan(prepared.problems, kValueSlicing), 1);
-    sum_tiles(context_, plans_.get(context_, Order::kValue), prepared.records, sums, nullptr, memberships);
+    const TilePlan& plan = plans_.get(context_, Order::kValue);
+    if (context_.layout().has_formula_shapes()) {
+      sum_formulas({context_.groups(), context_.events.columns(), prepared.records, prepared.problems,
+                    Order::kValue, model::Kinks::kExact, memberships},
+                   plan, sums);
+    } else {
+      sum_tiles(context_, plan, prepared.records, sums, nullptr, memberships);
+    }
   }
   if (kIsGpu) context_.stream.copy(memberships.probabilities, count, probabilities);
 }

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "engine/ops/finisher.hpp"
+#include "engine/ops/generated_pass.hpp"
 #include "engine/ops/sets.hpp"
 
 namespace bellfit::engine::BELLFIT_SYSTEM {
@@ -23,7 +24,8 @@ class Evaluator {
                                      std::int64_t most, GridPoint floor);
 
   /// The middle step, for sets that are already prepared.
-  Finisher sum(const Problems& problems, const SetRecords& records, Order order, Precision precision);
+  Finisher sum(const Problems& problems, const SetRecords& records, Order order, Precision precision,
+               model::Kinks kinks = model::Kinks::kExact);
   /// The memory that `sum` needs for a problem on so many rows.
   std::int64_t sum_bytes(Order order, std::int64_t rows);
 
@@ -33,12 +35,14 @@ class Evaluator {
     SetRecords records;
   };
   Prepared prepare(const SetReader& reader, Range problems, Order order, Precision precision);
+  void sum_formulas(const FormulaPass& pass, const TilePlan& plan, const Sums& sums);
   bool visits_events(Order order) const;
   Slicing slicing(Order order);
   void shortlist(const ResidentSets& grid, Precision precision, const Shortlist& list);
 
   Context& context_;
   TilePlans plans_;
+  GeneratedPasses generated_;
   Buffer columns_, matches_, cells_, parameters_, constants_, floats_, groups_, flags_, results_, points_;
 };
 

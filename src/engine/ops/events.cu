@@ -66,6 +66,7 @@ Columns<Real> EventStore::arrange(Buffer& buffer, std::int64_t size) const {
     }
   }
   if (form_.weights) columns.weights = take(size);
+  for (int c = 0; c < form_.covariates; ++c) columns.covariates[c] = take(size);
   return columns;
 }
 
@@ -97,12 +98,13 @@ void EventStore::copy_in(const EventViews& events, Range rows) {
     }
   }
   if (form_.weights) copy(events.weights, columns_.weights);
+  for (int c = 0; c < form_.covariates; ++c) copy(events.covariates[c], columns_.covariates[c]);
   stream_.wait();
 }
 
 void EventStore::load(EventViews events) {
   allocate({static_cast<int>(events.values.size()), !events.errors.empty(), !events.correlations.empty(),
-            events.weights != nullptr},
+            events.weights != nullptr, static_cast<int>(events.covariates.size())},
            events.group_starts);
   const std::int64_t block = events.shrink ? (std::int64_t{4} << 20) / form_.stored_columns() : event_count();
   for (std::int64_t end = event_count(); end > 0; end -= block) {
@@ -128,6 +130,7 @@ void EventStore::download(Range events, std::int64_t count, double* columns) {
   for (int c = 0; c < form_.columns; ++c) copy(columns_.values[c]);
   for (int entry = 0; entry < math::triangle(form_.columns) && form_.errors; ++entry)
     copy(columns_.covariance[entry]);
+  for (int c = 0; c < form_.covariates; ++c) copy(columns_.covariates[c]);
   if (form_.weights) copy(columns_.weights);
 }
 

@@ -18,6 +18,7 @@ struct Columns {
   Real* values[kMaxColumns] = {};
   Real* covariance[math::kMaxTriangle] = {};  ///< of the errors
   Real* weights = nullptr;
+  Real* covariates[model::kMaxCovariates] = {};
 };
 
 /// In the copy as floats each group begins at a multiple of 4, so that the GPU can read four at a time. This
@@ -57,11 +58,12 @@ class EventStore {
     bool errors = false;
     bool correlations = false;
     bool weights = false;
+    int covariates = 0;
 
     /// Errors without correlations share one column of zeros.
     int stored_columns() const {
       const int covariances = correlations ? math::triangle(columns) : columns + (columns > 1 ? 1 : 0);
-      return columns + (errors ? covariances : 0) + (weights ? 1 : 0);
+      return columns + (errors ? covariances : 0) + (weights ? 1 : 0) + covariates;
     }
   };
 

@@ -16,8 +16,8 @@ struct Finisher {
     const double* sum = sums.of_problem(problem) + 1;
     threads.each(pair_count, [&](int pair) {
       const Destination to = destinations[pair];
-      if (to.kind == Destination::kGradient) derivatives.gradient[to.first] = sum[pair];
-      if (to.kind != Destination::kScoreProduct) return;
+      if (to.kind == Destination::Kind::kGradient) derivatives.gradient[to.first] = sum[pair];
+      if (to.kind != Destination::Kind::kScoreProduct) return;
       const double first_factor = to.first == to.first_amplitude ? 1 : parameters[to.first_amplitude];
       const double second_factor = to.second == to.second_amplitude ? 1 : parameters[to.second_amplitude];
       double entry = -sum[pair] * first_factor * second_factor;

@@ -53,7 +53,7 @@ struct CheckMaximum {
     for (int p = 0; p < problem.structure.component_parameter_count; ++p) {
       const model::Parameter& parameter = problem.structure.parameters[p];
       if (parameter.role != model::Role::kWidth || problem.has_vanished(parameter.component)) continue;
-      const double width = std::hypot(problem.point()[p], problem.frame.typical_error(parameter.column));
+      const double width = std::hypot(problem.point()[p], problem.blur_of(p));
       if (starts::sits_on_tied_values(sample, parameter.column, problem.location_of(p), width,
                                       problem.structure.weighting == Weighting::kCounts))
         return p;

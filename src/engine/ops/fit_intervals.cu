@@ -3,6 +3,7 @@
 #include <array>
 
 #include "engine/ops/fit.hpp"
+#include "model/start.hpp"
 #include "optimise/formula_interval.hpp"
 #include "optimise/report.hpp"
 
@@ -69,8 +70,7 @@ struct KeepRivals {
     for (int k = 0; k < frame.layout.component_count; ++k) {
       const model::Component& component = frame.layout.components[k];
       double started[model::kMaxShapeParameters];
-      model::Shapes::visit(component.shape,
-                           [&](auto shape) { shape.start(frame, guess, math::Vector(started)); });
+      model::start_component(frame, k, guess, math::Vector(started));
       for (int p = component.first; p < component.amplitude(); ++p) {
         const model::Parameter& parameter = frame.layout.parameters[p];
         if (parameter.role != model::Role::kFactor || parameter.variable == model::kNone) continue;

@@ -27,9 +27,9 @@ int team_size(Round round, const model::Layout& layout) {
   return round.kind == Round::kQuick && layout.columns == 1 ? kQuarter : math::kWarp;
 }
 
-/// With one background at most, and peaks whose shapes are fixed, log L has a single maximum.
+/// With one exponential background at most, and peaks whose shapes are fixed, log L has a single maximum.
 bool may_have_other_maxima(const model::Layout& layout) {
-  int shaped = 0;
+  int shaped = layout.has_formula_shapes() ? 1 : 0;
   for (const model::Component& component : std::span(layout.components, layout.component_count)) {
     if (!std::ranges::all_of(std::span(layout.parameters + component.first, component.size),
                              &model::Parameter::is_fixed))

@@ -72,13 +72,21 @@ class Tested {
   BELLFIT_DEVICE double distance2(int own, int other, const Values& value) const {
     double sum = 0;
     for (int c = 0; c < layout_.columns; ++c) {
-      const int p = layout_.components[own].first + c;
-      const int q = layout_.components[other].first + c;
+      const int p = layout_.traits[own].locations[c];
+      const int q = layout_.traits[other].locations[c];
+      if (p == model::kNone || q == model::kNone) continue;
       sum += math::square(best(p) - value(q)) /
-             (math::square(best(layout_.parameters[p].partner)) +
-              math::square(value(layout_.parameters[q].partner)) + 2 * math::square(frame_.typical_error(c)));
+             (variance(p, [&](int width) { return best(width); }) + variance(q, value));
     }
     return sum;
+  }
+  template <class Values>
+  BELLFIT_DEVICE double variance(int location, const Values& value) const {
+    const model::Parameter& parameter = layout_.parameters[location];
+    if (parameter.partner == model::kNone) return math::square(frame_.events.spread(parameter.column));
+    const int second = layout_.second_width(location);
+    return math::square(value(parameter.partner)) +
+           math::square(second != model::kNone ? value(second) : frame_.typical_error(parameter.column));
   }
 
   const model::Frame& frame_;

@@ -27,10 +27,22 @@ struct Advance {
     optimise::Progress state = fits.progress[slot];
     const optimise::Problem problem = fits.problem(slot, state, threads);
     const model::Derivatives evaluation = problem.evaluation();
+    const math::Vector constants = fits.records.constants.interleaved(slot);
+    if (problem.structure.has_formula_shapes())
+      note_obstacle(problem, model::Fault::unpacked(constants[model::kFault]));
     optimise::advance<Manifold>(
-        problem, finisher.log_likelihood(problem.frame, i, problem.trial(),
-                                         fits.records.constants.interleaved(slot), &evaluation));
+        problem, finisher.log_likelihood(problem.frame, i, problem.trial(), constants, &evaluation));
     fits.resubmit(slot, problem);
+  }
+
+  BELLFIT_DEVICE static void note_obstacle(const optimise::Problem& problem, model::Fault fault) {
+    using optimise::Cause;
+    if (fault.kind == model::Fault::kUnknown) return;
+    problem.progress.obstacle = {
+        fault.kind == model::Fault::kNegative    ? Cause::kNegativeShape
+        : fault.kind == model::Fault::kNotFinite ? Cause::kNotFinite
+                                                 : Cause::kNoIntegral,
+        static_cast<std::int16_t>(problem.structure.components[fault.component].amplitude())};
   }
 };
 
@@ -82,7 +94,8 @@ void Minimiser::run(Fits fits) {
     const Problems running{count, fits.queue, fits.group_of_slot};
     std::swap(fits.queue, spare);
     context_.stream.zero(fits.queue_length, 1);
-    const Finisher finisher = evaluator_.sum(running, fits.records, Order::kHessian, Precision::kDouble);
+    const Finisher finisher =
+        evaluator_.sum(running, fits.records, Order::kHessian, Precision::kDouble, model::Kinks::kAveraged);
     if (fits.has_springs || !advance_if_known(context_, fits, running, finisher.sums))
       context_.stream.for_each_long(count, step_cost(), Advance{fits, running, finisher}, sharing(count));
   }

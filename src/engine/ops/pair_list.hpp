@@ -39,22 +39,26 @@ constexpr bool is_needed(const model::Parameter& parameter) {
   return !parameter.is_fixed() || (parameter.role == model::Role::kCorrelation && !parameter.is_zero());
 }
 
+constexpr Destination destination_of(const model::Structure& structure, Destination::Kind kind, int i, int j,
+                                     int curvatures) {
+  const auto narrow = [](int p) { return static_cast<std::int16_t>(p); };
+  const auto amplitude = [&](int p) {
+    return narrow(structure.components[structure.parameters[p].component].amplitude());
+  };
+  return {kind, narrow(i), narrow(j), amplitude(i), amplitude(j), narrow(curvatures)};
+}
+
 /// Calls `add(RowPair, Destination)` for each pair, in the order of the sums.
 template <class Add>
 constexpr void list_pairs(const model::Structure& structure, const TilePlan& plan, Order order,
                           const Add& add) {
-  const auto narrow = [](int p) { return static_cast<std::int16_t>(p); };
-  const auto owner = [&](int p) -> const model::Component& {
-    return structure.components[structure.parameters[p].component];
-  };
   const auto pair = [&](int first_row, int second_row, Destination::Kind kind, int i, int j, int curvatures) {
     add(RowPair{first_row * TileThreads::kPitch, second_row * TileThreads::kPitch},
-        Destination{kind, narrow(i), narrow(j), narrow(owner(i).amplitude()), narrow(owner(j).amplitude()),
-                    narrow(curvatures)});
+        destination_of(structure, kind, i, j, curvatures));
   };
   for (int i = 0; i < structure.component_parameter_count && order != Order::kValue; ++i) {
     if (order != Order::kScoreProducts)
-      pair(plan.terms + i, TilePlan::kWeightRow, Destination::kGradient, i, i, 0);
+      pair(plan.terms + i, TilePlan::kWeightRow, Destination::Kind::kGradient, i, i, 0);
     const int k = structure.parameters[i].component;
     const model::Component& component = structure.components[k];
     for (int j = 0; j <= i && order != Order::kGradient; ++j) {
@@ -63,11 +67,12 @@ constexpr void list_pairs(const model::Structure& structure, const TilePlan& pla
       const bool is_curved = plan.has_curvature && j >= component.first && i != component.amplitude();
       const int curvatures = !is_curved ? 0 : has_curvature_rows(structure, k) ? 2 : 1;
       const int others = order == Order::kScoreProducts ? plan.weighted_terms : plan.terms;
-      pair(plan.weighted_terms + i, others + j, Destination::kScoreProduct, i, j, curvatures);
-      if (curvatures > 0) pair(plan.weighted_terms + i, plan.scores + j, Destination::kCurvature, i, j, 0);
+      pair(plan.weighted_terms + i, others + j, Destination::Kind::kScoreProduct, i, j, curvatures);
+      if (curvatures > 0)
+        pair(plan.weighted_terms + i, plan.scores + j, Destination::Kind::kCurvature, i, j, 0);
       if (curvatures < 2) continue;
       const int row = plan.curvatures[k] + math::lower(i - component.first, j - component.first);
-      pair(plan.weighted_terms + component.amplitude(), row, Destination::kCurvature, i, j, 0);
+      pair(plan.weighted_terms + component.amplitude(), row, Destination::Kind::kCurvature, i, j, 0);
     }
   }
 }

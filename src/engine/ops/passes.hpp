@@ -24,16 +24,11 @@ inline constexpr Slicing kValueSlicing{2048, 1 << 20};
 void sum_values(Context& context, Precision precision, const SetRecords& sets, const Sums& sums,
                 const std::int64_t* wanted, std::int64_t* failed);
 
-enum class Order : std::uint8_t {
-  kValue,
-  kGradient,
-  kHessian,        ///< only the entries that the layout's variables need
-  kScoreProducts,  ///< the sum of w^2 s s^T in the Hessian's place
-};
+using model::Order;
 
 /// Where the sum of a pair of rows belongs; see model/chain_rule.hpp.
 struct alignas(16) Destination {
-  enum Kind : std::int16_t { kGradient, kScoreProduct, kCurvature };
+  using Kind = model::PairKind;
   Kind kind;
   std::int16_t first;
   std::int16_t second;
@@ -73,7 +68,7 @@ class TilePlans {
     TilePlan plan{};
     Buffer pairs, destinations;
   };
-  Entry entries_[static_cast<int>(Order::kScoreProducts) + 1];
+  Entry entries_[model::kOrders];
 };
 
 struct Memberships {

@@ -6,6 +6,7 @@
 #include "bellfit/errors.hpp"
 #include "model/constraint_shifts.hpp"
 #include "model/draw_between_gaps.hpp"
+#include "model/formulas/sampler.hpp"
 #include "model/mixture.hpp"
 
 namespace bellfit::engine::BELLFIT_SYSTEM {
@@ -112,6 +113,33 @@ struct DrawEvents {
   }
 };
 
+struct DrawFromFormulas {
+  Groups groups;
+  std::int64_t group_count;
+  Columns<double> events;
+  Columns<double> pool;
+  std::uint64_t seed;
+  std::int64_t first_set;
+  std::int64_t first_event;
+
+  BELLFIT_DEVICE void operator()(std::int64_t event) const {
+    const model::Layout& layout = *groups.layout;
+    const model::Sampler& sampler = *layout[layout.sampler];
+    const std::int64_t group = owner_of(groups.starts, group_count, event);
+    Random random(seed, Purpose::kEvent, first_set + group, first_event + event - groups.starts[group]);
+    const std::int64_t row = sampler.row_count > 1 ? random.below(sampler.row_count) : 0;
+    const std::int64_t source = layout[sampler.rows][row];
+    double errors[math::kMaxTriangle];
+    for (int entry = 0; entry < math::triangle(layout.columns) && layout.errors; ++entry)
+      events.covariance[entry][event] = errors[entry] = pool.covariance[entry][source];
+    for (int c = 0; c < layout.covariates; ++c) events.covariates[c][event] = pool.covariates[c][source];
+    double x[kMaxColumns];
+    model::draw_from_formulas(layout, row, errors, random, x);
+    for (int c = 0; c < layout.columns; ++c)
+      events.values[c][event] = math::clamp(x[c], layout.bounds[c].lo, layout.bounds[c].hi);
+  }
+};
+
 struct DrawConstraints {
   const model::Layout* layout;
   const Truth* truth;
@@ -139,7 +167,8 @@ void Simulator::simulate(const Simulation& simulation) {
   if (layout.errors && error_pool_.event_count() == 0)
     throw InputError("there are no errors to draw from: --errors-from has no usable row");
   EventStore& store = context_.events;
-  store.allocate({layout.columns, layout.errors, layout.errors && error_pool_.form().correlations, false},
+  store.allocate({layout.columns, layout.errors, layout.errors && error_pool_.form().correlations, false,
+                  layout.covariates},
                  simulation.set_starts);
   const auto host_truth = std::make_unique<Truth>(layout, simulation.truth);
   const Truth* truth = upload(context_.stream, truth_, host_truth.get(), 1);
@@ -149,8 +178,15 @@ void Simulator::simulate(const Simulation& simulation) {
                                        error_pool_.columns(), error_pool_.event_count(), truth,
                                        simulation.seed, simulation.first_set, simulation.first_event});
   };
-  layout.window.has_gaps ? draw(static_cast<DrawEvents<true>*>(nullptr))
-                         : draw(static_cast<DrawEvents<false>*>(nullptr));
+  if (layout.has_formula_shapes()) {
+    context_.stream.for_each_long(
+        store.event_count(), 100,
+        DrawFromFormulas{context_.groups(), store.group_count(), store.columns(), error_pool_.columns(),
+                         simulation.seed, simulation.first_set, simulation.first_event});
+  } else {
+    layout.window.has_gaps ? draw(static_cast<DrawEvents<true>*>(nullptr))
+                           : draw(static_cast<DrawEvents<false>*>(nullptr));
+  }
   if (!simulation.redraw_constraints || layout.constraint_count == 0) return;
   double* shifts = store.reserve_constraint_shifts(layout.constraint_count);
   context_.stream.for_each(

@@ -115,10 +115,6 @@ class SliceSum {
                    first, density);
       });
     }
-    if constexpr (model::Shapes::kMayBeNegative) {  // Two negative densities would cancel in `multiply`.
-      BELLFIT_EACH_EVENT
-      for (int e = 0; e < kBatch; ++e) density[e] = density[e] > 0 ? density[e] : 0;
-    }
     if constexpr (Errors) {
       BELLFIT_EACH_EVENT
       for (int e = 0; e < kBatch; ++e) density[e] = density[e] < kMostDensity ? density[e] : 0;

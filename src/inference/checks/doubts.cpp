@@ -7,14 +7,12 @@
 
 #include "inference/checks/excess.hpp"
 #include "math/normal.hpp"
-#include "model/catalogue.hpp"
+#include "model/formulas/host_formulas.hpp"
 
 namespace bellfit::inference {
 namespace {
 
 using model::Role;
-
-bool is_peak(const model::Component& component) { return model::shape_catalogue()[component.shape].is_peak; }
 
 /// A number to the first digit of another, and one more.
 std::string to_digits_of(double value, double size) {
@@ -55,7 +53,8 @@ void Doubts::check_widths(const model::Model& model, std::span<const double> val
   if (model.layout->errors) return;  // They keep a component from sitting on a few values.
   for (int p = 0; p < model.layout->component_parameter_count; ++p) {
     const model::Parameter& parameter = model.layout->parameters[p];
-    if (parameter.role != Role::kWidth || parameter.is_fixed() ||
+    if (parameter.role != Role::kWidth || parameter.is_fixed() || model.layout->may_be_zero(p) ||
+        model.layout->traits[parameter.component].is_per_event ||
         !(kNarrower * values[p] <= group.spread[parameter.column]))
       continue;
     return raise(kNarrow, [&] {
@@ -76,8 +75,9 @@ void Doubts::check_labels(const model::Model& model, std::span<const double> val
       bool are_apart = false;
       bool differ = false;
       for (int c = 0; c < layout.columns && layout.identities[a].kind == kind; ++c) {
-        const int p = layout.components[a].first + c;
-        const int q = layout.components[b].first + c;
+        const int p = layout.traits[a].locations[c];
+        const int q = layout.traits[b].locations[c];
+        if (p == model::kNone || layout.parameters[p].partner == model::kNone) continue;
         const double narrower = values[layout.parameters[p].partner];
         const double wider = values[layout.parameters[q].partner];
         are_apart |= std::abs(values[p] - values[q]) > narrower + wider;
@@ -99,11 +99,13 @@ void Doubts::check_open_ends(const model::Model& model, std::span<const double> 
                              const engine::GroupInfo& group) {
   constexpr double kMostBeyond = 8;
   const model::Layout& layout = *model.layout;
-  if (std::ranges::all_of(std::span(layout.components, layout.component_count), is_peak)) return;
   for (int p = 0; p < layout.component_parameter_count; ++p) {
     const model::Parameter& parameter = layout.parameters[p];
     if (parameter.role != Role::kLocation || parameter.partner == model::kNone) continue;
     const int c = parameter.column;
+    bool ends_at_events = false;
+    for (int k = 0; k < layout.component_count; ++k) ends_at_events |= layout.ends_at_events(k, c);
+    if (!ends_at_events) continue;
     const double amplitude = values[layout.components[parameter.component].amplitude()];
     const double events = amplitude * (layout.extended ? 1 : group.weight) /
                           (layout.weighting == Weighting::kWeights ? group.event_weight : 1);
@@ -168,9 +170,25 @@ void Doubts::check_window_ends(const model::Model& model, const GroupView& event
   }
 }
 
+void Doubts::check_steps(const model::Model& model, std::span<const double> values, const GroupView& events) {
+  const model::Layout& layout = *model.layout;
+  if (entries_[kFreeStep].fits > 0 || events.size() == 0) return;
+  std::vector<double> covariates;
+  for (const std::span<const double> column : events.covariates) covariates.push_back(column.front());
+  const std::vector<int> movers = model::parameters_at_steps(layout, {values, layout.bounds, {}, covariates});
+  if (movers.empty()) return;
+  raise(kFreeStep, [&] {
+    return fmt::format(
+        "the density jumps at a place that '{}' moves, so log L jumps at every event and its error means "
+        "little. Use scan --profile for it, or smooth the step with erf",
+        model.parameter_names[movers.front()]);
+  });
+}
+
 void Doubts::check_residuals(const model::Model& model, std::span<const double> values,
                              const GroupView& events, double rows_per_event) {
   check_window_ends(model, events, rows_per_event);
+  if (model.layout->covariates > 0) return;  // Their classes are too coarse to tell an excess.
   const std::optional<Excess> excess = find_excess(*model.layout, events, values, rows_per_event);
   if (!excess) return;
   raise(kExcess, [&] {
@@ -199,9 +217,10 @@ void Doubts::add(const Doubts& later) {
 void Doubts::report(const Observer& observer, std::int64_t fits) const {
   for (const Entry& entry : entries_) {
     if (entry.fits == 0) continue;
-    observer.note(fits == 1 ? entry.text
-                            : fmt::format("in {} of the fits, {}{}", entry.fits,
-                                          entry.fits > 1 ? "as in the first of them, " : "", entry.text));
+    observer.note(fits == 1 || &entry == &entries_[kFreeStep]
+                      ? entry.text
+                      : fmt::format("in {} of the fits, {}{}", entry.fits,
+                                    entry.fits > 1 ? "as in the first of them, " : "", entry.text));
   }
 }
 

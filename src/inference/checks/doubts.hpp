@@ -21,6 +21,8 @@ class Doubts {
   /// `lattice` holds the different values of each column of a table of counts, in order.
   void check_lattice(const model::Model& model, std::span<const double> values,
                      std::span<const std::vector<double>> lattice);
+  /// Needs only one of the events. Only the first fit that it holds for is counted.
+  void check_steps(const model::Model& model, std::span<const double> values, const GroupView& events);
   /// The events may be a sample, of which each stands for `rows_per_event`.
   void check_residuals(const model::Model& model, std::span<const double> values, const GroupView& events,
                        double rows_per_event);
@@ -40,6 +42,7 @@ class Doubts {
     kCoarseLattice,
     kValuesOnEnd,
     kExcess,
+    kFreeStep,
     kKinds
   };
   struct Entry {

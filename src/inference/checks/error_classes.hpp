@@ -7,10 +7,11 @@
 
 namespace bellfit::inference {
 
-/// Events whose measurement errors are alike.
+/// Events whose measurement errors and covariates are alike.
 struct ErrorClass {
-  double share = 1;                ///< of the group's weight
-  std::vector<double> covariance;  ///< their mean, as a packed lower triangle; empty without errors
+  double share = 1;                  ///< of the group's weight
+  std::vector<double> covariance;    ///< their mean, as a packed lower triangle; empty without errors
+  std::vector<double> covariates{};  ///< their means
 };
 
 /// A few classes that stand for the errors of all events, or one class if they have none. A random sample of

@@ -128,10 +128,11 @@ class Cells {
 double allowance_for_rounding(const Expectation& fit, const Cells& cells) {
   double allowance = 1;
   for (int k = 0; k < fit.layout().component_count; ++k) {
-    for (int c = 0; c < fit.layout().columns && fit.is_peak(k) && fit.events_of(k) != 0; ++c)
-      allowance =
-          std::max(allowance, 1 + fit.layout().columns *
-                                      math::square(cells.axis(c).spacing() / fit.observed_width(k, c)) / 12);
+    for (int c = 0; c < fit.layout().columns && fit.events_of(k) != 0; ++c)
+      if (fit.is_peak(k, c))
+        allowance = std::max(
+            allowance,
+            1 + fit.layout().columns * math::square(cells.axis(c).spacing() / fit.observed_width(k, c)) / 12);
   }
   return allowance;
 }

@@ -3,8 +3,6 @@
 #include <algorithm>
 #include <numeric>
 
-#include "model/catalogue.hpp"
-
 namespace bellfit::inference {
 namespace {
 
@@ -55,7 +53,7 @@ Expectation Expectation::with(std::span<const double> parameters) const {
 }
 
 double Expectation::events_of(int component) const {
-  const double amplitude = parameters_[layout_->components[component].amplitude()];
+  const double amplitude = parameters_[layout_->components[component].amplitude()] * held_shares_[component];
   return layout_->extended ? amplitude : amplitude * weight_;
 }
 
@@ -67,13 +65,13 @@ double Expectation::share_in(const Box& box, int component) const {
                        std::min(overlap[column].hi, box[column].hi)};
     if (!(overlap[column].lo < overlap[column].hi)) return 0;
   }
-  const double* log_mass = log_masses_.data() + component * error_classes_.size();
+  std::size_t place = component * error_classes_.size();
   double share = 0;
   for (const ErrorClass& errors : error_classes_) {
-    if (std::isnan(*log_mass)) return math::kNaN;
-    const double ratio = std::exp(log_mass_in(overlap, component, errors) - *log_mass++);
-    if (!model::shape_catalogue()[layout_->components[component].shape].feels_errors) return ratio;
-    share += errors.share * ratio;
+    if (std::isnan(log_masses_[place])) return math::kNaN;
+    const double ratio = std::exp(log_mass_in(overlap, component, errors) - log_masses_[place]);
+    if (!layout_->traits[component].is_per_event) return ratio;
+    share += parts_[place++] * ratio;
   }
   return share;
 }
@@ -86,8 +84,16 @@ double Expectation::events_in(const Box& box) const {
   return events;
 }
 
-bool Expectation::is_peak(int component) const {
-  return model::shape_catalogue()[layout_->components[component].shape].is_peak;
+bool Expectation::is_peak(int component, int column) const {
+  return layout_->traits[component].locations[column] != model::kNone &&
+         layout_->traits[component].widths[column] != model::kNone;
+}
+
+Box Expectation::domain_of(int component) const {
+  Box domain = window_;
+  for (int c = 0; c < layout_->columns; ++c)
+    domain[c] = layout_->ends_at_events(component, c) ? closed_window_[c] : window_[c];
+  return domain;
 }
 
 double Expectation::observed_width(int component, int column) const {
@@ -99,31 +105,49 @@ double Expectation::observed_width(int component, int column) const {
 }
 
 double Expectation::width(int component, int column) const {
-  return parameters_[layout_->components[component].first + layout_->columns + column];
+  const int p = layout_->traits[component].widths[column];
+  const int second = layout_->second_width(p);
+  return second == model::kNone ? parameters_[p] : std::hypot(parameters_[p], parameters_[second]);
 }
 
 double Expectation::narrowest_width(int column) const {
   double narrowest = extent_[column].hi - extent_[column].lo;
   for (int component = 0; component < layout_->component_count; ++component) {
-    if (is_peak(component)) narrowest = std::fmin(narrowest, width(component, column));
+    if (is_peak(component, column)) narrowest = std::fmin(narrowest, width(component, column));
   }
   return narrowest;
 }
 
+model::Circumstances Expectation::circumstances_of(const ErrorClass& errors) const {
+  return {parameters_, closed_window_, errors.covariance, errors.covariates};
+}
+
 double Expectation::log_mass_in(const Box& box, int component, const ErrorClass& errors) const {
-  return model::log_mass_in(std::span(box).first(layout_->columns), *layout_, component, parameters_,
-                            errors.covariance);
+  return model::log_mass_in(std::span(box).first(layout_->columns), *layout_, component,
+                            circumstances_of(errors));
 }
 
 void Expectation::normalise() {
-  log_masses_.clear();
-  for (int component = 0; component < layout_->component_count; ++component) {
-    const auto shape =
-        parameters().subspan(layout_->components[component].first, layout_->components[component].size);
-    const bool known = std::ranges::none_of(shape, [](double value) { return std::isnan(value); });
-    for (const ErrorClass& errors : error_classes_) {
-      log_masses_.push_back(known ? log_mass_in(domain_of(component), component, errors) : math::kNaN);
+  const std::size_t classes = error_classes_.size();
+  log_masses_.assign(layout_->component_count * classes, math::kNaN);
+  parts_ = log_masses_;
+  held_shares_.assign(layout_->component_count, 1);
+  for (int k = 0; k < layout_->component_count; ++k) {
+    const model::Traits& traits = layout_->traits[k];
+    const auto shape = parameters().subspan(layout_->components[k].first, layout_->components[k].size);
+    const bool known = layout_->has_formula_shapes() ||
+                       std::ranges::none_of(shape, [](double value) { return std::isnan(value); });
+    const std::span<double> parts = std::span(parts_).subspan(k * classes, classes);
+    for (std::size_t i = 0; i < classes; ++i) {
+      const ErrorClass& errors = error_classes_[i];
+      parts[i] = errors.share *
+                 (traits.holds_its_share ? model::held_shares_of(*layout_, circumstances_of(errors))[k] : 1);
+      if (known && (i == 0 || traits.is_per_event))
+        log_masses_[k * classes + i] = log_mass_in(domain_of(k), k, errors);
     }
+    if (!traits.holds_its_share) continue;
+    held_shares_[k] = std::reduce(parts.begin(), parts.end());
+    for (double& part : parts) part /= held_shares_[k];
   }
 }
 

@@ -6,7 +6,7 @@
 
 #include "inference/checks/error_classes.hpp"
 #include "inference/run/group_view.hpp"
-#include "model/layout.hpp"
+#include "model/formulas/host_formulas.hpp"
 
 namespace bellfit::inference {
 
@@ -34,14 +34,16 @@ class Expectation {
   double share_in(const Box& box, int component) const;
   double events_in(const Box& box) const;
 
-  bool is_peak(int component) const;
+  /// Whether it has a location and a width in that column.
+  bool is_peak(int component, int column) const;
   /// A peak's width, with the events' smallest errors.
   double observed_width(int component, int column) const;
 
  private:
   double width(int component, int column) const;
   double narrowest_width(int column) const;
-  const Box& domain_of(int component) const { return is_peak(component) ? window_ : closed_window_; }
+  Box domain_of(int component) const;
+  model::Circumstances circumstances_of(const ErrorClass& errors) const;
   double log_mass_in(const Box& box, int component, const ErrorClass& errors) const;
   void normalise();
 
@@ -52,7 +54,9 @@ class Expectation {
   Box extent_;
   Box closed_window_;  ///< with the outermost events at its open ends
   std::vector<ErrorClass> error_classes_;
-  std::vector<double> log_masses_;  ///< in the domain, as [component][error class]
+  std::vector<double> log_masses_;   ///< in the domain, as [component][error class]
+  std::vector<double> parts_;        ///< of the component's events, in the same order
+  std::vector<double> held_shares_;  ///< for each component, their mean
 };
 
 }  // namespace bellfit::inference

@@ -49,7 +49,7 @@ std::pair<Expectation, double> wanted_bins(const Expectation& fit, const GroupVi
   double sum = plain;
   for (int k = 0; k < layout.component_count && !has_deficit; ++k) {
     const double share = fit.events_of(k) / all;
-    if (!fit.is_peak(k) || !(share > 0)) continue;
+    if (!layout.components[k].is_peak || !(share > 0)) continue;
     const double bins = std::max(bins_for(share * effective, 0), share * plain);
     parameters[layout.components[k].amplitude()] *= bins / (share * plain);
     sum += bins - share * plain;
@@ -64,6 +64,7 @@ double small_step(const Expectation& fit, int index) {
   switch (parameter.role) {
     case model::Role::kLocation:
     case model::Role::kWidth:
+      if (!fit.is_peak(parameter.component, parameter.column)) return kRelativeStep * std::abs(value);
       return std::max(kRelativeStep * fit.observed_width(parameter.component, parameter.column),
                       1e-15 * std::abs(value));
     case model::Role::kCorrelation:

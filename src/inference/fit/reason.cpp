@@ -72,6 +72,12 @@ std::string reason_text(const model::Model& model, optimise::Reason reason, std:
       return name + " collapsed";
     case Cause::kNoModel:
       return "no start was a model";
+    case Cause::kNegativeShape:
+      return component + " makes the density negative";
+    case Cause::kNotFinite:
+      return component + " is not finite in a part of the window";
+    case Cause::kNoIntegral:
+      return "the integral of " + component + " does not converge";
   }
   return "";
 }
@@ -105,7 +111,7 @@ std::string_view advice_for(const model::Model& model, optimise::Reason reason,
     case Cause::kUnmetLimit:
       return "Change its --tie or its --limit.\n";
     case Cause::kRanAway:
-      if (role == Role::kFactor) return "Give it a --limit, or --fix it.\n";
+      if (role != Role::kLocation && role != Role::kWidth) return "Give it a --limit, or --fix it.\n";
       return "In this window that peak is only a slope. Use exp or flat for it, widen --window, or give it a "
              "--limit.\n";
     case Cause::kThin:
@@ -119,7 +125,15 @@ std::string_view advice_for(const model::Model& model, optimise::Reason reason,
              "above\n"
              "half the values' spacing with --fix or --limit.\n";
     case Cause::kNoModel:
-      return "Check what --parameter, --start and --tie give, and that the weights add up to more than 0.\n";
+      return "Check what --parameter, --start and --tie give, that the density is above 0 at every "
+             "event,\nand that the weights add up to more than 0.\n";
+    case Cause::kNegativeShape:
+      return "A density must be 0 or more all over the window. Give other starts, a --limit or a narrower "
+             "--window;\nbernstein(N) is a polynomial that cannot be negative.\n";
+    case Cause::kNotFinite:
+    case Cause::kNoIntegral:
+      return "Check the formula's starts, give its parameters a --limit, or keep the --window off its "
+             "pole.\n";
   }
   return "";
 }

@@ -21,6 +21,10 @@ void check_error_columns(const EventSpans& events, std::size_t columns) {
   require(events.correlations.empty() ||
               (!events.errors.empty() && events.correlations.size() == columns * (columns - 1) / 2),
           "the correlations need errors, and a column for each pair of observed ones");
+  require(events.has_errors.empty() || events.has_errors.size() == events.errors.size(),
+          "has_errors needs an entry for each column of errors, or none");
+  require(events.covariates.size() == events.covariate_names.size(),
+          "covariates needs a column for each of covariate_names");
 }
 
 void check_lengths(const EventSpans& events, std::size_t rows) {
@@ -39,6 +43,21 @@ void check_groups(const EventSpans& events, std::int64_t rows) {
   for (const TextColumn& key : events.keys) {
     require(key.size() == (starts.empty() ? 1 : starts.size() - 1), "each key needs a text for each group");
   }
+}
+
+/// One that has no meaning below 0, or else one of several that leave no density there.
+const model::ShapeInfo* shape_that_needs_positive(const model::Model& model, int column) {
+  const model::ShapeInfo* found = nullptr;
+  bool is_covered = false;
+  for (const model::Form& form : model.forms) {
+    for (const model::Factor& factor : form.factors) {
+      if (std::ranges::count(factor.columns, column) == 0) continue;
+      if (factor.shape->domain == model::ShapeInfo::kOnlyPositive) return factor.shape.get();
+      is_covered |= factor.shape->domain == model::ShapeInfo::kWholeLine || factor.has_errors;
+      if (found == nullptr || factor.shape->domain == model::ShapeInfo::kFromZero) found = factor.shape.get();
+    }
+  }
+  return is_covered ? nullptr : found;
 }
 
 }  // namespace
@@ -78,16 +97,39 @@ void check_values(const EventSpans& events, const OutlierFinder& find_outlier) {
   }
 }
 
+std::int64_t rows_of(const ErrorPool& pool) {
+  const std::vector<Column>& columns = pool.errors.empty() ? pool.covariates : pool.errors;
+  return columns.empty() ? 0 : std::ssize(columns.front());
+}
+
+void check_domains(const Events& events, const model::Model& model) {
+  for (int c = 0; c < std::ssize(events.values); ++c) {
+    const model::ShapeInfo* shape = shape_that_needs_positive(model, c);
+    if (shape == nullptr || events.values[c].empty()) continue;
+    const double least = std::ranges::min(events.values[c]);
+    if (least > 0 || (least == 0 && shape->domain == model::ShapeInfo::kFromZero)) continue;
+    throw InputError(
+        fmt::format("{0} describes positive values, but '{1}' goes down to {2}. Cut those off with --window "
+                    "{1}=LO:HI, or --define a shifted column",
+                    shape->name, events.names[c], least));
+  }
+}
+
 void check_error_pool(const ErrorPool& pool, std::size_t columns) {
   EventSpans events;
   events.errors.assign(pool.errors.begin(), pool.errors.end());
   events.correlations.assign(pool.correlations.begin(), pool.correlations.end());
-  const std::size_t rows = pool.errors.empty() ? 0 : pool.errors.front().size();
+  events.covariate_names = pool.covariate_names;
+  events.covariates.assign(pool.covariates.begin(), pool.covariates.end());
+  events.has_errors = pool.has_errors;
+  const std::size_t rows = rows_of(pool);
   check_error_columns(events, columns);
   check_lengths(events, rows);
   check_values(events);
-  require(pool.errors.empty() || rows > 0, "there is no row of errors to draw from");
-  require(pool.names.size() == pool.errors.size() + pool.correlations.size(),
+  require((pool.errors.empty() && pool.covariates.empty()) || rows > 0,
+          "there is no row of errors or covariates to draw from");
+  require(pool.names.size() + std::ranges::count(pool.has_errors, false) ==
+              pool.errors.size() + pool.correlations.size(),
           "each column of errors needs a name");
 }
 

@@ -31,7 +31,10 @@ class DownloadedEvents {
     const std::int64_t end = events_.columns() - (has_weights_ ? 1 : 0);
     GroupView view;
     for (int column = 0; column < end; ++column) {
-      (column < columns_ ? view.values : view.covariances).push_back(rows_of(column));
+      (column < columns_            ? view.values
+       : column < end - covariates_ ? view.covariances
+                                    : view.covariates)
+          .push_back(rows_of(column));
     }
     if (has_weights_) view.weights = rows_of(end);
     return view;
@@ -43,14 +46,15 @@ class DownloadedEvents {
   DownloadedEvents(engine::Backend& backend, const model::Layout& layout, engine::Range events,
                    std::vector<std::int64_t> starts)
       : columns_(layout.columns),
+        covariates_(layout.covariates),
         has_weights_(layout.weighting != Weighting::kNone),
         starts_(std::move(starts)),
-        events_(engine::downloaded_columns(columns_, layout.errors, has_weights_),
-                starts_.back() - starts_.front()) {
+        events_(engine::downloaded_columns(layout), starts_.back() - starts_.front()) {
     backend.download(events, events_.rows(), events_.data());
   }
 
   int columns_;
+  int covariates_;
   bool has_weights_;
   std::vector<std::int64_t> starts_;
   Matrix events_;

@@ -27,7 +27,10 @@ auto with_columns_converted(const EventTable<From>& events, const Convert& conve
                         events.key_names,
                         events.keys,
                         events.excluded,
-                        events.table_columns};
+                        events.table_columns,
+                        events.covariate_names,
+                        convert_all(events.covariates),
+                        events.has_errors};
 }
 
 }  // namespace
@@ -40,6 +43,8 @@ std::vector<NamedColumn> columns_of(const EventSpans& events) {
   }
   for (const auto& column : events.errors) columns.push_back({"an error column", column, {.lo = 0}});
   for (const auto& column : events.correlations) columns.push_back({"a correlation column", column, {-1, 1}});
+  for (std::size_t i = 0; i < events.covariates.size(); ++i)
+    columns.push_back({events.covariate_names[i], events.covariates[i], {}});
   if (events.weighting == Weighting::kCounts) columns.push_back({"the counts", events.weights, {.lo = 0}});
   if (events.weighting == Weighting::kWeights) columns.push_back({"the weights", events.weights, {}});
   return columns;

@@ -5,6 +5,8 @@
 #include <span>
 #include <vector>
 
+#include "math/portable.hpp"
+
 namespace bellfit::inference {
 
 /// One group's events in host memory, as `Events` lays them out. The layout that it is used with says what
@@ -19,9 +21,25 @@ struct GroupView {
   Columns covariances;                    ///< the errors as a packed lower triangle, in place of those two
   std::vector<double> constraint_shifts;  ///< a toy's, or none; see model::draw_constraint_shifts
   std::int64_t group = 0;                 ///< by which it finds its row of Layout::group_values
+  Columns covariates{};
 
   std::size_t size() const { return values.front().size(); }
   double weight(std::size_t event) const { return weights.empty() ? 1 : weights[event]; }
+  /// An event's errors, as a packed lower triangle.
+  void copy_covariance(std::size_t event, std::span<double> packed) const {
+    for (std::size_t entry = 0; entry < covariances.size(); ++entry)
+      packed[entry] = covariances[entry][event];
+    const int columns = static_cast<int>(errors.size());
+    for (int a = 0; a < columns; ++a) {
+      for (int b = 0; b <= a; ++b) {
+        const double correlation = a == b ? 1
+                                   : correlations.empty()
+                                       ? 0
+                                       : correlations[math::pair_index(a, b, columns)][event];
+        packed[math::lower(a, b)] = errors[a][event] * errors[b][event] * correlation;
+      }
+    }
+  }
 };
 
 }  // namespace bellfit::inference

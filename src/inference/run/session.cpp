@@ -23,11 +23,13 @@ void point_at(const EventTable<Numbers>& events, engine::EventViews& views) {
   views.values = pointers_to(events.values);
   views.errors = pointers_to(events.errors);
   views.correlations = pointers_to(events.correlations);
+  views.covariates = pointers_to(events.covariates);
   views.weights = events.weighting == Weighting::kNone ? nullptr : events.weights.data();
 }
 
 void truncate(Events& events, std::size_t size) {
-  for (std::vector<Column>* kind : {&events.values, &events.errors, &events.correlations}) {
+  for (std::vector<Column>* kind :
+       {&events.values, &events.errors, &events.correlations, &events.covariates}) {
     for (Column& column : *kind) column.resize(size);
   }
   if (events.weighting != Weighting::kNone) events.weights.resize(size);
@@ -37,14 +39,17 @@ void truncate(Events& events, std::size_t size) {
 
 Session::Session(Events events, const model::Spec& spec, WorkerPool pool, HostEvents host_events)
     : events_(std::move(events)),
-      models_(model::make_models(spec, {events_.names, events_.window, !events_.errors.empty(),
-                                        !events_.correlations.empty(), events_.weighting, events_.excluded,
-                                        events_.table_columns, events_.key_names, events_.keys})),
+      models_(model::make_models(
+          spec, {events_.names, events_.window, !events_.errors.empty(), !events_.correlations.empty(),
+                 events_.weighting, events_.excluded, events_.table_columns, events_.key_names, events_.keys,
+                 events_.has_errors, events_.covariate_names})),
       pool_(std::move(pool)) {
   if (events_.group_starts.empty()) events_.group_starts = {0, std::ssize(events_.values.front())};
   const model::Layout& layout = *model().layout;
   pool_.hold(static_cast<double>(events_.group_starts.back()) * sizeof(double) *
-             engine::downloaded_columns(layout.columns, layout.errors, layout.weighting != Weighting::kNone));
+             engine::downloaded_columns(layout));
+  pool_.apply(model().layout);
+  check_domains(events_, model());
   pool_.prepare_with([this, host_events](engine::Backend& backend) { load(backend, host_events); });
   note_open_ends();
   for (const std::string& note : model().notes) observer().note(note);
@@ -104,6 +109,7 @@ GroupView Session::events_of(std::int64_t group) const {
   for (const Column& column : events_.values) view.values.push_back(rows_of(column));
   for (const Column& column : events_.errors) view.errors.push_back(rows_of(column));
   for (const Column& column : events_.correlations) view.correlations.push_back(rows_of(column));
+  for (const Column& column : events_.covariates) view.covariates.push_back(rows_of(column));
   if (events_.weighting != Weighting::kNone) view.weights = rows_of(events_.weights);
   return view;
 }
@@ -130,9 +136,10 @@ std::vector<std::string> Session::keyed(std::span<const std::string> names) cons
 
 std::optional<std::string> open_ended_component(const model::Model& model) {
   const model::Layout& layout = *model.layout;
-  if (model::has_closed_window(layout)) return std::nullopt;
   for (int k = 0; k < layout.component_count; ++k) {
-    if (!model::shape_catalogue()[layout.components[k].shape].is_peak) return model.component_labels[k];
+    for (int c = 0; c < layout.columns; ++c) {
+      if (layout.ends_at_events(k, c)) return model.component_labels[k];
+    }
   }
   return std::nullopt;
 }

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "covariance/closed_form.hpp"
+#include "model/formulas/density_programs.hpp"
 #include "model/mixture.hpp"
 
 namespace bellfit::inference {
@@ -11,9 +12,29 @@ namespace {
 constexpr double kSecondsPerComponent = 2e-8;  // of a set, whatever its events
 constexpr double kSecondsPerPair = 1e-9;       // of an event and a component
 
+double seconds_for_formulas(const model::Layout& layout, double events, model::Order order) {
+  constexpr double kSecondsPerInstruction = 1.2e-10;  // on a lane
+  constexpr double kScalarSlowdown = 40;
+  constexpr double kNodesPerAxis = 300;
+  const model::DensityPrograms& programs = model::densities_of(layout);
+  const model::PassProgram& pass = programs.passes[static_cast<int>(order)];
+  double instructions = events * (pass.events.length + pass.pair_count) + kScalarSlowdown * pass.set.length;
+  for (const model::FactorPrograms& factor : std::span(layout[programs.factors], programs.factor_count)) {
+    if (factor.is_closed) continue;
+    const model::Integral& integral = factor.integral;
+    const int length =
+        2 * integral.value.length + (order == model::Order::kValue ? 0 : integral.derivatives(order).length);
+    instructions +=
+        (factor.is_per_event ? events : 1) * std::pow(kNodesPerAxis, integral.axis_count) * length;
+  }
+  return instructions * kSecondsPerInstruction;
+}
+
 }  // namespace
 
 double seconds_to_score(const model::Layout& layout, double events, int order) {
+  if (layout.has_formula_shapes())
+    return seconds_for_formulas(layout, events, static_cast<model::Order>(order));
   const double size = std::max(1.0, layout.columns * layout.columns / 4.0);
   const double normaliser = layout.window.count == 0 ? 1 : layout.window.count == 1 ? 3 : 50;
   const double per_event = layout.errors ? 5 * normaliser : 1;

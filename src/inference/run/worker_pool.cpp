@@ -7,8 +7,10 @@
 #include "bellfit/errors.hpp"
 #include "device/cpu_threads.hpp"
 #include "device/gpu_runtime.hpp"
+#include "device/kernel_compiler.hpp"
 #include "inference/run/device_choice.hpp"
 #include "inference/run/stage.hpp"
+#include "model/formulas/kernel_text.hpp"
 #include "remote/remote_backend.hpp"
 
 namespace bellfit::inference {
@@ -32,6 +34,16 @@ int thread_count(int asked) {
     throw InputError(fmt::format("--threads {}: expected 1 to {}", asked, kMostThreads));
   }
   return asked > 0 ? asked : device::default_threads();
+}
+
+std::string way_of_formulas(const model::Layout& layout, Device device) {
+  if (!device.is_cuda()) return "run as a tape";
+  if (!model::kernel_text(layout, model::Order::kHessian))
+    return "run as a tape, since this model has no short kernel";
+  const std::optional<std::string> compiler = device::kernel_compiler();
+  return compiler
+             ? "compiled by " + *compiler
+             : "run as a tape, since NVRTC was not found; $BELLFIT_NVRTC may give the path of libnvrtc.so";
 }
 
 void note_slow_start(Device gpu, const Observer& observer) {
@@ -96,6 +108,8 @@ void WorkerPool::expect(double seconds, double gpu_wait) {
     names[rank] = fmt::format("rank {}", rank);
   }
   observer_.detail(fmt::format("device: {}; CPU threads: {}", fmt::join(names, ","), threads_));
+  if (layout_ && layout_->has_formula_shapes())
+    observer_.detail("formulas: " + way_of_formulas(*layout_, devices_.front()));
 }
 
 /// Every rank uses the kind of device that a single process would, since that decides the last digits.

@@ -28,6 +28,8 @@ class WorkerPool {
   std::vector<std::jthread> start_gpus() const;
   /// The size of the events that each device is to hold, which "auto" must find room for.
   void hold(double bytes) { resident_bytes_ = static_cast<std::int64_t>(bytes); }
+  /// The model that is to run, of which --verbose tells how.
+  void apply(engine::SharedLayout layout) { layout_ = std::move(layout); }
   /// Settles the devices for a job of this many seconds of a CPU core, unless they are settled. Must come
   /// before `budget` and `run`.
   void expect(double seconds, double gpu_wait = 0);
@@ -57,6 +59,7 @@ class WorkerPool {
   RunOptions asked_;
   double seconds_ = 0;  ///< of the latest job
   std::int64_t resident_bytes_ = 0;
+  engine::SharedLayout layout_;
   /// Empty while "auto" is undecided. In a cluster, worker k talks to rank k, for which the CPU will do.
   std::vector<Device> devices_;
   std::vector<std::unique_ptr<engine::Backend>> backends_;

@@ -6,8 +6,10 @@
 
 #include "bellfit/errors.hpp"
 #include "inference/run/check_events.hpp"
+#include "inference/run/group_view.hpp"
 #include "inference/toys/truth.hpp"
 #include "math/draw.hpp"
+#include "model/formulas/write_sampler.hpp"
 
 namespace bellfit::inference {
 namespace {
@@ -32,9 +34,10 @@ double expected_events(const SimulationOptions& options, const model::Layout& la
 
 }  // namespace
 
-Generator::Generator(const SimulationOptions& options)
+Generator::Generator(const SimulationOptions& options, const Observer& observer)
     : options_(options),
       model_(model_to_draw(options)),
+      layout_(model_.layout),
       truth_(read_truth(options, model_)),
       mean_events_(expected_events(options, *model_.layout, truth_)) {
   check_error_pool(options.error_pool, options.columns.size());
@@ -45,15 +48,39 @@ Generator::Generator(const SimulationOptions& options)
   if (options.sets < 1 || static_cast<double>(options.sets) > kMostNumbered) {
     throw InputError(fmt::format("--sets {}: expected 1 to {:g}", options.sets, kMostNumbered));
   }
+  if (layout_->has_formula_shapes()) add_sampler(observer);
+}
+
+void Generator::add_sampler(const Observer& observer) {
+  const ErrorPool& pool = options_.error_pool;
+  GroupView columns;
+  columns.errors.assign(pool.errors.begin(), pool.errors.end());
+  columns.correlations.assign(pool.correlations.begin(), pool.correlations.end());
+  std::vector<double> covariance(pool.errors.empty() ? 0 : math::triangle(layout_->columns));
+  std::vector<double> covariates(pool.covariates.size());
+  const std::int64_t rows = std::max<std::int64_t>(rows_of(pool), 1);
+  const model::DrawableLayout drawable = model::with_sampler(model_, rows, [&](std::int64_t row) {
+    columns.copy_covariance(row, covariance);
+    std::ranges::transform(pool.covariates, covariates.begin(),
+                           [&](const Column& column) { return column[row]; });
+    return model::Circumstances{truth_, layout_->bounds, covariance, covariates};
+  });
+  layout_ = drawable.layout;
+  if (drawable.rows == rows) return;
+  observer.note(
+      fmt::format("the model is tabulated for each row of --errors-from, so only {} of its {} rows are used, "
+                  "evenly spread",
+                  drawable.rows, rows));
 }
 
 void Generator::prepare(engine::Backend& backend) const {
   const ErrorPool& pool = options_.error_pool;
-  if (pool.errors.empty()) return;
-  const std::array<std::int64_t, 2> starts{0, std::ssize(pool.errors.front())};
+  if (rows_of(pool) == 0) return;
+  const std::array<std::int64_t, 2> starts{0, rows_of(pool)};
   engine::EventViews views;
   for (const Column& column : pool.errors) views.errors.push_back(column.data());
   for (const Column& column : pool.correlations) views.correlations.push_back(column.data());
+  for (const Column& column : pool.covariates) views.covariates.push_back(column.data());
   views.group_starts = starts;
   backend.load_error_pool(views);
 }

@@ -12,10 +12,12 @@ namespace bellfit::inference {
 class Generator {
  public:
   /// Throws InputError. The options must outlive the generator.
-  explicit Generator(const SimulationOptions& options);
+  Generator(const SimulationOptions& options, const Observer& observer);
 
   const model::Model& model() const { return model_; }
   const std::vector<double>& truth() const { return truth_; }
+  /// The model's, with what a back end needs to draw from it.
+  const engine::SharedLayout& layout() const { return layout_; }
   std::int64_t sets() const { return options_.sets; }
   double mean_events() const { return mean_events_; }
   /// Gives a back end what it needs to draw.
@@ -26,9 +28,11 @@ class Generator {
 
  private:
   std::int64_t size_of(std::int64_t set) const;
+  void add_sampler(const Observer& observer);
 
   const SimulationOptions& options_;
   model::Model model_;
+  engine::SharedLayout layout_;
   std::vector<double> truth_;
   double mean_events_;
   std::int64_t next_set_ = 0;

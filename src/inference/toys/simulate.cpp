@@ -12,10 +12,21 @@ namespace {
 
 using inference::Matrix;
 
+/// A column of errors may be a covariate too.
+std::vector<int> printed_covariates(const ErrorPool& pool) {
+  std::vector<int> printed;
+  for (int c = 0; c < std::ssize(pool.covariates); ++c) {
+    if (std::ranges::count(pool.names, pool.covariate_names[c]) == 0) printed.push_back(c);
+  }
+  return printed;
+}
+
 std::vector<std::string> column_names(const SimulationOptions& options) {
   std::vector<std::string> names{"set"};
   names.insert(names.end(), options.columns.begin(), options.columns.end());
   names.insert(names.end(), options.error_pool.names.begin(), options.error_pool.names.end());
+  for (const int c : printed_covariates(options.error_pool))
+    names.push_back(options.error_pool.covariate_names[c]);
   for (const std::string& name : names) {
     if (std::ranges::count(names, name) == 1) continue;
     throw InputError(
@@ -26,7 +37,7 @@ std::vector<std::string> column_names(const SimulationOptions& options) {
 
 /// Errors and their correlations, as tables have them, from the covariances that follow the values.
 Matrix errors_of(const Matrix& events, int columns, const ErrorPool& pool) {
-  Matrix errors(std::ssize(pool.names), events.rows());
+  Matrix errors(std::ssize(pool.errors) + std::ssize(pool.correlations), events.rows());
   for (int b = 0; b < std::ssize(pool.errors); ++b) {
     std::ranges::transform(events[columns + math::lower(b, b)], errors[b].begin(),
                            [](double variance) { return std::sqrt(variance); });
@@ -45,7 +56,11 @@ Matrix errors_of(const Matrix& events, int columns, const ErrorPool& pool) {
 class Simulator {
  public:
   Simulator(const SimulationOptions& options, const RunOptions& run, Sink& rows)
-      : options_(options), rows_(rows), pool_(run), generator_(options), layout_(generator_.model().layout) {}
+      : options_(options),
+        rows_(rows),
+        pool_(run),
+        generator_(options, pool_.observer()),
+        layout_(generator_.layout()) {}
 
   void run() {
     rows_.start(column_names(options_));
@@ -64,7 +79,8 @@ class Simulator {
  private:
   /// Some whole sets, or a piece of one that is too large to hold.
   std::optional<engine::Simulation> next_chunk() {
-    const double cells = 1.0 + layout_->columns + static_cast<double>(options_.error_pool.names.size());
+    const double cells =
+        1.0 + layout_->columns + layout_->covariates + static_cast<double>(options_.error_pool.names.size());
     if (pieces_.done()) {
       auto sets = generator_.next(pool_.budget(), {.cells = cells * (generator_.mean_events() + 1)});
       if (!sets || inference::set_count(*sets) > 1 || sets->set_starts.back() == 0) return sets;
@@ -89,7 +105,13 @@ class Simulator {
     return [this, sets = std::move(sets), events = std::move(events), errors = std::move(errors)] {
       std::vector<ColumnView> views{{sets[0]}};
       for (int column = 0; column < layout_->columns; ++column) views.push_back({events[column]});
-      errors.append_views(views);
+      const ErrorPool& pool = options_.error_pool;
+      for (int column = 0; column < errors.columns(); ++column) {
+        if (column >= std::ssize(pool.has_errors) || pool.has_errors[column])
+          views.push_back({errors[column]});
+      }
+      for (const int c : printed_covariates(pool))
+        views.push_back({events[events.columns() - layout_->covariates + c]});
       rows_.write(events.rows(), views);
       written_ += events.rows();
       const double expected = std::min(generator_.mean_events() * static_cast<double>(options_.sets), 0x1p62);

@@ -23,7 +23,7 @@ class Toys {
       : rows_(rows),
         summary_sink_(summary),
         pool_(run),
-        generator_(options),
+        generator_(options, pool_.observer()),
         fitter_({generator_.model()}, fit),
         layout_(fitter_.largest().layout),
         truth_(inference::with_derived_truth(inference::in_order_of_fits(generator_.truth(), *layout_),
@@ -38,6 +38,7 @@ class Toys {
     pool_.hold(sizeof(double) *
                std::min(each.drawn * static_cast<double>(generator_.sets()),
                         std::max(each.drawn, inference::chunk_budget(/*on_gpu=*/true).drawn)));
+    pool_.apply(layout_);
     pool_.expect(each.seconds * static_cast<double>(generator_.sets()), each.gpu_wait);
     inference::timed_stage(pool_.observer(), "drawing and fitting", [&] {
       pool_.run([&]() -> inference::Task {
@@ -70,15 +71,14 @@ class Toys {
   inference::Cost cost_of_a_toy() const {
     const double events = generator_.mean_events();
     inference::Cost cost = fitter_.cost_of_a_group(events);
-    const int numbers_per_event = layout_->columns + (layout_->errors ? math::triangle(layout_->columns) : 0);
     cost.seconds += inference::seconds_to_draw(*layout_, events);
-    cost.drawn = events * numbers_per_event;
+    cost.drawn = events * engine::downloaded_columns(*layout_);
     if (fitter_.options().gof) cost.cells += cost.drawn;
     return cost;
   }
 
   device::Delivery compute(engine::Backend& backend, const engine::Simulation& chunk) {
-    backend.simulate(layout_, chunk);
+    backend.simulate(layout_->has_formula_shapes() ? generator_.layout() : layout_, chunk);
     backend.summarise();
     std::optional<inference::DownloadedEvents> events;
     if (fitter_.options().gof) events.emplace(backend, *layout_, chunk.set_starts);

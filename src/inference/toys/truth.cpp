@@ -19,7 +19,10 @@ namespace {
 /// A true value may differ from the model's fix or from its equal, to show what that assumption does to the
 /// fits. So the truth's formulas come from the model without either.
 std::shared_ptr<const model::Layout> without_assumptions(model::Model model) {
-  for (const int p : model.visible) model.rules[p] = {.leader = p, .formula = model.rules[p].formula};
+  for (const int p : model.visible) {
+    const model::Rule rule = model.rules[p];
+    model.rules[p] = {.leader = p, .formula = rule.formula, .is_per_event = rule.is_per_event};
+  }
   return model::lower(model);
 }
 
@@ -34,6 +37,11 @@ void complete(std::vector<double>& truth, const model::Model& model) {
     if (std::isnan(truth[p]))
       truth[p] = rule.formula ? 0 : rule.fixed ? rule.fixed->value : truth[rule.leader];
   }
+  // A factor that multiplies a sum has a hidden copy in each further part.
+  for (int p = 0; p < model.layout->parameter_count; ++p) {
+    const model::Rule& rule = model.rules[p];
+    if (std::ranges::count(model.visible, p) == 0 && rule.leader != p) truth[p] = truth[rule.leader];
+  }
   model::fill_absent_amplitudes(*model.layout, math::Vector(truth.data()));
   const auto layout = without_assumptions(model);
   for (int p = 0; p < layout->parameter_count; ++p) {
@@ -43,8 +51,12 @@ void complete(std::vector<double>& truth, const model::Model& model) {
   model::complete_set(*layout, model::HostMap(*layout), math::Vector(truth.data()));
 }
 
-/// By the likelihood's own rule: a set is a model if it can be prepared for a group without events.
+/// By the likelihood's own rule: a set is a model if it can be prepared for a group without events. Formulas
+/// are checked further as they are tabulated.
 bool is_model(std::vector<double> truth, const model::Layout& layout) {
+  for (const model::Component& component : std::span(layout.components, layout.component_count)) {
+    if (std::isnan(truth[component.amplitude()])) return false;
+  }
   std::vector<double> no_events(model::Summary::size(layout.columns));
   const model::Summary summary(no_events.data(), 0, layout.columns);
   std::vector<double> constants(layout.constant_count);
@@ -53,23 +65,49 @@ bool is_model(std::vector<double> truth, const model::Layout& layout) {
   return model::route_of(math::Vector(constants.data())) != model::Route::kNoModel;
 }
 
+/// A fit leaves empty what an empty component, an infinite factor or a width of 0 has made meaningless.
+bool is_needed(std::span<const double> truth, const model::Layout& layout, int p) {
+  const model::Parameter& parameter = layout.parameters[p];
+  if (p >= layout.component_parameter_count) return true;
+  if (parameter.role == model::Role::kCorrelation)
+    return truth[parameter.partner] * truth[parameter.other_partner] != 0;
+  if (parameter.role == model::Role::kFactor && parameter.partner != model::kNone &&
+      std::isinf(truth[parameter.partner]))
+    return false;
+  return truth[layout.components[parameter.component].amplitude()] != 0;
+}
+
+/// Of the factor that a parameter belongs to.
+std::int64_t bounded_columns_of(const model::Model& model, int p) {
+  const model::Layout& layout = *model.layout;
+  const model::Factor* own = nullptr;
+  for (const model::Factor& factor : model.forms[layout.parameters[p].component].factors)
+    own = factor.first <= p ? &factor : own;
+  return std::ranges::count_if(std::span(layout.window.column, layout.window.count), [&](int c) {
+    return own != nullptr && std::ranges::count(own->columns, c) > 0;
+  });
+}
+
 void check_truth(const std::vector<double>& truth, const model::Model& model) {
   const model::Layout& layout = *model.layout;
   std::vector<std::string> missing;
+  bool lacks_needed = false;
   for (const int p : model.visible) {
     const std::string& name = model.parameter_names[p];
     const model::Role role = layout.parameters[p].role;
-    if (std::isnan(truth[p]) && model.rules[p].leader == p && !model.rules[p].formula)
+    if (std::isnan(truth[p]) && model.rules[p].leader == p && !model.rules[p].formula) {
       missing.push_back(name);
+      lacks_needed |= layout.has_formula_shapes() && is_needed(truth, layout, p);
+    }
     if (role == model::Role::kAmplitude && truth[p] < 0) {
       throw InputError(
           fmt::format("the true {} is {}, but events can only be drawn if it is 0 or more", name, truth[p]));
     }
-    if (role == model::Role::kCorrelation && layout.window.count > 2 && truth[p] != 0) {
+    if (role == model::Role::kCorrelation && bounded_columns_of(model, p) > 2 && truth[p] != 0) {
       throw InputError(fmt::format("the true {} must be 0, as --window bounds more than two columns", name));
     }
   }
-  if (is_model(truth, layout)) return;
+  if (!lacks_needed && is_model(truth, layout)) return;
   if (!missing.empty()) {
     throw InputError(fmt::format("there is no true value for {}; give --true NAME=V or --true-from FIT.csv",
                                  fmt::join(missing, ", ")));
@@ -84,9 +122,17 @@ void check_truth(const std::vector<double>& truth, const model::Model& model) {
 
 model::Model model_to_draw(const SimulationOptions& options) {
   const ErrorPool& pool = options.error_pool;
-  model::Model model = model::make_model(options::parse_model(options.model),
-                                         {options.columns, options.window, !pool.errors.empty(),
-                                          !pool.correlations.empty(), Weighting::kNone, options.excluded});
+  model::Model model = model::make_model(options::parse_model(options.model), {options.columns,
+                                                                               options.window,
+                                                                               !pool.errors.empty(),
+                                                                               !pool.correlations.empty(),
+                                                                               Weighting::kNone,
+                                                                               options.excluded,
+                                                                               pool.covariate_names,
+                                                                               {},
+                                                                               {},
+                                                                               pool.has_errors,
+                                                                               pool.covariate_names});
   if (model.count) throw InputError("events are drawn from one model; give --model one count, not a range");
   if (const auto label = open_ended_component(model)) {
     throw InputError(

@@ -13,20 +13,10 @@ namespace bellfit::model {
 ///
 /// Constants: the mean, sign(alpha) / sigma, |alpha|, n. Extras: the log normaliser's gradient and Hessian.
 struct CrystalBall : ShapeDefaults, LocalsAreParameters {
-  static constexpr const char* kName = "crystalball";
-  static constexpr bool kIsPeak = true;
-  static constexpr bool kMayBeNegative = false;
   static constexpr ErrorsAre kErrors = ErrorsAre::kRefused;
-  static constexpr bool kNeedsWindow = true;
   static constexpr int kMostColumns = 1;
   enum { kMean, kSigma, kAlpha, kPower, kCount };
 
-  static std::vector<ParameterInfo> parameters(std::span<const std::string> columns) {
-    return {{"mean_" + columns[0], Role::kLocation, 0, 0, kSigma},
-            {"sigma_" + columns[0], Role::kWidth, 0, 0, kMean},
-            {"alpha", Role::kFactor},
-            {"n", Role::kFactor, 0, 0, kAlpha}};
-  }
   static constexpr int constant_count(const Structure&) { return kCount; }
   static constexpr int extra_count(const Structure&) { return kCount + math::triangle(kCount); }
   static constexpr bool has_curvature_rows(const Structure&) { return true; }

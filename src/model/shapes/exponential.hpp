@@ -11,17 +11,8 @@ namespace bellfit::model {
 /// Constants: those ends, then the slopes in base 2. Extras: the mean of x - end, then its variance, which
 /// are the first and second derivatives of the log normaliser.
 struct Exponential : ShapeDefaults, LocalsAreParameters {
-  static constexpr const char* kName = "exp";
-  static constexpr bool kIsPeak = false;
-  static constexpr bool kMayBeNegative = false;
   static constexpr ErrorsAre kErrors = ErrorsAre::kIgnored;
 
-  static std::vector<ParameterInfo> parameters(std::span<const std::string> columns) {
-    std::vector<ParameterInfo> slopes;
-    slopes.reserve(columns.size());
-    for (int c = 0; c < std::ssize(columns); ++c) slopes.push_back({"slope_" + columns[c], Role::kSlope, c});
-    return slopes;
-  }
   static constexpr int constant_count(const Structure& structure) { return 2 * structure.columns; }
   static constexpr int extra_count(const Structure& structure) { return 2 * structure.columns; }
 

@@ -5,13 +5,9 @@
 namespace bellfit::model {
 
 struct Flat : ShapeDefaults, LocalsAreParameters {
-  static constexpr const char* kName = "flat";
-  static constexpr bool kIsPeak = false;
-  static constexpr bool kMayBeNegative = false;
   static constexpr ErrorsAre kErrors = ErrorsAre::kIgnored;
   static constexpr bool kIsConstant = true;
 
-  static std::vector<ParameterInfo> parameters(std::span<const std::string>) { return {}; }
   static constexpr int constant_count(const Structure&) { return 0; }
 
   BELLFIT_HD static Prepared prepare(const Frame& frame, Vector, Vector) {

@@ -9,27 +9,8 @@ namespace bellfit::model {
 /// The multivariate normal. GaussTerm lists its constants. With errors it has no extras. Without, they are
 /// what each local's score loses to W and to the window, then W, then the window's Truncation::derivatives.
 struct Gauss : ShapeDefaults {
-  static constexpr const char* kName = "gauss";
-  static constexpr bool kIsPeak = true;
-  static constexpr bool kMayBeNegative = false;
   static constexpr ErrorsAre kErrors = ErrorsAre::kConvolved;
 
-  static std::vector<ParameterInfo> parameters(std::span<const std::string> columns) {
-    const int count = static_cast<int>(columns.size());
-    std::vector<ParameterInfo> all;
-    all.reserve(GaussIndex{count}.count());
-    for (int c = 0; c < count; ++c)
-      all.push_back({"mean_" + columns[c], Role::kLocation, c, 0, count + c, kNone, true});
-    for (int c = 0; c < count; ++c)
-      all.push_back({"sigma_" + columns[c], Role::kWidth, c, 0, c, kNone, true});
-    for (int a = 0; a < count; ++a) {
-      for (int b = a + 1; b < count; ++b) {
-        all.push_back(
-            {"rho_" + columns[a] + "_" + columns[b], Role::kCorrelation, a, b, count + a, count + b});
-      }
-    }
-    return all;
-  }
   static constexpr int constant_count(const Structure& structure) {
     return GaussIndex{structure.columns}.count() + (structure.errors ? structure.columns : 0);
   }

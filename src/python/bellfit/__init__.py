@@ -1,4 +1,4 @@
-"""Gaussian likelihoods and fits in bulk, on GPUs and the CPU.
+"""Likelihoods and fits in bulk, on GPUs and the CPU.
 
 Options and result columns have the command line's names. A result is a dict of NumPy arrays, which
 `pandas.DataFrame` accepts. Notes go to the logger "bellfit".
@@ -6,6 +6,7 @@ Options and result columns have the command line's names. A result is a dict of 
 
 from ._core import DeviceError, InputError, RunError, __version__, devices
 from ._likelihood import Cost, Likelihood, fit, scan
+from ._shapes import shapes
 from ._simulation import simulate, toys
 
 __all__ = [
@@ -18,6 +19,7 @@ __all__ = [
     "devices",
     "fit",
     "scan",
+    "shapes",
     "simulate",
     "toys",
 ]

@@ -34,6 +34,7 @@ class Selection:
         weights: str,
         errors: _Texts,
         correlations: _Texts,
+        covariates: _Texts,
         /,
     ) -> None: ...
 
@@ -64,8 +65,10 @@ class Model:
         start: _Named[float | EarlierFit | str],
         limit: _Named[_Pair],
         constrain: _Named[_Pair | EarlierFit | str],
+        shape: _Texts,
         /,
     ) -> None: ...
+    def names_in_formulas(self) -> list[str]: ...
 
 class Fit:
     def __init__(
@@ -112,6 +115,7 @@ class Likelihood:
         weights: Any | None,
         are_counts: bool,
         table_columns: _Texts,
+        covariates: _Named[Any],
         model: Model,
         device: str,
         threads: int,
@@ -136,3 +140,4 @@ class Likelihood:
 def simulate(simulation: Simulation, device: str, threads: int, /) -> Result: ...
 def toys(simulation: Simulation, fit: Fit, summary: bool, device: str, threads: int, /) -> Result: ...
 def devices() -> list[tuple[str, bool, str]]: ...
+def shapes() -> list[tuple[str, list[str], str, list[str], str]]: ...

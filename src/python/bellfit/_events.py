@@ -26,7 +26,8 @@ class EventOptions(TypedDict, total=False):
     where: str | Sequence[str]
     window: Window
     exclude: Exclude
-    errors: Choice
+    errors: Choice | Mapping[str, str | Array]
+    """For each observed column, or by their names for some."""
     correlations: Choice
     counts: Choice
     weights: Choice
@@ -74,7 +75,7 @@ class Request:
         where: str | Sequence[str] = (),
         window: Window = None,
         exclude: Exclude = None,
-        errors: Choice = None,
+        errors: Choice | Mapping[str, str | Array] = None,
         correlations: Choice = None,
         counts: Choice = None,
         weights: Choice = None,
@@ -93,7 +94,7 @@ class Request:
         self._observed = self._observe(columns)
         self._bounds = bounds_of(window, list(self._observed))
         self._gaps = gaps_of(exclude, list(self._observed))
-        self._errors = self._choose(errors, "errors")
+        self._errors = self._choose_errors(errors)
         self._correlations = self._choose(correlations, "correlations")
         self._weighting = self._choose(counts, "counts") + self._choose(weights, "weights")
         self._are_counts = counts is not None
@@ -106,7 +107,7 @@ class Request:
             raise InputError("the columns are not all in the same place; move them to one device")
         self._keys = self._choose_keys(group_by)
 
-    def select(self, threads: int) -> _core.Selected:
+    def select(self, threads: int, covariates: Sequence[str]) -> _core.Selected:
         weighting = "".join(self._weighting)
         selection = _core.Selection(
             list(self._observed.items()),
@@ -120,6 +121,7 @@ class Request:
             "" if self._are_counts else weighting,
             self._errors,
             self._correlations,
+            covariates,
         )
         selected = _core.Selected(list(map(str, self._headers)), self._fetch, selection, threads)
         for note in selected.notes:
@@ -128,9 +130,10 @@ class Request:
 
     def load(self, model: _core.Model, device: str, threads: int) -> tuple[_core.Likelihood, Rows]:
         gpu = next(iter(self._gpus), None)
-        if gpu is not None and not (self._keys or self._where or self._define or self._bin_by):
+        needs_host = self._keys or self._where or self._define or self._bin_by or "=" in "".join(self._errors)
+        if gpu is not None and not needs_host:
             return self._load_on_gpu(model, device, threads)
-        selected = self.select(threads)
+        selected = self.select(threads, model.names_in_formulas())
         event_of_row, row_of_group = selected.take_rows()
         keys = {
             name: rows_of(self._column(key), row_of_group) if key.startswith("@") else None
@@ -143,6 +146,13 @@ class Request:
         ), rows
 
     def _load_on_gpu(self, model: _core.Model, device: str, threads: int) -> tuple[_core.Likelihood, Rows]:
+        covariates = {
+            name: self._find_numbers(name)
+            for name in model.names_in_formulas()
+            if name in self._headers and self._find(name) not in self._observed.values()
+        }
+        if not all(is_on_gpu(self._arrays[place]) for place in covariates.values()):
+            raise InputError("the columns are not all in the same place; move them to one device")
         used = self._rows_on_gpu()
         is_whole = bool(used.all())
 
@@ -159,6 +169,7 @@ class Request:
             take(self._weighting)[0] if self._weighting else None,
             self._are_counts,
             list(map(str, self._headers)),
+            list(zip(covariates, take(list(covariates.values())), strict=True)),
             model,
             device,
             threads,
@@ -242,6 +253,11 @@ class Request:
         if names is None:
             return [self._add(f"{option}[{c}]", array) for c, array in enumerate(split(choice))]
         return list(map(self._find_numbers, names))
+
+    def _choose_errors(self, choice: Choice | Mapping[str, str | Array]) -> list[str]:
+        if not isinstance(choice, Mapping):
+            return self._choose(choice, "errors")
+        return [f"{name}={place}" for name, own in choice.items() for place in self._choose(own, f"errors of {name}")]
 
     def _choose_keys(self, group_by: Choice) -> dict[str, str]:
         if group_by is None:

@@ -25,6 +25,8 @@ _Number = TypeVar("_Number")
 
 class ModelOptions(TypedDict, total=False):
     model: str
+    shape: str | Sequence[str] | Mapping[str, str]
+    """Your own, as "plummer(a=1)=r/(1+(r/a)^2)^2" or {"plummer(a=1)": "r/(1+(r/a)^2)^2"}."""
     extended: bool
     covariance: Literal["full", "diag", "spherical", "tied"]
     parameter: Mapping[str, float]
@@ -91,6 +93,15 @@ def _values_of(
     return [(name, value_of(value)) for name, value in (given or {}).items()]
 
 
+def _shapes_of(given: str | Sequence[str] | Mapping[str, str]) -> list[str]:
+    if isinstance(given, Mapping):
+        return [f"{head}={formula}" for head, formula in formulas_of("shape", given)]
+    texts = list(given) if isinstance(given, list | tuple) else [given]
+    if not all(isinstance(text, str) for text in texts):
+        raise _core.InputError("`shape` takes a formula as a text, such as 'plummer(a=1)=r/(1+(r/a)^2)^2'")
+    return list(map(str, texts))
+
+
 def make_model(
     model: str = "gauss",
     extended: bool = False,
@@ -101,6 +112,7 @@ def make_model(
     start: Mapping[str, float | Earlier] | None = None,
     limit: Mapping[str, Bounds] | None = None,
     constrain: Mapping[str, tuple[float, float] | Earlier] | None = None,
+    shape: str | Sequence[str] | Mapping[str, str] = (),
 ) -> _core.Model:
     return _core.Model(
         model,
@@ -112,17 +124,18 @@ def make_model(
         _values_of(start, number_of),
         [(name, _range_of(bounds)) for name, bounds in (limit or {}).items()],
         _values_of(constrain, _pair_of),
+        _shapes_of(shape),
     )
 
 
-def _refuse_unknown(option: str, given: Mapping[str, Any], names: Sequence[str]) -> None:
+def refuse_unknown(option: str, given: Mapping[str, Any], names: Sequence[str]) -> None:
     if unknown := [name for name in given if name not in names]:
         raise _core.InputError(f"{option} names '{unknown[0]}', but the columns are: {', '.join(names)}")
 
 
 def bounds_of(window: Window, names: Sequence[str]) -> list[tuple[float, float]]:
     by_name = window if isinstance(window, Mapping) else dict.fromkeys(names, window or (None, None))
-    _refuse_unknown("the window", by_name, names)
+    refuse_unknown("the window", by_name, names)
     return [_range_of(by_name.get(name, (None, None))) for name in names]
 
 
@@ -132,7 +145,7 @@ def gaps_of(exclude: Exclude, names: Sequence[str]) -> list[tuple[str, tuple[flo
     if not isinstance(exclude, Mapping) and len(names) > 1:
         raise _core.InputError("with several columns, `exclude` must name its own, as in {'x': (1, 2)}")
     by_name: Mapping[str, Any] = exclude if isinstance(exclude, Mapping) else {names[0]: exclude}
-    _refuse_unknown("`exclude`", by_name, names)
+    refuse_unknown("`exclude`", by_name, names)
     lists = {name: [gaps] if len(gaps) and np.ndim(gaps[0]) == 0 else gaps for name, gaps in by_name.items()}
     return [(name, _range_of(gap)) for name, gaps in lists.items() for gap in gaps]
 

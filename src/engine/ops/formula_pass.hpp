@@ -1,0 +1,54 @@
+#pragma once
+
+// The work on the sets of a model of formulas; see model/formulas/density_programs.hpp.
+
+#include "engine/ops/passes.hpp"
+#include "model/formulas/row_machine.hpp"
+
+namespace bellfit::engine::BELLFIT_SYSTEM {
+
+/// What the steps of one pass share.
+struct FormulaPass {
+  Groups groups;
+  Columns<double> events;
+  SetRecords sets;
+  Problems problems;
+  Order order;
+  model::Kinks kinks;
+  Memberships memberships;
+
+  BELLFIT_INLINE const model::PassProgram& program(const model::Layout& layout) const {
+    const model::DensityPrograms& programs = model::densities_of(layout);
+    return memberships.probabilities != nullptr ? programs.memberships
+                                                : programs.passes[static_cast<int>(order)];
+  }
+  BELLFIT_INLINE math::Vector constants(std::int64_t problem) const {
+    return sets.constants.interleaved(problems.slot(problem));
+  }
+  BELLFIT_INLINE bool is_model(std::int64_t problem) const {
+    return model::route_of(constants(problem)) != model::Route::kNoModel;
+  }
+  BELLFIT_HD model::FormulaInputs inputs(std::int64_t problem) const {
+    model::FormulaInputs own;
+    own.parameters = sets.parameters[problems.slot(problem)];
+    own.constants = constants(problem);
+    own.facts = groups.frame(problems.group(problem)).facts();
+    return own;
+  }
+  /// Of an input that an event gives; null for the weight where there are none.
+  BELLFIT_INLINE const double* column(int number) const {
+    namespace input = model::input;
+    if (number == input::kWeight) return memberships.probabilities != nullptr ? nullptr : events.weights;
+    if (number >= input::kCovariate) return events.covariates[number - input::kCovariate];
+    return number >= input::kErrorCovariance ? events.covariance[number - input::kErrorCovariance]
+                                             : events.values[number - input::kValue];
+  }
+};
+
+/// Completes the sets' constants, or finds that they are no model.
+void complete_formula_sets(Context& context, const FormulaPass& pass);
+/// As `sum_tiles`.
+void sum_formula_tiles(Context& context, const FormulaPass& pass, const TilePlan& plan, const Sums& sums,
+                       const std::int64_t* wanted);
+
+}  // namespace bellfit::engine::BELLFIT_SYSTEM

@@ -1,0 +1,125 @@
+// What comes before the events, for the sets of a model of formulas.
+
+#include "engine/ops/formula_integrals.hpp"
+#include "model/formulas/prober.hpp"
+
+namespace bellfit::engine::BELLFIT_SYSTEM {
+namespace {
+
+BELLFIT_INLINE model::ScalarResults set_results(const FormulaPass& pass, std::int64_t problem) {
+  const model::Layout& layout = *pass.groups.layout;
+  return {layout, pass.program(layout).set,
+          pass.constants(problem) + model::densities_of(layout).first_register};
+}
+
+struct IntegrateSets : FormulaPass {
+  static constexpr bool kIsCommon = false;
+
+  BELLFIT_DEVICE void operator()(const TileThreads& threads, std::int64_t problem) const {
+    if (!is_model(problem)) return;
+    model::FormulaInputs own = inputs(problem);
+    take_integrals(*groups.layout, IntegralsOf::kSet, order, kinks, own, threads.scratch);
+  }
+};
+
+struct RunSetPrograms : FormulaPass {
+  std::int64_t* has_suspects;
+
+  BELLFIT_DEVICE void operator()(std::int64_t problem) const {
+    if (!is_model(problem)) return;
+    const math::Vector parameters = sets.parameters[problems.slot(problem)];
+    const math::Vector own = constants(problem);
+    const model::GroupFacts facts = groups.frame(problems.group(problem)).facts();
+    const model::ScalarResults results = set_results(*this, problem);
+    results.compute([&](int number) {
+      return model::input::is_parameter(number) ? parameters[number]
+             : number >= model::input::kField   ? own[number - model::input::kField]
+                                                : facts.input(number);
+    });
+    if (results[model::PassProgram::kIsModel] != 1) {
+      own[model::kRoute] = static_cast<int>(model::Route::kNoModel);
+      return;
+    }
+    own[model::kFault] = model::Fault().packed();  // An absent component's does not count.
+    for (int probe = 0; probe < model::densities_of(*groups.layout).probe_count; ++probe) {
+      if (results[model::PassProgram::kFirstProbe + probe] >= 0) raise_flag(has_suspects);
+    }
+  }
+};
+
+struct ProbeSets : FormulaPass {
+  static constexpr bool kIsCommon = false;
+  int integrals_size;
+
+  BELLFIT_DEVICE void operator()(const TileThreads& threads, std::int64_t problem) const {
+    const model::DensityPrograms& programs = model::densities_of(*groups.layout);
+    for (int probe = 0; probe < programs.probe_count && is_model(problem); ++probe) {
+      const double suspect = set_results(*this, problem)[model::PassProgram::kFirstProbe + probe];
+      if (!(suspect >= 0) ||
+          !finds_negative((*groups.layout)[programs.probes][probe], problem, threads.scratch))
+        continue;
+      model::lanes::once([&] {
+        constants(problem)[model::kRoute] = static_cast<int>(model::Route::kNoModel);
+        constants(problem)[model::kFault] =
+            model::Fault{model::Fault::kNegative, static_cast<int>(suspect)}.packed();
+      });
+    }
+  }
+
+  /// A density that differs from event to event is probed for those with the least and the largest of each
+  /// covariate and error.
+  BELLFIT_DEVICE bool finds_negative(const model::Probe& probe, std::int64_t problem, double* scratch) const {
+    const model::Frame frame = groups.frame(problems.group(problem));
+    model::FormulaInputs own = inputs(problem);
+    const auto look = [&] {
+      return model::Prober(frame, probe, own, scratch + integrals_size).finds_negative();
+    };
+    bool is_per_event = false;
+    for (int i = probe.lead.varying_count; i < probe.lead.input_count; ++i) {
+      const int number = frame.layout[probe.lead.inputs][i];
+      is_per_event |= model::input::is_covariate(number);
+      for (int sign = -1; sign <= 1 && model::input::is_covariate(number) && groups.rows(frame.group) > 0;
+           sign += 2) {
+        turn_to_event(*this, outermost_event(column(number), sign, frame.group), Order::kValue, own, scratch);
+        if (look()) return true;
+      }
+    }
+    return !is_per_event && look();
+  }
+
+  BELLFIT_DEVICE std::int64_t outermost_event(const double* values, int sign, std::int64_t group) const {
+    const auto best_of = [&](int lane) {
+      std::int64_t best = groups.starts[group];
+      for (std::int64_t event = best + lane; event < groups.starts[group + 1]; event += model::lanes::kCount)
+        best = sign * values[event] > sign * values[best] ? event : best;
+      return best;
+    };
+    const double most = model::lanes::largest([&](int lane) { return sign * values[best_of(lane)]; });
+    return best_of(model::lanes::find([&](int lane) { return sign * values[best_of(lane)] == most; }));
+  }
+};
+
+}  // namespace
+
+void complete_formula_sets(Context& context, const FormulaPass& pass) {
+  constexpr std::int64_t kCostOfIntegral = 20'000;
+  const model::Layout& layout = context.layout();
+  const model::DensityPrograms& programs = model::densities_of(layout);
+  const std::int64_t count = pass.problems.count;
+  if (programs.has_set_integrals) {
+    context.stream.for_each_tile(count, kCostOfIntegral,
+                                 {integral_scratch(layout, IntegralsOf::kSet, pass.order), 0}, nullptr,
+                                 IntegrateSets{pass});
+  }
+  std::int64_t* has_suspects = context.fresh_flag();
+  context.stream.for_each_long(count, 5 * std::int64_t{pass.program(layout).set.length},
+                               RunSetPrograms{pass, has_suspects});
+  int probes_size = 0;
+  for (const model::Probe& probe : std::span(layout[programs.probes], programs.probe_count))
+    probes_size = math::max(probes_size, model::Prober::scratch_size(probe));
+  const int integrals_size = integral_scratch(layout, IntegralsOf::kEvent, Order::kValue);
+  context.stream.for_each_tile(count, kCostOfIntegral, {integrals_size + probes_size, 0}, has_suspects,
+                               ProbeSets{pass, integrals_size});
+}
+
+}  // namespace bellfit::engine::BELLFIT_SYSTEM

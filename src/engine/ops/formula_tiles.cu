@@ -1,0 +1,117 @@
+// The pass over the events for a model of formulas: as in tiles.cu, but a tape fills the rows.
+
+#include "engine/ops/formula_integrals.hpp"
+
+namespace bellfit::engine::BELLFIT_SYSTEM {
+namespace {
+
+namespace lanes = model::lanes;
+static_assert(lanes::kCount == kTile && lanes::kPitch == TileThreads::kPitch);
+
+class FormulaTile {
+ public:
+  /// The scratch memory begins with the tape's rows and one for the total. That for integrals comes last.
+  BELLFIT_ON_LANES FormulaTile(const FormulaPass& pass, const Item& item, double* scratch, double* integrals)
+      : pass_(pass),
+        layout_(*pass.groups.layout),
+        program_(pass.program(layout_).events),
+        inputs_(pass.inputs(item.problem)),
+        machine_(layout_, program_, inputs_, scratch),
+        integrals_(integrals) {
+    lanes::fill(machine_.row(program_.rows), 0);
+  }
+
+  BELLFIT_ON_LANES void stage(std::int64_t first, int count) {
+    load_events(first, count);
+    for (int lane = 0; lane < count && model::densities_of(layout_).event_result_count > 0; ++lane)
+      load_integrals(first + lane, lane);
+    machine_.run();
+    double* const total = machine_.row(program_.rows);
+    const double* const term = machine_.result(model::PassProgram::kLogDensity);
+    lanes::each([&](int lane) { total[lane] += term[lane]; });
+    const Memberships& memberships = pass_.memberships;
+    for (int k = 0; k < layout_.component_count && memberships.probabilities != nullptr; ++k) {
+      double* const column =
+          memberships.probabilities + k * memberships.events.count + (first - memberships.events.first);
+      lanes::each([&](int lane) {
+        if (lane < count) column[lane] = machine_.result(model::PassProgram::kMemberships + k)[lane];
+      });
+    }
+  }
+
+ private:
+  /// Lanes past the end have a weight of 0, which makes all their terms 0.
+  BELLFIT_ON_LANES void load_events(std::int64_t first, int count) const {
+    for (int i = 0; i < program_.varying_count; ++i) {
+      const int number = layout_[program_.inputs][i];
+      const double* const column = model::input::is_of_event(number) ? pass_.column(number) : nullptr;
+      double* const row = machine_.row(i);
+      column == nullptr ? lanes::fill(row, 1)
+                        : lanes::each([&](int lane) { row[lane] = column[first + lane]; });
+      if (number == model::input::kWeight && count < kTile)
+        lanes::each([&](int lane) { row[lane] = lane < count ? row[lane] : 0; });
+    }
+  }
+  BELLFIT_ON_LANES void load_integrals(std::int64_t event, int lane) {
+    turn_to_event(pass_, event, pass_.order, inputs_, integrals_);
+    lanes::once([&] {
+      for (int i = 0; i < program_.varying_count; ++i) {
+        const int number = layout_[program_.inputs][i];
+        if (number >= model::input::kEventResult) machine_.row(i)[lane] = inputs_(number);
+      }
+    });
+  }
+
+  const FormulaPass& pass_;
+  const model::Layout& layout_;
+  const model::RowProgram& program_;
+  model::FormulaInputs inputs_;
+  model::RowMachine machine_;
+  double* integrals_;
+};
+
+BELLFIT_LEAF void add_products(const TileThreads& threads, const TilePlan& plan, double* sums) {
+  threads.add_products(plan.pairs, plan.pair_count, sums);
+}
+
+struct SumFormulaTiles : FormulaPass {
+  static constexpr bool kIsCommon = false;
+  TilePlan plan;
+  Sums sums;
+  bool only_failed;
+
+  BELLFIT_DEVICE void operator()(const TileThreads& threads, std::int64_t index) const {
+    const Item item = sums.items[index];
+    if (!item.exists() || !is_model(item.problem) || (only_failed && !std::isnan(*sums.of_item(index))))
+      return;
+    double* const products =
+        threads.scratch + std::int64_t{program(*groups.layout).events.rows + 1} * TileThreads::kPitch;
+    threads.clear_sums(plan.pair_count, products);
+    FormulaTile tile(*this, item, threads.scratch,
+                     products + std::int64_t{plan.pair_count} * TileThreads::kPartsOfSum);
+    for (std::int64_t first = item.begin; first < item.end; first += kTile) {
+      tile.stage(first, static_cast<int>(math::min<std::int64_t>(item.end - first, kTile)));
+      add_products(threads, plan, products);
+    }
+    threads.write_sums(products - TileThreads::kPitch, plan.pair_count, products, sums.of_item(index));
+  }
+};
+
+}  // namespace
+
+void sum_formula_tiles(Context& context, const FormulaPass& pass, const TilePlan& plan, const Sums& sums,
+                       const std::int64_t* wanted) {
+  constexpr std::int64_t kCostOfIntegral = 5000;
+  const model::Layout& layout = context.layout();
+  const int scratch = (pass.program(layout).events.rows + 1) * TileThreads::kPitch +
+                      plan.pair_count * TileThreads::kPartsOfSum +
+                      integral_scratch(layout, IntegralsOf::kEvent, pass.order);
+  const std::int64_t per_event = 1 + pass.program(layout).events.length / 8 +
+                                 (model::densities_of(layout).event_result_count > 0 ? kCostOfIntegral : 0);
+  // The tape is most of the work, and takes one warp however many pairs there are.
+  context.stream.for_each_tile(sums.items.count,
+                               context.planner.typical_length(sums.items.slicing) * per_event, {scratch, 0},
+                               wanted, SumFormulaTiles{pass, plan, sums, wanted != nullptr});
+}
+
+}  // namespace bellfit::engine::BELLFIT_SYSTEM

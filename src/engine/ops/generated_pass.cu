@@ -1,0 +1,52 @@
+#include "engine/ops/generated_pass.hpp"
+
+#include "engine/ops/formula_pass.hpp"
+#include "model/formulas/kernel_text.hpp"
+
+namespace bellfit::engine::BELLFIT_SYSTEM {
+namespace {
+
+using model::KernelArguments;
+
+struct ListJobs : FormulaPass {
+  Items items;
+  KernelArguments::Job* jobs;
+
+  BELLFIT_DEVICE void operator()(std::int64_t index) const {
+    const Item item = items[index];
+    jobs[index] = {item.begin, item.end,
+                   item.exists() && is_model(item.problem) ? constants(item.problem).first : nullptr};
+  }
+};
+
+}  // namespace
+
+/// Layouts that differ only in their numbers have the same text.
+const RunTimeKernel* GeneratedPasses::kernel_for(Context& context, Order order) {
+  Entry& entry = entries_[static_cast<int>(order)];
+  if (entry.layout == context.shared_layout()) return entry.kernel.get();
+  std::string text = model::kernel_text(context.layout(), order).value_or("");
+  if (text != entry.text)
+    entry.kernel = text.empty() ? nullptr : RunTimeKernel::of(text, KernelArguments::kName);
+  entry.text = std::move(text);
+  entry.layout = context.shared_layout();
+  return entry.kernel.get();
+}
+
+const std::int64_t* GeneratedPasses::sum(Context& context, const FormulaPass& pass, const Sums& sums) {
+  const std::int64_t count = sums.items.count;
+  const RunTimeKernel* kernel = kIsGpu && count > 0 && pass.memberships.probabilities == nullptr
+                                    ? kernel_for(context, pass.order)
+                                    : nullptr;
+  if (kernel == nullptr) return nullptr;
+  auto* jobs = jobs_.reserve<KernelArguments::Job>(count);
+  context.stream.for_each_leaf(count, 1, ListJobs{pass, sums.items, jobs});
+  KernelArguments arguments{count, jobs, {}, sums.memory, context.fresh_flag()};
+  for (int i = 0; i < model::input::kEventCount; ++i)
+    arguments.columns[i] = pass.column(model::input::kValue + i);
+  context.stream.run(*kernel, math::divide_up(count, KernelArguments::kWarpsInBlock),
+                     KernelArguments::kWarpsInBlock * math::kWarp, &arguments);
+  return arguments.failed;
+}
+
+}  // namespace bellfit::engine::BELLFIT_SYSTEM

@@ -1,0 +1,28 @@
+#pragma once
+
+#include "engine/ops/passes.hpp"
+
+namespace bellfit::engine::BELLFIT_SYSTEM {
+
+struct FormulaPass;
+
+/// On a GPU, the passes of a model of formulas as kernels that are compiled at run time.
+class GeneratedPasses {
+ public:
+  /// Returns a flag on the device that is raised if items are left NaN, for the tape. Returns null, and does
+  /// nothing, if there is no kernel.
+  const std::int64_t* sum(Context& context, const FormulaPass& pass, const Sums& sums);
+
+ private:
+  struct Entry {
+    SharedLayout layout;
+    std::string text;
+    std::shared_ptr<const RunTimeKernel> kernel;
+  };
+  const RunTimeKernel* kernel_for(Context& context, Order order);
+
+  Entry entries_[model::kOrders];
+  Buffer jobs_;
+};
+
+}  // namespace bellfit::engine::BELLFIT_SYSTEM

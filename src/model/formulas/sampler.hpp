@@ -1,0 +1,108 @@
+#pragma once
+
+// Drawing from a model of formulas. A factor with a compiled shape uses that one's sampler. Any other is
+// tabulated once, as cells within which the density is a polynomial.
+
+#include "model/draw_between_gaps.hpp"
+#include "model/formulas/density_programs.hpp"
+#include "model/shapes.hpp"
+
+namespace bellfit::model {
+
+/// A cell's polynomial is a sum of Bernstein's, its "parts". Part k of n is the density of the kth smallest
+/// of n uniform numbers.
+struct CellTable {
+  static constexpr int kMostParts = 3;
+
+  int cell_count = 0;
+  int parts = kMostParts;
+  Table<Interval> cells{};
+  Table<double> masses_below{};  ///< for each part of each cell, with it
+  double centre = 0;             ///< see IntegralAxis
+  double scale = 0;
+  Table<CellTable> across{};  ///< on the outer axis of two: for each part of each cell, the inner one
+};
+
+struct FactorSampler {
+  Table<Layout> compiled;  ///< the window in its own columns
+  int size = 0;            ///< the number of its parameters
+  // One set of these for each of the Sampler's rows, or just one unless it differs from event to event.
+  Table<double> parameters;
+  Table<CellTable> tables;
+};
+
+struct Sampler {
+  Table<FactorSampler> factors;  ///< as DensityPrograms::factors
+  Table<std::int64_t> rows;      ///< of the pool of errors and covariates, which may be too large to tabulate
+  std::int64_t row_count = 1;
+  Table<double> shares_below;  ///< for each row and component, with it
+};
+
+/// The first of some rising sums that exceeds a random part of the last.
+BELLFIT_HD inline int draw_entry(const double* sums, int count, math::Random& random) {
+  const double wanted = random.uniform() * sums[count - 1];
+  int first = 0;
+  while (count > 1) {
+    const int half = count / 2;
+    if (sums[first + half - 1] <= wanted) first += half;
+    count -= half;
+  }
+  return first;
+}
+
+/// Returns the part that it was drawn from.
+BELLFIT_HD inline int draw_from_table(const Layout& layout, const CellTable& table, math::Random& random,
+                                      double& x) {
+  const int entry = draw_entry(layout[table.masses_below], table.cell_count * table.parts, random);
+  double ways[CellTable::kMostParts] = {};
+  for (int i = 0; i < table.parts; ++i) {
+    ways[i] = random.uniform();
+    for (int j = i; j > 0 && ways[j] < ways[j - 1]; --j) math::swap(ways[j], ways[j - 1]);
+  }
+  const Interval cell = layout[table.cells][entry / table.parts];
+  x = cell.lo + (cell.hi - cell.lo) * ways[entry % table.parts];
+  if (table.scale != 0) x = table.centre + table.scale * std::sinh(x);
+  return entry;
+}
+
+/// `errors` is the event's covariance in all columns, and `x` gets the factor's own.
+BELLFIT_HD inline void draw_compiled(const FactorPrograms& factor, const Layout& own,
+                                     const double* parameters, const double* errors, math::Random& random,
+                                     double* x) {
+  double own_errors[math::kMaxTriangle];
+  for (int a = 0; a < own.columns && factor.has_errors; ++a) {
+    for (int b = 0; b <= a; ++b)
+      own_errors[math::lower(a, b)] = errors[math::lower(factor.columns[a], factor.columns[b])];
+  }
+  Shapes::visit(factor.compiled_shape, [&](auto shape) {
+    double prepared[math::kMaxTriangle];
+    shape.prepare_draw(own, own.bounds, parameters, factor.has_errors ? own_errors : nullptr, prepared);
+    draw_between_gaps(shape, own, parameters, factor.has_errors ? own_errors : nullptr, prepared, random, x);
+  });
+}
+
+/// Draws an event with the errors and covariates of one of the sampler's rows.
+BELLFIT_OUTLINED void draw_from_formulas(const Layout& layout, std::int64_t row, const double* errors,
+                                         math::Random& random, double* x) {
+  const Sampler& sampler = *layout[layout.sampler];
+  const int k =
+      draw_entry(layout[sampler.shares_below] + row * layout.component_count, layout.component_count, random);
+  for (int f = 0; f < densities_of(layout).factor_count; ++f) {
+    const FactorPrograms& factor = layout[densities_of(layout).factors][f];
+    if (factor.component != k) continue;
+    const FactorSampler& own = layout[sampler.factors][f];
+    const std::int64_t own_row = factor.is_per_event ? row : 0;
+    double drawn[kMaxColumns] = {};
+    if (factor.compiled_shape != kFormulaShape) {
+      draw_compiled(factor, *layout[own.compiled], layout[own.parameters] + own_row * own.size, errors,
+                    random, drawn);
+    } else {
+      const CellTable& table = layout[own.tables][own_row];
+      const int part = draw_from_table(layout, table, random, drawn[factor.column_count - 1]);
+      if (factor.column_count > 1) draw_from_table(layout, layout[table.across][part], random, drawn[0]);
+    }
+    for (int c = 0; c < factor.column_count; ++c) x[factor.columns[c]] = drawn[c];
+  }
+}
+
+}  // namespace bellfit::model

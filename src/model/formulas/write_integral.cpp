@@ -1,0 +1,206 @@
+#include "model/formulas/write_integral.hpp"
+
+#include <numeric>
+
+#include "expression/rewrite.hpp"
+#include "model/formulas/analysis.hpp"
+
+namespace bellfit::model {
+namespace {
+
+using expression::Operation;
+
+Symbol with(Symbol formula, Symbol input, Symbol replacement) {
+  return expression::substitute(formula, {{input.node(), replacement.node()}});
+}
+
+/// Writes one axis, and puts an integrand in terms of its variable.
+class AxisWriter {
+ public:
+  AxisWriter(const FactorFormulas& factor, int axis, std::span<const int> variables)
+      : factor_(factor),
+        axis_(axis),
+        variables_(variables),
+        x_(factor.site().columns[axis]),
+        landmarks_(factor.landmarks()) {
+    for (const Symbol joint : landmarks_.joints) {
+      if (is_own(joint) && moves(joint)) moving_.push_back(joint);
+    }
+  }
+
+  IntegralAxis write(int first, TableWriter& tables) const {
+    Symbols known = stretch_and_segments();
+    const int segments = static_cast<int>(known.size() - IntegralAxis::kSegments) / 2;
+    std::vector<int> joints;
+    for (const double w : {-10.0, -3.0, 0.0, 3.0, 10.0}) {
+      if (!landmarks_.stretch) break;
+      known.push_back(x_.constant(w));
+      joints.push_back(kNone);
+    }
+    Symbols curves;
+    std::vector<int> joints_of_curves;
+    for (const Symbols* functions : {&landmarks_.joints, &landmarks_.places}) {
+      for (const Symbol function : *functions) {
+        if (!is_own(function)) continue;
+        const auto root = straight_root(function, x_);
+        (root ? known : curves).push_back(on_axes(root ? variable_at(*root) : function));
+        (root ? joints : joints_of_curves).push_back(number_of(function));
+      }
+    }
+    joints.insert(joints.end(), joints_of_curves.begin(), joints_of_curves.end());
+    return {.landmarks = write_scalar_program(known, tables),
+            .segment_count = segments,
+            .curves = write_row_program(curves, std::array{input::of_axis(axis_, input::kPlace)}, tables),
+            .joints = tables.add(joints),
+            .movers = tables.add(movers(first))};
+  }
+
+  bool has_moving_joints() const { return !moving_.empty(); }
+
+  /// Where a joint moves with a parameter, each node keeps its share of the way through its piece. So the
+  /// integrand stays smooth in the parameters, and its derivatives include the terms of the pieces' ends.
+  Density substituted(const Density& density, bool follows_joints) const {
+    Symbol x = field(input::kPlace);
+    Symbol step = x.constant(1);
+    if (const auto& stretch = landmarks_.stretch) {
+      const Symbol growth = exp(x);
+      x = frozen(stretch->centre) + frozen(stretch->scale / 2) * (growth - 1 / growth);
+      step = frozen(stretch->scale / 2) * (growth + 1 / growth);
+    } else if (follows_joints && has_moving_joints()) {
+      const Symbol lo = shift_of(field(input::kLo), field(input::kLoJoint));
+      const Symbol spread = (shift_of(field(input::kHi), field(input::kHiJoint)) - lo) /
+                            (field(input::kHi) - field(input::kLo));
+      x = x + (change(lo) + scaled(change(spread), x - field(input::kLo)));
+      step = 1 + change(spread);
+    }
+    return {with(density.exponent, x_, x), with(density.factor, x_, x) * step};
+  }
+
+ private:
+  Symbol input(int number) const { return {x_.graph(), x_.graph().input(number)}; }
+  Symbol field(input::AxisField which) const { return input(input::of_axis(axis_, which)); }
+
+  /// A landmark in both columns belongs to the inner axis.
+  bool is_own(Symbol function) const {
+    return depends_on(function, x_) && (axis_ == 0 || !depends_on(function, factor_.site().columns.front()));
+  }
+  bool moves(Symbol joint) const {
+    return uses_input(joint, [&](int number) { return std::ranges::count(variables_, number) > 0; }) ||
+           (axis_ == 0 && factor_.columns().size() > 1 && depends_on(joint, factor_.site().columns.back()));
+  }
+  int number_of(Symbol function) const {
+    const auto found = std::ranges::find(moving_, function.node(), &Symbol::node);
+    return found == moving_.end() ? kNone : static_cast<int>(found - moving_.begin());
+  }
+  std::vector<std::uint64_t> movers(int first) const {
+    std::vector<std::uint64_t> masks;
+    for (const Symbol joint : moving_) {
+      std::uint64_t& mask = masks.emplace_back();
+      for (const int p : variables_)
+        mask |= depends_on(joint, input(p)) ? std::uint64_t{1} << (p - first) : 0;
+    }
+    return masks;
+  }
+
+  Symbol on_axes(Symbol formula) const {
+    for (int axis = 0; axis < std::ssize(factor_.columns()); ++axis)
+      formula = with(formula, factor_.site().columns[axis], input(input::of_axis(axis, input::kPlace)));
+    return formula;
+  }
+  Symbol variable_at(Symbol x) const {
+    constexpr double kFurthest = 300;  // The square of its sinh is still a double.
+    if (!landmarks_.stretch) return x;
+    const Symbol w = ((x - landmarks_.stretch->centre) / landmarks_.stretch->scale).then(Operation::kAsinh);
+    return max(min(w, kFurthest), -kFurthest);
+  }
+
+  Symbols stretch_and_segments() const {
+    Symbols results(IntegralAxis::kSegments, x_.constant(0));
+    if (landmarks_.stretch) results = {landmarks_.stretch->centre, landmarks_.stretch->scale};
+    const int box = input::kBox + 2 * factor_.columns()[axis_];
+    SymbolRange within{input(box), input(box + 1)};
+    if (const auto& support = landmarks_.support)
+      within = {max(within.lo, support->lo), min(within.hi, support->hi)};
+    for (const auto& [lo, hi] : factor_.segments_of(axis_)) {
+      results.push_back(variable_at(max(lo, within.lo)));
+      results.push_back(variable_at(min(hi, within.hi)));
+    }
+    return results;
+  }
+
+  /// How far the joint of that number moves from a place where it is now. Each step of the chord method makes
+  /// one more derivative right.
+  Symbol shift_of(Symbol place, Symbol number) const {
+    Symbol chosen = place.constant(0);
+    for (const Symbol joint : moving_) {
+      const Symbol slope =
+          frozen(with(expression::derivative(joint, input::kValue + factor_.columns()[axis_]), x_, place));
+      Symbol shift = place.constant(0);
+      for (int step = 0; step < 2; ++step)
+        shift = shift - scaled(change(with(joint, x_, place + shift)), 1 / slope);
+      chosen = choose(equal(number, number_of(joint)), shift, chosen);
+    }
+    return chosen;
+  }
+
+  const FactorFormulas& factor_;
+  int axis_;
+  std::span<const int> variables_;
+  Symbol x_;
+  Landmarks landmarks_;
+  Symbols moving_;
+};
+
+}  // namespace
+
+Integral write_integral(const FactorFormulas& factor, std::span<const int> variables, int first,
+                        TableWriter& tables) {
+  Integral integral;
+  integral.axis_count = static_cast<int>(factor.columns().size());
+  Density still = factor.density();
+  Density moving = still;
+  std::vector<int> varying(1);
+  for (int axis = 0; axis < integral.axis_count; ++axis) {
+    const AxisWriter writer(factor, axis, variables);
+    integral.axes[axis] = writer.write(first, tables);
+    still = writer.substituted(still, /*follows_joints=*/false);
+    moving = writer.substituted(moving, /*follows_joints=*/true);
+    if (axis == 0 && writer.has_moving_joints()) varying.resize(input::kAxisFields);
+  }
+  std::iota(varying.begin(), varying.end(), input::kAxis);
+  integral.value = write_row_program({still.exponent, still.factor}, std::span(varying).first(1), tables);
+  if (variables.empty()) return integral;
+
+  Symbols results{still.exponent};
+  for (const int p : variables) results.push_back(expression::derivative(without_level(moving), p));
+  integral.gradient = write_row_program(results, varying, tables);
+  for (std::size_t i = 0; i < variables.size(); ++i) {
+    for (std::size_t j = 0; j <= i; ++j)
+      results.push_back(expression::derivative(results[1 + i], variables[j]));
+  }
+  integral.hessian = write_row_program(results, varying, tables);
+  return integral;
+}
+
+Symbol log_mass_from_results(expression::Graph& graph, std::span<const int> variables, int first_result) {
+  const auto input = [&](int number) { return Symbol(graph, graph.input(number)); };
+  const auto result = [&](int place) { return input(first_result + place); };
+  const int count = static_cast<int>(variables.size());
+  Symbol mass = result(Integral::kMass);
+  for (int i = 0; i < count; ++i) {
+    Symbol slope = result(Integral::kDerivatives + i);
+    for (int j = 0; j <= i; ++j) {
+      const Symbol curvature = result(Integral::kDerivatives + count + math::lower(i, j));
+      slope = slope + scaled(change(input(variables[j])), j == i ? curvature * 0.5 : curvature);
+    }
+    mass = mass + scaled(change(input(variables[i])), slope);
+  }
+  return result(Integral::kLevel) + log(mass);
+}
+
+int result_count_of_integral(std::span<const int> variables) {
+  const int count = static_cast<int>(variables.size());
+  return Integral::kDerivatives + count + math::triangle(count);
+}
+
+}  // namespace bellfit::model

@@ -1,0 +1,111 @@
+#include "model/formulas/write_pass.hpp"
+
+#include "expression/rewrite.hpp"
+
+namespace bellfit::model {
+namespace {
+
+/// A pass's results, which grow as pairs of them are asked for.
+struct PairList {
+  Symbols results;
+  std::vector<SummedPair>& pairs;
+
+  void add(Symbol first, Symbol second, SummedPair pair) {
+    pair.first_result = place_of(first);
+    pair.second_result = place_of(second);
+    pairs.push_back(pair);
+  }
+  int place_of(Symbol result) {
+    const auto place = std::ranges::find(results, result.node(), &Symbol::node) - results.begin();
+    if (place == std::ssize(results)) results.push_back(result);
+    return static_cast<int>(place);
+  }
+};
+
+/// A component's derivative by one parameter, over the whole density.
+struct Score {
+  int parameter;
+  std::size_t component;
+  Symbol slope;  ///< of `without_level`
+  Symbol term;
+  Symbol weighted;
+};
+
+}  // namespace
+
+SumRule::SumRule(const Layout& layout, std::span<const ComponentDensity> components)
+    : layout_(layout),
+      components_(components),
+      weight_(components.front().amplitude.graph(),
+              components.front().amplitude.graph().input(input::kWeight)),
+      top_(components.front().density.exponent),
+      sum_(weight_.constant(0)) {
+  constexpr double kHighest = 300;  // Only a component of amplitude 0 can lie so far above the top.
+  const auto height = [](const ComponentDensity& own) {
+    return choose(equal(own.amplitude, 0), -math::kInfinity, own.density.exponent + log(abs(own.amplitude)));
+  };
+  if (components.size() > 1) top_ = height(components.front());
+  for (const ComponentDensity& own : components.subspan(1)) top_ = max(top_, height(own));
+  for (const ComponentDensity& own : components) {
+    const Symbol exponent =
+        choose(own.is_absent, -math::kInfinity, min(own.density.exponent - top_, kHighest));
+    relative_.push_back(components.size() > 1 ? exp(exponent) : weight_.constant(1));
+    sum_ = sum_ + own.amplitude * scaled(relative_.back(), own.density.factor);
+  }
+}
+
+/// It is 0 for an event of weight 0, whatever its density.
+Symbol SumRule::over_density(std::size_t k, Symbol factor) const {
+  return scaled(scaled(choose(weight_, 1 / sum_, 0), relative_[k]), factor);
+}
+
+Symbols SumRule::terms(Order order, std::vector<SummedPair>& pairs) const {
+  PairList list{{scaled(weight_, top_ + log(sum_))}, pairs};
+  std::vector<Score> scores;
+  const auto add_score = [&](int p, std::size_t k, Symbol slope) {
+    const Symbol term = over_density(k, slope);
+    scores.push_back({p, k, slope, term, layout_.weighting == Weighting::kNone ? term : weight_ * term});
+  };
+  for (std::size_t k = 0; k < components_.size() && order != Order::kValue; ++k) {
+    const ComponentDensity& own = components_[k];
+    for (const int p : own.variables) add_score(p, k, expression::derivative(without_level(own.density), p));
+    add_score(layout_.components[k].amplitude(), k, own.density.factor);
+  }
+  for (const Score& a : scores) {
+    if (order != Order::kScoreProducts)
+      list.add(a.term, weight_, {.first = a.parameter, .second = a.parameter});
+    for (const Score& b : scores) {
+      if (order == Order::kGradient || b.parameter > a.parameter) break;
+      if (layout_.parameters[a.parameter].is_fixed() || layout_.parameters[b.parameter].is_fixed()) continue;
+      const bool is_curved = order == Order::kHessian && a.component == b.component &&
+                             a.parameter != layout_.components[a.component].amplitude();
+      list.add(a.weighted, order == Order::kHessian ? b.term : b.weighted,
+               {.kind = PairKind::kScoreProduct,
+                .first = a.parameter,
+                .second = b.parameter,
+                .has_curvature = is_curved});
+      if (!is_curved) continue;
+      list.add(over_density(a.component, expression::derivative(a.slope, b.parameter)), weight_,
+               {.kind = PairKind::kCurvature, .first = a.parameter, .second = b.parameter});
+    }
+  }
+  return list.results;
+}
+
+Symbols SumRule::memberships() const {
+  Symbols results{weight_.constant(0)};
+  const Symbol is_model = (top_ + log(sum_)).then(expression::Operation::kFinite) * 0;
+  for (std::size_t k = 0; k < components_.size(); ++k)
+    results.push_back(components_[k].amplitude * scaled(relative_[k], components_[k].density.factor) / sum_ +
+                      is_model);
+  return results;
+}
+
+Symbol SumRule::lead() const {
+  Symbol size = weight_.constant(0);
+  for (std::size_t k = 0; k < components_.size(); ++k)
+    size = size + abs(components_[k].amplitude) * relative_[k];
+  return sum_ / size;
+}
+
+}  // namespace bellfit::model

@@ -1,0 +1,23 @@
+target_sources(bellfit PRIVATE
+  argus.cpp
+  bernstein.cpp
+  breit_wigner.cpp
+  chebyshev.cpp
+  cms_shape.cpp
+  crystal_ball.cpp
+  decay.cpp
+  double_crystal_ball.cpp
+  exgauss.cpp
+  exp_polynomial.cpp
+  exponential.cpp
+  flat.cpp
+  gauss.cpp
+  johnson.cpp
+  library.cpp
+  lognormal.cpp
+  normal.cpp
+  power.cpp
+  student.cpp
+  voigt.cpp
+  voigt_profile.cpp
+)

@@ -1,0 +1,61 @@
+#include "model/traits.hpp"
+
+#include <algorithm>
+
+#include "model/inputs.hpp"
+
+namespace bellfit::model {
+namespace {
+
+void forget_roles(const Model& model, Layout& layout) {
+  const auto is_per_event = [&](int p) { return p != kNone && model.rules[p].is_per_event; };
+  for (int p = 0; p < layout.component_parameter_count; ++p) {
+    Parameter& parameter = layout.parameters[p];
+    if (is_per_event(p)) parameter.role = Role::kPlain;
+    if (parameter.role != Role::kLocation && parameter.role != Role::kWidth) continue;
+    if (is_per_event(parameter.other_partner)) parameter.other_partner = kNone;
+    if (!is_per_event(parameter.partner)) continue;
+    parameter.partner = kNone;
+    parameter.has_natural_chart = false;
+  }
+}
+
+bool uses_covariates(const Model& model, const Form& form) {
+  std::vector<expression::Node> formulas;
+  for (const auto& [input, term] : form.own_terms) formulas.push_back(term);
+  for (const Factor& factor : form.factors) {
+    if (factor.formula) formulas.push_back(*factor.formula);
+  }
+  return std::ranges::any_of(model.graph.inputs_of(formulas), input::is_covariate);
+}
+
+Traits traits_of(const Model& model, const Layout& layout, int k) {
+  const Component& component = layout.components[k];
+  const Form& form = model.forms[k];
+  Traits traits;
+  std::ranges::fill(traits.locations, kNone);
+  std::ranges::fill(traits.widths, kNone);
+  for (int p = component.amplitude() - 1; p >= component.first; --p) {
+    const Parameter& parameter = layout.parameters[p];
+    if (parameter.role == Role::kLocation) traits.first_location = traits.locations[parameter.column] = p;
+    if (parameter.role == Role::kWidth) traits.widths[parameter.column] = p;
+  }
+  traits.holds_its_share = !form.held_shares.empty();
+  traits.is_per_event = uses_covariates(model, form);
+  for (const Factor& factor : form.factors) {
+    traits.is_per_event |= factor.has_errors;
+    traits.is_curved |= !component.is_peak && factor.shape->kind == ShapeInfo::kCurved;
+    for (const int c : factor.columns)
+      traits.ends_at_events |= factor.shape->reach == ShapeInfo::kEndsAtEvents ? 1U << c : 0;
+  }
+  return traits;
+}
+
+}  // namespace
+
+void describe_traits(const Model& model, Layout& layout) {
+  forget_roles(model, layout);
+  for (int k = 0; k < layout.component_count; ++k) layout.traits[k] = traits_of(model, layout, k);
+}
+
+}  // namespace bellfit::model

@@ -1,0 +1,35 @@
+#pragma once
+
+// Where a parameter moves a kink of the density, log L has one at each event, and its maximum is often on
+// one. The gradient does not vanish there, so the steps stall short of the goal for the EDM.
+
+#include "optimise/problem.hpp"
+
+namespace bellfit::optimise {
+
+/// Whether a fit that has stalled is on such a kink, and goes on with the other variables alone. A step in
+/// the density leaves a far steeper slope than one event's kink does.
+BELLFIT_HD inline bool goes_on_with_joints_held(const Problem& problem) {
+  constexpr double kLargestEdm = 0.1;
+  Progress& progress = problem.progress;
+  bool has_any = false;
+  for (int j = 0; j < problem.variables; ++j) has_any |= problem.parameter_of(j).moves_joint;
+  if (!has_any || progress.holds_joints || !progress.definite || !(progress.edm < kLargestEdm * problem.unit))
+    return false;
+  problem.copy_parameters(problem.point(), problem.trial());
+  progress.holds_joints = progress.fresh = true;
+  progress.idle_steps = 0;
+  progress.radius = 1;
+  return true;
+}
+
+/// Lets them have their errors.
+BELLFIT_HD inline void release_joints(const Problem& problem) {
+  problem.each_variable([&](int j) {
+    if (problem.parameter_of(j).moves_joint && problem.resting_freedom()[j] == kPinned &&
+        j != problem.progress.fixed && !problem.is_on_bound(j))
+      problem.resting_freedom()[j] = kMoving;
+  });
+}
+
+}  // namespace bellfit::optimise
