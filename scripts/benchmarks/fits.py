@@ -1,14 +1,13 @@
 """Many small fits. On the CPU bellfit gets one core, as its peers use."""
 
-import json
-import subprocess
 from collections.abc import Callable, Iterator
 from functools import partial
 
 import numpy as np
 
 from .engine import Engine, Fits, Model
-from .measure import PEERS, Array, Row, Settings, Tensor, Timing, rate, rates, require_agreement
+from .measure import Array, Row, Settings, Tensor, Timing, rate, rates, require_agreement
+from .roofit import roofit_rate
 
 EDGE = 5.0
 PEAK = Model("gauss+flat", columns=1, parameters=4, window=(-EDGE, EDGE))
@@ -100,18 +99,15 @@ def mixtures(settings: Settings) -> Timing:
     return timing
 
 
-def roofit_rate(settings: Settings, ours: Fits) -> float | None:
-    """The toys differ, so the mean values and errors are compared."""
-    if not (settings.peers and settings.root_python):
-        return None
-    count = max(30, int(300 * settings.scale))
-    arguments = map(str, [PEERS / "toys_with_roofit.py", count, *TOY.window, *TOY_TRUTH])
-    output = subprocess.run([settings.root_python, *arguments], check=True, stdout=subprocess.PIPE).stdout
-    study = json.loads(output.splitlines()[-1])
-    values, errors = np.mean(study["toys"], axis=0).T
-    require_agreement("mean values", np.nanmean(ours.values, 1), values, 5 * errors / np.sqrt(count))
-    require_agreement("mean errors", np.nanmean(ours.errors, 1), errors, 0.5 * errors / np.sqrt(count))
-    return float(count / study["seconds"])
+def beside_roofit(settings: Settings, ours: Fits) -> float | None:
+    lo, hi, mean, sigma, signal, slope, background = *TOY.window, *TOY_TRUTH
+    factory = [
+        f"Gaussian::peak(x[{lo},{hi}], mean[{mean},{lo},{hi}], sigma[{sigma},0.001,1])",
+        f"Exponential::tail(x, slope[{slope},-20,20])",
+        f"SUM::model(signal[{signal},0,1e4] * peak, background[{background},0,1e4] * tail)",
+    ]
+    names = ["mean", "sigma", "signal", "slope", "background"]
+    return roofit_rate(settings, factory, names, ours.values, ours.errors)
 
 
 def toys(settings: Settings) -> Timing:
@@ -130,7 +126,7 @@ def toys(settings: Settings) -> Timing:
     def timing() -> Iterator[Row]:
         note = f"{fits.summary()}, pull widths {widths.min():.3f} to {widths.max():.3f}"
         peer = (
-            ("a fixed goal", 500_000.0, 1) if settings.cuda else ("RooFit", roofit_rate(settings, fits), 20)
+            ("a fixed goal", 500_000.0, 1) if settings.cuda else ("RooFit", beside_roofit(settings, fits), 20)
         )
         yield Row("toys", "toys/s", rate(count, study), *peer, note)
         yield Row("toys, drawing only", "toys/s", rate(count, simulate))

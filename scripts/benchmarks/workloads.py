@@ -6,7 +6,7 @@ import traceback
 from collections.abc import Callable
 from multiprocessing.connection import Connection
 
-from . import commands, events, fits, moments, suite, sweeps, tables
+from . import commands, events, fits, moments, shapes, suite, sweeps, tables
 from .measure import Row, Settings, Timing
 
 WORKLOADS: dict[str, Callable[[Settings], Timing]] = {
@@ -29,6 +29,7 @@ EXTRAS: dict[str, Callable[[Settings], Timing]] = {
     "large-fit": commands.large_fit,
     "large-eval": commands.large_eval,
     "suite": suite.suite,
+    "shapes": shapes.shapes,
     "ties": suite.ties,
     "cuts": suite.cuts,
     "sweep": sweeps.sweep,

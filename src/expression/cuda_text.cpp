@@ -40,6 +40,7 @@ std::string_view pattern_of(Operation operation) {
     case kSubtract: return "{0} - {1}";
     case kMultiply:
     case kScale: return "{0} * {1}";
+    case kScaleAdd: return "{0} * {1} + {2}";
     case kDivide: return "{0} / {1}";
     case kPower: return "(failed |= unordered({0}, {1}), pow({0}, {1}))";
     case kAtan2: return "atan2({0}, {1})";

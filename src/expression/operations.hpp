@@ -67,6 +67,7 @@ enum class Operation : std::uint8_t {
   kLogNormalIntegral,  ///< of the standard normal density from a to b
 
   kSelect,
+  kScaleAdd,                 ///< kScale of a and b, plus c; only in a tape that is not differentiated
   kBivariateNormalIntegral,  ///< below a and b, with the correlation c
 };
 inline constexpr int kOperationCount = static_cast<int>(Operation::kBivariateNormalIntegral) + 1;
@@ -145,6 +146,7 @@ BELLFIT_INLINE double apply(Operation operation, double a, double b, double c) {
     case Operation::kAnd: return a == 0 || b == 0 ? 0 : lacks_either ? math::kNaN : 1;
     case Operation::kOr: return std::abs(a) > 0 || std::abs(b) > 0 ? 1 : lacks_either ? math::kNaN : 0;
     case Operation::kLogNormalIntegral: return lacks_either ? math::kNaN : math::log_normal_mass({a, b, b - a});
+    case Operation::kScaleAdd: return (a == 0 || b == 0 ? 0 : a * b) + c;
     case Operation::kSelect: return lacks_a ? a : a != 0 ? b : c;
     case Operation::kBivariateNormalIntegral:
       return lacks_either || !(std::abs(c) < 1) ? math::kNaN : bivariate_normal_integral(a, b, c);

@@ -4,6 +4,7 @@
 #include <climits>
 
 #include "expression/derive.hpp"
+#include "expression/tape.hpp"
 
 namespace bellfit::expression {
 namespace {
@@ -44,7 +45,37 @@ Symbol quick_power(Symbol base, Symbol exponent) {
   return exp(scaled(exponent, log(abs(base)))) * sign;
 }
 
+std::optional<Symbol> operand_if(Operation operation, Symbol symbol, int place = 0) {
+  const Graph::Entry& entry = symbol.graph()[symbol.node()];
+  return entry.operation == operation ? std::optional(Symbol(symbol.graph(), entry.operands[place]))
+                                      : std::nullopt;
+}
+
+/// The chain rule leaves many factors of -1, and sums of a term with itself.
+Symbol times_constant(Symbol value, double factor) {
+  if (factor == -1) return -value;
+  if (const auto negated = operand_if(Operation::kNegate, value)) return times_constant(*negated, -factor);
+  const auto first = operand_if(Operation::kAdd, value);
+  const auto second = operand_if(Operation::kAdd, value, 1);
+  return first && second && first->node() == second->node() ? times_constant(*first, 2 * factor)
+                                                            : value * factor;
+}
+
+std::optional<Symbol> with_signs_gathered(Operation operation, Symbol a, Symbol b) {
+  const bool is_product = operation == Operation::kMultiply || operation == Operation::kScale;
+  for (const auto& [one, other] : {std::pair(a, b), std::pair(b, a)}) {
+    const auto constant = a.graph().constant_of(one.node());
+    if (is_product && constant && *constant != 0 && std::isfinite(*constant))
+      return times_constant(other, *constant);
+    const auto negated = operand_if(Operation::kNegate, one);
+    if (negated && operation == Operation::kAdd) return other - *negated;
+  }
+  const auto negated = operand_if(Operation::kNegate, b);
+  return negated && operation == Operation::kSubtract ? std::optional(a + *negated) : std::nullopt;
+}
+
 Symbol settled(Operation operation, Symbol a, Symbol b, Symbol c) {
+  if (const auto simpler = with_signs_gathered(operation, a, b)) return *simpler;
   if (operation == Operation::kFrozen) return a;
   if (operation == Operation::kPower) return quick_power(a, b);
   if (operation == Operation::kDivide && !a.graph().constant_of(a.node())) return a * (1 / b);
@@ -77,6 +108,27 @@ std::vector<Node> settle(const Graph& from, std::span<const Node> roots, Graph& 
         if (is_change(node) || entry.operation == Operation::kConstant) return to.constant(entry.constant);
         if (entry.operation == Operation::kInput) return to.input(entry.operands[0]);
         return settled(entry.operation, {to, operands[0]}, {to, operands[1]}, {to, operands[2]}).node();
+      });
+}
+
+std::vector<Node> fuse_products(Graph& graph, std::span<const Node> roots,
+                                const std::function<bool(int input)>& varies) {
+  std::unordered_map<Node, int> uses;
+  for (const Node node : graph.needed_by(roots)) {
+    for (const Node operand : graph[node].used()) ++uses[operand];
+  }
+  for (const Node root : roots) ++uses[root];
+  for (const Node invariant : invariants_of(graph, roots, varies)) ++uses[invariant];
+  const auto is_leaf = [&](Node node) { return graph[node].used().empty(); };
+  return copy_each(
+      graph, roots, is_leaf, [&](Node node, const Graph::Entry& entry, const Operands& operands) {
+        for (int place = 0; place < 2 && entry.operation == Operation::kAdd; ++place) {
+          const Graph::Entry product = graph[operands[place]];
+          if (product.operation == Operation::kScale && uses[entry.operands[place]] == 1)
+            return graph.apply(Operation::kScaleAdd, product.operands[0], product.operands[1],
+                               operands[1 - place]);
+        }
+        return is_leaf(node) ? node : graph.apply(entry.operation, operands[0], operands[1], operands[2]);
       });
 }
 

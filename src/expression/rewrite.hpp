@@ -19,6 +19,10 @@ Symbol substitute(Symbol root, const std::map<Node, Node>& replacements);
 /// products with a reciprocal, which others may share.
 std::vector<Node> settle(const Graph& from, std::span<const Node> roots, Graph& to);
 
+/// Joins each kScale that only one sum uses to that sum, unless no varying input reaches it.
+std::vector<Node> fuse_products(Graph& graph, std::span<const Node> roots,
+                                const std::function<bool(int input)>& varies);
+
 Symbol derivative(Symbol function, int input);
 bool uses_input(Symbol expression, const std::function<bool(int input)>& is_wanted);
 

@@ -8,8 +8,29 @@
 namespace bellfit::expression {
 namespace {
 
+/// At each step, takes the first of the next few nodes whose operands are the longest done, up to a latency.
+void interleave(const Graph& graph, std::span<Node> order) {
+  constexpr std::ptrdiff_t kReach = 40;
+  constexpr int kLatency = 4;
+  std::unordered_map<Node, int> done_at;
+  for (const Node node : order) done_at[node] = INT_MAX;
+  for (int step = 0; step < std::ssize(order); ++step) {
+    const auto ready_at = [&](Node node) {
+      int latest = step - kLatency;
+      for (const Node operand : graph[node].used())
+        latest = done_at.contains(operand) ? std::max(latest, done_at[operand]) : latest;
+      return latest;
+    };
+    const auto next = order.begin() + step;
+    const auto best =
+        std::ranges::min_element(next, next + std::min(kReach, order.end() - next), {}, ready_at);
+    std::rotate(next, best, best + 1);
+    done_at[*next] = step;
+  }
+}
+
 /// The nodes in the order in which they are computed. Adds the end of each stage to `ends`.
-std::vector<Node> schedule(const Graph& graph, std::span<const std::vector<Node>> stages,
+std::vector<Node> schedule(const Graph& graph, std::span<const std::vector<Node>> stages, Tape::Schedule kind,
                            std::vector<int>& ends) {
   std::vector<Node> order;
   std::unordered_set<Node> done;
@@ -17,6 +38,8 @@ std::vector<Node> schedule(const Graph& graph, std::span<const std::vector<Node>
     for (const Node node : graph.needed_by(roots)) {
       if (done.insert(node).second) order.push_back(node);
     }
+    if (kind == Tape::kInterleaved)
+      interleave(graph, std::span(order).subspan(ends.empty() ? 0 : ends.back()));
     ends.push_back(static_cast<int>(order.size()));
   }
   return order;
@@ -37,8 +60,8 @@ std::unordered_map<Node, int> last_uses(const Graph& graph, std::span<const Node
 
 }  // namespace
 
-Tape::Tape(const Graph& graph, std::span<const std::vector<Node>> stages) {
-  const std::vector<Node> order = schedule(graph, stages, stage_ends);
+Tape::Tape(const Graph& graph, std::span<const std::vector<Node>> stages, Schedule kind) {
+  const std::vector<Node> order = schedule(graph, stages, kind, stage_ends);
   std::unordered_map<Node, int> last_use = last_uses(graph, order, stages);
   std::unordered_map<Node, int> register_of;
   std::vector<int> free;

@@ -11,8 +11,12 @@ namespace bellfit::expression {
 /// The instructions that compute some nodes, in stages that each build on those before. A result keeps its
 /// register to the end, and all other registers are used again as soon as they are free.
 struct Tape {
+  /// Interleaved, neighbouring instructions seldom wait for each other's results, at the price of some
+  /// registers.
+  enum Schedule { kInOrder, kInterleaved };
+
   /// Each stage lists the nodes that it must give.
-  Tape(const Graph& graph, std::span<const std::vector<Node>> stages);
+  Tape(const Graph& graph, std::span<const std::vector<Node>> stages, Schedule kind = kInOrder);
 
   std::vector<Instruction> code;
   std::vector<int> stage_ends;            ///< in `code`

@@ -1,6 +1,7 @@
 """Runs a RooMCStudy of COUNT toys, and prints its time and each toy's values and errors as JSON.
 
-The arguments are COUNT, the window's two ends, and the true mean, sigma, yield, slope and yield.
+The arguments are COUNT, the free parameters' names with commas, and the workspace's factory commands. Those
+define `x` and `model`, with the parameters at their true values.
 """
 
 import json
@@ -9,15 +10,11 @@ import time
 
 import ROOT
 
-NAMES = ["mean", "sigma", "signal", "slope", "background"]
-
-count = int(sys.argv[1])
-lo, hi, mean, sigma, signal, slope, background = sys.argv[2:]
-ROOT.RooMsgService.instance().setGlobalKillBelow(ROOT.RooFit.ERROR)
+count, names = int(sys.argv[1]), sys.argv[2].split(",")
+ROOT.RooMsgService.instance().setGlobalKillBelow(ROOT.RooFit.FATAL)
 workspace = ROOT.RooWorkspace()
-workspace.factory(f"Gaussian::peak(x[{lo},{hi}], mean[{mean},{lo},{hi}], sigma[{sigma},0.001,1])")
-workspace.factory(f"Exponential::tail(x, slope[{slope},-20,20])")
-workspace.factory(f"SUM::model(signal[{signal},0,1e4] * peak, background[{background},0,1e4] * tail)")
+for command in sys.argv[3:]:
+    workspace.factory(command)
 workspace.saveSnapshot("truth", workspace.allVars())
 
 
@@ -40,7 +37,7 @@ seconds = time.perf_counter() - start
 
 results = study.fitParDataSet()
 toys = [
-    [(results.get(toy)[name].getVal(), results.get(toy)[name].getError()) for name in NAMES]
+    [(results.get(toy)[name].getVal(), results.get(toy)[name].getError()) for name in names]
     for toy in range(results.numEntries())
 ]
 print(json.dumps({"seconds": seconds, "toys": toys}))

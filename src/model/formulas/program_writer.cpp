@@ -36,9 +36,10 @@ RowProgram row_program_of(const Graph& from, const Nodes& roots, std::span<const
   Graph graph;
   Nodes input_nodes(inputs.size());
   std::ranges::transform(inputs, input_nodes.begin(), [&](int number) { return graph.input(number); });
-  const Nodes results = expression::settle(from, roots, graph);
+  const Nodes results = expression::fuse_products(graph, expression::settle(from, roots, graph), varies);
   expression::Tape tape(graph,
-                        std::array{input_nodes, expression::invariants_of(graph, results, varies), results});
+                        std::array{input_nodes, expression::invariants_of(graph, results, varies), results},
+                        expression::Tape::kInterleaved);
   const int count = static_cast<int>(inputs.size());
   tape.code.erase(tape.code.begin(), tape.code.begin() + count);
   return {.code = tables.add(tape.code),
@@ -87,9 +88,9 @@ void write_pass_programs(const Symbols& set_results, const Symbols& event_result
   pass.events = row_program_of(graph, roots, varying, tables);
 }
 
-Symbol without_level(const Density& density) {
-  const Symbol rise = change(density.exponent);
-  return density.factor * (1 + scaled(rise, 1 + rise * 0.5));
+Symbol factor_of_slope(const Density& density, int parameter) {
+  return expression::derivative(density.factor, parameter) +
+         scaled(density.factor, expression::derivative(density.exponent, parameter));
 }
 
 }  // namespace bellfit::model

@@ -17,8 +17,7 @@ RowProgram write_row_program(const Symbols& results, std::span<const int> varyin
 void write_pass_programs(const Symbols& set_results, const Symbols& event_results, int first_register,
                          PassProgram& pass, TableWriter& tables);
 
-/// The density over the exponential of its present exponent, as a formula with the right first two
-/// derivatives.
-Symbol without_level(const Density& density);
+/// The derivative of factor * exp(exponent) by a parameter, as a factor on the same exponential.
+Symbol factor_of_slope(const Density& density, int parameter);
 
 }  // namespace bellfit::model

@@ -18,7 +18,8 @@ struct CellTable {
   int parts = kMostParts;
   Table<Interval> cells{};
   Table<double> masses_below{};  ///< for each part of each cell, with it
-  double centre = 0;             ///< see IntegralAxis
+  Table<int> guide{};  ///< for each of as many equal shares of the mass as there are parts, its first part
+  double centre = 0;   ///< see IntegralAxis
   double scale = 0;
   Table<CellTable> across{};  ///< on the outer axis of two: for each part of each cell, the inner one
 };
@@ -38,30 +39,35 @@ struct Sampler {
   Table<double> shares_below;  ///< for each row and component, with it
 };
 
-/// The first of some rising sums that exceeds a random part of the last.
-BELLFIT_HD inline int draw_entry(const double* sums, int count, math::Random& random) {
-  const double wanted = random.uniform() * sums[count - 1];
-  int first = 0;
-  while (count > 1) {
-    const int half = count / 2;
-    if (sums[first + half - 1] <= wanted) first += half;
-    count -= half;
-  }
+/// The first of some rising sums that exceeds a share of the last, and does not come before `first`.
+BELLFIT_HD inline int entry_at(double share, const double* sums, int count, int first = 0) {
+  while (first + 1 < count && sums[first] <= share * sums[count - 1]) ++first;
   return first;
 }
 
 /// Returns the part that it was drawn from.
 BELLFIT_HD inline int draw_from_table(const Layout& layout, const CellTable& table, math::Random& random,
                                       double& x) {
-  const int entry = draw_entry(layout[table.masses_below], table.cell_count * table.parts, random);
+  const int count = table.cell_count * table.parts;
+  const double share = random.uniform();
+  const int entry = entry_at(share, layout[table.masses_below], count,
+                             layout[table.guide][math::min(static_cast<int>(share * count), count - 1)]);
   double ways[CellTable::kMostParts] = {};
   for (int i = 0; i < table.parts; ++i) {
-    ways[i] = random.uniform();
-    for (int j = i; j > 0 && ways[j] < ways[j - 1]; --j) math::swap(ways[j], ways[j - 1]);
+    double way = random.uniform();
+    for (int j = 0; j < i; ++j) {
+      const double larger = math::max(way, ways[j]);
+      ways[j] = math::min(way, ways[j]);
+      way = larger;
+    }
+    ways[i] = way;
   }
   const Interval cell = layout[table.cells][entry / table.parts];
   x = cell.lo + (cell.hi - cell.lo) * ways[entry % table.parts];
-  if (table.scale != 0) x = table.centre + table.scale * std::sinh(x);
+  if (table.scale != 0) {
+    const double growth = math::fast_exp2(x * math::kLog2E);
+    x = table.centre + table.scale * (growth - 1 / growth) / 2;
+  }
   return entry;
 }
 
@@ -85,8 +91,8 @@ BELLFIT_HD inline void draw_compiled(const FactorPrograms& factor, const Layout&
 BELLFIT_OUTLINED void draw_from_formulas(const Layout& layout, std::int64_t row, const double* errors,
                                          math::Random& random, double* x) {
   const Sampler& sampler = *layout[layout.sampler];
-  const int k =
-      draw_entry(layout[sampler.shares_below] + row * layout.component_count, layout.component_count, random);
+  const int k = entry_at(random.uniform(), layout[sampler.shares_below] + row * layout.component_count,
+                         layout.component_count);
   for (int f = 0; f < densities_of(layout).factor_count; ++f) {
     const FactorPrograms& factor = layout[densities_of(layout).factors][f];
     if (factor.component != k) continue;

@@ -11,10 +11,15 @@ constexpr double kTolerance = 2e-6;  // of the whole mass, for each stretch that
 CellTable store(const std::vector<Interval>& cells, std::vector<double> masses, int parts,
                 TableWriter& tables) {
   std::partial_sum(masses.begin(), masses.end(), masses.begin());
+  const int count = static_cast<int>(masses.size());
+  std::vector<int> guide(count);
+  for (int i = 1; i < count; ++i)
+    guide[i] = entry_at(static_cast<double>(i) / count, masses.data(), count, guide[i - 1]);
   return {.cell_count = static_cast<int>(cells.size()),
           .parts = parts,
           .cells = tables.add(cells),
-          .masses_below = tables.add(masses)};
+          .masses_below = tables.add(masses),
+          .guide = tables.add(guide)};
 }
 
 /// The inner axis, as parabolas. Its panels must have been found.

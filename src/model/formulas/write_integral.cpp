@@ -172,11 +172,11 @@ Integral write_integral(const FactorFormulas& factor, std::span<const int> varia
   if (variables.empty()) return integral;
 
   Symbols results{still.exponent};
-  for (const int p : variables) results.push_back(expression::derivative(without_level(moving), p));
+  for (const int p : variables) results.push_back(factor_of_slope(moving, p));
   integral.gradient = write_row_program(results, varying, tables);
   for (std::size_t i = 0; i < variables.size(); ++i) {
     for (std::size_t j = 0; j <= i; ++j)
-      results.push_back(expression::derivative(results[1 + i], variables[j]));
+      results.push_back(factor_of_slope({moving.exponent, results[1 + i]}, variables[j]));
   }
   integral.hessian = write_row_program(results, varying, tables);
   return integral;

@@ -1,7 +1,5 @@
 #include "model/formulas/write_pass.hpp"
 
-#include "expression/rewrite.hpp"
-
 namespace bellfit::model {
 namespace {
 
@@ -26,7 +24,7 @@ struct PairList {
 struct Score {
   int parameter;
   std::size_t component;
-  Symbol slope;  ///< of `without_level`
+  Symbol slope;  ///< see `factor_of_slope`
   Symbol term;
   Symbol weighted;
 };
@@ -68,7 +66,7 @@ Symbols SumRule::terms(Order order, std::vector<SummedPair>& pairs) const {
   };
   for (std::size_t k = 0; k < components_.size() && order != Order::kValue; ++k) {
     const ComponentDensity& own = components_[k];
-    for (const int p : own.variables) add_score(p, k, expression::derivative(without_level(own.density), p));
+    for (const int p : own.variables) add_score(p, k, factor_of_slope(own.density, p));
     add_score(layout_.components[k].amplitude(), k, own.density.factor);
   }
   for (const Score& a : scores) {
@@ -85,8 +83,9 @@ Symbols SumRule::terms(Order order, std::vector<SummedPair>& pairs) const {
                 .second = b.parameter,
                 .has_curvature = is_curved});
       if (!is_curved) continue;
-      list.add(over_density(a.component, expression::derivative(a.slope, b.parameter)), weight_,
-               {.kind = PairKind::kCurvature, .first = a.parameter, .second = b.parameter});
+      list.add(over_density(a.component, factor_of_slope({components_[a.component].density.exponent, a.slope},
+                                                         b.parameter)),
+               weight_, {.kind = PairKind::kCurvature, .first = a.parameter, .second = b.parameter});
     }
   }
   return list.results;
