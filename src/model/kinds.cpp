@@ -31,7 +31,8 @@ bool are_alike(const Model& model, const Layout& layout, int first, int second) 
   const Component& b = layout.components[second];
   const Identity& one = layout.identities[first];
   const Identity& other = layout.identities[second];
-  if (!a.is_peak || !have_one_form(model.forms[first], model.forms[second]) || a.size != b.size ||
+  const bool is_ordered = a.is_peak || layout.parameters[a.first].role == Role::kScale;
+  if (!is_ordered || !have_one_form(model.forms[first], model.forms[second]) || a.size != b.size ||
       one.labelled != other.labelled ||
       layout.parameters[one.weight].partner != layout.parameters[other.weight].partner)
     return false;

@@ -7,6 +7,10 @@
 
 namespace bellfit::optimise {
 
+BELLFIT_INLINE bool is_warming_up(const Problem& problem) {
+  return problem.structure.has_formula_shapes() && problem.progress.warms_up;
+}
+
 /// Pins the fixed variables, those at infinity, and those that the gradient presses against a bound.
 BELLFIT_INLINE void pin_resting_variables(const Problem& problem) {
   constexpr double kLentStep = 0.3;  // in scales
@@ -17,10 +21,11 @@ BELLFIT_INLINE void pin_resting_variables(const Problem& problem) {
   }
   problem.each_variable([&](int j) {
     const model::Parameter& parameter = problem.parameter_of(j);
-    const bool is_fixed = (parameter.role == Role::kLocation || parameter.role == Role::kWidth) &&
-                          (problem.progress.fixed_peaks >> parameter.component & 1U) != 0;
+    const bool is_fixed =
+        (parameter.role == Role::kLocation || parameter.role == Role::kWidth) &&
+        ((problem.progress.fixed_peaks >> parameter.component & 1U) != 0 || is_warming_up(problem));
     const bool is_infinite = parameter.role == Role::kFactor && std::isinf(problem.value(j));
-    const bool is_held = parameter.moves_joint && problem.progress.holds_joints;
+    const bool is_held = parameter.moves_joint && (problem.progress.holds_joints || is_warming_up(problem));
     if ((is_fixed || is_infinite || is_held) && problem.resting_freedom()[j] == kMoving)
       problem.resting_freedom()[j] = kPinned;
   });

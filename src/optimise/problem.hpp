@@ -69,6 +69,7 @@ struct alignas(16) Progress {
   bool is_leaping = false;    ///< the trial has a factor at infinity, and is no step either
   bool is_checked = false;    ///< the maximum has been held against the events
   bool holds_joints = false;  ///< they have come to rest on events, and the other variables go on alone
+  bool warms_up = false;      ///< the peaks and joints keep their places until the rest is near its best
   std::int8_t leaps = 0;
   Status status = Status::kNotConverged;
   Reason reason{};

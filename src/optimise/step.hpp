@@ -218,6 +218,19 @@ BELLFIT_HD inline bool plan_damped_step(const Problem& problem) {
   return false;
 }
 
+BELLFIT_HD inline bool ends_warm_up(const Problem& problem) {
+  constexpr double kNear = 2;  // in log L
+  constexpr int kMostSteps = 25;
+  Progress& progress = problem.progress;
+  if (progress.iterations < kMostSteps && progress.idle_steps == 0 &&
+      !(progress.definite && progress.edm < kNear * problem.unit))
+    return false;
+  problem.copy_parameters(problem.point(), problem.trial());
+  progress.warms_up = false;
+  progress.fresh = true;
+  return true;
+}
+
 /// `log_likelihood` and `problem.evaluation()` are those of the trial.
 template <class Manifold>
 BELLFIT_OUTLINED void step(const Problem& problem, double log_likelihood) {
@@ -243,9 +256,10 @@ BELLFIT_OUTLINED void step(const Problem& problem, double log_likelihood) {
     if (is_hopeless<Manifold>(problem)) return problem.stop(Status::kSingular);
   }
 
-  if (is_accepted && progress.iterations > 0 && leap_to_infinity(problem)) return;
+  if (is_accepted && progress.iterations > 0 && !is_warming_up(problem) && leap_to_infinity(problem)) return;
   progress.edm = math::kNaN;
   progress.definite = plan_step(problem, 0);
+  if (is_warming_up(problem) && ends_warm_up(problem)) return;
   if (progress.definite && progress.edm < kEdmGoal * problem.unit && progress.step_size < kLargestLastStep &&
       has_settled<Manifold>(problem))
     return arrive<Manifold>(problem);

@@ -55,14 +55,19 @@ class Candidates {
     const Placement placement(problem);
     const double taken = has_dip ? mixture[dip_].share() : 0;
     for (int k = 0; k < layout_.component_count; ++k) {
-      const int hump = k == curved_background(layout_) ? bench_.fit.hump() : kNone;
-      const double share = mixture[k].share() + (hump != kNone ? mixture[hump].share() : 0);
+      double share = mixture[k].share();
       model::Guess guess = guess_for(mixture[k], k);
-      for (int c = 0; c < layout_.columns && hump != kNone; ++c)
-        guess.centre[c] += (mean_of(hump, c) - guess.centre[c]) * mixture[hump].share() / share;
+      for (int slot = layout_.component_count; slot < mixture.spare() && k == curved_background(layout_);
+           ++slot) {
+        share += mixture[slot].share();
+        for (int c = 0; c < layout_.columns; ++c)
+          guess.centre[c] += (mean_of(slot, c) - guess.centre[c]) * mixture[slot].share() / share;
+      }
       placement.put(k, guess, k == dip_ ? -taken : share * (1 + taken));
     }
     placement.finish();
+    // Such a background may start so far off that the peaks would leave their places to make up for it.
+    problem.progress.warms_up = curved_background(layout_) != kNone && peak_count(layout_) > 0;
   }
 
  private:

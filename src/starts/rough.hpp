@@ -69,8 +69,12 @@ struct Rough {
   }
 };
 
-/// A Rough for each of the model's components, perhaps a hump, and then a spare peak that no option binds. A
-/// hump is a broad peak that stands for the bend of a background which is no exponential.
+/// They stand for the bend of a background which is no exponential: two broad peaks, and two further slopes,
+/// whose sum can follow a power law.
+enum StandIn { kLowHump, kHighHump, kSteepSlope, kShallowSlope, kStandIns };
+
+/// A Rough for each of the model's components, perhaps the stand-ins, and then a spare peak that no option
+/// binds.
 struct Mixture {
   double* fields;
   int columns;
@@ -93,7 +97,11 @@ struct Mixture {
 /// Which slots of a Mixture are peaks, and which backgrounds have slopes.
 class Kinds {
  public:
-  BELLFIT_HD explicit Kinds(const Layout& layout) : peaks_(3U << layout.component_count) {
+  BELLFIT_HD explicit Kinds(const Layout& layout) : peaks_(1U << layout.component_count) {
+    if (curved_background(layout) != kNone) {
+      peaks_ = (1U << kLowHump | 1U << kHighHump | 1U << kStandIns) << layout.component_count;
+      slopes_ = (1U << kSteepSlope | 1U << kShallowSlope) << layout.component_count;
+    }
     for (int k = 0; k < layout.component_count; ++k) {
       const Component& component = layout.components[k];
       peaks_ |= starts::is_peak(component) ? 1U << k : 0;

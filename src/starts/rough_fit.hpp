@@ -11,13 +11,13 @@ namespace bellfit::starts {
 
 class RoughFit {
  public:
-  BELLFIT_HD RoughFit(const Layout& layout, const Sketch& sketch, bool has_hump, Arena& arena)
+  BELLFIT_HD RoughFit(const Layout& layout, const Sketch& sketch, bool has_stand_ins, Arena& arena)
       : layout_(layout),
         sketch_(sketch),
         kinds_(layout),
         restrictions_(layout, arena),
         columns_(layout.columns),
-        slots_(layout.component_count + (has_hump ? 2 : 1)),
+        slots_(layout.component_count + 1 + (has_stand_ins ? kStandIns : 0)),
         densities_(arena.take(slots_ * sketch.pitch)),
         total_(arena.take(sketch.pitch)),
         weight_over_total_(arena.take(sketch.pitch)),
@@ -36,9 +36,9 @@ class RoughFit {
     restrictions_.begin(survey, sketch_);
   }
   BELLFIT_HD const Kinds& kinds() const { return kinds_; }
-  /// Its slot, or kNone.
-  BELLFIT_INLINE int hump() const {
-    return slots_ > layout_.component_count + 1 ? layout_.component_count : kNone;
+  /// Which of them a slot is, or kNone.
+  BELLFIT_INLINE int stand_in(int slot) const {
+    return slot >= layout_.component_count && slot + 1 < slots_ ? slot - layout_.component_count : kNone;
   }
   BELLFIT_HD const Restrictions& restrictions() const { return restrictions_; }
 
@@ -269,7 +269,7 @@ class RoughFit {
       const double variance = peak.variance(c) / kept_variance(slot, c);
       const double width = math::min(std::sqrt(variance), extent.hi - extent.lo);
       peak.set_width(c, width);
-      const double least = slot == hump() ? kNarrowestHump * sketch_.bulk[c] : least_width(c);
+      const double least = stand_in(slot) != kNone ? kNarrowestHump * sketch_.bulk[c] : least_width(c);
       peak.variance(c) = math::square(math::max(width, least));
       peak.centre(c) =
           math::clamp(2 * peak.centre(c) + means.centre(c) - expected_mean(slot, c),

@@ -53,16 +53,21 @@ struct Workbench {
     int backgrounds_before = 0;
     for (int k = 0; k < slot; ++k) backgrounds_before += fit.kinds().is_peak(k) ? 0 : 1;
     const int backgrounds = layout.component_count - peaks.count();
+    constexpr double kShareOfStandIn = 0.15;
+    constexpr double kSteep = 4;
+    const int stand_in = fit.stand_in(slot);
     const double slope = !fit.kinds().has_slope(slot) ? 0
+                         : stand_in != kNone          ? (stand_in == kSteepSlope ? kSteep : 1 / kSteep)
                          : backgrounds > 1 ? math::square((backgrounds_before + round) % (backgrounds + 1))
                          : round < 2       ? 0
                          : round % 2 == 0  ? 1
                                            : -1;
-    constexpr double kShareOfHump = 0.3;
-    rough.share() = slot == fit.hump() ? kShareOfHump : fit.kinds().is_peak(slot) ? 0 : 1.0 / backgrounds;
+    rough.share() = stand_in != kNone ? kShareOfStandIn : fit.kinds().is_peak(slot) ? 0 : 1.0 / backgrounds;
     for (int a = 0; a < layout.columns; ++a) {
       const bool falls = sketch.extent[a].lo + sketch.extent[a].hi > 0;
       rough.centre(a) = fit.kinds().is_peak(slot) ? sketch.median[a] : falls ? -slope : slope;
+      if (stand_in == kLowHump || stand_in == kHighHump)
+        rough.centre(a) += sketch.bulk[a] * (stand_in == kLowHump ? -0.5 : 0.5);
       for (int b = 0; b <= a; ++b) rough.covariance(a, b) = a == b ? math::square(sketch.bulk[a]) : 0;
     }
   }

@@ -60,11 +60,14 @@ struct ListGroups {
   }
 
   /// A component that has vanished may have been looked for in the wrong place. A tail with few events has a
-  /// maximum for each few of them, on either side.
+  /// maximum for each few of them, on either side. So has a background's end or turn.
   BELLFIT_DEVICE static bool is_final(const optimise::Problem& best) {
     constexpr double kLeastInformation = 12;  // on the logarithm of where a tail begins, with all else fixed
     constexpr double kFarOut = 2.2;           // in widths
     if (!optimise::is_maximum(best.progress.status)) return false;
+    for (int k = 0; k < best.structure.component_count; ++k) {
+      if (best.frame.layout.traits[k].is_curved && best.frame.layout.traits[k].has_tails) return false;
+    }
     for (int j = 0; j < best.variables; ++j) {
       const model::Parameter& parameter = best.parameter_of(j);
       if (parameter.role == model::Role::kAmplitude && best.value(j) == 0) return false;
@@ -98,7 +101,10 @@ struct RunSearch {
     search.run(survey, round.seed, variant);
 
     const bool is_asked = round.kind == Round::kAsked;
-    starts::Candidates candidates(search, survey, is_asked ? math::kInfinity : effort_of(round).margin,
+    // The rough log L of a curved background is too far from the true one to rule a mixture out.
+    const bool tries_all = is_asked || (round.kind == Round::kThorough &&
+                                        starts::curved_background(survey.frame.layout) != model::kNone);
+    starts::Candidates candidates(search, survey, tries_all ? math::kInfinity : effort_of(round).margin,
                                   round.kind != Round::kQuick);
     const std::int64_t kept = round.kind == Round::kThorough ? best_slot(fits, groups, local) : -1;
     const int begin = is_asked ? 1 + variant * kStartsOfVariant : 0;

@@ -122,7 +122,7 @@ class DensityWriter {
       programs.log_mass = write_scalar_program({factor.log_mass_in_box(), at_origin(factor)}, tables_);
       return factor.log_mass_in_region(std::nullopt);
     }
-    for (const Symbol joint : programs.is_users ? factor.landmarks().joints : Symbols()) {
+    for (const Symbol joint : factor.landmarks().joints) {
       for (const int p : variables) layout_.parameters[p].moves_joint |= depends_on(joint, input(p));
     }
     int& used = programs.is_per_event ? programs_.event_result_count : layout_.constant_count;

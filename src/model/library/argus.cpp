@@ -8,9 +8,12 @@ ShapeInfo argus() {
     const Symbol v = (end - site.x()) * (end + site.x()) / (end * end);
     return Density{choose(v > 0 && site.x() > 0, log(site.x()) + log(v) / 2 + c * v, kMinusInfinity)};
   };
-  // The end starts just above the events, since log L cannot tell how to reach one beyond it.
+  // The end starts just above the events, since log L cannot tell how to reach one beyond it. The
+  // highest may also be a peak's, which gives other maxima below them.
   const auto start = [](const RoughShape& rough) {
-    return Symbols{rough.highest_event + (rough.extent.hi - rough.extent.lo) / 500, rough.mean.constant(-1)};
+    return Symbols{
+        rough.highest_event + (rough.extent.hi - rough.extent.lo) * rough.by_tail(0.0003, 0.003, -0.005),
+        rough.mean.constant(-1)};
   };
   const auto landmarks = [](const Site& site) {
     const Symbol end = site.parameters[0];

@@ -12,10 +12,21 @@ ShapeInfo power() {
         rate * log(lo) + log(length) + (rate * length).then(expression::Operation::kLogExpIntegral);
     return choose(equal(lo, 0), rate * log(hi) - log(rate), between);
   };
-  // From 0, the mean is (index + 1) / (index + 2) of the way.
+  // The index that gives the events' mean, by bisection.
   const auto start = [](const RoughShape& rough) {
-    const Symbol tilt = max(min(rough.tilt(), 0.9), -0.9);
-    return Symbols{choose(rough.extent.lo > 0, tilt * 2, (1 + tilt) / (1 - tilt) - 1)};
+    constexpr int kHalvings = 10;
+    constexpr double kNearZero = 1e-6;
+    const Symbol lo = max(rough.extent.lo, kNearZero * rough.extent.hi);
+    const Symbol length = log(rough.extent.hi / lo);
+    const auto log_moment = [&](Symbol rate) {
+      return (rate * length).then(expression::Operation::kLogExpIntegral);
+    };
+    Symbol index = lo.constant(0);
+    Symbol step = 2 + 8 / length;
+    for (int halving = 0; halving < kHalvings; ++halving, step = step * 0.6)
+      index =
+          index + choose(log_moment(index + 2) - log_moment(index + 1) < log(rough.mean / lo), step, -step);
+    return Symbols{choose(rough.extent.lo > 0, index, max(index, -0.9))};
   };
   return {.name = "power",
           .formula = "x^index",
