@@ -30,6 +30,7 @@ from problems.minuit import errors_of, minimise
 from problems.misses import SETS_OF_A_TRUTH, fit_rows, try_truth
 from problems.notes import count_notes
 from problems.problem import Problem, draw_problem
+from problems.pulls import report_pulls
 
 SIZES = [60, 150, 400, 1000, 5000]
 SAME_LOG_LIKELIHOOD = 1e-3
@@ -139,7 +140,11 @@ def notes(arguments: argparse.Namespace, folder: Path, pool: ProcessPoolExecutor
     return bool(max(counts) < 0.01 * arguments.toys)
 
 
-CHECKS = {"iminuit": against_iminuit, "search": search, "notes": notes}
+def pulls(arguments: argparse.Namespace, folder: Path, pool: ProcessPoolExecutor) -> bool:
+    return report_pulls(str(arguments.program), 4 * arguments.toys)
+
+
+CHECKS = {"iminuit": against_iminuit, "search": search, "notes": notes, "pulls": pulls}
 
 
 def parse_arguments() -> argparse.Namespace:
@@ -158,7 +163,7 @@ def parse_arguments() -> argparse.Namespace:
         "--truths", type=int, default=20, help=f"of a hard family, each with {SETS_OF_A_TRUTH} sets"
     )
     parser.add_argument("--family", default="", help="only the hard families whose names hold this")
-    parser.add_argument("--toys", type=int, default=1000, help="of each model, for notes")
+    parser.add_argument("--toys", type=int, default=1000, help="of each model for notes, and four times as many for pulls")
     parser.add_argument("--first-seed", type=int, default=0)
     parser.add_argument("--jobs", type=int, help="processes; by default one a core")
     parser.add_argument(

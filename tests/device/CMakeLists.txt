@@ -1,4 +1,4 @@
-target_sources(bellfit_tests PRIVATE guards_test.cpp machine_test.cpp workers_test.cpp)
+target_sources(bellfit_tests PRIVATE guards_test.cpp kernel_cache_test.cpp machine_test.cpp workers_test.cpp)
 
 # The program exports its symbols, as one that loads plug-ins does, so that both see one current device.
 add_library(bellfit_test_plugin MODULE plugin.cpp)

@@ -1,1 +1,1 @@
-target_sources(bellfit_tests PRIVATE language_test.cpp random_test.cpp)
+target_sources(bellfit_tests PRIVATE lanes_test.cpp language_test.cpp random_test.cpp)

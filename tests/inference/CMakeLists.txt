@@ -1,10 +1,13 @@
 target_sources(bellfit_tests PRIVATE
   cluster_test.cpp
+  covariates_test.cpp
   earlier_fit_test.cpp
   gaps_test.cpp
   likelihood_test.cpp
   nested_test.cpp
+  own_shapes_test.cpp
   search_test.cpp
+  shapes_test.cpp
   simulation_test.cpp
   spans_test.cpp
   ties_test.cpp

@@ -102,16 +102,18 @@ std::int64_t rows_of(const ErrorPool& pool) {
   return columns.empty() ? 0 : std::ssize(columns.front());
 }
 
-void check_domains(const Events& events, const model::Model& model) {
+void check_domains(const Events& events, const model::Model& model, const Observer& observer) {
   for (int c = 0; c < std::ssize(events.values); ++c) {
     const model::ShapeInfo* shape = shape_that_needs_positive(model, c);
     if (shape == nullptr || events.values[c].empty()) continue;
     const double least = std::ranges::min(events.values[c]);
     if (least > 0 || (least == 0 && shape->domain == model::ShapeInfo::kFromZero)) continue;
-    throw InputError(
-        fmt::format("{0} describes positive values, but '{1}' goes down to {2}. Cut those off with --window "
-                    "{1}=LO:HI, or --define a shifted column",
-                    shape->name, events.names[c], least));
+    const std::string complaint = fmt::format(
+        "{0} describes positive values, but '{1}' goes down to {2}. Cut those off with --window {1}=LO:HI, "
+        "or --define a shifted column",
+        shape->name, events.names[c], least);
+    if (shape->domain != model::ShapeInfo::kFromZero) throw InputError(complaint);
+    observer.note(complaint);  // Its density is 0 there, which spoils only those events' groups.
   }
 }
 

@@ -20,7 +20,7 @@ std::int64_t rows_of(const ErrorPool& pool);
 void check_form(const EventSpans& events);
 void check_values(const EventSpans& events, const OutlierFinder& find_outlier = find_outlier_on_host);
 /// That the model's shapes have a meaning for the events.
-void check_domains(const Events& events, const model::Model& model);
+void check_domains(const Events& events, const model::Model& model, const Observer& observer);
 void check_error_pool(const ErrorPool& pool, std::size_t columns);
 
 }  // namespace bellfit::inference

@@ -49,7 +49,7 @@ Session::Session(Events events, const model::Spec& spec, WorkerPool pool, HostEv
   pool_.hold(static_cast<double>(events_.group_starts.back()) * sizeof(double) *
              engine::downloaded_columns(layout));
   pool_.apply(model().layout);
-  check_domains(events_, model());
+  check_domains(events_, model(), observer());
   pool_.prepare_with([this, host_events](engine::Backend& backend) { load(backend, host_events); });
   note_open_ends();
   for (const std::string& note : model().notes) observer().note(note);

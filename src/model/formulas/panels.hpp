@@ -95,7 +95,7 @@ class Panels {
   }
   /// The upper half becomes the last panel. It fails if there is no room, or the nodes would run together.
   BELLFIT_ON_LANES bool halve(int panel) {
-    constexpr double kNarrowest = 1e-12;
+    constexpr double kNarrowest = 4e-12;
     const Interval own = range(panel);
     const double middle = (own.lo + own.hi) / 2;
     if (count_ == kMost || own.hi - own.lo < kNarrowest * std::abs(middle)) return false;

@@ -30,7 +30,7 @@ ShapeInfo argus() {
           .landmarks = landmarks,
           .is_valid = [](const Site& site) { return site.parameters[0] > 0; },
           .further_limits = "end_x > 0",
-          .domain = ShapeInfo::kAboveZero};
+          .domain = ShapeInfo::kFromZero};
 }
 
 }  // namespace bellfit::model::library
