@@ -9,6 +9,8 @@ search: hard families, with the default starts against a start at the truth. At 
 all, and 2% in any family.
 
 notes: of the healthy toys of each model in the benchmarks' suite, fewer than 1% may get a note.
+
+pulls: toys of each shape on a background, whose pulls must have a width within 0.05 of 1.
 """
 
 import argparse

@@ -52,6 +52,8 @@ struct EventTable {
       table_columns{};  ///< all columns of the events' table, which formulas must not confuse
   std::vector<std::string> covariate_names{};  ///< of further columns, which ties and shapes may use
   std::vector<Numbers> covariates{};           ///< one per such name
+  /// For each covariate, a bit for each observed column that it was computed from; or empty.
+  std::vector<unsigned> covariate_sources{};
   std::vector<bool> has_errors{};  ///< for each name, if only some have errors; the others' columns hold 0
 };
 

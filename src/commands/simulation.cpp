@@ -75,11 +75,17 @@ std::vector<NamedValue> read_true_row(const SimulateCommand& command, const mode
   }
   for (std::size_t place = 0; place < names.size(); ++place)
     request.may_be_infinite.push_back(place);  // The model decides.
+  if (const auto status = reader.try_find("status")) request.texts.push_back(*status);
   const std::optional<table::Block> block = reader.next(request);
   if (!block || block->rows > 1 || reader.next(request)) {
     throw InputError(
         fmt::format("--true-from {}: the table has {}; keep just the one that holds the true values",
                     command.true_from, block ? "several rows" : "no row"));
+  }
+  if (!block->texts.empty() && (block->texts[0][0] == "singular" || block->texts[0][0] == "not_converged")) {
+    readers.observer().note(
+        fmt::format("--true-from {}: that fit is {}, so its values show only where the search stopped",
+                    command.true_from, block->texts[0][0]));
   }
   std::vector<NamedValue> truth;
   for (std::size_t i = 0; i < names.size(); ++i) {

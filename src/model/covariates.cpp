@@ -62,6 +62,22 @@ std::vector<Node> inputs_of_density(Model& model, int k) {
   return inputs;
 }
 
+void refuse_computed(Model& model, const Form& form, const std::vector<Node>& formulas,
+                     std::span<const int> columns, const Observables& observables) {
+  for (const int number :
+       model.graph.inputs_of(expression::substitute(model.graph, formulas, form.own_terms))) {
+    const int covariate = number - input::kCovariate;
+    if (covariate < 0 || covariate >= std::ssize(observables.covariate_sources)) continue;
+    for (const int c : columns) {
+      if ((observables.covariate_sources[covariate] >> c & 1U) == 0) continue;
+      throw InputError(fmt::format(
+          "the column '{0}' is computed from the observed '{1}', so it cannot be held fixed while a density "
+          "in '{1}' is normalised. Write the formula in '{1}' itself, in a --shape",
+          observables.covariates[covariate], observables.names[c]));
+    }
+  }
+}
+
 }  // namespace
 
 Provisions resolve_covariates(Model& model, const Provisions& given) {
@@ -87,6 +103,20 @@ Provisions resolve_covariates(Model& model, const Provisions& given) {
     for (std::size_t i = 0; i < inputs.size(); ++i) form.own_terms[inputs[i]] = terms[i];
   }
   return needed;
+}
+
+void check_covariate_sources(Model& model, const Observables& observables) {
+  for (const Form& form : model.forms) {
+    for (const Factor& factor : form.factors) {
+      std::vector<Node> formulas;
+      if (factor.formula) formulas.push_back(*factor.formula);
+      for (int i = 0; i < std::ssize(factor.parameters); ++i)
+        formulas.push_back(model.graph.input(factor.first + i));
+      for (const Form::HeldShare& share : form.held_shares)
+        formulas.push_back(model.graph.input(share.parameter));
+      refuse_computed(model, form, formulas, factor.columns, observables);
+    }
+  }
 }
 
 }  // namespace bellfit::model

@@ -11,4 +11,8 @@ namespace bellfit::model {
 /// fills in the borrowed parameters and Form::own_terms. Throws InputError.
 Provisions resolve_covariates(Model& model, const Provisions& given);
 
+/// A covariate is held fixed while a density is normalised. So a density that depends on one which was
+/// computed from its own columns would be no density; this throws InputError.
+void check_covariate_sources(Model& model, const Observables& observables);
+
 }  // namespace bellfit::model

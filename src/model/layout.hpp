@@ -265,6 +265,10 @@ struct Traits {
   int locations[kMaxColumns] = {};  ///< the parameter for each column, or kNone
   int widths[kMaxColumns] = {};
   int first_location = kNone;
+  /// For a peak whose first location depends on covariates: its column, and where its formula puts it at the
+  /// start, if that is the same for all events.
+  int tied_column = kNone;
+  double tied_start = math::kNaN;
   unsigned ends_at_events = 0;   ///< a bit for each column in which it does so where the window is open
   bool is_per_event = false;     ///< whether its density differs from event to event, by errors or covariates
   bool is_curved = false;        ///< a background that is no exponential

@@ -84,13 +84,28 @@ class FixedRule {
     return edges;
   }
 
+  /// By bisection. If the function keeps its sign, that gives an end of the range, which does no harm.
+  Symbol rough_root(Symbol function, SymbolRange range) const {
+    constexpr int kHalvings = 16;
+    const auto is_negative = [&](Symbol place) {
+      return expression::substitute(function, {{x_.node(), place.node()}}) < 0;
+    };
+    Symbol place = range.lo;
+    Symbol step = range.hi - range.lo;
+    for (int halving = 0; halving < kHalvings; ++halving) {
+      step = step * 0.5;
+      place = choose(equal(is_negative(place + step), is_negative(range.lo)), place + step, place);
+    }
+    return frozen(choose(place.then(expression::Operation::kIsMissing), range.lo, place));
+  }
+
   Symbols edges_between_landmarks(SymbolRange range) const {
     Symbols sorted{range.lo, range.hi};
     for (const Symbols* functions : {&landmarks_.joints, &landmarks_.places}) {
       for (const Symbol function : *functions) {
         const auto root = straight_root(function, x_);
-        if (!root) continue;
-        sorted.insert(sorted.end() - 1, min(max(*root, range.lo), range.hi));
+        sorted.insert(sorted.end() - 1,
+                      min(max(root ? *root : rough_root(function, range), range.lo), range.hi));
         for (std::size_t i = sorted.size() - 2; i > 1; --i)
           std::tie(sorted[i - 1], sorted[i]) =
               std::pair(min(sorted[i - 1], sorted[i]), max(sorted[i - 1], sorted[i]));

@@ -92,6 +92,7 @@ Model make_one(const Sum& sum, const Spec& spec, const Observables& observables,
     before = provisions;
     model = outline_of(sum, spec, observables, known, provisions);
   } while (provisions != before);
+  check_covariate_sources(model, observables);
   read_rules(spec.settings, observables, model);
   model.layout = lower(model);
   check_correlations(*model.layout, observables.correlations);

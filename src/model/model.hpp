@@ -28,6 +28,7 @@ struct Observables {
   std::span<const TextColumn> keys{};
   std::vector<bool> has_errors{};  ///< for each name, if only some have them
   std::vector<std::string> covariates{};
+  std::vector<unsigned> covariate_sources{};  ///< see EventTable
 
   bool has_errors_in(int column) const { return errors && (has_errors.empty() || has_errors[column]); }
   /// These go by the exact name.

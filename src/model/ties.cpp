@@ -33,6 +33,10 @@ class TieScope final : public ParameterScope {
     return node;
   }
   std::string describe_unknown(std::string_view name) const override {
+    if (const auto column = text::try_find_name(name, observables_.table_columns);
+        column && !observables_.has_column(name))
+      return fmt::format("a covariate is spelt exactly as its column is: '{}'",
+                         observables_.table_columns[*column]);
     if (!observables_.has_column(name))
       return ParameterScope::describe_unknown(name) + std::string(observables_.hint_on_covariates());
     if (std::ranges::count(observables_.names, name) == 0) return observables_.describe_unread(name);

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "expression/rewrite.hpp"
 #include "model/inputs.hpp"
 
 namespace bellfit::model {
@@ -29,6 +30,36 @@ bool uses_covariates(const Model& model, const Form& form) {
   return std::ranges::any_of(model.graph.inputs_of(formulas), input::is_covariate);
 }
 
+/// With each parameter at its start or its fixed value, and every covariate at this one; NaN if some have
+/// none.
+double value_at_start(const Model& model, expression::Node formula, double covariate) {
+  expression::Graph graph = model.graph;
+  std::map<expression::Node, expression::Node> values;
+  for (const int number : graph.inputs_of({&formula, 1})) {
+    double value = covariate;
+    if (input::is_parameter(number)) {
+      const Rule& rule = model.rules[model.rules[number].leader];
+      value = rule.formula ? value_at_start(model, *rule.formula, covariate)
+                           : rule.fixed.value_or(rule.start.value_or(Given())).value;
+    }
+    values[graph.input(number)] = graph.constant(value);
+  }
+  return graph.constant_of(expression::substitute(graph, {&formula, 1}, values).front()).value_or(math::kNaN);
+}
+
+void note_tied_location(const Model& model, const Form& form, Traits& traits) {
+  for (const Factor& factor : form.factors) {
+    for (int i = 0; i < std::ssize(factor.parameters) && traits.tied_column == kNone; ++i) {
+      const Rule& rule = model.rules[factor.first + i];
+      if (factor.parameters[i].role != Role::kLocation || !rule.is_per_event || !rule.formula) continue;
+      const double start = value_at_start(model, *rule.formula, 1);
+      if (start != value_at_start(model, *rule.formula, 2)) continue;
+      traits.tied_column = factor.columns[factor.parameters[i].column];
+      traits.tied_start = start;
+    }
+  }
+}
+
 Traits traits_of(const Model& model, const Layout& layout, int k) {
   const Component& component = layout.components[k];
   const Form& form = model.forms[k];
@@ -40,6 +71,7 @@ Traits traits_of(const Model& model, const Layout& layout, int k) {
     if (parameter.role == Role::kLocation) traits.first_location = traits.locations[parameter.column] = p;
     if (parameter.role == Role::kWidth) traits.widths[parameter.column] = p;
   }
+  note_tied_location(model, form, traits);
   traits.holds_its_share = !form.held_shares.empty();
   traits.is_per_event = uses_covariates(model, form);
   for (const Factor& factor : form.factors) {

@@ -124,6 +124,8 @@ nb::list shapes() {
 }
 
 void define(nb::module_& module) {
+  // At exit, other libraries may still hold a Likelihood, which is no fault.
+  nb::set_leak_warnings(false);
   module.attr("__version__") = BELLFIT_VERSION;
   const nb::exception<InputError> input_error(module, "InputError", PyExc_ValueError);
   const nb::exception<RunError> run_error(module, "RunError", PyExc_RuntimeError);

@@ -63,6 +63,10 @@ EventColumns::EventColumns(const Selection& selection, const ColumnNames& names,
         std::ranges::count(covariate_names_, name) > 0)
       continue;
     covariate_names_.push_back(name);
+    const std::vector<std::size_t> behind = quantities.columns_behind(quantities.of_column(column));
+    unsigned& sources = covariate_sources_.emplace_back();
+    for (std::size_t c = 0; c < values_; ++c)
+      sources |= std::ranges::count(behind, columns_[c]) > 0 ? 1U << c : 0;
     columns_.push_back(names.find(name));
   }
   if (!selection.counts.empty() || !selection.weights.empty()) {
@@ -78,6 +82,7 @@ std::vector<Column*> EventColumns::create_in(Events& events) const {
   events.errors.resize(errors_);
   events.correlations.resize(correlations_);
   events.covariate_names = covariate_names_;
+  events.covariate_sources = covariate_sources_;
   events.covariates.resize(covariate_names_.size());
   events.weighting = weighting_;
   std::vector<Column*> columns;

@@ -37,6 +37,7 @@ class EventColumns {
   std::size_t errors_ = 0;
   std::size_t correlations_;
   std::vector<std::string> covariate_names_;
+  std::vector<unsigned> covariate_sources_;
   Weighting weighting_ = Weighting::kNone;
   std::vector<std::size_t> columns_;
   std::vector<Quantity> quantities_;

@@ -51,6 +51,7 @@ class Candidates {
   BELLFIT_OUTLINED void place(const optimise::Problem& problem) const {
     const bool has_dip = dip_ < layout_.component_count && dip_ != kNone;
     const Mixture mixture = has_dip ? search_.spare_mixture(0) : search_.found()[rank_];
+    if (layout_.covariates > 0) give_tied_peaks_their_own(mixture);
     bench_.fit.prepare(mixture);
     const Placement placement(problem);
     const double taken = has_dip ? mixture[dip_].share() : 0;
@@ -71,6 +72,26 @@ class Candidates {
   }
 
  private:
+  /// The search cannot follow a tie to covariates, and takes such a peak as free. It gets the rough peak that
+  /// is nearest to where the user has started it.
+  BELLFIT_OUTLINED void give_tied_peaks_their_own(Mixture mixture) const {
+    bench_.threads.once([&] {
+      for (int k = 0; k < layout_.component_count; ++k) {
+        const model::Traits& traits = layout_.traits[k];
+        const auto distance = [&](int slot) {
+          return std::abs(survey_.unscaled(traits.tied_column, mixture[slot].centre(traits.tied_column)) -
+                          traits.tied_start);
+        };
+        for (int other = 0; other < layout_.component_count && traits.tied_column != kNone; ++other) {
+          const bool is_taken = other < k && layout_.traits[other].tied_column != kNone;
+          if (is_taken || !is_peak(layout_.components[other]) || !(distance(other) < distance(k))) continue;
+          for (int field = 0; field < Rough::size(layout_.columns); ++field)
+            math::swap(mixture[k].fields[field], mixture[other].fields[field]);
+        }
+      }
+    });
+  }
+
   /// A rough mixture has no negative shares. So after the best, each peak that may have one is tried where
   /// the others expect too much.
   BELLFIT_OUTLINED bool next_dip() {

@@ -3,6 +3,7 @@
 #include <doctest/doctest.h>
 
 #include <algorithm>
+#include <cmath>
 
 #include "cli/program.hpp"
 #include "support/checks.hpp"
@@ -33,6 +34,10 @@ TEST_CASE("a shape where it has no meaning is refused with the cause") {
            {two + "--model voigt", "at most 1 column"},
            {two + "--define e=1 --errors e", "--errors x=e"},
            {"-c x --window x=0:20 --model f --shape 'f(a=1)=a+b*x'", "'b' is neither a column"},
+           {"-c x --define 's=x^2' --window x=0:20 --model f --shape 'f(a=1)=a+s'",
+            "'s' is computed from the observed 'x'"},
+           {"-c x --define z=x/2 --parameter k=1 --tie 'sigma_x=k*z'",
+            "'z' is computed from the observed 'x'"},
            {"-c x --model gauss --shape 'gauss(a=1)=a+x'", "that name already"}}) {
     const Outcome outcome = shell.run("bellfit fit d.csv " + options);
     INFO(options, ": ", outcome.err);
@@ -73,6 +78,43 @@ TEST_CASE("a step that is free gets a note and no ok; a kink gets none") {
   CHECK_FALSE(shell.run("bellfit fit e.csv" + step + " --fix a=0.5").said("jumps"));
   CHECK_FALSE(shell.run("bellfit fit e.csv -c x --window x=0:1 --model f --shape 'f(a=0.4)=max(a,1-x)'")
                   .said("jumps"));
+}
+
+TEST_CASE(
+    "a polynomial that is negative under a peak gets a note, and the significance is that of fits of their "
+    "own") {
+  const Shell shell;
+  const std::string window = " -c x --window x=-1:1 ";
+  REQUIRE(shell
+              .run("bellfit simulate" + window +
+                   "--model f --shape 'f=exp(-3*x^2)+1.5*x^2' --events 5000 -o e.csv")
+              .status == 0);
+  const std::string fit = "bellfit fit e.csv" + window;
+  const Outcome both = shell.run(
+      fit + "--model 's:gauss+b:chebyshev(2)' --fix s.mean_x=0 --fix s.sigma_x=0.45 --significance s");
+  CHECK(both.said("'b' is negative in a part of the window"));
+  const double alone = shell.run(fit + "--model 'chebyshev(2)'").number("log_likelihood");
+  CHECK(both.number("significance") == Near{std::sqrt(2 * (both.number("log_likelihood") - alone)), 1e-3});
+}
+
+TEST_CASE("a peak that is tied to a covariate stays where it was started") {
+  const Shell shell;
+  shell.folder.write("pool.csv", "z\n-1\n0\n1\n");
+  const Outcome toys = shell.run(
+      "bellfit toys -c v --model a:gauss+b:gauss --parameter v0=110 --parameter k=0 --tie 'a.mean_v=v0+k*z' "
+      "--errors-from pool.csv --true v0=111 --true k=0 --true a.sigma_v=9 --true a.fraction=0.85 --true "
+      "b.mean_v=40 --true b.sigma_v=100 --events 1000 --sets 20");
+  for (std::size_t set = 0; set < 20; ++set) CHECK(toys.number("v0", set) == Near{111, 2});
+}
+
+TEST_CASE("yield_in resolves a formula's peak that is not given directly") {
+  const Shell shell;
+  const Outcome fit = shell.run(
+      "bellfit fit d.csv -c x --window x=0:20 --model f --shape 'f(m=9)=x/((x^2-m^2)^2+25)' --fix m=9 "
+      "--extended --derive 'n=yield_in(f,x,5,12)'");
+  const auto below = [](double x) { return std::atan((x * x - 81) / 5); };
+  CHECK(fit.number("n") ==
+        relative(fit.number("yield") * (below(12) - below(5)) / (below(20) - below(0)), 1e-7));
 }
 
 TEST_CASE("a small peak is found on a power law, and on a formula that starts far off") {

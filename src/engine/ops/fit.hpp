@@ -27,7 +27,7 @@ struct Results {
   }
 };
 
-inline constexpr int kSignificanceRefits = 3;
+inline constexpr int kSignificanceRefits = 4;
 
 /// The state of a slot that holds no maximisation.
 BELLFIT_INLINE optimise::Progress unused() { return {.running = false, .status = Status::kSingular}; }

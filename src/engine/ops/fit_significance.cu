@@ -2,6 +2,7 @@
 // let another peak leave its own events for the term's.
 
 #include "engine/ops/fit.hpp"
+#include "model/start.hpp"
 #include "optimise/interval.hpp"
 #include "starts/survey.hpp"
 
@@ -14,6 +15,7 @@ enum Refit {
   kAsItIs,
   kWithPeaksHeld,  ///< like the first, but the peaks that are apart from the term keep their places and
                    ///< widths
+  kRestarted,      ///< like the first, but a curved background starts afresh, since alone it may be negative
   kRefits
 };
 static_assert(kRefits == kSignificanceRefits);
@@ -96,6 +98,26 @@ class Tested {
   int term_;
 };
 
+BELLFIT_DEVICE void restart_curved_backgrounds(const optimise::Problem& problem) {
+  const model::Frame& frame = problem.frame;
+  model::Guess guess{};
+  for (int c = 0; c < frame.columns(); ++c) {
+    guess.centre[c] = frame.events.mean(c);
+    guess.width[c] = frame.events.spread(c);
+  }
+  for (int k = 0; k < frame.layout.component_count; ++k) {
+    if (!frame.layout.traits[k].is_curved) continue;
+    const model::Component& component = frame.layout.components[k];
+    double started[model::kMaxShapeParameters];
+    model::start_component(frame, k, guess, math::Vector(started));
+    for (int i = 0; i < component.size; ++i) {
+      const int j = frame.layout.parameters[component.first + i].variable;
+      if (j != model::kNone && frame.layout.variables[j].copies == 1)
+        problem.try_value(j, problem.within_limits(j, started[i]));
+    }
+  }
+}
+
 struct StartWithout {
   Fits fits;
   Results results;
@@ -110,14 +132,17 @@ struct StartWithout {
     const Tested tested(problem.frame, results, local, term);
     const int background = tested.background_variable();
     const bool is_needed =
-        refit == kToBackgrounds || (refit == kAsItIs ? background != model::kNone && tested.has_other_peaks()
-                                                     : tested.peaks_apart() != 0);
+        refit == kToBackgrounds ||
+        (refit == kAsItIs      ? background != model::kNone && tested.has_other_peaks()
+         : refit == kRestarted ? starts::curved_background(problem.frame.layout) != model::kNone
+                               : tested.peaks_apart() != 0);
     if (optimise::is_maximum(results.status(local)) && is_needed) {
       results.read_values(problem.frame.layout, local, problem.trial());
       if (refit != kAsItIs && background != model::kNone && tested.amplitude() > 0)
         problem.try_value(background,
                           problem.within_limits(
                               background, tested.best(problem.place_of(background)) + tested.amplitude()));
+      if (refit == kRestarted) restart_curved_backgrounds(problem);
       state.fixed = optimise::amplitude_variable(problem.structure, term);
       state.fixed_peaks = refit == kWithPeaksHeld ? tested.peaks_apart() : 0;
       problem.try_value(state.fixed, 0);
@@ -145,6 +170,7 @@ struct WriteSignificance {
     for (int refit = 0; refit < kRefits; ++refit) {
       const std::int64_t slot = refit * results.groups.count + local;
       const optimise::Problem problem = fits.problem(slot, fits.progress[slot]);
+      is_doubtful |= problem.progress.obstacle.cause != optimise::Cause::kNone;
       if (!std::isfinite(problem.progress.log_likelihood)) continue;
       const bool counts =
           !optimise::is_useless(problem) && (refit == kWithPeaksHeld || !tested.is_replaced(problem.point()));

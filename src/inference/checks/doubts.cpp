@@ -170,12 +170,26 @@ void Doubts::check_window_ends(const model::Model& model, const GroupView& event
   }
 }
 
-void Doubts::check_steps(const model::Model& model, std::span<const double> values, const GroupView& events) {
+void Doubts::check_formulas(const model::Model& model, std::span<const double> values,
+                            const engine::GroupInfo& group, const GroupView& events) {
   const model::Layout& layout = *model.layout;
-  if (entries_[kFreeStep].fits > 0 || events.size() == 0) return;
+  if (events.size() == 0) return;
   std::vector<double> covariates;
   for (const std::span<const double> column : events.covariates) covariates.push_back(column.front());
-  const std::vector<int> movers = model::parameters_at_steps(layout, {values, layout.bounds, {}, covariates});
+  std::vector<Interval> extent(layout.bounds, layout.bounds + layout.columns);
+  for (int c = 0; c < layout.columns; ++c)
+    extent[c] = {std::isfinite(extent[c].lo) ? extent[c].lo : group.extent[c].lo,
+                 std::isfinite(extent[c].hi) ? extent[c].hi : group.extent[c].hi};
+  const model::Circumstances circumstances{values, extent, {}, covariates};
+  if (const int negative = model::negative_component(layout, circumstances); negative != model::kNone) {
+    raise(kNegativePart, [&] {
+      return fmt::format(
+          "'{}' is negative in a part of the window, where others make up for it. Its yields and memberships "
+          "mean little, and no toys can be drawn; bernstein(N) cannot be negative",
+          model.component_labels[negative]);
+    });
+  }
+  const std::vector<int> movers = model::parameters_at_steps(layout, circumstances);
   if (movers.empty()) return;
   raise(kFreeStep, [&] {
     return fmt::format(
@@ -217,7 +231,7 @@ void Doubts::add(const Doubts& later) {
 void Doubts::report(const Observer& observer, std::int64_t fits) const {
   for (const Entry& entry : entries_) {
     if (entry.fits == 0) continue;
-    observer.note(fits == 1 || &entry == &entries_[kFreeStep]
+    observer.note(fits == 1 || &entry >= &entries_[kFreeStep]
                       ? entry.text
                       : fmt::format("in {} of the fits, {}{}", entry.fits,
                                     entry.fits > 1 ? "as in the first of them, " : "", entry.text));

@@ -21,8 +21,9 @@ class Doubts {
   /// `lattice` holds the different values of each column of a table of counts, in order.
   void check_lattice(const model::Model& model, std::span<const double> values,
                      std::span<const std::vector<double>> lattice);
-  /// Needs only one of the events. Only the first fit that it holds for is counted.
-  void check_steps(const model::Model& model, std::span<const double> values, const GroupView& events);
+  /// Needs only one of the events.
+  void check_formulas(const model::Model& model, std::span<const double> values,
+                      const engine::GroupInfo& group, const GroupView& events);
   /// The events may be a sample, of which each stands for `rows_per_event`.
   void check_residuals(const model::Model& model, std::span<const double> values, const GroupView& events,
                        double rows_per_event);
@@ -42,7 +43,9 @@ class Doubts {
     kCoarseLattice,
     kValuesOnEnd,
     kExcess,
+    // From here on, only some of the fits are looked at, so they are not counted.
     kFreeStep,
+    kNegativePart,
     kKinds
   };
   struct Entry {

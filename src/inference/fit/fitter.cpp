@@ -84,7 +84,7 @@ Fits Fitter::fit(engine::Backend& backend, const FitJob& job) const {
   if (options_.gof) add_goodness(job, fits);
   add_reasons(fits);
   add_doubts(backend, job, infos, fits);
-  look_for_steps(backend, job, fits);
+  look_at_formulas(backend, job, fits);
   return fits;
 }
 
@@ -250,13 +250,15 @@ void Fitter::add_doubts(engine::Backend& backend, const FitJob& job,
   }
 }
 
-/// A fit that frees a step seldom finds a maximum, so this looks at the first whatever its status.
-void Fitter::look_for_steps(engine::Backend& backend, const FitJob& job, Fits& fits) const {
-  const model::Model& model = models_[fits.size() > 0 ? fits.winners.front() : 0];
-  const std::span parameters(model.layout->parameters, model.layout->parameter_count);
-  if (fits.size() == 0 || std::ranges::none_of(parameters, &model::Parameter::moves_joint)) return;
+/// This takes integrals, so it looks only at the first group. A fit that frees a step seldom finds a maximum,
+/// so it does that whatever the status.
+void Fitter::look_at_formulas(engine::Backend& backend, const FitJob& job, Fits& fits) const {
+  if (fits.size() == 0 || job.groups.first > 0 || !models_[fits.winners.front()].layout->has_formula_shapes())
+    return;
+  const model::Model& model = models_[fits.winners.front()];
   const DownloadedEvents first(backend, *model.layout, {job.starts[0], job.starts[1] - job.starts[0]}, 1);
-  fits.doubts.check_steps(model, block_of(fits, 0, FitColumns::kValues), first.group(0));
+  fits.doubts.check_formulas(model, block_of(fits, 0, FitColumns::kValues), backend.describe({0, 1}).front(),
+                             first.group(0));
 }
 
 std::vector<double> Fitter::block_of(const Fits& fits, std::int64_t row, int first_column) const {

@@ -76,7 +76,7 @@ class Fitter {
   void add_figures(const FitJob& job, std::span<const double> sizes, Fits& fits) const;
   void add_goodness(const FitJob& job, Fits& fits) const;
   void add_reasons(Fits& fits) const;
-  void look_for_steps(engine::Backend& backend, const FitJob& job, Fits& fits) const;
+  void look_at_formulas(engine::Backend& backend, const FitJob& job, Fits& fits) const;
   void add_doubts(engine::Backend& backend, const FitJob& job, std::span<const engine::GroupInfo> groups,
                   Fits& fits) const;
   int filled_count(const Fits& fits, std::int64_t row) const;

@@ -30,6 +30,7 @@ auto with_columns_converted(const EventTable<From>& events, const Convert& conve
                         events.table_columns,
                         events.covariate_names,
                         convert_all(events.covariates),
+                        events.covariate_sources,
                         events.has_errors};
 }
 

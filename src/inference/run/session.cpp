@@ -42,7 +42,7 @@ Session::Session(Events events, const model::Spec& spec, WorkerPool pool, HostEv
       models_(model::make_models(
           spec, {events_.names, events_.window, !events_.errors.empty(), !events_.correlations.empty(),
                  events_.weighting, events_.excluded, events_.table_columns, events_.key_names, events_.keys,
-                 events_.has_errors, events_.covariate_names})),
+                 events_.has_errors, events_.covariate_names, events_.covariate_sources})),
       pool_(std::move(pool)) {
   if (events_.group_starts.empty()) events_.group_starts = {0, std::ssize(events_.values.front())};
   const model::Layout& layout = *model().layout;

@@ -70,6 +70,17 @@ std::vector<double> held_shares_of(const Layout& layout, const Circumstances& ci
   return std::vector<double>(layout.component_count, 1);  // NOLINT(modernize-return-braced-init-list)
 }
 
+int negative_component(const Layout& layout, const Circumstances& circumstances) {
+  for (const FactorPrograms& factor : factors_of(layout)) {
+    if (!factor.is_closed || factor.compiled_shape != kFormulaShape) continue;
+    FormulaInputs inputs = inputs_in(circumstances);
+    HostIntegrator integrator(layout, factor, inputs, /*refuses_negative=*/true);
+    integrator.log_mass();
+    if (integrator.fault() == Fault::kNegative) return factor.component;
+  }
+  return kNone;
+}
+
 std::vector<int> parameters_at_steps(const Layout& layout, const Circumstances& circumstances) {
   std::vector<int> found;
   for (const FactorPrograms& factor : factors_of(layout)) {

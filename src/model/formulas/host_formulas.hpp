@@ -31,6 +31,9 @@ double log_mass_in(std::span<const Interval> box, const Layout& layout, int comp
 /// The factor on each component's amplitude from fractions that depend on covariates; else 1.
 std::vector<double> held_shares_of(const Layout& layout, const Circumstances& circumstances);
 
+/// A component that is negative in a part of the window, or kNone.
+int negative_component(const Layout& layout, const Circumstances& circumstances);
+
 /// The parameters that are not fixed and move a step of the density.
 std::vector<int> parameters_at_steps(const Layout& layout, const Circumstances& circumstances);
 
