@@ -23,7 +23,12 @@ SHAPES = {
     "flat": ("-4:4", "", ""),
     "exp": ("-4:4", "slope_x", "-0.4", "0.15"),
     "crystalball": ("-4:4", "mean_x,sigma_x,alpha,n", "0,0.5,0.8,2", "0,0.5,-1.5,5"),
-    "doublecb": ("-4:4", "mean_x,sigma_x,alpha_left,n_left,alpha_right,n_right", "0,0.5,0.7,2,1.5,3", "0,0.5,2,2,2,2"),
+    "doublecb": (
+        "-4:4",
+        "mean_x,sigma_x,alpha_left,n_left,alpha_right,n_right",
+        "0,0.5,0.7,2,1.5,3",
+        "0,0.5,2,2,2,2",
+    ),
     "breitwigner": ("-4:4", "mean_x,width_x", "0,1", "1,2.5"),
     "voigt": ("-4:4", "mean_x,width_x,sigma_x", "0,1,0.2", "0,0.3,0.8"),
     "student": ("-4:4", "mean_x,sigma_x,nu", "0,0.6,1", "0,0.6,10"),
@@ -62,10 +67,14 @@ def panel(program: str, shape: str) -> str:
         f'<text y="18" font-size="13" font-weight="bold">{shape}</text>',
         f'<path d="M0 {base}h{length}" stroke="#888"/>',
         f'<text y="{base + 12}">{lo}</text><text x="{length}" y="{base + 12}" text-anchor="end">{hi}</text>',
-        f'<text x="{length / 2}" y="{base + 13}" text-anchor="middle" font-size="8">{names.replace(",", ", ")}</text>',
+        f'<text x="{length / 2}" y="{base + 13}" text-anchor="middle" font-size="8">'
+        f"{names.replace(',', ', ')}</text>",
     ]
     for number, (curve, values, colour) in enumerate(zip(curves, sets, COLOURS, strict=False)):
-        points = " ".join(f"{length * (i + 0.5) / POINTS:.1f},{base - PLOT_HEIGHT * y / top:.1f}" for i, y in enumerate(curve))
+        points = " ".join(
+            f"{length * (i + 0.5) / POINTS:.1f},{base - PLOT_HEIGHT * y / top:.1f}"
+            for i, y in enumerate(curve)
+        )
         parts.append(f'<polyline points="{points}" fill="none" stroke="{colour}" stroke-width="1.6"/>')
         place = f'x="{length / 2}" y="{base + 25 + 12 * number}" text-anchor="middle"'
         parts.append(f'<text {place} fill="{colour}">{values.replace(",", ", ")}</text>')

@@ -165,7 +165,9 @@ def parse_arguments() -> argparse.Namespace:
         "--truths", type=int, default=20, help=f"of a hard family, each with {SETS_OF_A_TRUTH} sets"
     )
     parser.add_argument("--family", default="", help="only the hard families whose names hold this")
-    parser.add_argument("--toys", type=int, default=1000, help="of each model for notes, and four times as many for pulls")
+    parser.add_argument(
+        "--toys", type=int, default=1000, help="of each model for notes, and four times as many for pulls"
+    )
     parser.add_argument("--first-seed", type=int, default=0)
     parser.add_argument("--jobs", type=int, help="processes; by default one a core")
     parser.add_argument(

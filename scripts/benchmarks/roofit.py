@@ -16,7 +16,13 @@ def roofit_rate(
     if not (settings.peers and settings.root_python):
         return None
     count = max(30, int(300 * settings.scale))
-    arguments = [settings.root_python, str(PEERS / "toys_with_roofit.py"), str(count), ",".join(names), *factory]
+    arguments = [
+        settings.root_python,
+        str(PEERS / "toys_with_roofit.py"),
+        str(count),
+        ",".join(names),
+        *factory,
+    ]
     study = json.loads(subprocess.run(arguments, check=True, stdout=subprocess.PIPE).stdout.splitlines()[-1])
     their_values, their_errors = np.median(study["toys"], axis=0).T
     scatter = their_errors / np.sqrt(count)

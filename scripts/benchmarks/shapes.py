@@ -20,7 +20,8 @@ DOUBLE_BALL_SHAPES = {"sig.mean_x": 0, "sig.sigma_x": 0.5, "sig.alpha_left": 1.2
 POLYNOMIAL = {"bkg.c1": -0.2, "bkg.c2": 0.1}
 DOUBLE_BALL_TRUTH = DOUBLE_BALL_SHAPES | {"sig.yield": 2000} | POLYNOMIAL | {"bkg.yield": 1000}
 DOUBLE_BALL_IN_ROOFIT = [
-    "CrystalBall::peak(x[-5,5], mean[0,-5,5], sigma[0.5,0.01,5], left[1.2,0.05,10], 3, right[1.5,0.05,10], 5)",
+    "CrystalBall::peak(x[-5,5], mean[0,-5,5], sigma[0.5,0.01,5], left[1.2,0.05,10], 3,"
+    " right[1.5,0.05,10], 5)",
     "Chebychev::floor(x, {c1[-0.2,-1,1], c2[0.1,-1,1]})",
     "SUM::model(signal[2000,0,1e4] * peak, background[1000,0,1e4] * floor)",
 ]
@@ -42,12 +43,20 @@ def each(option: str, values: Truth) -> str:
     return " ".join(f"{option} {name}={value}" for name, value in values.items())
 
 
-def table_of(settings: Settings, arguments: str) -> Array:
-    run([str(settings.build / "bellfit"), *shlex.split(f"{arguments} --device {settings.device} -o table.csv")])
-    return np.genfromtxt("table.csv", delimiter=",", names=True, deletechars="")
+def table_of(settings: Settings, arguments: str) -> dict[str, Array]:
+    run(
+        [
+            str(settings.build / "bellfit"),
+            *shlex.split(f"{arguments} --device {settings.device} -o table.csv"),
+        ]
+    )
+    table = np.atleast_1d(np.genfromtxt("table.csv", delimiter=",", names=True, deletechars=""))
+    return {name: table[name] for name in table.dtype.names or ()}
 
 
-def beside_roofit(settings: Settings, model: str, truth: Truth, factory: list[str], names: str) -> float | None:
+def beside_roofit(
+    settings: Settings, model: str, truth: Truth, factory: list[str], names: str
+) -> float | None:
     toys = table_of(settings, f"toys {model} {each('--true', truth)} --sets 1000")
     values, errors = (np.array([toys[name + end] for name in truth]) for end in ("", "_err"))
     return roofit_rate(settings, factory, names.split(), values, errors)
@@ -60,7 +69,9 @@ def beside_jax(settings: Settings) -> float | None:
     from .peers.double_ball_with_jax import fitter
 
     truth = each("--true", DOUBLE_BALL_SHAPES | POLYNOMIAL | {"sig.fraction": 2 / 3})
-    events = table_of(settings, f"simulate -c x --window x=-5:5 {DOUBLE_BALL} {truth} --events 3000 --sets 200")
+    events = table_of(
+        settings, f"simulate -c x --window x=-5:5 {DOUBLE_BALL} {truth} --events 3000 --sets 200"
+    )
     os.rename("table.csv", "events.csv")
     ours = table_of(settings, f"fit events.csv {ONE_COLUMN} {DOUBLE_BALL} --group-by set")
     groups = np.tile(events["x"].reshape(200, -1), (settings.size(cuda=100, cpu=1), 1))
@@ -79,7 +90,10 @@ def first_result(settings: Settings, truth: Truth) -> float:
 
 def shapes(settings: Settings) -> Timing:
     ball, ball_truth = MODELS["ball"]
-    typed_truth = {name.replace("sig.mean_x", "sig.mean").replace("sig.sigma_x", "sig.sigma"): value for name, value in ball_truth.items()}
+    typed_truth = {
+        name.replace("sig.mean_x", "sig.mean").replace("sig.sigma_x", "sig.sigma"): value
+        for name, value in ball_truth.items()
+    }
     double_ball, voigt = (f"{ONE_COLUMN} {model}" for model in (DOUBLE_BALL, VOIGT))
     ours = partial(toy_rate, settings, from_truth=True)
 
@@ -89,14 +103,16 @@ def shapes(settings: Settings) -> Timing:
         yield Row("ball, typed", "toys/s", typed, "crystalball", library, settings.target(1 / 2, 1 / 4), note)
         own, failed = ours(double_ball, DOUBLE_BALL_TRUTH)
         names = "mean sigma left right signal c1 c2 background"
-        peer = (
-            ("JAX, fitting only", beside_jax(settings), None)
-            if settings.cuda
-            else ("RooFit", beside_roofit(settings, double_ball, DOUBLE_BALL_TRUTH, DOUBLE_BALL_IN_ROOFIT, names), 25)
-        )
-        yield Row("double-ball", "toys/s", own, *peer, f"{failed:.2%} failed")
+        if settings.cuda:
+            peer, theirs = "JAX, fitting only", beside_jax(settings)
+        else:
+            peer = "RooFit"
+            theirs = beside_roofit(settings, double_ball, DOUBLE_BALL_TRUTH, DOUBLE_BALL_IN_ROOFIT, names)
+        yield Row("double-ball", "toys/s", own, peer, theirs, settings.target(cpu=25), f"{failed:.2%} failed")
         own, failed = ours(voigt, VOIGT_TRUTH)
-        theirs = beside_roofit(settings, voigt, VOIGT_TRUTH, VOIGT_IN_ROOFIT, "mean width sigma signal slope background")
+        theirs = beside_roofit(
+            settings, voigt, VOIGT_TRUTH, VOIGT_IN_ROOFIT, "mean width sigma signal slope background"
+        )
         yield Row("voigt", "toys/s", own, "RooFit", theirs, None, f"{failed:.2%} failed")
 
     return timing

@@ -16,7 +16,11 @@ STUDIES = {
     "breitwigner": ("-5:5", "s:breitwigner+b:exp", f"s.mean_x=1 s.width_x=0.4 s.yield=1000 {SLOPE}"),
     "voigt": ("-5:5", "s:voigt+b:exp", f"s.mean_x=1 s.width_x=0.4 s.sigma_x=0.3 s.yield=3000 {SLOPE}"),
     "student": ("-5:5", "s:student+b:exp", f"s.mean_x=1 s.sigma_x=0.3 s.nu=2 s.yield=8000 {SLOPE}"),
-    "johnson": ("-5:5", "s:johnson+b:exp", f"s.mean_x=1 s.sigma_x=0.3 s.gamma=0.5 s.delta=1 s.yield=8000 {SLOPE}"),
+    "johnson": (
+        "-5:5",
+        "s:johnson+b:exp",
+        f"s.mean_x=1 s.sigma_x=0.3 s.gamma=0.5 s.delta=1 s.yield=8000 {SLOPE}",
+    ),
     "decay": ("0:10", "s:decay+b:flat", "s.tau_x=0.7 s.yield=2000 b.yield=2000"),
     "exgauss": ("-5:5", "s:exgauss+b:exp", f"s.mean_x=-1 s.sigma_x=0.2 s.tau_x=0.5 s.yield=2000 {SLOPE}"),
     "lognormal": ("0:10", "s:lognormal+b:exp", f"s.median_x=3 s.s=0.2 s.yield=2000 {SLOPE}"),

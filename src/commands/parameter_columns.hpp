@@ -30,8 +30,8 @@ ParameterColumns find_parameter_columns(const model::Model& model, std::span<con
                                         const table::Reader& reader, std::span<const std::size_t> keys,
                                         const Observer& observer);
 
-/// Whether a column of a table is, by its name, a parameter of any model. A fit's keys are none, nor is a derived
-/// quantity such as sigma_eff, which lacks its shape's other parameters.
+/// Whether a column of a table is, by its name, a parameter of any model. A fit's keys are none, nor is a
+/// derived quantity such as sigma_eff, which lacks its shape's other parameters.
 bool holds_a_parameter(std::span<const std::string> names, std::size_t column);
 
 }  // namespace bellfit::commands

@@ -1,7 +1,6 @@
+import bellfit
 import numpy as np
 import pytest
-
-import bellfit
 
 
 def test_the_library_is_listed():
@@ -25,8 +24,15 @@ def test_a_shape_must_be_a_text():
 
 def test_covariates_and_errors_for_one_column_go_through_toys():
     pool = {"z": np.linspace(0, 2, 50), "e": np.full(50, 0.2)}
-    model = {"model": "gauss(x)*decay(t)", "parameter": {"k": 1}, "tie": {"mean_x": "k*z"}, "errors": {"t": "e"}}
-    events = bellfit.simulate(["x", "t"], errors_from=pool, events=1000, true={"k": 3, "sigma_x": 0.5, "tau_t": 1}, **model)
+    model = {
+        "model": "gauss(x)*decay(t)",
+        "parameter": {"k": 1},
+        "tie": {"mean_x": "k*z"},
+        "errors": {"t": "e"},
+    }
+    events = bellfit.simulate(
+        ["x", "t"], errors_from=pool, events=1000, true={"k": 3, "sigma_x": 0.5, "tau_t": 1}, **model
+    )
     assert list(events) == ["set", "x", "t", "e", "z"]
     fit = bellfit.fit(events, ["x", "t"], **model)
     assert fit["k"][0] == pytest.approx(events["z"] @ events["x"] / (events["z"] @ events["z"]), abs=1e-4)

@@ -28,7 +28,9 @@ def cost(parameters: Tensor, x: Tensor) -> Tensor:
     alpha, n = jnp.where(z < 0, left, right), jnp.where(z < 0, *POWERS)
     core = jnp.minimum(jnp.abs(z), alpha)
     peak = jnp.exp(-(core**2) / 2 - n * jnp.log1p((jnp.abs(z) - core) * alpha / n))
-    mass = side_mass(left, POWERS[0], (EDGE + mean) / sigma) + side_mass(right, POWERS[1], (EDGE - mean) / sigma)
+    mass = side_mass(left, POWERS[0], (EDGE + mean) / sigma) + side_mass(
+        right, POWERS[1], (EDGE - mean) / sigma
+    )
     u = x / EDGE
     floor = (1 + c1 * u + c2 * (2 * u * u - 1)) * (background / (2 * EDGE * (1 - c2 / 3)))
     return signal + background - jnp.sum(jnp.log(peak * (signal / (sigma * mass)) + floor))

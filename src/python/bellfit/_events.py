@@ -257,7 +257,11 @@ class Request:
     def _choose_errors(self, choice: Choice | Mapping[str, str | Array]) -> list[str]:
         if not isinstance(choice, Mapping):
             return self._choose(choice, "errors")
-        return [f"{name}={place}" for name, own in choice.items() for place in self._choose(own, f"errors of {name}")]
+        return [
+            f"{name}={place}"
+            for name, own in choice.items()
+            for place in self._choose(own, f"errors of {name}")
+        ]
 
     def _choose_keys(self, group_by: Choice) -> dict[str, str]:
         if group_by is None:

@@ -16,4 +16,7 @@ def shapes() -> Columns:
         for name, parameters, density, limits, errors in _core.shapes()
     ]
     names = ("shape", "parameters", "density", "limits", "errors")
-    return {name: np.array(cells, dtype=object) for name, cells in zip(names, zip(*rows, strict=True), strict=True)}
+    return {
+        name: np.array(cells, dtype=object)
+        for name, cells in zip(names, zip(*rows, strict=True), strict=True)
+    }

@@ -41,7 +41,19 @@ def _values_in(
     """The model's parameters in the one row of a fit."""
     no_events = [np.empty(0)] * len(names)
     parameters = _core.Likelihood(
-        names, no_events, bounds, [], [], [], None, False, [], [(name, np.empty(0)) for name in covariates], model, "cpu", 1
+        names,
+        no_events,
+        bounds,
+        [],
+        [],
+        [],
+        None,
+        False,
+        [],
+        [(name, np.empty(0)) for name in covariates],
+        model,
+        "cpu",
+        1,
     ).parameters()
     cells = {name: np.ravel(fit[name]) for name in parameters if name in (headers_of(fit) or fit)}
     if any(len(cell) != 1 for cell in cells.values()):
@@ -75,8 +87,15 @@ def _make_simulation(
 ) -> _core.Simulation:
     names = [columns] if isinstance(columns, str) else list(columns)
     bounds, model = bounds_of(window, names), make_model(**model_options)
-    covariates = [name for name in model.names_in_formulas() if name in (headers_of(errors_from) or []) and name not in names]
-    truth = {**({} if true_from is None else _values_in(true_from, names, bounds, model, covariates)), **(true or {})}
+    covariates = [
+        name
+        for name in model.names_in_formulas()
+        if name in (headers_of(errors_from) or []) and name not in names
+    ]
+    truth = {
+        **({} if true_from is None else _values_in(true_from, names, bounds, model, covariates)),
+        **(true or {}),
+    }
     if (errors_from is None) != (not errors and not covariates):
         raise _core.InputError("simulated events take their errors from a table; give errors_from and errors")
     error_of = _errors_by_column(errors, names)
