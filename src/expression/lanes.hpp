@@ -38,15 +38,19 @@ __device__ __forceinline__ double reduce(const Function& function, const Combine
   return value;
 }
 
-/// Runs instructions, none of which is an input.
+/// Runs instructions, none of which is an input. Each is fetched a turn early, since the rows leave room for
+/// too few warps to hide that wait.
 BELLFIT_OUTLINED_ON_LANES void run(const Instruction* code, int length, double* rows) {
   double* own = rows + threadIdx.x;
   __syncwarp();
-  for (const Instruction* step = code; step < code + length; ++step) {
-    const auto operand = [&](int place) { return own[step->operands[place] * kPitch]; };
-    own[step->result * kPitch] = step->operation == Operation::kConstant
-                                     ? step->constant
-                                     : apply(step->operation, operand(0), operand(1), operand(2));
+  Instruction next = length > 0 ? code[0] : Instruction();
+  for (int i = 0; i < length; ++i) {
+    const Instruction step = next;
+    next = code[math::min(i + 1, length - 1)];
+    const auto operand = [&](int place) { return own[step.operands[place] * kPitch]; };
+    own[step.result * kPitch] = step.operation == Operation::kConstant
+                                    ? step.constant
+                                    : apply(step.operation, operand(0), operand(1), operand(2));
   }
   __syncwarp();
 }
