@@ -169,7 +169,7 @@ BELLFIT_OUTLINED void set_up_charts(const Problem& problem) {
   problem.each_variable([&](int j) {
     if (problem.parameter_of(j).role != Role::kLocation) problem.chart()[j] = choose_chart(problem, j);
   });
-  problem.each_variable([&](int j) {
+  problem.each_variable([&](int j) BELLFIT_INLINE_IF_KNOWN {
     if (problem.parameter_of(j).role == Role::kLocation) problem.chart()[j] = choose_chart(problem, j);
     weigh_variable(problem, j);
     limit_step(problem, j);

@@ -40,7 +40,8 @@ TEST_CASE("a shape where it has no meaning is refused with the cause") {
             "'z' is computed from the observed 'x'"},
            {"-c x --model gauss --shape 'gauss(a=1)=a+x'", "that name already"}}) {
     const Outcome outcome = shell.run("bellfit fit d.csv " + options);
-    INFO(options, ": ", outcome.err);
+    const std::string context = options + ": " + outcome.err;
+    INFO(context);
     CHECK(outcome.status == 2);
     CHECK(outcome.said(cause));
   }
