@@ -88,7 +88,8 @@ DEVICE_TEST_CASE(
   for (const auto& [shapes, tie] : {std::pair("gauss", "sigma_x=1-a*z"),
                                     {"gauss+flat", "gauss.fraction=0.6*(1-a*z)"},
                                     {"chebyshev(1)", "c1=a*z"}}) {
-    INFO(std::string(tie));
+    const std::string context = tie;
+    INFO(context);
     Likelihood likelihood(events, tied(shapes, {"a=0"}, {tie}), run_on(device));
     Values set(likelihood.free_parameters().size(), 0.49);
     CHECK(std::isfinite(score(likelihood, set)("log_likelihood")));

@@ -121,7 +121,8 @@ DEVICE_TEST_CASE(
                                         {"f(a=1)=sqrt(x-a/10)", "not finite"},
                                         {"f(a=1)=1/x^a", "does not converge"},
                                         {"f(a=1)=1/abs(x-a/2)", "does not converge"}}) {
-    INFO(std::string(formula));
+    const std::string context = formula;
+    INFO(context);
     const ModelOptions model = with_shape("f", {formula});
     CHECK(log_likelihood(device, events, model, {1.0001}) == -std::numeric_limits<double>::infinity());
     const Row row = fit(device, events, model);
