@@ -38,19 +38,68 @@ __device__ __forceinline__ double reduce(const Function& function, const Combine
   return value;
 }
 
-/// Runs instructions, none of which is an input. Each is fetched a turn early, since the rows leave room for
-/// too few warps to hide that wait.
+/// An instruction as a warp runs it. Most are some case of x * y + z, and so need no branch of their own.
+struct Decoded {
+  enum Flag {
+    kIsArithmetic = 1 << 8,  // The operation takes the bits below.
+    kHasY = 1 << 9,
+    kNegates = 1 << 10,
+    kHasZ = 1 << 11,
+    kSparesZero = 1 << 12,
+  };
+  int form;
+  unsigned x, y, z, result;  ///< the places of their rows
+
+  __device__ __forceinline__ static Decoded of(const Instruction& step) {
+    using enum Operation;
+    const Operation operation = step.operation;
+    const bool is_sum = operation == kAdd || operation == kSubtract;
+    const bool is_scaled = operation == kScale || operation == kScaleAdd;
+    const bool is_product = operation == kMultiply || is_scaled;
+    const int form =
+        static_cast<int>(operation) | (is_sum || is_product || operation == kNegate ? kIsArithmetic : 0) |
+        (is_product ? kHasY : 0) | (operation == kSubtract || operation == kNegate ? kNegates : 0) |
+        (is_sum || operation == kScaleAdd ? kHasZ : 0) | (is_scaled ? kSparesZero : 0);
+    const auto [a, b, c] = step.operands;
+    const auto place = [](unsigned row) { return row * kPitch; };
+    return {form, place(is_sum ? b : a), place(b), place(is_sum ? a : c), place(step.result)};
+  }
+  __device__ __forceinline__ Decoded in_lane(int lane) const {
+    const auto from = [&](auto field) { return __shfl_sync(~0U, field, lane); };
+    return {from(form), from(x), from(y), from(z), from(result)};
+  }
+  __device__ __forceinline__ bool has(Flag flag) const { return (form & flag) != 0; }
+
+  __device__ __forceinline__ double compute(const double* rows, const double& constant) const {
+    const double first = rows[x], second = rows[y], third = rows[z];
+    if (has(kIsArithmetic)) {
+      const double factor = has(kHasY) ? second : has(kNegates) ? -1 : 1;
+      const double term = has(kHasZ) ? third : has(kSparesZero) ? 0.0 : -0.0;
+      const double value = std::fma(first, factor, term);
+      return has(kSparesZero) && (first == 0 || second == 0) ? term : value;
+    }
+    const auto operation = static_cast<Operation>(form);
+    if (operation == Operation::kSelect) return apply(Operation::kSelect, first, second, third);
+    if (operation == Operation::kDivide) return first / second;
+    return operation == Operation::kConstant ? constant : apply_any(operation, first, second, third);
+  }
+};
+
+/// Runs instructions, none of which is an input. The rows leave room for too few warps to hide any wait. So
+/// each lane decodes one instruction, and hands it to the others a turn early.
 BELLFIT_OUTLINED_ON_LANES void run(const Instruction* code, int length, double* rows) {
-  double* own = rows + threadIdx.x;
+  double* const own = rows + threadIdx.x;
   __syncwarp();
-  Instruction next = length > 0 ? code[0] : Instruction();
-  for (int i = 0; i < length; ++i) {
-    const Instruction step = next;
-    next = code[math::min(i + 1, length - 1)];
-    const auto operand = [&](int place) { return own[step.operands[place] * kPitch]; };
-    own[step.result * kPitch] = step.operation == Operation::kConstant
-                                    ? step.constant
-                                    : apply(step.operation, operand(0), operand(1), operand(2));
+  for (; length > 0; length -= kCount, code += kCount) {
+    const int count = math::min(length, kCount);
+    const Decoded decoded = Decoded::of(code[math::min<int>(threadIdx.x, count - 1)]);
+    Decoded next = decoded.in_lane(0);
+#pragma unroll 2
+    for (int i = 0; i < count; ++i) {
+      const Decoded step = next;
+      next = decoded.in_lane(i + 1);
+      own[step.result] = step.compute(own, code[i].constant);
+    }
   }
   __syncwarp();
 }

@@ -118,6 +118,8 @@ DEVICE_TEST_CASE(
   const Events events = events_in({kX}, {kUnit});
   for (const auto& [formula, reason] : {std::pair("f(a=1.0001)=1-a*exp(-((x-0.555)/0.001)^2)", "negative"),
                                         {"f(a=1)=(x-0.777)^2-1e-7*a", "negative"},
+                                        {"f(a=1.0001)=x<0.5 ? 0.5-a*x : 1", "negative"},
+                                        {"f(a=1.0001)=-x<=-0.5 ? x-a/2 : 1", "negative"},
                                         {"f(a=1)=sqrt(x-a/10)", "not finite"},
                                         {"f(a=1)=1/x^a", "does not converge"},
                                         {"f(a=1)=1/abs(x-a/2)", "does not converge"}}) {

@@ -71,46 +71,99 @@ Density raised(const Density& base, Symbol exponent) {
           choose(base.factor < 0, exponent.constant(-1).then(Operation::kPower, frozen(exponent)), 1)};
 }
 
-/// `is_positive(node)` is the condition for a node that is the same all over the window, or a column.
-template <class Condition>
-std::unordered_map<Node, Symbol> sign_conditions(Symbol formula, const Degrees& degrees,
-                                                 const Condition& is_positive) {
-  return for_each_step<Symbol>(formula, [&](const Step& step, const auto& of) {
-    const bool is_square = step.operation == Operation::kMultiply && step.a.node() == step.b.node();
-    if (is_square) return formula.constant(1);
-    if (degrees.at(step.self.node()) == 0 || step.operation == Operation::kInput)
-      return is_positive(step.self);
-    using enum Operation;
-    switch (step.operation) {
-      case kAdd:
-      case kMultiply:
-      case kDivide:
-      case kMin:
-        return of(step.a) && of(step.b);
-      case kMax:
-        return of(step.a) || of(step.b);
-      case kSelect:
-        return of(step.b) && of(step.c);
-      case kPower:
-        return of(step.a);
-      case kExp:
-      case kAbs:
-      case kSqrt:
-      case kCosh:
-      case kErfc:
-      case kHypot:
-      case kLess:
-      case kLessOrEqual:
-      case kEqual:
-      case kAnd:
-      case kOr:
-      case kNot:
-        return formula.constant(1);
-      default:
-        return formula.constant(0);
-    }
-  });
+bool is_square(const Step& step) {
+  return step.operation == Operation::kMultiply && step.a.node() == step.b.node();
 }
+
+/// A condition under which a step is not negative, from those of its operands.
+template <class Conditions>
+Symbol sign_condition(const Step& step, const Conditions& of) {
+  using enum Operation;
+  switch (step.operation) {
+    case kAdd:
+    case kMultiply:
+    case kDivide:
+    case kMin:
+      return is_square(step) ? step.self.constant(1) : of(step.a) && of(step.b);
+    case kMax:
+      return of(step.a) || of(step.b);
+    case kSelect:
+      return of(step.b) && of(step.c);
+    case kPower:
+      return of(step.a);
+    case kExp:
+    case kAbs:
+    case kSqrt:
+    case kCosh:
+    case kErfc:
+    case kHypot:
+    case kLess:
+    case kLessOrEqual:
+    case kEqual:
+    case kAnd:
+    case kOr:
+    case kNot:
+      return step.self.constant(1);
+    default:
+      return step.self.constant(0);
+  }
+}
+
+/// The conditions under which the parts of a formula are nowhere negative in a box.
+class SignProver {
+ public:
+  SignProver(std::span<const Symbol> columns, const Degrees& degrees, std::vector<SymbolRange> box)
+      : columns_(columns), degrees_(degrees), box_(std::move(box)) {}
+
+  Symbol of(Symbol part) {
+    if (const auto found = known_.find(part.node()); found != known_.end()) return found->second;
+    return known_.emplace(part.node(), prove(Step(part))).first->second;
+  }
+
+ private:
+  Symbol prove(const Step& step) {
+    if (is_square(step)) return step.self.constant(1);
+    if (degrees_.at(step.self.node()) <= 1) return at_corners(step.self, 0);
+    if (const auto condition = step.operation == Operation::kSelect ? on_either_side(step) : std::nullopt)
+      return *condition;
+    return sign_condition(step, [&](Symbol operand) { return of(operand); });
+  }
+
+  /// A plane is least at one of them.
+  Symbol at_corners(Symbol plane, std::size_t column) const {
+    if (column == columns_.size()) return plane >= 0;
+    const auto at = [&](Symbol end) {
+      return at_corners(expression::substitute(plane, {{columns_[column].node(), end.node()}}), column + 1);
+    };
+    return depends_on(plane, columns_[column]) ? at(box_[column].lo) && at(box_[column].hi)
+                                               : at_corners(plane, column + 1);
+  }
+
+  /// Where a choice changes at one place in a column, each branch matters only on its own side.
+  std::optional<Symbol> on_either_side(const Step& choice) const {
+    const Step test(choice.a);
+    if (test.operation != Operation::kLess && test.operation != Operation::kLessOrEqual) return std::nullopt;
+    const Symbol lead = test.b - test.a;
+    const auto is_used = [&](Symbol column) { return depends_on(lead, column); };
+    if (std::ranges::count_if(columns_, is_used) != 1) return std::nullopt;
+    const auto x = std::ranges::find_if(columns_, is_used);
+    const auto root = straight_root(lead, *x);
+    if (!root) return std::nullopt;
+    const Symbol slope = expression::derivative(lead, x->graph()[x->node()].operands[0]);
+    const auto within = [&](Symbol branch, Symbol is_above) {
+      std::vector<SymbolRange> box = box_;
+      SymbolRange& side = box[x - columns_.begin()];
+      side = {choose(is_above, max(side.lo, *root), side.lo), choose(is_above, side.hi, min(side.hi, *root))};
+      return side.hi < side.lo || SignProver(columns_, degrees_, box).of(branch);
+    };
+    return abs(slope) > 0 && within(choice.b, slope > 0) && within(choice.c, slope < 0);
+  }
+
+  std::span<const Symbol> columns_;
+  const Degrees& degrees_;
+  std::vector<SymbolRange> box_;
+  std::unordered_map<Node, Symbol> known_;
+};
 
 /// A narrow peak or edge lies where the argument of a steep function is small. So each difference within such
 /// an argument is a place to look.
@@ -120,10 +173,9 @@ class LandmarkFinder {
       : graph_(formula.graph()),
         columns_(columns),
         degrees_(degrees_in(formula, columns)),
-        keeps_sign_(sign_conditions(formula, degrees_, [](Symbol leaf) {
-          const Step step(leaf);
-          const bool is_square = step.operation == Operation::kMultiply && step.a.node() == step.b.node();
-          return leaf.constant(is_square || step.constant().value_or(-1) >= 0 ? 1 : 0);
+        keeps_sign_(for_each_step<Symbol>(formula, [&](const Step& step, const auto& of) {
+          if (degrees_.at(step.self.node()) > 0) return sign_condition(step, of);
+          return formula.constant(is_square(step) || step.constant().value_or(-1) >= 0 ? 1 : 0);
         })) {
     std::vector<Node> arguments;
     for (const Node node : graph_.needed_by(std::array{formula.node()})) {
@@ -239,11 +291,7 @@ Landmarks landmarks_of(Symbol formula, std::span<const Symbol> columns) {
 }
 
 Symbol is_surely_positive(Symbol formula, const Site& site) {
-  const auto is_positive = [&](Symbol leaf) {
-    const auto column = std::ranges::find(site.columns, leaf.node(), &Symbol::node);
-    return (column == site.columns.end() ? leaf : site.extents[column - site.columns.begin()].lo) >= 0;
-  };
-  return sign_conditions(formula, degrees_in(formula, site.columns), is_positive).at(formula.node());
+  return SignProver(site.columns, degrees_in(formula, site.columns), site.extents).of(formula);
 }
 
 std::optional<Symbol> straight_root(Symbol function, Symbol input) {
