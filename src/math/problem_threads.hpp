@@ -1,7 +1,6 @@
 #pragma once
 
-// The threads that work on one problem together: a single thread, or on the GPU all of a warp. In the
-// search for starts, they may also be a part of one.
+// The threads that work on one problem together: a single thread, or on the GPU all of a warp.
 //
 // Each thread runs all of the code, with its own copy of every local variable, and so takes the same branches
 // as the others. Memory that they share may be read anywhere, but is written only inside `each`, `assign` and
@@ -10,9 +9,8 @@
 
 #include "math/portable.hpp"
 
-// The search's warps are all at different places in a long program, and mostly wait for its instructions. So
-// there, short code is fast code.
-#if defined(BELLFIT_WORKS_IN_TEAMS) && defined(__CUDA_ARCH__)
+// The warps of a long program mostly wait for its instructions. So there, short code is fast code.
+#if defined(BELLFIT_IS_LONG_PROGRAM) && defined(__CUDA_ARCH__)
 #define BELLFIT_UNROLL_EACH _Pragma("unroll 1")
 #else
 #define BELLFIT_UNROLL_EACH BELLFIT_UNROLL_IF_KNOWN
@@ -83,7 +81,7 @@ class ProblemThreads {
       const int i = first + rank_;
       const int place = i < count ? place_of(i) : -1 - rank_;
       const unsigned before = (1U << threadIdx.x % kWarp) - 1;
-      const int turn = count_ > 1 ? __popc(__match_any_sync(members(), place) & before) : 0;
+      const int turn = count_ > 1 ? __popc(__match_any_sync(~0U, place) & before) : 0;
       for (int round = 0, last = largest(turn); round <= last; ++round) {
         if (round == turn && i < count) add(i, place);
         meet();
@@ -101,6 +99,14 @@ class ProblemThreads {
     return sum(result);
   }
 
+  /// Waits until the other problems of a GPU's block have come here too, or have ended. They then run the
+  /// same instructions at the same time, and fetch each only once. No result depends on it.
+  BELLFIT_INLINE void keep_pace() const {
+#ifdef __CUDA_ARCH__
+    if (blockDim.y > 1) __barrier_sync(0);
+#endif
+  }
+
   /// The sum of the threads' values. Unlike all else here, its rounding depends on their number.
   BELLFIT_INLINE double sum(double value) const {
     return combine(value, [](double a, double b) { return a + b; });
@@ -112,20 +118,13 @@ class ProblemThreads {
 
  private:
 #ifdef __CUDA_ARCH__
-  __device__ __forceinline__ unsigned members() const {
-#ifdef BELLFIT_WORKS_IN_TEAMS
-    return ~0U >> (kWarp - count_) << (threadIdx.x - rank_);
-#else
-    return ~0U;
-#endif
-  }
   __device__ __forceinline__ void meet() const {
-    if (count_ > 1) __syncwarp(members());
+    if (count_ > 1) __syncwarp();
   }
   template <class T, class Operation>
   __device__ __forceinline__ T combine(T value, const Operation& operation) const {
     for (int distance = count_ / 2; distance > 0; distance /= 2)
-      value = operation(value, __shfl_xor_sync(members(), value, distance));
+      value = operation(value, __shfl_xor_sync(~0U, value, distance));
     return value;
   }
 

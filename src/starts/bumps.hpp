@@ -179,6 +179,7 @@ class Bumps {
     constexpr int kSmallestPower = 4 - kShells;
     constexpr int kExponentOfHalf = 1022;
     constexpr int kMantissaBits = 52;
+    constexpr int kAhead = 4;  // A GPU's loads for so many points then wait together.
     const int own = heaviest_for(ball);
     for (int c = 0; c < sketch_.columns; ++c)
       centre(ball, c) = math::clamp(sketch_.x(c, own), allowed_[c].lo, allowed_[c].hi);
@@ -186,13 +187,25 @@ class Bumps {
     // A GPU keeps these in memory, where their size is their cost.
     float seen[kShells + 1] = {};
     float density[kShells + 1] = {};
-    for (int i = 0; i < sketch_.count; ++i) {
-      const int exponent =
-          static_cast<int>(math::bit_cast<std::int64_t>(ruler.distance2(i)) >> kMantissaBits);
-      const int shell = math::clamp(exponent - kExponentOfHalf - kSmallestPower, 0, kShells);
-      if (shell == kShells) continue;
-      seen[shell] += static_cast<float>(sketch_.weight[i]);
-      density[shell] += static_cast<float>(sketch_.weight[i] * fit_.total()[i]);
+    const double* const weight = sketch_.weight;
+    const double* const total = fit_.total();
+    for (int first = 0, count = sketch_.count; first < count; first += kAhead) {
+      int shells[kAhead];
+      float events[kAhead], densities[kAhead];
+      BELLFIT_UNROLL
+      for (int k = 0; k < kAhead; ++k) {
+        const int exponent =
+            static_cast<int>(math::bit_cast<std::int64_t>(ruler.distance2(first + k)) >> kMantissaBits);
+        shells[k] = math::clamp(exponent - kExponentOfHalf - kSmallestPower, 0, kShells);
+        events[k] = static_cast<float>(weight[first + k]);
+        densities[k] = static_cast<float>(weight[first + k] * total[first + k]);
+      }
+      BELLFIT_UNROLL
+      for (int k = 0; k < kAhead; ++k) {
+        if (shells[k] == kShells) continue;
+        seen[shells[k]] += events[k];
+        density[shells[k]] += densities[k];
+      }
     }
     gains_[ball] = radii_[ball] = 0;
     for (int shell = 0; shell < kShells; ++shell) {

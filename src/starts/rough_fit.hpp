@@ -52,6 +52,7 @@ class RoughFit {
   /// The extended log L, or -inf if the mixture is none; any number if it is not wanted. What follows then
   /// describes this mixture.
   BELLFIT_OUTLINED double score(Mixture mixture, bool is_wanted = true) const {
+    threads_.keep_pace();
     prepare(mixture);
     unsigned slots = 0;
     double shares = 0;

@@ -170,10 +170,11 @@ class Stream {
     });
   }
   template <class Function>
-  void for_each_team(std::int64_t count, std::int64_t cost, int /*size*/, const Function& function) const {
+  void for_each_warp(std::int64_t count, std::int64_t cost, const Function& function) const {
     for_each_long(count, cost, function);
   }
   static std::int64_t warps_at_once() { return 0; }
+  static std::int64_t spare_bytes() { return 0; }
   template <class Function>
   void for_each_slice(std::int64_t count, std::int64_t cost, const Function& function) const {
     for_each(count, cost, [&](std::int64_t item) { function(SliceThreads{}, item); });

@@ -36,6 +36,14 @@ void Buffer::grow(std::size_t words) {
   }
 }
 
+std::int64_t Stream::spare_bytes() {
+  constexpr int kParts = 8;  // The rest is left to the events, the search and other programs.
+  std::size_t available = 0;
+  std::size_t total = 0;
+  device::check(cudaMemGetInfo(&available, &total), "asking for the free memory");
+  return static_cast<std::int64_t>(available / kParts);
+}
+
 Stream::Stream(int threads) : threads_(threads) {
   int index = 0;
   device::check(cudaGetDevice(&index), "starting");

@@ -138,10 +138,14 @@ struct SliceThreads {
 inline constexpr int kSharedBytes = 48 << 10;
 inline constexpr int kMostTileThreads = 8 * kTile;
 
+/// ptxas would give such a function half the registers that it may have, and spill in the tape's loop.
+template <class Function>
+concept RunsTapes = Function::kRunsTapes;
+
 /// A block is one tile's several warps, or two tiles of one warp each. The scratch memory is `spill` if that
 /// is given, and otherwise shared memory, which `AlwaysShared` lets the compiler know.
 template <bool AlwaysShared, class Function>
-__global__ void __launch_bounds__(kMostTileThreads)
+__global__ void __launch_bounds__(kMostTileThreads, RunsTapes<Function> ? 1 : 0)
     run_tiles(std::int64_t count, int scratch_size, double* spill, const std::int64_t* wanted,
               const __grid_constant__ Function function) {
   extern __shared__ double shared[];
@@ -204,15 +208,15 @@ __global__ void __launch_bounds__(math::kWarp, WaitsForMemory<Function> ? kMostB
   }
 }
 
+inline constexpr int kWarpsOfProcessor = 24;
+
 /// See `run_long` for the loop.
 template <class Function>
-__global__ void __launch_bounds__(math::kWarp, kMostBlocks)
-    run_teams(std::int64_t count, int size, const __grid_constant__ Function function) {
-  const int thread = static_cast<int>(threadIdx.x);
-  const int teams = math::kWarp / size;
-  for (std::int64_t item = std::int64_t{blockIdx.x} * teams + thread / size; item < count;
-       item += std::int64_t{gridDim.x} * teams)
-    function(item, math::ProblemThreads(thread % size, size));
+__global__ void __launch_bounds__(kWarpsOfProcessor* math::kWarp, 1)
+    run_warps(std::int64_t count, const __grid_constant__ Function function) {
+  for (std::int64_t item = std::int64_t{blockIdx.x} * blockDim.y + threadIdx.y; item < count;
+       item += std::int64_t{gridDim.x} * blockDim.y)
+    function(item, math::ProblemThreads(static_cast<int>(threadIdx.x), math::kWarp));
 }
 
 using RunTimeKernel = device::LoadedKernel;
@@ -263,17 +267,20 @@ class Stream {
     run_long<<<blocks, math::kWarp, sharing.cache_size * kBytesOfField, stream_>>>(count, sharing, function);
     device::check(cudaGetLastError(), "starting a kernel");
   }
-  /// Calls `function(i, problem_threads)`, with so many threads of a warp for each. The source file must
-  /// define BELLFIT_WORKS_IN_TEAMS.
+  /// Calls `function(i, problem_threads)`, with a warp for each. If they fill the GPU, those of a processor
+  /// are one block, and so can keep pace. Fewer would only wait for one another.
   template <class Function>
-  void for_each_team(std::int64_t count, std::int64_t /*cost*/, int size, const Function& function) {
+  void for_each_warp(std::int64_t count, std::int64_t /*cost*/, const Function& function) {
     if (count == 0) return;
-    const auto blocks = static_cast<unsigned>(math::divide_up(count * size, math::kWarp));
-    run_teams<<<blocks, math::kWarp, 0, stream_>>>(count, size, function);
+    const dim3 threads(math::kWarp, count < warps_at_once() ? 1 : kWarpsOfProcessor);
+    const auto blocks = static_cast<unsigned>(math::divide_up(count, threads.y));
+    run_warps<<<blocks, threads, 0, stream_>>>(count, function);
     device::check(cudaGetLastError(), "starting a kernel");
   }
   /// How many warps the GPU runs at once.
-  std::int64_t warps_at_once() const { return std::int64_t{processors_} * 24; }
+  std::int64_t warps_at_once() const { return std::int64_t{processors_} * kWarpsOfProcessor; }
+  /// What a batch may take if a larger one would be faster.
+  static std::int64_t spare_bytes();
 
   /// Calls `function(slice_threads, i)`.
   template <class Function>

@@ -186,12 +186,18 @@ std::int64_t Fitter::batch_size(const FitPlan& plan, Range groups) {
   const std::int64_t histogram_bytes = 8 * starts::Binning::bins_for(context_.events.most_rows());
   const std::int64_t least_bytes = result_bytes + histogram_bytes + problems * minimiser_.bytes(0);
   std::int64_t count = 0;
-  for (std::int64_t bytes = 0; count < groups.count && bytes < 2 * kWorkingBytes; ++count) {
-    const std::int64_t rows = context_.events.rows(groups.first + count);
-    bytes +=
-        least_bytes +
-        (rows > 8 * kValueSlicing.usual_length ? problems * evaluator_.sum_bytes(Order::kHessian, rows) : 0);
-  }
+  std::int64_t bytes = 0;
+  const auto fill = [&](std::int64_t room) {
+    for (; count < groups.count && bytes < room; ++count) {
+      const std::int64_t rows = context_.events.rows(groups.first + count);
+      bytes += least_bytes + (rows > 8 * kValueSlicing.usual_length
+                                  ? problems * evaluator_.sum_bytes(Order::kHessian, rows)
+                                  : 0);
+    }
+  };
+  fill(2 * kWorkingBytes);
+  // Each batch waits for its few thorough searches and slow fits, however large it is.
+  if (count < groups.count) fill(Stream::spare_bytes());
   return count;
 }
 

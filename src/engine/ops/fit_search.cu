@@ -1,6 +1,6 @@
-// Runs the search for starting points, with a warp, or a part of one, for each group that needs it.
+// Runs the search for starting points, with a warp for each group that needs it.
 
-#define BELLFIT_WORKS_IN_TEAMS
+#define BELLFIT_IS_LONG_PROGRAM
 
 #include <algorithm>
 #include <span>
@@ -19,12 +19,6 @@ constexpr int kStartsOfVariant = 7;
 
 BELLFIT_HD starts::Effort effort_of(Round round) {
   return round.kind == Round::kQuick ? starts::Effort::quick() : starts::Effort::thorough();
-}
-
-/// Most of a quick search in one column is work on a few components, which would leave a warp idle.
-int team_size(Round round, const model::Layout& layout) {
-  constexpr int kQuarter = math::kWarp / 4;
-  return round.kind == Round::kQuick && layout.columns == 1 ? kQuarter : math::kWarp;
 }
 
 /// With one exponential background at most, and peaks whose shapes are fixed, log L has a single maximum.
@@ -155,8 +149,7 @@ bool Fitter::search(Round round, const Fits& fits, Range groups) {
                 measure.used()};
   for (; run.first < count; run.first += batch) {
     context_.checkpoint();
-    context_.stream.for_each_team(math::min(batch, count - run.first), 100 * measure.used(),
-                                  team_size(round, layout), run);
+    context_.stream.for_each_warp(math::min(batch, count - run.first), 100 * measure.used(), run);
   }
   return true;
 }

@@ -9,6 +9,7 @@ namespace bellfit::engine::BELLFIT_SYSTEM {
 
 /// What the steps of one pass share.
 struct FormulaPass {
+  static constexpr bool kRunsTapes = true;
   Groups groups;
   Columns<double> events;
   SetRecords sets;
