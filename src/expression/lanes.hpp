@@ -38,16 +38,11 @@ __device__ __forceinline__ double reduce(const Function& function, const Combine
   return value;
 }
 
-/// An instruction as a warp runs it. Most are some case of x * y + z, and so need no branch of their own.
+/// An instruction as a warp runs it. Most are plain: a choice, or some case of x * y + z. Those need no
+/// branch.
 struct Decoded {
-  enum Flag {
-    kIsArithmetic = 1 << 8,  // The operation takes the bits below.
-    kHasY = 1 << 9,
-    kNegates = 1 << 10,
-    kHasZ = 1 << 11,
-    kSparesZero = 1 << 12,
-  };
-  int form;
+  enum Flag { kChooses = 1, kHasY = 2, kNegates = 4, kHasZ = 8, kSparesZero = 16 };
+  int flags;                 ///< none unless it is plain
   unsigned x, y, z, result;  ///< the places of their rows
 
   __device__ __forceinline__ static Decoded of(const Instruction& step) {
@@ -55,50 +50,67 @@ struct Decoded {
     const Operation operation = step.operation;
     const bool is_sum = operation == kAdd || operation == kSubtract;
     const bool is_scaled = operation == kScale || operation == kScaleAdd;
-    const bool is_product = operation == kMultiply || is_scaled;
-    const int form =
-        static_cast<int>(operation) | (is_sum || is_product || operation == kNegate ? kIsArithmetic : 0) |
-        (is_product ? kHasY : 0) | (operation == kSubtract || operation == kNegate ? kNegates : 0) |
-        (is_sum || operation == kScaleAdd ? kHasZ : 0) | (is_scaled ? kSparesZero : 0);
+    const int flags = (operation == kSelect ? kChooses : 0) |
+                      (operation == kMultiply || is_scaled ? kHasY : 0) |
+                      (operation == kSubtract || operation == kNegate ? kNegates : 0) |
+                      (is_sum || operation == kScaleAdd ? kHasZ : 0) | (is_scaled ? kSparesZero : 0);
     const auto [a, b, c] = step.operands;
     const auto place = [](unsigned row) { return row * kPitch; };
-    return {form, place(is_sum ? b : a), place(b), place(is_sum ? a : c), place(step.result)};
+    return {flags, place(is_sum ? b : a), place(b), place(is_sum ? a : c), place(step.result)};
   }
   __device__ __forceinline__ Decoded in_lane(int lane) const {
     const auto from = [&](auto field) { return __shfl_sync(~0U, field, lane); };
-    return {from(form), from(x), from(y), from(z), from(result)};
+    return {from(flags), from(x), from(y), from(z), from(result)};
   }
-  __device__ __forceinline__ bool has(Flag flag) const { return (form & flag) != 0; }
+  __device__ __forceinline__ bool has(Flag flag) const { return (flags & flag) != 0; }
 
-  __device__ __forceinline__ double compute(const double* rows, const double& constant) const {
+  __device__ __forceinline__ void run_plain(double* rows) const {
     const double first = rows[x], second = rows[y], third = rows[z];
-    if (has(kIsArithmetic)) {
-      const double factor = has(kHasY) ? second : has(kNegates) ? -1 : 1;
-      const double term = has(kHasZ) ? third : has(kSparesZero) ? 0.0 : -0.0;
-      const double value = std::fma(first, factor, term);
-      return has(kSparesZero) && (first == 0 || second == 0) ? term : value;
-    }
-    const auto operation = static_cast<Operation>(form);
-    if (operation == Operation::kSelect) return apply(Operation::kSelect, first, second, third);
-    if (operation == Operation::kDivide) return first / second;
-    return operation == Operation::kConstant ? constant : apply_any(operation, first, second, third);
+    const double factor = has(kHasY) ? second : has(kNegates) ? -1 : 1;
+    const double term = has(kHasZ) ? third : has(kSparesZero) ? 0.0 : -0.0;
+    const double sum = std::fma(first, factor, term);
+    const double value = has(kSparesZero) & ((first == 0) | (second == 0)) ? term : sum;
+    const double branch = first != 0 ? second : third;
+    const double choice = std::isnan(first) ? first : branch;
+    rows[result] = has(kChooses) ? choice : value;
   }
 };
 
-/// Runs instructions, none of which is an input. The rows leave room for too few warps to hide any wait. So
-/// each lane decodes one instruction, and hands it to the others a turn early.
+/// Runs the plain instructions that the lanes from `first` to below `end` hold. Each is handed round a turn
+/// early.
+__device__ __forceinline__ void run_plain(const Decoded& decoded, int first, int end, double* shared_rows) {
+  __builtin_assume(__isShared(shared_rows));
+  Decoded next = decoded.in_lane(first);
+#pragma unroll 2
+  for (int lane = first; lane < end; ++lane) {
+    const Decoded step = next;
+    next = decoded.in_lane(lane + 1);
+    step.run_plain(shared_rows);
+  }
+}
+
+__device__ __forceinline__ void run_any(const Instruction step, double* rows) {
+  const auto operand = [&](int place) { return rows[step.operands[place] * kPitch]; };
+  rows[step.result * kPitch] = step.operation == Operation::kDivide ? operand(0) / operand(1)
+                               : step.operation == Operation::kConstant
+                                   ? step.constant
+                                   : apply_any(step.operation, operand(0), operand(1), operand(2));
+}
+
+/// Runs instructions, none of which is an input. The rows leave room for too few warps to hide any wait, so
+/// the lanes fetch and decode 32 instructions at once.
 BELLFIT_OUTLINED_ON_LANES void run(const Instruction* code, int length, double* rows) {
   double* const own = rows + threadIdx.x;
   __syncwarp();
   for (; length > 0; length -= kCount, code += kCount) {
     const int count = math::min(length, kCount);
     const Decoded decoded = Decoded::of(code[math::min<int>(threadIdx.x, count - 1)]);
-    Decoded next = decoded.in_lane(0);
-#pragma unroll 2
-    for (int i = 0; i < count; ++i) {
-      const Decoded step = next;
-      next = decoded.in_lane(i + 1);
-      own[step.result] = step.compute(own, code[i].constant);
+    unsigned others = __ballot_sync(~0U, threadIdx.x < count && (decoded.flags == 0 || !__isShared(rows)));
+    for (int first = 0; first < count; others &= others - 1) {
+      const int end = others != 0 ? __ffs(static_cast<int>(others)) - 1 : count;
+      if (first < end) run_plain(decoded, first, end, own);
+      if (end < count) run_any(code[end], own);
+      first = end + 1;
     }
   }
   __syncwarp();

@@ -202,7 +202,6 @@ class Bumps {
       }
       BELLFIT_UNROLL
       for (int k = 0; k < kAhead; ++k) {
-        if (shells[k] == kShells) continue;
         seen[shells[k]] += events[k];
         density[shells[k]] += densities[k];
       }

@@ -209,15 +209,21 @@ class Sketcher {
       return cell;
     };
     threads_.scatter(events.count, cell_of, [&](int i, int cell) {
+      // All is read before anything is written, so that a GPU waits for its memory only once.
       const double size = std::abs(events.signed_weight(i));
-      sketch.weight[cell] += events.signed_weight(i);
-      sizes[cell] += size;
+      const double weight = sketch.weight[cell] + events.signed_weight(i);
+      const double total_size = sizes[cell] + size;
+      double first[D], second[math::triangle(D)];
       for (int a = 0; a < D; ++a) {
-        sketch.x(a, cell) += size * offset[a];
+        first[a] = sketch.x(a, cell) + size * offset[a];
         for (int b = 0; b <= a; ++b)
-          sketch.blur(math::lower(a, b), cell) +=
-              size * (offset[a] * offset[b] + error_covariance(events, i, a, b));
+          second[math::lower(a, b)] = sketch.blur(math::lower(a, b), cell) +
+                                      size * (offset[a] * offset[b] + error_covariance(events, i, a, b));
       }
+      sketch.weight[cell] = weight;
+      sizes[cell] = total_size;
+      for (int c = 0; c < D; ++c) sketch.x(c, cell) = first[c];
+      for (int entry = 0; entry < math::triangle(D); ++entry) sketch.blur(entry, cell) = second[entry];
     });
     threads_.each(sketch_.count,
                   [&](int cell) { finish_cell(cell, math::min(cell, cells - 1), sizes[cell]); });
