@@ -39,6 +39,26 @@ DEVICE_TEST_CASE("own shapes: kinks and steps that move give the normaliser its 
                 [](Real x, const Reals& p) { return (1 + std::floor(p[0] * x)) / (3 - 3 / p[0]); });
 }
 
+DEVICE_TEST_CASE("own shapes: one whose tape is too large for a GPU's shared memory") {
+  constexpr int kDegree = 32;
+  std::string parameters;
+  std::string terms = "1";
+  for (int k = 1; k <= kDegree; ++k) {
+    const std::string name = "a" + std::to_string(k);
+    parameters += (k > 1 ? "," : "") + name + "=1";
+    terms += "+" + name + "^2*x^" + std::to_string(k);
+  }
+  check_formula(device, "f(" + parameters + ")=" + terms, Values(kDegree, 0.7), [](Real x, const Reals& p) {
+    Real value = 1;
+    Real mass = 1;
+    for (int k = 1; k <= kDegree; ++k) {
+      value += p[k - 1] * p[k - 1] * std::pow(x, k);
+      mass += p[k - 1] * p[k - 1] / (k + 1);
+    }
+    return value / mass;
+  });
+}
+
 DEVICE_TEST_CASE("own shapes: waves, and a pole at the window's end that has an integral") {
   check_formula(device, "f(a=1,w=1)=1+a*cos(w*x)", {0.7, 90}, [](Real x, const Reals& p) {
     return (1 + p[0] * std::cos(p[1] * x)) / (1 + p[0] * std::sin(p[1]) / p[1]);
