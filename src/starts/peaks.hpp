@@ -41,6 +41,13 @@ class Peaks {
              return mixture[other].is_in() && has_location(other) && location(other).variable == j;
            });
   }
+  /// Whether a formula has put another peak on top of it, so that the two are as one.
+  BELLFIT_HD bool carries_another(Mixture mixture, int slot) const {
+    constexpr double kOnTop = 0.1;  // in Rough::distance2
+    return any([&](int other) {
+      return other != slot && is_placed_by_formula(other) && mixture[other].distance2(mixture[slot]) < kOnTop;
+    });
+  }
   /// Whether a peak that is free to move lies within that Rough::distance2 of another.
   BELLFIT_HD bool any_overlap(Mixture mixture, double reach) const {
     for (int i = 1; i < count_; ++i) {
@@ -55,7 +62,7 @@ class Peaks {
     return any([&](int slot) { return !is_given(slot); });
   }
   BELLFIT_HD bool are_linked_by_formulas() const {
-    return any([&](int slot) { return has_location(slot) && location(slot).formula != kNone; });
+    return any([&](int slot) { return is_placed_by_formula(slot); });
   }
   /// Whether none could gain by trading places with another.
   BELLFIT_HD bool are_alike() const {
@@ -75,6 +82,9 @@ class Peaks {
   BELLFIT_INLINE bool has_location(int slot) const { return layout_.traits[slot].first_location != kNone; }
   BELLFIT_INLINE const model::Parameter& location(int slot) const {
     return layout_.parameters[layout_.traits[slot].first_location];
+  }
+  BELLFIT_INLINE bool is_placed_by_formula(int slot) const {
+    return has_location(slot) && location(slot).formula != kNone;
   }
   BELLFIT_INLINE bool is_given(int slot) const { return (given_ >> slot & 1U) != 0; }
 

@@ -160,6 +160,10 @@ BELLFIT_SHARED_LEAF void sum_moments(ProblemThreads threads, const Sketch& sketc
   });
 }
 
+BELLFIT_INLINE double background_density(double exponent) {
+  return math::fast_exp2(math::clamp(exponent, -kDeepestFall, kDeepestFall));
+}
+
 template <int D>
 BELLFIT_SHARED_LEAF void render_background(ProblemThreads threads, const Sketch& sketch, Rough background,
                                            double level, double* density) {
@@ -167,11 +171,19 @@ BELLFIT_SHARED_LEAF void render_background(ProblemThreads threads, const Sketch&
   const double* places = sketch.places;
   const std::int64_t pitch = sketch.pitch;
   double slope[D > 0 ? D : kMaxColumns];
-  for (int c = 0; c < columns; ++c) slope[c] = background.slope(c) * math::kLog2E;
+  bool is_level = true;
+  for (int c = 0; c < columns; ++c) {
+    slope[c] = background.slope(c) * math::kLog2E;
+    is_level &= slope[c] == 0;
+  }
+  if (is_level) {
+    const double height = background_density(level);
+    return math::each_in_vectors(threads, sketch.count, [&](std::int64_t i) { density[i] = height; });
+  }
   math::each_in_vectors(threads, sketch.count, [&](std::int64_t i) {
     double exponent = level;
     for (int c = 0; c < columns; ++c) exponent += slope[c] * places[c * pitch + i];
-    density[i] = math::fast_exp2(math::clamp(exponent, -kDeepestFall, kDeepestFall));
+    density[i] = background_density(exponent);
   });
 }
 
@@ -200,18 +212,33 @@ BELLFIT_SHARED_LEAF double sum_densities(ProblemThreads threads, const Sketch& s
                                          double* weight_over_total) {
   constexpr double kLeast = 0x1p-900;
   const double* weight = sketch.weight;
+  const auto each_row = [&, pitch = sketch.pitch](const auto& function) {
+    const double* row = densities;
+    for (unsigned left = slots; left != 0; left >>= 1, row += pitch) {
+      if ((left & 1U) != 0) function(row);
+    }
+  };
+#ifdef __CUDACC__
+  // A GPU's thread waits for memory once in each loop, so it has only one.
+  const auto total_at = [&](std::int64_t i) {
+    double own = kLeast;
+    each_row([&](const double* row) { own += row[i]; });
+    return own;
+  };
+#else
   math::each_in_vectors(threads, sketch.count, [&](std::int64_t i) { total[i] = kLeast; });
-  for (; slots != 0; slots >>= 1, densities += sketch.pitch) {
-    if ((slots & 1U) != 0)
-      math::each_in_vectors(threads, sketch.count, [&](std::int64_t i) { total[i] += densities[i]; });
-  }
-  math::each_in_vectors(threads, sketch.count, [&](std::int64_t i) {
-    weight_over_total[i] = weight[i] * math::fast_reciprocal(total[i]);
+  each_row([&](const double* row) {
+    math::each_in_vectors(threads, sketch.count, [&](std::int64_t i) { total[i] += row[i]; });
   });
-  if constexpr (!Scores) return 0;
-  double sum[1];
-  math::add_up(threads, sketch.count, sum, 1, [&](std::int64_t i, double* term) {
-    *term = weight[i] * math::fast_log(total[i]) + 0 * total[i];  // NaN stays so.
+  const auto total_at = [&](std::int64_t i) { return total[i]; };
+#endif
+  double sum[1] = {};
+  math::add_up(threads, sketch.count, sum, Scores ? 1 : 0, [&](std::int64_t i, double* term) {
+    const double events = weight[i];
+    const double own = total_at(i);
+    total[i] = own;
+    weight_over_total[i] = events * math::fast_reciprocal(own);
+    if constexpr (Scores) *term = events * math::fast_log(own) + 0 * own;  // NaN stays so.
   });
   return sum[0];
 }

@@ -133,7 +133,8 @@ class Search {
          moved < math::min(bench_.effort.moved, peaks_.count()) && bench_.layout.component_count > 1;
          ++moved) {
       const int slot = weigher_.next_weakest();
-      const bool was_built_so = peaks_.count() == 1 || (peaks_.count() == 2 && peaks_.is_anchored(slot));
+      const bool is_bound = peaks_.is_anchored(slot) || peaks_.carries_another(current_, slot);
+      const bool was_built_so = peaks_.count() == 1 || (peaks_.count() == 2 && is_bound);
       if (was_built_so && !bench_.effort.is_thorough) break;
       weigher_.remove(current_, slot);
       finish_best(proposer_.propose(weigher_.reduced(), slot, /*may_be_broad=*/true));

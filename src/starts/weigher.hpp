@@ -28,7 +28,8 @@ class Weigher {
       worth_[i] = score - remove(mixture, peaks_[i]);
       const double needed = elsewhere + kWorthOfVariable * bench_.layout.components[peaks_[i]].free_size;
       is_settled &= left < chance_gain(worth_[i]) || (peaks_.count() == 1 && has_tails(bench_.layout));
-      is_settled &= peaks_.is_anchored(peaks_[i]) || (worth_[i] > needed && stands_out(mixture[peaks_[i]]));
+      is_settled &= peaks_.is_anchored(peaks_[i]) || peaks_.carries_another(mixture, peaks_[i]) ||
+                    (worth_[i] > needed && stands_out(mixture[peaks_[i]]));
     }
     // Peaks that go together can only move together.
     return is_settled && (!peaks_.can_move() || score - backgrounds_alone > elsewhere);

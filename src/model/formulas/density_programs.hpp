@@ -49,10 +49,15 @@ struct Integral {
   RowProgram value;                     ///< the integrand's exponent and factor
   /// The exponent, and then the derivatives of the integrand over its exponential: the gradient, and in the
   /// second also the Hessian's lower triangle.
-  RowProgram gradient, hessian;
+  struct Derivatives {
+    RowProgram gradient, hessian;
+  };
+  Derivatives still;   ///< for a piece whose ends do not move
+  Derivatives moving;  ///< for any piece, and much longer; empty if no joint moves
 
-  BELLFIT_INLINE const RowProgram& derivatives(Order order) const {
-    return order == Order::kHessian ? hessian : gradient;
+  BELLFIT_INLINE const RowProgram& derivatives(Order order, bool ends_move = false) const {
+    const Derivatives& own = ends_move ? moving : still;
+    return order == Order::kHessian ? own.hessian : own.gradient;
   }
 };
 

@@ -12,9 +12,11 @@ namespace bellfit::model {
 class Integrator {
  public:
   BELLFIT_HD static int work_size(const Integral& integral, Order order) {
-    const RowProgram& derivatives = integral.derivatives(order);
-    int rows = math::max(integral.value.rows,
-                         order == Order::kValue ? 0 : derivatives.rows + derivatives.result_count);
+    int rows = integral.value.rows;
+    for (int ends_move = 0; ends_move < 2 && order != Order::kValue; ++ends_move) {
+      const RowProgram& derivatives = integral.derivatives(order, ends_move != 0);
+      rows = math::max(rows, derivatives.rows + derivatives.result_count);
+    }
     int registers = 0;
     for (int axis = 0; axis < integral.axis_count; ++axis) {
       rows = math::max(rows, integral.axes[axis].curves.rows);
@@ -53,7 +55,8 @@ class Integrator {
     });
     if (is_good && derivative_count() > 0) {
       const math::Vector sums = results + Integral::kDerivatives;
-      last == 0 ? add_inner_derivatives(1, panels_[0].level(), sums) : add_outer_derivatives(sums);
+      last == 0 ? add_inner_derivatives(1, /*outer_ends_move=*/false, panels_[0].level(), sums)
+                : add_outer_derivatives(sums);
     }
     return fault_;
   }
@@ -174,15 +177,33 @@ class Integrator {
     return field == input::kLo || field == input::kHi ? panels.breaks.place(end) : panels.breaks.joint(end);
   }
 
-  BELLFIT_OUTLINED_ON_LANES void add_inner_derivatives(double outer_weight, double level,
-                                                       math::Vector sums) const {
-    const RowProgram& program = integral_.derivatives(order_);
+  BELLFIT_ON_LANES static bool has_moving_end(const Panels& panels, int panel) {
+    return panels.breaks.joint(panels.piece(panel)) >= 0 || panels.breaks.joint(panels.piece(panel) + 1) >= 0;
+  }
+
+  BELLFIT_OUTLINED_ON_LANES void add_inner_derivatives(double outer_weight, bool outer_ends_move,
+                                                       double level, math::Vector sums) const {
+    const auto ends_move = [&](int panel) { return outer_ends_move || has_moving_end(panels_[0], panel); };
+    int moving = 0;
+    for (int panel = 0; panel < panels_[0].count(); ++panel) moving += ends_move(panel) ? 1 : 0;
+    for (int kind = 0; kind < 2; ++kind) {
+      if (moving == (kind == 0 ? panels_[0].count() : 0)) continue;
+      add_panels(
+          integral_.derivatives(order_, kind == 1),
+          [&](int panel) { return ends_move(panel) == (kind == 1); }, outer_weight, level, sums);
+    }
+  }
+
+  template <class Test>
+  BELLFIT_ON_LANES void add_panels(const RowProgram& program, const Test& is_wanted, double outer_weight,
+                                   double level, math::Vector sums) const {
     const RowMachine machine(layout_, program, inputs_, work_);
     const Panels& panels = panels_[0];
     double* const weights = machine.row(program.rows);
     const auto sum_of = [&](int i) { return machine.row(program.rows + 1 + i); };
     for (int i = 0; i < derivative_count(); ++i) lanes::fill(sum_of(i), 0);
     for (int panel = 0; panel < panels.count(); ++panel) {
+      if (!is_wanted(panel)) continue;
       const auto place_of = panels.nodes(panel);
       lanes::each([&](int node) { machine.row(input::kPlace)[node] = place_of(node); });
       for (int field = input::kLo; field < program.varying_count; ++field)
@@ -211,7 +232,9 @@ class Integrator {
         inputs_.outer[field] = piece_field(panels, panel, field);
       for (int node = 0; node < lanes::kCount; ++node) {
         inputs_.outer[input::kPlace] = panels.nodes(panel)(node);
-        if (adapt<0>()) add_inner_derivatives(panels.weight(panel, node), panels.level(), sums);
+        if (adapt<0>())
+          add_inner_derivatives(panels.weight(panel, node), has_moving_end(panels, panel), panels.level(),
+                                sums);
       }
     }
   }

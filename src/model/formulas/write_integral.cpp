@@ -151,6 +151,19 @@ class AxisWriter {
   Symbols moving_;
 };
 
+Integral::Derivatives write_derivatives(const Density& density, Symbol exponent,
+                                        std::span<const int> variables, std::span<const int> varying,
+                                        TableWriter& tables) {
+  Symbols results{exponent};
+  for (const int p : variables) results.push_back(factor_of_slope(density, p));
+  const RowProgram gradient = write_row_program(results, varying, tables);
+  for (std::size_t i = 0; i < variables.size(); ++i) {
+    for (std::size_t j = 0; j <= i; ++j)
+      results.push_back(factor_of_slope({density.exponent, results[1 + i]}, variables[j]));
+  }
+  return {gradient, write_row_program(results, varying, tables)};
+}
+
 }  // namespace
 
 Integral write_integral(const FactorFormulas& factor, std::span<const int> variables, int first,
@@ -160,25 +173,21 @@ Integral write_integral(const FactorFormulas& factor, std::span<const int> varia
   Density still = factor.density();
   Density moving = still;
   std::vector<int> varying(1);
+  bool has_moving_joints = false;
   for (int axis = 0; axis < integral.axis_count; ++axis) {
     const AxisWriter writer(factor, axis, variables);
     integral.axes[axis] = writer.write(first, tables);
     still = writer.substituted(still, /*follows_joints=*/false);
     moving = writer.substituted(moving, /*follows_joints=*/true);
+    has_moving_joints |= writer.has_moving_joints();
     if (axis == 0 && writer.has_moving_joints()) varying.resize(input::kAxisFields);
   }
   std::iota(varying.begin(), varying.end(), input::kAxis);
   integral.value = write_row_program({still.exponent, still.factor}, std::span(varying).first(1), tables);
   if (variables.empty()) return integral;
-
-  Symbols results{still.exponent};
-  for (const int p : variables) results.push_back(factor_of_slope(moving, p));
-  integral.gradient = write_row_program(results, varying, tables);
-  for (std::size_t i = 0; i < variables.size(); ++i) {
-    for (std::size_t j = 0; j <= i; ++j)
-      results.push_back(factor_of_slope({moving.exponent, results[1 + i]}, variables[j]));
-  }
-  integral.hessian = write_row_program(results, varying, tables);
+  integral.still = write_derivatives(still, still.exponent, variables, std::span(varying).first(1), tables);
+  if (has_moving_joints)
+    integral.moving = write_derivatives(moving, still.exponent, variables, varying, tables);
   return integral;
 }
 
