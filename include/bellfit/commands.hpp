@@ -54,6 +54,8 @@ struct SimulateCommand {
   std::vector<std::string> correlations;
   TableDialect dialect;
   std::vector<std::string> exclude{};  ///< "x=LO:HI", in place of `options.excluded`
+  std::string
+      split_by{};  ///< "COLUMN", "COLUMN=A,B" or "COLUMN=1..N", in place of `options.split_by` and `samples`
 };
 
 struct ToysCommand {

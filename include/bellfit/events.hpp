@@ -31,7 +31,7 @@ enum class Weighting {
   kWeights,  ///< event weights of either sign; errors get the sandwich correction
 };
 
-/// Data sets, one after the other. Every value is finite and inside the window.
+/// Data sets, one after the other. Every value is finite and inside the window, unless it is `optional`.
 template <class Numbers>
 struct EventTable {
   std::vector<std::string> names;     ///< of the observed columns, as parameters use them
@@ -55,6 +55,13 @@ struct EventTable {
   /// For each covariate, a bit for each observed column that it was computed from; or empty.
   std::vector<unsigned> covariate_sources{};
   std::vector<bool> has_errors{};  ///< for each name, if only some have errors; the others' columns hold 0
+  /// For each name, or empty: whether NaN is a missing value, over which the model is integrated. Such a
+  /// column has no window, and its errors and correlations mean nothing in those rows. Only for events in
+  /// host memory.
+  std::vector<bool> optional{};
+  /// Whether the last key names a sample. Consecutive groups whose other keys are equal are then fitted
+  /// together.
+  bool has_samples = false;
 };
 
 /// Events in host memory of their own.

@@ -43,7 +43,11 @@ class Likelihood {
   ~Likelihood();
 
   /// The parameters that are neither fixed nor tied to another; for a range of counts, the largest model's.
+  /// With samples, they are the shared ones, and then `NAME[key]` for each key. A set then meets all samples
+  /// of a group at once, and its `log_likelihood` is the joint one.
   std::vector<std::string> free_parameters() const;
+  /// The number of groups that a set meets. The samples of a joint fit count as one.
+  std::int64_t group_count() const;
 
   /// `log_likelihood`, which is -inf for a set that is no model, and the derivatives asked for.
   void evaluate(const ParameterSets& sets, const EvalOptions& options, Sink& rows);

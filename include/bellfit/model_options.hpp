@@ -23,7 +23,7 @@ struct EarlierFit {
 };
 
 /// What the options of the same names say of a model's parameters, with numbers as numbers. Except in
-/// `parameter` and `tie`, a `*` in a name stands for any text.
+/// `parameter` and `tie`, a `*` in a name stands for any text. `NAME[key]` is one sample's copy.
 struct ModelSettings {
   struct Value {
     std::string name;
@@ -63,6 +63,8 @@ struct ModelOptions {
   std::vector<std::string> parameter{};  ///< "NAME=START"
   ModelSettings settings{};              ///< apply beside those texts
   std::vector<std::string> shape{};      ///< "NAME(PARAMETER=START,...)=FORMULA"
+  std::vector<std::string> share{};      ///< names or patterns of the parameters that all samples share
+  std::string efficiency{};              ///< a component's label, or empty
 };
 
 /// The names that its ties and shapes use. Those that are columns of a table, and not observed, are its

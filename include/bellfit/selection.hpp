@@ -44,6 +44,8 @@ struct Selection {
   /// Those that are exactly the name of a column that is not observed become covariates; see
   /// `names_in_formulas`.
   std::vector<std::string> covariates{};
+  std::string split_by{};
+  std::vector<std::string> optional{};  ///< among the observed columns
 };
 
 /// Row r holds `texts[index[r]]`, or is missing if its index is negative.
@@ -70,7 +72,8 @@ struct TableColumn {
 /// Where the rows of a table have gone.
 struct RowMap {
   std::vector<std::int64_t> event_of_row;  ///< the position in Events, or -1 for a row that was left out
-  std::vector<std::int64_t> row_of_group;  ///< the first with the group's key; empty without `group_by`
+  std::vector<std::int64_t>
+      row_of_group;  ///< the first with the group's key; empty without `group_by` or `split_by`
 };
 
 /// Groups come in order of first appearance and keep their rows in order. The observer is told how many rows

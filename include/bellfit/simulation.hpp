@@ -29,16 +29,25 @@ struct SimulationOptions {
   ModelOptions model;
   /// "NAME=V"; the last for a name counts. The model's fixes and ties supply what is left out.
   std::vector<std::string> truth;
-  std::optional<std::int64_t> events;  ///< in each set, unless the model is extended
+  std::optional<std::int64_t> events;  ///< in each set or sample, unless the model is extended
   std::int64_t sets = 1;
   std::uint64_t seed = 0;
   ErrorPool error_pool;
   std::vector<NamedValue> true_values{};  ///< come before those of `truth`
   std::vector<Gap> excluded{};            ///< where no event is drawn
+  /// The name of a key column, for sets of several samples. A true value may then be that of `NAME[key]`.
+  std::string split_by{};
+  /// Their keys. If there are none, they are those that the true values name, or with an efficiency pass and
+  /// fail.
+  std::vector<std::string> samples{};
 };
 
-/// Draws events: `set`, counted from 0, then the columns, then any errors and covariates. A set depends on
-/// the seed and its number alone.
+/// The parameters that take true values, since no formula gives them. With samples, each has its key. Throws
+/// InputError.
+std::vector<std::string> drawn_parameters(const SimulationOptions& options);
+
+/// Draws events: `set`, counted from 0, then any sample's key, then the columns, then any errors and
+/// covariates. A set depends on the seed and its number alone.
 void simulate(const SimulationOptions& options, const RunOptions& run, Sink& rows);
 
 /// Draws the same sets and fits each. `rows` gets `set`, the columns of a fit and `NAME_pull`; `summary` gets

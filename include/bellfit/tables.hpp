@@ -33,6 +33,8 @@ struct EventSelection {
   std::vector<std::string> define{};         ///< "r=hypot(x,y)"
   std::vector<std::string> exclude{};        ///< "x=LO:HI"
   std::vector<std::string> covariates{};     ///< as in Selection; the commands add the model's
+  std::string split_by{};                    ///< a column name, or empty
+  std::vector<std::string> optional{};       ///< observed columns
 };
 
 enum class Format { kCsv, kTable, kJson };

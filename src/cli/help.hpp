@@ -17,6 +17,8 @@ inline constexpr std::array<CommandHelp, 7> kCommandHelp{{
      "  bellfit fit stars.csv -c u,v --errors u_err,v_err --model 1..4gauss --members members.csv\n"
      "  bellfit fit spots.csv -c x,y --group-by spot --covariance spherical -o fits.csv\n"
      "  bellfit fit stars.csv -c r --window r=0:40 --shape 'plummer(a=5)=r/(1+(r/a)^2)^2' --model plummer\n"
+     "  bellfit fit probes.csv -c m --window m=70:110 --extended --model sig:voigt+bkg:exp \\\n"
+     "              --split-by pass --share 'sig.*' --efficiency sig --intervals\n"
      "  bellfit fit run*.csv -c m --group-by @file --missing -999 -o fits.csv.gz\n"},
     {"eval", "The log-likelihood of each parameter set in a table",
      "  bellfit eval events.csv -c x,y --extended --params sets.csv -o scores.csv\n"

@@ -138,6 +138,10 @@ inline void add_event_options(CLI::App& app, EventSelection& data) {
                    "cut this range out of the window, as between sidebands");
   section.list("--group-by", "A,B", data.group_by, "one data set for each distinct key");
   section.repeated("--bin-by", "A=0,5,10", data.bin_by, "one data set for each bin");
+  section.text("--split-by", "COLUMN", data.split_by,
+               "each key is a sample, and a group's samples are fitted together");
+  section.list("--optional", "X", data.optional,
+               "keep the rows that lack this observed column, and integrate over it");
   section.text("--counts", "COLUMN", data.counts, "how many events each row stands for");
   section.text("--weights", "COLUMN", data.weights, "event weights of either sign");
   section.list("--errors", "EX,EY", data.errors,
@@ -162,6 +166,10 @@ inline void add_model_options(CLI::App& app, ModelOptions& model) {
   section.repeated("--limit", "NAME=LO:HI", model.limit, "bounds; an end may be empty");
   section.repeated("--constrain", "NAME=MEAN:SD", model.constrain,
                    "a Gaussian constraint. @FIT.csv gives V or MEAN:SD from an earlier fit");
+  section.repeated("--share", "NAME", model.share,
+                   "one value for all samples of --split-by. In any option, NAME[key] is one sample's");
+  section.text("--efficiency", "LABEL", model.efficiency,
+               "add LABEL.efficiency and LABEL.total from two samples, one keyed 1, true or pass");
 }
 
 inline void add_precision_option(Section& section, Precision& precision) {
@@ -201,10 +209,13 @@ inline void add_simulation_options(CLI::App& app, SimulateCommand& command) {
   section.list("-c,--columns", "X,Y", options.columns, "the names of 1 to 8 columns")->required();
   section.repeated("--window", "X=LO:HI", command.windows, "draw only inside it");
   section.repeated("--exclude", "X=LO:HI", command.exclude, "draw nothing inside it");
-  section.repeated("--true", "NAME=V", options.truth, "a true value");
+  section.text("--split-by", "COLUMN=A,B", command.split_by,
+               "samples with these keys, or 1..N; by default those that the true values name");
+  section.repeated("--true", "NAME=V", options.truth, "a true value; that of NAME[key] is one sample's");
   section.text("--true-from", "FILE", command.true_from,
-               "true values from a table of one row, as fit prints it");
-  section.whole<std::int64_t>("--events", 0, "the size of a set; with --extended, the yields give it",
+               "true values from fit's table: one row, or one for each sample");
+  section.whole<std::int64_t>("--events", 0,
+                              "the size of a set or sample; with --extended, the yields give it",
                               [&options](std::int64_t events) { options.events = events; });
   section.whole("--sets", 1, options.sets, fmt::format("how many sets; {} by default", options.sets));
   add_seed_option(section, options.seed);

@@ -1,6 +1,7 @@
 target_sources(bellfit PRIVATE
   devices.cpp
   eval.cpp
+  eval_jointly.cpp
   files.cpp
   fit.cpp
   fit_report.cpp
@@ -10,4 +11,5 @@ target_sources(bellfit PRIVATE
   scan.cpp
   shapes.cpp
   simulation.cpp
+  true_from.cpp
 )

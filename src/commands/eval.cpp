@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "commands/eval_jointly.hpp"
 #include "commands/files.hpp"
 #include "commands/group_finder.hpp"
 #include "commands/kept_columns.hpp"
@@ -145,6 +146,7 @@ void run_eval(const EvalCommand& command, const CommandOptions& common) {
   model.settings.start.clear();
   inference::Session session = commands::open_session(command.data, model, inference::WorkerPool(common.run),
                                                       inference::HostEvents::kRelease);
+  if (session.samples() != nullptr) return commands::eval_jointly(command, session, common.output);
   commands::TableScorer(command, session).run(common.output);
 }
 

@@ -15,7 +15,8 @@ using inference::Fitter;
 
 /// Whether there is a single fit, and a person to read it.
 bool wants_report(const FitCommand& command, const OutputOptions& output) {
-  if (!command.data.group_by.empty() || !command.data.bin_by.empty()) return false;
+  if (!command.data.group_by.empty() || !command.data.bin_by.empty() || !command.data.split_by.empty())
+    return false;
   if (output.format) return output.format == Format::kTable;
   return !output.ignore_terminal && (output.path.empty() || output.path == "-") &&
          ::isatty(STDOUT_FILENO) != 0;
@@ -58,7 +59,9 @@ FitSummary run_fit(const FitCommand& command, const CommandOptions& common) {
       members ? &members->source() : nullptr);
   FitOptions options = command.options;
   options.covariances |= report_file.has_value();
-  const Fitter fitter(session.models(), options);
+  const Fitter fitter = inference::make_fitter(session, options);
+  if (plot_file && !command.data.optional.empty())
+    session.observer().note("--plot shows only the rows that have all observed columns");
 
   std::string report;
   std::vector<plot::FittedGroup> shown;

@@ -13,7 +13,7 @@ namespace bellfit::commands {
 /// Finds the group that a row of another table names by its keys.
 class GroupFinder {
  public:
-  /// The keys from `text_keys` on are edges of bins, which match as numbers.
+  /// The keys from `text_keys` on, but for a sample's, are edges of bins, which match as numbers.
   GroupFinder(const inference::Session& session, std::size_t text_keys);
 
   /// The group of each row. Throws InputError, naming `table`, if there is none.
@@ -24,6 +24,7 @@ class GroupFinder {
 
   std::span<const std::string> names_;
   std::size_t text_keys_;
+  std::size_t end_of_edges_;
   std::unordered_map<std::string, std::int64_t> groups_;
 };
 

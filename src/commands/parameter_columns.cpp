@@ -126,6 +126,7 @@ ParameterColumns find_parameter_columns(const model::Model& model, std::span<con
   ParameterColumns given;
   std::vector<std::string> missing;
   for (const int free : model.free_parameters()) {
+    if (model.is_guest(free)) continue;
     if (const auto giver = giver_of(free, model, found)) {
       given.columns.push_back(*found[*giver]);
       given.names.push_back(names[*giver]);

@@ -11,7 +11,7 @@ namespace bellfit::commands {
 
 /// Which columns of TABLE give the model's free parameters.
 struct ParameterColumns {
-  std::vector<std::size_t> columns;  ///< one for each free parameter
+  std::vector<std::size_t> columns;  ///< one for each free parameter that is no guest
   std::vector<std::string> names;  ///< of the parameter that each gives, which may be one that is tied to it
 };
 

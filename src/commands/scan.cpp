@@ -2,6 +2,7 @@
 
 #include "commands/files.hpp"
 #include "inference/scan/grid.hpp"
+#include "options/parse_options.hpp"
 #include "plot/scan_plot.hpp"
 
 namespace bellfit {
@@ -9,10 +10,17 @@ namespace {
 
 plot::ScanPlot first_groups_plot(const inference::Session& session, const ScanOptions& options) {
   std::vector<plot::GridAxis> axes;
-  const inference::Grid grid = inference::make_grid(options, session.model());
-  for (const inference::Axis& axis : grid.axes)
-    axes.push_back({axis.name, axis.source.axis, axis.source.axis_count});
-  if (session.group_count() > 1)
+  if (session.samples() != nullptr) {
+    for (const GridAxis& axis : options::parse_axes(options))
+      axes.push_back({axis.name, {axis.lo, axis.hi}, axis.count});
+  } else {
+    const inference::Grid grid = inference::make_grid(options, session.model());
+    for (const inference::Axis& axis : grid.axes)
+      axes.push_back({axis.name, axis.source.axis, axis.source.axis_count});
+  }
+  const auto keys = std::span(session.key_names())
+                        .first(session.key_names().size() - (session.samples() != nullptr ? 1 : 0));
+  if (session.fit_count() > 1)
     session.observer().note("--plot shows the first group; --where chooses another");
   const bool has_weights = session.model().layout->weighting == Weighting::kWeights;
   if (has_weights) {
@@ -21,7 +29,7 @@ plot::ScanPlot first_groups_plot(const inference::Session& session, const ScanOp
         "of "
         "fit, which are corrected, or --counts if the weights are numbers of events");
   }
-  return {axes, session.group_count() == 0 ? "" : commands::key_text(session.key_names(), session.keys(), 0),
+  return {axes, session.group_count() == 0 ? "" : commands::key_text(keys, session.keys(), 0),
           has_weights ? plot::Regions::kUnknown : plot::Regions::kMarked};
 }
 

@@ -4,7 +4,8 @@
 
 #include "bellfit/errors.hpp"
 #include "commands/files.hpp"
-#include "commands/parameter_columns.hpp"
+#include "commands/true_from.hpp"
+#include "inference/toys/joint_truth.hpp"
 #include "inference/toys/truth.hpp"
 #include "options/parse_options.hpp"
 #include "plot/pull_plot.hpp"
@@ -47,58 +48,31 @@ ErrorPool read_error_pool(const SimulateCommand& command, std::span<const std::s
   return pool;
 }
 
-/// The parameters in a table of one row. Empty cells are left out, and so are those that a formula gives.
-std::vector<NamedValue> read_true_row(const SimulateCommand& command, const model::Model& model,
-                                      const inference::WorkerPool& readers) {
-  const TableDialect dialect =
-      commands::dialect_of_parameters(command.true_from, command.dialect, model.visible_names());
-  table::Reader reader(command.true_from, dialect, readers.threads(), readers.observer(),
-                       {.wanted_names = model.visible_names()});
-  table::Request request;
-  std::vector<std::string> names;
-  for (const int parameter : model.visible) {
-    const std::string& name = model.parameter_names[parameter];
-    const auto column = model.rules[parameter].formula ? std::nullopt : reader.try_find(name);
-    if (!column) continue;
-    request.numbers.push_back(*column);
-    names.push_back(name);
-  }
-  const std::size_t known = names.size();
-  const std::vector<std::string> own = model.visible_names();
-  for (std::size_t column = 0; column < reader.names().size(); ++column) {
-    const std::string& name = reader.names()[column];
-    if (std::ranges::count(request.numbers, column) + std::ranges::count(own, name) > 0 ||
-        !commands::holds_a_parameter(reader.names(), column))
+/// "COLUMN", "COLUMN=A,B" or "COLUMN=1..N".
+void read_split(const std::string& option, SimulationOptions& options) {
+  constexpr double kMostSamples = 1e7;
+  const std::size_t sign = option.find('=');
+  options.split_by = text::trim(std::string_view(option).substr(0, sign));
+  if (options.split_by.empty())
+    throw InputError(fmt::format("--split-by {}: expected COLUMN=A,B or COLUMN=1..N", option));
+  if (sign == std::string::npos) return;
+  options.samples.clear();
+  for (const std::string_view key : text::split(std::string_view(option).substr(sign + 1), ',')) {
+    const std::size_t dots = key.find("..");
+    const auto first = text::to_number(key.substr(0, dots));
+    const auto last = dots != std::string_view::npos ? text::to_number(key.substr(dots + 2)) : std::nullopt;
+    if (!first || !last) {
+      options.samples.emplace_back(key);
       continue;
-    request.numbers.push_back(column);
-    names.push_back(name);
-  }
-  for (std::size_t place = 0; place < names.size(); ++place)
-    request.may_be_infinite.push_back(place);  // The model decides.
-  if (const auto status = reader.try_find("status")) request.texts.push_back(*status);
-  const std::optional<table::Block> block = reader.next(request);
-  if (!block || block->rows > 1 || reader.next(request)) {
-    throw InputError(
-        fmt::format("--true-from {}: the table has {}; keep just the one that holds the true values",
-                    command.true_from, block ? "several rows" : "no row"));
-  }
-  if (!block->texts.empty() && (block->texts[0][0] == "singular" || block->texts[0][0] == "not_converged")) {
-    readers.observer().note(
-        fmt::format("--true-from {}: that fit is {}, so its values show only where the search stopped",
-                    command.true_from, block->texts[0][0]));
-  }
-  std::vector<NamedValue> truth;
-  for (std::size_t i = 0; i < names.size(); ++i) {
-    if (std::isnan(block->numbers[i][0])) continue;
-    if (i >= known) {
-      throw InputError(
-          fmt::format("--true-from {}: it has a value for {}, which this model lacks. Give the --model and "
-                      "--extended of that fit, or empty the cell",
-                      command.true_from, text::printable(names[i])));
     }
-    truth.push_back({names[i], block->numbers[i][0]});
+    if (*first != std::floor(*first) || *last != std::floor(*last) || *last < *first ||
+        std::max(-*first, *last) > kMostSamples)
+      throw InputError(fmt::format("--split-by {}: expected rising whole numbers up to {:g}, as in 1..100",
+                                   option, kMostSamples));
+    for (auto number = static_cast<std::int64_t>(*first); number <= static_cast<std::int64_t>(*last);
+         ++number)
+      options.samples.push_back(std::to_string(number));
   }
-  return truth;
 }
 
 /// The command's options with what its files and texts add.
@@ -115,10 +89,8 @@ SimulationOptions gather_options(const SimulateCommand& command, const inference
   if (!command.errors_from.empty() || !command.errors.empty() || !command.correlations.empty()) {
     options.error_pool = read_error_pool(command, options.columns, readers);
   }
-  if (!command.true_from.empty()) {
-    const std::vector<NamedValue> row = read_true_row(command, inference::model_to_draw(options), readers);
-    options.true_values.insert(options.true_values.begin(), row.begin(), row.end());
-  }
+  if (!command.split_by.empty()) read_split(command.split_by, options);
+  if (!command.true_from.empty()) commands::add_true_values(command, readers, options);
   return options;
 }
 
@@ -128,34 +100,47 @@ std::vector<std::string> files_read_by(const SimulateCommand& command) {
   return paths;
 }
 
-/// Those of the quantities that toys give a pull for.
-std::vector<std::string> pulled_names(const SimulationOptions& options, const FitOptions& fit) {
-  std::vector<std::string> names = inference::model_to_draw(options).visible_names();
-  for (const Formula& derived : options::parse_derived(fit)) names.push_back(derived.name);
-  return names;
-}
-
-/// Draws the pulls, which come just before the last column of the toys' rows, and hands the rows on.
+/// Draws the pulls, which come just before the last column of the toys' rows, and hands the rows on. The
+/// copies of a joint fit's parameter go into one histogram, and a repeated quantity counts once.
 class PullCollector final : public Sink {
  public:
-  PullCollector(std::span<const std::string> parameters, Sink* next)
-      : picture_({parameters.begin(), parameters.end()}), parameters_(parameters.size()), next_(next) {}
+  PullCollector(const model::Model& model, int samples, Sink* next)
+      : picture_(model.names_of(model.shown())), samples_(samples), next_(next) {
+    for (const int p : model.shown())
+      is_repeated_.push_back(!model.kinships.empty() && model.kinships[p].is_repeated);
+  }
 
   void start(const std::vector<std::string>& names) override {
     if (next_ != nullptr) next_->start(names);
   }
   void write(std::int64_t rows, std::span<const ColumnView> columns) override {
-    for (std::size_t p = 0; p < parameters_; ++p)
-      picture_.add(static_cast<int>(p), columns.last(parameters_ + 1)[p].numbers);
+    for (std::size_t p = 0; p < is_repeated_.size(); ++p) {
+      const std::span<const double> pulls = columns.last(is_repeated_.size() + 1)[p].numbers;
+      std::vector<double> counted;
+      for (std::int64_t row = 0; row < rows; row += is_repeated_[p] ? samples_ : 1)
+        counted.push_back(pulls[row]);
+      picture_.add(static_cast<int>(p), counted);
+    }
     if (next_ != nullptr) next_->write(rows, columns);
   }
   std::string svg() const { return picture_.svg(); }
 
  private:
   plot::PullPlot picture_;
-  std::size_t parameters_;
+  std::vector<bool> is_repeated_;  ///< for each pull
+  int samples_;
   Sink* next_;
 };
+
+PullCollector collector_for(const SimulationOptions& options, const FitOptions& fit, Sink* next) {
+  const std::vector<Formula> derive = options::parse_derived(fit);
+  if (options.split_by.empty()) {
+    const model::Model model = inference::model_to_draw(options);
+    return {model::with_derived(model, derive, model), 1, next};
+  }
+  const model::JointModel joint = inference::joint_model_to_draw(options, derive);
+  return {joint.general(), joint.keys.size(), next};
+}
 
 }  // namespace
 
@@ -176,7 +161,7 @@ FitSummary run_toys(const ToysCommand& command, const CommandOptions& common) {
   commands::TableSink output(common.output, readers.threads(), on_closed_pipe);
   Sink* rows = command.summary ? nullptr : &output;
   std::optional<PullCollector> pulls;
-  if (plot_file) rows = &pulls.emplace(pulled_names(options, command.options), rows);
+  if (plot_file) rows = &pulls.emplace(collector_for(options, command.options, rows));
 
   const FitSummary summary =
       toys(options, command.options, common.run, rows, command.summary ? &output : nullptr);

@@ -183,7 +183,7 @@ BELLFIT_OUTLINED void repair_correlations(const Problem& problem) {
     problem.each_variable([&](int j) {
       const model::Parameter& parameter = problem.parameter_of(j);
       double& value = problem.target()[j] = problem.trial()[structure.variables[j].parameter];
-      if (parameter.role != Role::kCorrelation || j == problem.progress.fixed) return;
+      if (parameter.role != Role::kCorrelation || problem.is_held(j)) return;
       const double goal = attempt < kAttemptsPerGoal ? 0 : implied_correlation(problem, parameter);
       value = problem.within_limits(j, value + pull * (goal - value));
     });

@@ -42,7 +42,7 @@ struct Manifold {
     constexpr double kLargestInflation = 1e11;
     constexpr double kTypicalWidth = 0.1;  // of a component, as a share of the events' spread
     const Structure& structure = problem.structure;
-    for (int k = 0; k < structure.component_count && !structure.errors; ++k) {
+    for (int k = 0; k < structure.component_count && !problem.frame.has_measured_errors(); ++k) {
       if (!Correlations::are_free(structure, k)) continue;
       const Correlations matrix(structure, k, problem.point());
       for (int c = 0; c < structure.columns; ++c) {
@@ -57,7 +57,7 @@ struct Manifold {
   /// A correlation of a component whose columns are all but collinear, or kNone.
   BELLFIT_HD static int degenerate_parameter(const Problem& problem) {
     const Structure& structure = problem.structure;
-    for (int k = 0; k < structure.component_count && !structure.errors; ++k) {
+    for (int k = 0; k < structure.component_count && !problem.frame.has_measured_errors(); ++k) {
       if (Correlations::are_free(structure, k) && !problem.has_vanished(k) &&
           Correlations(structure, k, problem.point()).is_degenerate())
         return Correlations::first(structure, k);

@@ -30,7 +30,7 @@ BELLFIT_HD inline unsigned vanished_columns(const Problem& problem, int k) {
   unsigned columns = 0;
   for (int c = 0; c < structure.columns; ++c) {
     const int p = Correlations::width(problem.structure, k, c);
-    if (structure.parameters[p].variable != kNone &&
+    if (structure.parameters[p].variable != kNone && !problem.is_led(p) &&
         problem.point()[p] < kVanishedWidth * problem.frame.typical_error(c))
       columns |= 1U << c;
   }
@@ -83,7 +83,8 @@ class Revival {
 
   BELLFIT_HD void aim(int parameter, double value) const {
     const int j = problem_.structure.parameters[first_ + parameter].variable;
-    if (j != kNone) problem_.target()[j] = problem_.within_limits(j, value);
+    if (j != kNone && !problem_.is_led(first_ + parameter))
+      problem_.target()[j] = problem_.within_limits(j, value);
   }
 
   /// Undoes the chain rule: the slope by rho_ab is 2 G_ab sigma_a sigma_b, and that by sigma_a is

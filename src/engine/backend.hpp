@@ -11,8 +11,6 @@
 
 namespace bellfit::engine {
 
-using SharedLayout = std::shared_ptr<const model::Layout>;
-
 /// Whole-batch operations on one device, with their own stream and buffers. One thread uses it at a time,
 /// with that device current. Each operation has finished when it returns, and splits its batch as it needs to
 /// keep its working memory bounded. A problem's result does not depend on the rest of its batch or on the
@@ -39,8 +37,16 @@ class Backend {
                                              Precision precision, std::int64_t most, GridPoint floor) = 0;
 
   /// Writes FitColumns for these groups to host memory. The reported log L is `evaluate`'s for the values.
-  virtual void fit(const SharedLayout& layout, const FitPlan& plan, Range groups,
+  virtual void fit(const SharedLayout& layout, const FitPlan& plan, GroupList groups,
                    std::span<double> columns) = 0;
+  /// The same for groups that the loaded events form between these rows, which ascend.
+  virtual void fit_pooled(const SharedLayout& layout, const FitPlan& plan,
+                          std::span<const std::int64_t> starts, GroupList groups,
+                          std::span<double> columns) = 0;
+  /// Climbs from the starts. A row's errors and intervals allow for all other samples, and its log L is the
+  /// joint one. Its status is its own: a fit has reached a maximum only if all its rows say so. Only the lead
+  /// has the intervals of the repeated quantities.
+  virtual void fit_jointly(const JointFits& fits, std::span<double> columns) = 0;
   /// Maximises over the layout's variables, starting from each set; the other parameters keep the set's
   /// values. Writes only the FitColumns of an empty plan that come before `errors`, as [column][problem].
   virtual void refit(const SharedLayout& layout, const Sets& sets, std::span<double> columns) = 0;

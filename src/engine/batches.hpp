@@ -4,6 +4,7 @@
 
 #include <cstdint>
 #include <functional>
+#include <memory>
 #include <span>
 #include <vector>
 
@@ -16,9 +17,29 @@ namespace bellfit::engine {
 /// Where the caller's arrays are: on the host, or already on the back end's device.
 enum class Memory : std::uint8_t { kHost, kDevice };
 
+using SharedLayout = std::shared_ptr<const model::Layout>;
+
 struct Range {
   std::int64_t first = 0;
   std::int64_t count = 0;
+};
+
+/// Consecutive groups, or those at consecutive places of a list.
+struct GroupList {
+  std::int64_t first = 0;
+  std::int64_t count = 0;
+  const std::int64_t* list = nullptr;
+
+  GroupList() = default;
+  GroupList(Range range) : first(range.first), count(range.count) {}  // NOLINT(google-explicit-constructor)
+  GroupList(std::int64_t first, std::int64_t count, const std::int64_t* list = nullptr)
+      : first(first), count(count), list(list) {}
+  static GroupList of(std::span<const std::int64_t> groups) { return {0, std::ssize(groups), groups.data()}; }
+
+  BELLFIT_INLINE std::int64_t operator[](std::int64_t place) const {
+    return list != nullptr ? list[first + place] : first + place;
+  }
+  GroupList part(std::int64_t offset, std::int64_t size) const { return {first + offset, size, list}; }
 };
 
 /// The columns of an `Events`, with the same promises, on the host or on the back end's device.
@@ -151,6 +172,29 @@ struct FitColumns {
         count(reason + 1) {}
 };
 
+/// Joint fits, each of some loaded groups: its samples. They have a row each, and a fit's rows are
+/// consecutive. Samples of one kind have one layout. All layouts have the same parameters and common
+/// variables.
+struct JointFits {
+  std::vector<SharedLayout> layouts;     ///< by kind
+  std::vector<FitPlan> plans;            ///< by kind
+  std::vector<std::int64_t> first_rows;  ///< of each fit, and then the end
+  std::vector<std::int64_t> leads;   ///< for each fit, the row whose results hold for the repeated quantities
+  std::vector<std::int64_t> groups;  ///< by row
+  std::vector<int> kinds;            ///< by row
+  std::vector<double> starts;        ///< [row][parameter]; the common variables start as in the lead
+
+  /// The results are the FitColumns of each kind's rows, one kind after the other.
+  std::int64_t result_size() const {
+    std::vector<std::int64_t> columns(layouts.size());
+    for (std::size_t kind = 0; kind < layouts.size(); ++kind)
+      columns[kind] = FitColumns(*layouts[kind], plans[kind]).count;
+    std::int64_t size = 0;
+    for (const int kind : kinds) size += columns[kind];
+    return size;
+  }
+};
+
 /// What is known of a group without a model.
 struct GroupInfo {
   double weight = 0;             ///< the sum of counts or weights, or else the number of events
@@ -170,6 +214,14 @@ struct Simulation {
   std::int64_t first_event = 0;
   /// Whether each set also draws the constraints' centres about the truth.
   bool redraw_constraints = false;
+
+  // The sets of a joint simulation have several samples each, which are drawn by a call each.
+  int sample = 0;
+  int samples = 1;
+  /// For the first sample: where each sample of each set begins, and then the end. These become the groups.
+  std::vector<std::int64_t> sample_starts{};
+  /// For the first sample: Frame::constraint_shifts for each of those groups, all equally many; or none.
+  std::vector<double> constraint_shifts{};
 };
 
 }  // namespace bellfit::engine

@@ -48,6 +48,19 @@ std::optional<std::string_view> Scanner::take_name() {
   return text.substr(0, size);
 }
 
+std::optional<std::string_view> Scanner::take_key() {
+  if (!text_.substr(position_).starts_with('[')) return std::nullopt;
+  const std::size_t first = position_++;
+  std::optional<std::string_view> key = take_text();
+  if (!key) {
+    const std::string_view bare = rest().substr(0, rest().find(']'));
+    position_ += bare.size();
+    key = text::trim(bare);
+  }
+  if (!take("]")) fail(first, "this [ is never closed");
+  return key;
+}
+
 std::optional<std::string_view> Scanner::take_text() {
   const auto text = take_between('"');
   return text ? text : take_between('\'');
@@ -95,7 +108,8 @@ std::vector<std::string> words_in(std::string_view text) {
   try {
     while (!scanner.rest().empty()) {
       if (const auto name = scanner.take_name()) {
-        if (!scanner.take("(") && std::ranges::count(words, *name) == 0) words.emplace_back(*name);
+        if (!scanner.take_key() && !scanner.take("(") && std::ranges::count(words, *name) == 0)
+          words.emplace_back(*name);
       } else if (!scanner.take_number()) {
         scanner.move_to(scanner.position() + 1);
       }

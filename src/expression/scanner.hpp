@@ -24,6 +24,8 @@ class Scanner {
   std::optional<std::string_view> take_number();
   /// A plain word, which may hold points or begin with @, or what stands between backticks.
   std::optional<std::string_view> take_name();
+  /// What stands in square brackets right behind a name, without blanks or quotes around it.
+  std::optional<std::string_view> take_key();
   /// What stands between single or double quotes.
   std::optional<std::string_view> take_text();
 
@@ -42,7 +44,7 @@ class Scanner {
 /// The first of < <= > >= == != in the text, or an empty view at its end.
 std::string_view find_comparison(std::string_view text);
 
-/// The names in an expression that has no text in it, without those of functions.
+/// The names in an expression that has no text in it, without those of functions, and without keys.
 std::vector<std::string> words_in(std::string_view text);
 
 /// The names that an expression may take for columns, found before any table is open. A word behind == or !=

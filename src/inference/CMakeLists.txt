@@ -11,10 +11,21 @@ target_sources(bellfit PRIVATE
   fit/fit_table.cpp
   fit/fitter.cpp
   fit/reason.cpp
+  joint/climber.cpp
+  joint/estimates.cpp
+  joint/joint_evaluate.cpp
+  joint/joint_fitter.cpp
+  joint/joint_scan.cpp
+  joint/joint_scorer.cpp
+  joint/joint_starts.cpp
+  joint/sample_groups.cpp
+  joint/sample_scores.cpp
+  joint/start_models.cpp
   likelihood.cpp
   run/check_events.cpp
   run/device_choice.cpp
   run/event_spans.cpp
+  run/missing_values.cpp
   run/results.cpp
   run/session.cpp
   run/work.cpp
@@ -23,6 +34,7 @@ target_sources(bellfit PRIVATE
   scan/grid.cpp
   scan/scan.cpp
   toys/generator.cpp
+  toys/joint_truth.cpp
   toys/simulate.cpp
   toys/toy_summary.cpp
   toys/toys.cpp

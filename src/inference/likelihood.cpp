@@ -8,8 +8,10 @@
 
 #include "bellfit/errors.hpp"
 #include "inference/fit/fit.hpp"
+#include "inference/joint/joint_evaluate.hpp"
 #include "inference/run/check_events.hpp"
 #include "inference/run/event_spans.hpp"
+#include "inference/run/missing_values.hpp"
 #include "inference/scan/evaluate.hpp"
 #include "inference/scan/scan.hpp"
 #include "options/parse_options.hpp"
@@ -68,19 +70,20 @@ struct Likelihood::State {
 };
 
 Likelihood::Likelihood(Events events, const ModelOptions& model, const RunOptions& run) {
-  const EventSpans spans = inference::spans_of(events);
-  inference::check_form(spans);
-  inference::check_values(spans);
+  inference::check_form(inference::spans_of(events));
+  inference::mark_missing_values(events);
+  inference::check_values(inference::spans_of(events));
   state_ = std::make_unique<State>(std::move(events), model, run);
 }
 
 Likelihood::Likelihood(const EventSpans& events, const ModelOptions& model, const RunOptions& run) {
   inference::check_form(events);
   if (!events.location.is_cuda()) {
-    inference::check_values(events);
-    state_ = std::make_unique<State>(inference::copy_of(events), model, run);
+    *this = Likelihood(inference::copy_of(events), model, run);
     return;
   }
+  if (std::ranges::count(events.optional, true) > 0)
+    throw InputError("events with optional columns must be in host memory; copy them there");
   inference::await_on_gpu(events.location, inference::columns_of(events));
   state_ = std::make_unique<State>(events, model, staying_on(events.location, run));
 }
@@ -90,23 +93,31 @@ Likelihood& Likelihood::operator=(Likelihood&&) noexcept = default;
 Likelihood::~Likelihood() = default;
 
 std::vector<std::string> Likelihood::free_parameters() const {
-  const model::Model& model = state_->session.model();
-  return model.names_of(model.free_parameters());
+  const inference::Session& session = state_->session;
+  if (session.samples() != nullptr) return inference::JointColumns(*session.joint_model()).names();
+  return session.model().names_of(session.model().free_parameters());
 }
+
+std::int64_t Likelihood::group_count() const { return state_->session.fit_count(); }
 
 void Likelihood::evaluate(const ParameterSets& sets, const EvalOptions& options, Sink& rows) {
   const std::lock_guard lock(state_->turn);
   inference::Session& session = state_->session;
   const std::vector<std::string> names = free_parameters();
-  check_sets(sets, names, session.group_count());
+  check_sets(sets, names, session.fit_count());
   if (sets.location.is_cuda()) {
     throw InputError("a Sink takes the scores of sets in host memory; for sets on a GPU, give a span there");
   }
-  rows.start(session.keyed(inference::score_names(names, options)));
+  // A joint fit's row has the keys of its group, without a sample's.
+  const std::size_t keys = session.key_names().size() - (session.samples() != nullptr ? 1 : 0);
+  std::vector<std::string> header = session.keyed(inference::score_names(names, options));
+  if (session.samples() != nullptr) header.erase(header.begin() + static_cast<std::ptrdiff_t>(keys));
+  rows.start(header);
 
   inference::SetBlock block = block_of(sets);
   block.take = [&](const inference::ScoredRows& scored) {
     std::vector<ColumnView> views = session.key_views(scored.groups);
+    views.resize(keys);
     scored.scores.append_views(views);
     rows.write(scored.scores.rows(), views);
     session.observer().progress("sets", scored.sets.back() + 1, sets.count);
@@ -117,8 +128,8 @@ void Likelihood::evaluate(const ParameterSets& sets, const EvalOptions& options,
 void Likelihood::evaluate(const ParameterSets& sets, std::span<double> log_likelihoods, Precision precision) {
   const std::lock_guard lock(state_->turn);
   inference::Session& session = state_->session;
-  check_sets(sets, free_parameters(), session.group_count());
-  const std::int64_t count = sets.count * (sets.groups.empty() ? session.group_count() : 1);
+  check_sets(sets, free_parameters(), session.fit_count());
+  const std::int64_t count = sets.count * (sets.groups.empty() ? session.fit_count() : 1);
   if (std::ssize(log_likelihoods) != count) {
     throw InputError(fmt::format("these sets give {} values, but the span has room for {}", count,
                                  log_likelihoods.size()));
@@ -138,7 +149,7 @@ void Likelihood::scan(const ScanOptions& options, Sink& rows) {
 
 FitSummary Likelihood::fit(const FitOptions& options, Sink& rows, Sink* memberships) {
   const std::lock_guard lock(state_->turn);
-  return inference::fit(state_->session, inference::Fitter(state_->session.models(), options),
+  return inference::fit(state_->session, inference::make_fitter(state_->session, options),
                         {&rows, memberships});
 }
 

@@ -5,6 +5,7 @@ target_sources(bellfit PRIVATE
   earlier_values.cpp
   factors.cpp
   flatten.cpp
+  keyed_names.cpp
   kinds.cpp
   lower.cpp
   mass_formulas.cpp
@@ -18,4 +19,5 @@ target_sources(bellfit PRIVATE
   window.cpp
 )
 add_subdirectory(formulas)
+add_subdirectory(joint)
 add_subdirectory(library)

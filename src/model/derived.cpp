@@ -91,8 +91,7 @@ class DerivedScope final : public ParameterScope {
 
 }  // namespace
 
-Model with_derived(Model model, std::span<const Formula> derive, const Model& largest) {
-  if (derive.empty()) return model;
+void add_derived(Model& model, std::span<const Formula> derive, const Model& largest) {
   std::vector<std::string> labels = largest.labels;
   for (int k = 0; k < largest.layout->component_count; ++k) {  // a nested part, and each sum that it lies in
     const std::size_t outermost = largest.labels[largest.layout->term_of(k)].size();
@@ -103,6 +102,11 @@ Model with_derived(Model model, std::span<const Formula> derive, const Model& la
   }
   DerivedScope scope(model, labels);
   for (const Formula& formula : derive) scope.add(formula);
+}
+
+Model with_derived(Model model, std::span<const Formula> derive, const Model& largest) {
+  if (derive.empty()) return model;
+  add_derived(model, derive, largest);
   model.layout = lower(model);
   return model;
 }

@@ -89,8 +89,15 @@ void check_factor(const Factor& factor, const Observables& observables, const La
                     shape.name, text::counted(shape.most_columns, "column"), factor.columns.size(),
                     observables.names[factor.columns.front()]));
   }
-  for (const int c : factor.columns)
+  for (const int c : factor.columns) {
+    if (observables.is_optional(c) && shape.reach == ShapeInfo::kNeedsWindow) {
+      throw InputError(
+          fmt::format("{0} needs a window in '{1}', which an --optional column cannot have. Use another "
+                      "shape there, or fit only the rows that have '{1}'",
+                      shape.name, observables.names[c]));
+    }
     check_column(shape, observables.names[c], layout.bounds[c], observables.has_errors_in(c));
+  }
   if (factor.has_errors && observables.correlations && std::ssize(factor.columns) < layout.columns)
     throw InputError(
         "--correlations tie the columns' errors together, so they cannot be factors of a product; use one "
@@ -107,9 +114,11 @@ std::vector<Factor> make_factors(std::span<const Term* const> shapes, const std:
   share_out_columns(factors, label, observables);
   for (std::size_t i = 0; i < factors.size(); ++i) {
     Factor& factor = factors[i];
+    const bool is_multivariate = compiled_place(*factor.shape) == kGaussShape && factor.columns.size() > 1;
     factor.has_errors =
-        factor.shape->errors == ErrorsAre::kConvolved &&
-        std::ranges::any_of(factor.columns, [&](int c) { return observables.has_errors_in(c); });
+        factor.shape->errors == ErrorsAre::kConvolved && std::ranges::any_of(factor.columns, [&](int c) {
+          return observables.has_errors_in(c) || (is_multivariate && observables.is_optional(c));
+        });
     check_factor(factor, observables, layout);
     std::vector<std::string> names;
     for (const int c : factor.columns) names.push_back(observables.names[c]);

@@ -36,6 +36,13 @@ bool are_alike(const Model& model, const Layout& layout, int first, int second) 
       one.labelled != other.labelled ||
       layout.parameters[one.weight].partner != layout.parameters[other.weight].partner)
     return false;
+  // Each sample is put in order by itself, which must not move what it has in common with the others.
+  const auto is_common = [&](int p) { return model.kinships[p].common != kNone; };
+  for (int place = 0; place <= a.size && !model.kinships.empty(); ++place) {
+    if (is_common(a.first + place) || is_common(b.first + place) || is_common(one.weight) ||
+        is_common(other.weight))
+      return false;
+  }
   const std::vector<Rule>& rules = model.rules;
   std::vector<int> image(rules.size());
   std::iota(image.begin(), image.end(), 0);

@@ -194,6 +194,20 @@ struct Constraint {
   int parameter = 0;
   Given mean{0};
   Given deviation{1};
+  bool is_shared = false;  ///< by all samples of a joint fit, in which it counts once
+};
+
+/// What a sample is to a maximisation. In a joint fit one sample leads: it moves the common variables with
+/// its own. Its companions are maximised over their own variables at each of its trials.
+enum class Part : std::uint8_t { kAlone, kLead, kCompanion };
+
+/// What a parameter or a derived quantity is to the samples of a joint fit.
+struct Kinship {
+  int common = kNone;  ///< its variable's place among the common ones: those that several samples depend on
+  /// Whether it is a common variable, or a formula of those that every sample's layout has.
+  bool is_common = false;
+  bool is_repeated = false;  ///< it is the same in all samples
+  bool is_hidden = false;    ///< it stands for another sample's parameter, or is the last fraction
 };
 
 /// How a component is told from others when a fit puts them in order.
@@ -282,6 +296,20 @@ struct Traits {
 struct DensityPrograms;
 struct Sampler;
 
+/// The variance that marks a missing value of an optional column. A Gaussian that is smeared so far is
+/// integrated over that column, up to a constant, and the number's square is still a double.
+inline constexpr double kMissingError = 0x1p200;
+inline constexpr double kMissingVariance = kMissingError * kMissingError;
+
+/// What a sample's layout knows of a joint fit.
+struct JointFacts {
+  int common_count = 0;
+  Table<int> common_variables;
+  Table<Kinship> kinships;  ///< for each parameter and derived quantity
+  /// For each component, Component::free_size without the variables that other samples determine too.
+  int own_sizes[kMaxComponents] = {};
+};
+
 /// What is left of a column's window between its gaps.
 struct Segments {
   int count = 1;
@@ -306,8 +334,14 @@ struct Layout : Structure {
   Program program;
   Table<DensityPrograms> densities;  ///< one, if it has formula shapes
   Table<Sampler> sampler;            ///< one, if it also is to be drawn from
-  Table<double> group_values;        ///< [group][column]
+  Table<double> group_values;        ///< [row][column]
   int group_columns = 0;
+  /// The rows of `group_values` begin with that of this group, and then repeat, as the samples of toys do.
+  std::int64_t first_group = 0;
+  std::int64_t group_rows = 1;
+  JointFacts joint;
+  unsigned optional_columns = 0;    ///< a bit for each; see kMissingVariance
+  bool errors_are_markers = false;  ///< of missing values, and 0 otherwise
 
   /// The arrays whose size has no small bound. Whoever copies the layout to another memory copies these too.
   const std::byte* tables = nullptr;
@@ -318,8 +352,12 @@ struct Layout : Structure {
     return reinterpret_cast<const T*>(tables + table.offset);
   }
   BELLFIT_INLINE double value_for(std::int64_t group, Given given) const {
-    return given.column == kNone ? given.value : (*this)[group_values][group * group_columns + given.column];
+    if (given.column == kNone) return given.value;
+    return (*this)[group_values][(group - first_group) % group_rows * group_columns + given.column];
   }
+  /// Only for a layout of a joint fit.
+  BELLFIT_INLINE const Kinship& kinship(int result) const { return (*this)[joint.kinships][result]; }
+  BELLFIT_INLINE int common_variable(int place) const { return (*this)[joint.common_variables][place]; }
   BELLFIT_INLINE double fixed_value(std::int64_t group, int parameter) const {
     return value_for(group, {parameters[parameter].fixed_value, origins[parameter].group_column});
   }

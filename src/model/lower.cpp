@@ -38,14 +38,15 @@ class Lowering {
     if (!layout.extended) add_last_fraction();
     for (int p = 0; p < layout.parameter_count; ++p) classify(p);
     for (const Node root : model_.derived) {
+      const int place = static_cast<int>(outputs_.size()) - layout.formula_count;
       outputs_.push_back(
-          {.parameter = layout.parameter_count + static_cast<int>(outputs_.size()) - layout.formula_count,
-           .limits = {},
+          {.parameter = layout.parameter_count + place,
+           .limits = model_.derived_limits.contains(place) ? model_.derived_limits.at(place) : Interval{},
            .is_shown = true});
       output_nodes_.push_back(substitute(root));
     }
     layout.derived_count = static_cast<int>(model_.derived.size());
-    for (int k = 0; k < layout.component_count; ++k) describe_component(layout.components[k]);
+    for (int k = 0; k < layout.component_count; ++k) describe_component(k);
     describe_traits(model_, layout);
     assign_kinds(model_, layout);
     place_constants(layout);
@@ -54,6 +55,7 @@ class Lowering {
     layout.program =
         layout.has_program() ? write_program(layout, graph_, output_nodes_, outputs_, tables) : Program();
     add_group_values(tables);
+    if (!model_.kinships.empty()) add_joint_facts(tables);
     if (layout.has_formula_shapes()) write_densities(model_, layout, tables);
     return share_layout(layout, tables.take());
   }
@@ -183,7 +185,8 @@ class Lowering {
 
   /// A variable that reaches a shape through a formula counts only if no other component helps to determine
   /// it.
-  void describe_component(Component& component) {
+  void describe_component(int k) {
+    Component& component = layout_->components[k];
     std::set<int> own;
     std::set<int> direct;
     bool has_correlations = false;
@@ -204,12 +207,37 @@ class Lowering {
       }
     }
     component.own_size = static_cast<int>(own.size());
-    // One whose widths are all shared cannot collapse, so its events need determine only what is its own.
+    component.free_size = count_to_determine(own, direct);
+    for (const int p : model_.common) {
+      // Other samples only use a guest's host. They do not determine it.
+      if (!model_.kinships[p].is_repeated) continue;
+      own.erase(layout_->parameters[p].variable);
+      direct.erase(layout_->parameters[p].variable);
+    }
+    layout_->joint.own_sizes[k] = count_to_determine(own, direct);
+  }
+
+  /// A component whose widths are all shared cannot collapse, so its events need determine only what is its
+  /// own.
+  int count_to_determine(std::set<int> own, const std::set<int>& direct) const {
     const bool has_own_width = std::ranges::any_of(own, [&](int variable) {
       return layout_->parameters[layout_->variables[variable].parameter].role != Role::kLocation;
     });
-    if (has_own_width) own.merge(direct);
-    component.free_size = static_cast<int>(own.size());
+    if (has_own_width) own.insert(direct.begin(), direct.end());
+    return static_cast<int>(own.size());
+  }
+
+  /// The shared constraints go last, so that a copy of the layout can leave them out by their number.
+  void add_joint_facts(TableWriter& tables) {
+    Layout& layout = *layout_;
+    std::stable_partition(layout.constraints, layout.constraints + layout.constraint_count,
+                          [](const Constraint& constraint) { return !constraint.is_shared; });
+    std::vector<int> variables(model_.common.size());
+    std::ranges::transform(model_.common, variables.begin(),
+                           [&](int p) { return layout.parameters[p].variable; });
+    layout.joint.common_count = static_cast<int>(variables.size());
+    layout.joint.common_variables = tables.add(variables);
+    layout.joint.kinships = tables.add(model_.kinships);
   }
 
   void add_group_values(TableWriter& tables) {
@@ -219,6 +247,7 @@ class Lowering {
       for (const auto& column : columns) by_group.push_back((*column)[group]);
     }
     layout_->group_columns = static_cast<int>(columns.size());
+    layout_->group_rows = columns.empty() ? 1 : std::max<std::int64_t>(std::ssize(*columns.front()), 1);
     layout_->group_values = tables.add(by_group);
   }
 

@@ -10,6 +10,7 @@
 #include "model/covariates.hpp"
 #include "model/flatten.hpp"
 #include "model/inputs.hpp"
+#include "model/keyed_names.hpp"
 #include "model/lower.hpp"
 #include "model/rules.hpp"
 #include "model/ties.hpp"
@@ -45,10 +46,13 @@ void check_correlations(const Layout& layout, bool errors_are_correlated) {
   }
 }
 
-/// The compiled shapes serve a model that is just a sum of them, over all columns and with no covariate.
+/// The compiled shapes serve a model that is just a sum of them, over all columns and with no covariate. Of
+/// them, only the Gaussian can do without a column.
 void choose_shapes(const Model& model, Layout& layout) {
-  const auto is_compiled = [](const Form& form) {
-    return form.factors.size() == 1 && compiled_place(*form.factors.front().shape) != kFormulaShape;
+  const auto is_compiled = [&](const Form& form) {
+    const int place = compiled_place(*form.factors.front().shape);
+    return form.factors.size() == 1 &&
+           (layout.optional_columns == 0 ? place != kFormulaShape : place == kGaussShape);
   };
   const bool are_compiled =
       std::ranges::all_of(model.forms, is_compiled) && std::ranges::none_of(model.rules, &Rule::is_per_event);
@@ -67,10 +71,15 @@ Model outline_of(const Sum& sum, const Spec& spec, const Observables& observable
   outline->errors = observables.errors;
   outline->weighting = observables.weighting;
   set_window(*outline, observables);
+  for (int c = 0; c < outline->columns; ++c)
+    outline->optional_columns |= observables.is_optional(c) ? 1U << c : 0;
+  outline->errors_are_markers =
+      !observables.has_errors.empty() && std::ranges::count(observables.has_errors, true) == 0;
 
   Model model;
   model.layout = outline;
   model.count = sum.count;
+  model.guest_count = spec.guest_count;
   model.first_counted = sum.first_counted;
   model.columns = observables.names;
   model.errors_are_correlated = observables.correlations;
@@ -82,8 +91,8 @@ Model outline_of(const Sum& sum, const Spec& spec, const Observables& observable
   return model;
 }
 
-Model make_one(const Sum& sum, const Spec& spec, const Observables& observables,
-               const std::vector<std::string>& known) {
+Model outline_with_rules(const Sum& sum, const Spec& spec, const Observables& observables,
+                         const std::vector<std::string>& known) {
   // The parameters' places depend on the ties to covariates, which can be read only once they have places.
   Provisions provisions;
   Provisions before;
@@ -93,10 +102,25 @@ Model make_one(const Sum& sum, const Spec& spec, const Observables& observables,
     model = outline_of(sum, spec, observables, known, provisions);
   } while (provisions != before);
   check_covariate_sources(model, observables);
-  read_rules(spec.settings, observables, model);
-  model.layout = lower(model);
-  check_correlations(*model.layout, observables.correlations);
+  read_rules(spec, observables, model);
   return model;
+}
+
+void check_observables(const Observables& observables) {
+  check_columns(observables.names);
+  if (observables.covariates.size() > kMaxCovariates) {
+    throw InputError(fmt::format("a model takes at most {} covariates, not {}; combine some with --define",
+                                 kMaxCovariates, observables.covariates.size()));
+  }
+}
+
+void refuse_joint_options(const Spec& spec) {
+  if (spec.share.empty() && spec.efficiency.empty()) return;
+  throw InputError(
+      fmt::format("{} needs samples that are fitted together; add --split-by COLUMN. Groups are fitted "
+                  "apart, so give it the "
+                  "column of --group-by if that is what should be joined",
+                  spec.share.empty() ? "--efficiency" : "--share"));
 }
 
 }  // namespace
@@ -132,7 +156,7 @@ std::vector<std::string> Model::names_of(std::span<const int> parameters) const 
 }
 
 std::vector<int> Model::shown() const {
-  std::vector<int> parameters = visible;
+  std::vector<int> parameters(visible.begin(), visible.end() - guest_count);
   for (int p = layout->parameter_count; p < layout->result_count(); ++p) parameters.push_back(p);
   return parameters;
 }
@@ -160,6 +184,8 @@ std::vector<int> Model::parameters_in(std::span<const expression::Node> formulas
 }
 
 std::string Model::describe_unknown(std::string_view name) const {
+  if (const auto keyed = split_keyed(name); keyed && text::try_find_name(keyed->name, known_names))
+    return describe_keyed_without_samples(name);
   for (int p = 0; p < layout->parameter_count; ++p) {
     if (parameter_names[p] != name || !name.ends_with("fraction")) continue;
     return fmt::format(
@@ -185,15 +211,24 @@ int Model::find(std::string_view name, std::string_view context) const {
 }
 
 std::vector<Model> make_models(const Spec& spec, const Observables& observables) {
-  check_columns(observables.names);
-  if (observables.covariates.size() > kMaxCovariates) {
-    throw InputError(fmt::format("a model takes at most {} covariates, not {}; combine some with --define",
-                                 kMaxCovariates, observables.covariates.size()));
-  }
+  check_observables(observables);
+  refuse_joint_options(spec);
   std::vector<Model> models(spec.sums.size());
-  for (std::size_t i = models.size(); i-- > 0;)
-    models[i] = make_one(spec.sums[i], spec, observables, models.back().known_names);
+  for (std::size_t i = models.size(); i-- > 0;) {
+    models[i] = outline_with_rules(spec.sums[i], spec, observables, models.back().known_names);
+    lower_model(models[i]);
+  }
   return models;
+}
+
+Model make_outline(const Spec& spec, const Observables& observables) {
+  check_observables(observables);
+  return outline_with_rules(spec.sums.back(), spec, observables, {});
+}
+
+void lower_model(Model& model) {
+  model.layout = lower(model);
+  check_correlations(*model.layout, model.errors_are_correlated);
 }
 
 Model make_model(const Spec& spec, const Observables& observables) {

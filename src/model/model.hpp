@@ -29,7 +29,9 @@ struct Observables {
   std::vector<bool> has_errors{};  ///< for each name, if only some have them
   std::vector<std::string> covariates{};
   std::vector<unsigned> covariate_sources{};  ///< see EventTable
+  std::vector<bool> optional{};               ///< likewise
 
+  bool is_optional(int column) const { return !optional.empty() && optional[column]; }
   bool has_errors_in(int column) const { return errors && (has_errors.empty() || has_errors[column]); }
   /// These go by the exact name.
   bool has_column(std::string_view name) const;
@@ -105,9 +107,20 @@ struct Model {
   std::vector<std::shared_ptr<const std::vector<double>>> group_values;  ///< [column][group]
   std::vector<std::string> notes;                                        ///< for the user
 
+  // Only for a sample of a joint fit; see joint_model.hpp.
+  /// The last of the visible parameters are guests: they stand for other samples', and are not shown.
+  int guest_count = 0;
+  std::vector<int> common;                 ///< the parameter of each common variable
+  std::vector<Kinship> kinships;           ///< one per parameter and derived quantity
+  std::map<int, Interval> derived_limits;  ///< by their place in `derived`
+
+  bool is_guest(int parameter) const {
+    return parameter >= layout->parameter_count - guest_count && parameter < layout->parameter_count;
+  }
+
   std::vector<std::string> names_of(std::span<const int> parameters) const;
   std::vector<std::string> visible_names() const { return names_of(visible); }
-  /// The visible parameters, and then the derived quantities.
+  /// The visible parameters that are no guests, and then the derived quantities.
   std::vector<int> shown() const;
   /// The visible parameters that are neither fixed nor tied, in the order of their variables.
   std::vector<int> free_parameters() const;
@@ -130,6 +143,12 @@ std::vector<Model> make_models(const Spec& spec, const Observables& observables)
 /// The model that the spec describes; for a range of counts, the largest. Throws InputError.
 Model make_model(const Spec& spec, const Observables& observables);
 
+/// The same before its rules are lowered, which leaves its layout a mere outline. `lower_model` completes it.
+Model make_outline(const Spec& spec, const Observables& observables);
+void lower_model(Model& model);
+
+/// Adds these quantities to a model that is yet to be lowered.
+void add_derived(Model& model, std::span<const Formula> derive, const Model& largest);
 /// The model with these quantities added to its results. One that needs what only the `largest` model of a
 /// range has is NaN. Throws InputError.
 Model with_derived(Model model, std::span<const Formula> derive, const Model& largest);

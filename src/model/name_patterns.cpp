@@ -49,7 +49,7 @@ std::vector<int> parameters_matching(std::string_view name, const Model& model, 
   const bool names_amplitudes = name.ends_with("yield") || name.ends_with("fraction");
   std::vector<int> found;
   for (const int p : model.visible) {
-    if (matches(name, model.parameter_names[p], in_any_case) &&
+    if (!model.is_guest(p) && matches(name, model.parameter_names[p], in_any_case) &&
         (names_amplitudes || model.layout->parameters[p].role != Role::kAmplitude))
       found.push_back(p);
   }

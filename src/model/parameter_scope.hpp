@@ -1,6 +1,8 @@
 #pragma once
 
+#include "bellfit/errors.hpp"
 #include "expression/parse.hpp"
+#include "model/keyed_names.hpp"
 #include "model/model.hpp"
 #include "text/option_text.hpp"
 
@@ -15,6 +17,9 @@ class ParameterScope : public expression::Scope {
   expression::Node parse(std::string_view text, const std::string& option) {
     lacks_a_name_ = false;
     if (const auto whole = text::try_find_name(text::trim(text), model_.known_names)) return node_of(*whole);
+    for (const NameInText& name : names_in_text(text)) {
+      if (name.key) throw InputError(option + ": " + describe_keyed_without_samples(name.spelling));
+    }
     return expression::parse(text, option, *this, model_.graph);
   }
   /// Whether the last formula named what only a larger model of the range has. That is NaN here.

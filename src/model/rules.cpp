@@ -54,7 +54,7 @@ class RuleReader {
         rules_(model.rules),
         limits_(rules_.size()) {}
 
-  void read(const ModelSettings& given) {
+  void read(const ModelSettings& given, UnusedParameters unused) {
     for (const auto& setting : settings("--limit", given.limit, Reach::kAll)) limit(setting);
     for (int p = 0; p < layout_.parameter_count; ++p) rules_[p].range = range_of(p);
     for (const auto& setting : settings("--fix", given.fix, Reach::kFree)) fix(setting);
@@ -62,7 +62,8 @@ class RuleReader {
     for (const auto& setting : settings("--start", given.start, Reach::kFree)) start(setting);
     for (const auto& setting : settings("--constrain", given.constrain, Reach::kFree)) constrain(setting);
     for (int p = layout_.component_parameter_count; p < layout_.parameter_count; ++p) {
-      if (role(p) == Role::kPlain && rules_[p].leader == p && rules_[p].is_free()) check_user_parameter(p);
+      if (role(p) == Role::kPlain && rules_[p].leader == p && rules_[p].is_free() && !model_.is_guest(p))
+        check_user_parameter(p, unused);
     }
     for (Rule& rule : rules_) {
       const Rule& leader = rules_[rule.leader];
@@ -304,15 +305,17 @@ class RuleReader {
   }
 
   /// A smaller model of a range may lack the tie that uses the parameter, and then holds it at its start.
-  void check_user_parameter(int p) {
+  void check_user_parameter(int p, UnusedParameters unused) {
     Rule& rule = rules_[p];
     const std::string context = "--parameter " + model_.parameter_names[p];
     if (const std::string reason = outside_range(p, rule.start->value);
         rule.start->column == kNone && !reason.empty())
       throw InputError(fmt::format("{}={}: {}", context, rule.start->value, reason));
     const auto constrains_it = [&](const Rule& other) { return other.leader == p && other.constraint; };
-    if (model_.is_used_in_tie(p) || std::ranges::any_of(rules_, constrains_it)) return;
-    if (model_.visible.size() == model_.known_names.size())
+    if (unused == UnusedParameters::kFree || model_.is_used_in_tie(p) ||
+        std::ranges::any_of(rules_, constrains_it))
+      return;
+    if (unused == UnusedParameters::kRefused && model_.visible.size() == model_.known_names.size())
       throw InputError(context +
                        ": no --tie uses it, so nothing determines it. Use it in one, --fix or --constrain "
                        "it, or leave it out");
@@ -346,8 +349,8 @@ class RuleReader {
 
 }  // namespace
 
-void read_rules(const ModelSettings& settings, const Observables& observables, Model& model) {
-  RuleReader(model, observables).read(settings);
+void read_rules(const Spec& spec, const Observables& observables, Model& model) {
+  RuleReader(model, observables).read(spec.settings, spec.unused);
 }
 
 }  // namespace bellfit::model

@@ -31,11 +31,18 @@ struct Sum {
 
 enum class CovarianceForm { kFull, kDiagonal, kSpherical, kTied };
 
+/// What becomes of a --parameter that no tie uses. One sample of a joint fit need not use them all.
+enum class UnusedParameters { kRefused, kFixed, kFree };
+
 struct Spec {
   std::vector<Sum> sums;  ///< one, or one for each count of a range, smallest first
   bool extended = false;
   CovarianceForm covariance = CovarianceForm::kFull;
   ModelSettings settings;
+  std::vector<std::string> share{};
+  std::string efficiency{};
+  UnusedParameters unused = UnusedParameters::kRefused;
+  int guest_count = 0;  ///< of the last of `settings.parameter`; see Model::guest_count
 };
 
 }  // namespace bellfit::model

@@ -100,6 +100,7 @@ struct Frame {
   const double* constraint_shifts = nullptr;
   math::ProblemThreads threads{};
   std::int64_t group = 0;
+  Part part = Part::kAlone;
 
   BELLFIT_HD int columns() const { return structure.columns; }
   /// The window, with open ends closed at the outermost events.
@@ -115,22 +116,29 @@ struct Frame {
            (!events.is_empty() || std::isfinite(layout.bounds[c].hi - layout.bounds[c].lo));
   }
   BELLFIT_HD double length(int c) const { return extent(c).hi - extent(c).lo; }
+  /// Without them, nothing keeps a component from collapsing.
+  BELLFIT_INLINE bool has_measured_errors() const { return structure.errors && !layout.errors_are_markers; }
   /// That of the more precise events, since those with large errors say little; 0 without errors.
   BELLFIT_HD double typical_error(int c) const {
     return structure.errors ? std::sqrt(error_variances.origin(c)) : 0;
   }
   /// What one event weighs. Thresholds on log L are in this unit, so that the weights' scale does not matter.
   BELLFIT_HD double event_weight() const {
-    return structure.weighting == Weighting::kWeights ? events.squared_weight() / events.absolute_weight()
-                                                      : 1;
+    return structure.weighting == Weighting::kWeights && !events.is_empty()
+               ? events.squared_weight() / events.absolute_weight()
+               : 1;
   }
   BELLFIT_INLINE double value_of(Given given) const { return layout.value_for(group, given); }
+  /// A companion leaves the shared constraints to its lead.
   BELLFIT_HD double constraint_deviation(int index) const {
-    return value_of(layout.constraints[index].deviation);
+    const Constraint& constraint = layout.constraints[index];
+    return part == Part::kCompanion && constraint.is_shared ? math::kInfinity
+                                                            : value_of(constraint.deviation);
   }
   BELLFIT_HD double constraint_centre(int index) const {
-    return value_of(layout.constraints[index].mean) +
-           (constraint_shifts != nullptr ? constraint_shifts[index] * constraint_deviation(index) : 0);
+    const Constraint& constraint = layout.constraints[index];
+    return value_of(constraint.mean) +
+           (constraint_shifts != nullptr ? constraint_shifts[index] * value_of(constraint.deviation) : 0);
   }
 
   BELLFIT_HD GroupFacts facts() const {

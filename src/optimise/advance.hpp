@@ -16,8 +16,21 @@ BELLFIT_INLINE void follow_up(const Problem& problem) {
   Manifold::ask_for_probe(problem);
 }
 
+/// Adds the companions' derivatives to a lead's evaluation, and returns their log L.
+BELLFIT_OUTLINED double add_companions(const Problem& problem) {
+  const Profile companions = problem.companions();
+  const auto place = [&](int a) { return problem.place_of(problem.frame.layout.common_variable(a)); };
+  problem.frame.threads.each(companions.common, [&](int a) {
+    problem.evaluation().gradient[place(a)] += companions.gradient(a);
+    for (int b = 0; b < companions.common; ++b)
+      problem.evaluation().hessian(place(b), place(a)) -= companions.hessian(b, a);
+  });
+  return companions.log_likelihood();
+}
+
 template <class Manifold>
 BELLFIT_HD inline void advance(const Problem& problem, double log_likelihood) {
+  if (problem.leads() && std::isfinite(log_likelihood)) log_likelihood += add_companions(problem);
   if (problem.progress.is_probing) return Manifold::take_probe(problem, log_likelihood);
   step<Manifold>(problem, log_likelihood);
   if (!problem.progress.running) follow_up<Manifold>(problem);

@@ -35,7 +35,7 @@ struct Reason {
 
   /// As one number, for a column of results.
   BELLFIT_HD double packed() const { return static_cast<int>(cause) * kParameterSlots + parameter + 1; }
-  static Reason unpacked(double number) {
+  BELLFIT_HD static Reason unpacked(double number) {
     const int whole = std::isnan(number) ? 0 : static_cast<int>(number);
     return {static_cast<Cause>(whole / kParameterSlots),
             static_cast<std::int16_t>(whole % kParameterSlots - 1)};

@@ -26,7 +26,7 @@ BELLFIT_HD inline int width_variable(const Problem& problem, int j) {
 BELLFIT_HD inline Chart choose_chart(const Problem& problem, int j) {
   constexpr double kLogarithmicErrors = 2;  // A narrower width must be able to reach 0.
   const model::Parameter& parameter = problem.parameter_of(j);
-  if (j == problem.progress.fixed) return kLinear;
+  if (problem.is_held(j)) return kLinear;
   switch (parameter.role) {
     case Role::kWidth:
       if (is_cut(problem, problem.place_of(j))) return kPrecision;
@@ -132,9 +132,25 @@ BELLFIT_HD inline void bend_hessian(const Problem& problem, int j) {
 BELLFIT_INLINE bool is_constrained(const Problem& problem, int j) {
   for (int i = 0; i < problem.structure.constraint_count; ++i) {
     if (problem.structure.parameters[problem.frame.layout.constraints[i].parameter].variable == j)
-      return true;
+      return problem.frame.constraint_deviation(i) < math::kInfinity;
   }
   return false;
+}
+
+/// Adds what the companions know of a variable, and says whether it has any effect. The scale is the mean of
+/// the samples', with the metric as the weight.
+BELLFIT_HD inline bool weigh_with_companions(const Problem& problem, int j, bool has_effect, double& scale,
+                                             double& metric) {
+  const int a = problem.frame.layout.kinship(problem.place_of(j)).common;
+  const Profile companions = problem.companions();
+  if (a == kNone || !(companions.metric(a) > 0)) return has_effect;
+  // Beside a spring, a variable that only the companions use has an effect but no scale of its own.
+  const double own =
+      has_effect && problem.place_of(j) < problem.structure.component_parameter_count ? metric : 0;
+  metric = own + companions.metric(a);
+  if (!has_chart(problem, j, kTanh))
+    scale = std::sqrt((own * math::square(scale) + companions.reach(a)) / metric);
+  return true;
 }
 
 /// Sets a variable's freedom, scale and metric from the parameters that it gives.
@@ -159,6 +175,7 @@ BELLFIT_INLINE void weigh_variable(const Problem& problem, int j) {
     }
     metric += influence.information;
   }
+  if (problem.leads()) has_effect = weigh_with_companions(problem, j, has_effect, scale, metric);
   problem.resting_freedom()[j] = has_effect ? kMoving : kDormant;
   problem.scale()[j] = scale;
   problem.metric()[j] = metric;

@@ -35,7 +35,7 @@ BELLFIT_OUTLINED void make_walls_rigid(const Problem& problem) {
   const Vector is_held = problem.step();
   problem.differentiate_formulas(problem.point(), /*with_derived=*/false);
   for (int f = 0; f < problem.structure.formulas(); ++f) {
-    if (excess_of(map.output(f), problem.point()) == 0) continue;
+    if (excess_of(problem, map.output(f), problem.point()) == 0) continue;
     const auto along_gradient = [&](const auto& entries) {
       double sum = 0;
       for (int j = 0; j < problem.variables; ++j)
@@ -75,9 +75,9 @@ BELLFIT_OUTLINED void invert_hessian(const Problem& problem) {
   if (parameter_on_wall(problem) != kNone) make_walls_rigid(problem);
 }
 
-/// Replaces the covariance C by C (S + P) C. S, the sum of w^2 s s^T by the parameters, is in the
-/// evaluation's Hessian, and P is the constraints' Hessian.
-BELLFIT_OUTLINED void apply_sandwich(const Problem& problem) {
+/// Sets `factor` to S + P by the variables; see `apply_sandwich`. A lead's includes what its companions'
+/// scores do to the common variables.
+BELLFIT_OUTLINED void pull_back_score_products(const Problem& problem) {
   const Structure& structure = problem.structure;
   const Matrix scratch = problem.evaluation().hessian;
   problem.frame.threads.each(structure.constraint_count, [&](int i) {
@@ -87,6 +87,21 @@ BELLFIT_OUTLINED void apply_sandwich(const Problem& problem) {
   if (structure.formulas() > 0) problem.differentiate_formulas(problem.point(), /*with_derived=*/false);
   pull_back(problem, scratch, 1, problem.factor(),
             [&](int a, int b) { return problem.map().transformed_entry(scratch, a, b); });
+  if (!problem.leads()) return;
+  const Profile companions = problem.companions();
+  const Layout& layout = problem.frame.layout;
+  problem.frame.threads.each(companions.common, [&](int a) {
+    for (int b = 0; b < companions.common; ++b)
+      problem.factor()(layout.common_variable(b), layout.common_variable(a)) +=
+          companions.score_products(b, a);
+  });
+}
+
+/// Replaces the covariance C by C (S + P) C. S, the sum of w^2 s s^T by the parameters, is in the
+/// evaluation's Hessian, and P is the constraints' Hessian.
+BELLFIT_OUTLINED void apply_sandwich(const Problem& problem) {
+  const Matrix scratch = problem.evaluation().hessian;
+  pull_back_score_products(problem);
   const auto multiply = [&](Matrix a, Matrix b, Matrix product) {
     problem.each_variable([&](int j) {
       for (int i = 0; i < problem.variables; ++i) {

@@ -26,12 +26,13 @@ BELLFIT_HD inline double rough_error(const Problem& problem, const model::Formul
 }
 
 /// How far a formula lies beyond its limits, with a sign, or 0.
-BELLFIT_INLINE double excess_of(const model::FormulaOutput& formula, Vector parameters) {
+BELLFIT_INLINE double excess_of(const Problem& problem, const model::FormulaOutput& formula,
+                                Vector parameters) {
   const double value = parameters[formula.parameter];
-  return !formula.has_walls          ? 0
-         : value < formula.limits.lo ? value - formula.limits.lo
-         : value > formula.limits.hi ? value - formula.limits.hi
-                                     : 0;
+  return !formula.has_walls || problem.is_led(formula.parameter) ? 0
+         : value < formula.limits.lo                             ? value - formula.limits.lo
+         : value > formula.limits.hi                             ? value - formula.limits.hi
+                                                                 : 0;
 }
 
 /// How far outwards the formula that is searched along has come, at the parameters of the map's last run.
@@ -64,7 +65,7 @@ BELLFIT_OUTLINED double add_formula_terms(const Problem& problem) {
   double sum = has_spring ? -math::square(spring_stretch(problem)) / 2 : 0;
   for (int f = 0; f < problem.structure.formulas(); ++f) {
     const model::FormulaOutput& formula = problem.map().output(f);
-    const double excess = excess_of(formula, problem.trial());
+    const double excess = excess_of(problem, formula, problem.trial());
     if (excess == 0) continue;
     const double stiffness =
         problem.unit / math::square(problem.progress.wall_width * rough_error(problem, formula));
@@ -84,7 +85,7 @@ BELLFIT_OUTLINED void cap_wall_forces(const Problem& problem) {
   const Progress& progress = problem.progress;
   problem.frame.threads.each(problem.structure.formulas(), [&](int f) {
     const model::FormulaOutput& formula = problem.map().output(f);
-    const double excess = excess_of(formula, problem.trial());
+    const double excess = excess_of(problem, formula, problem.trial());
     if (excess == 0) return;
     const double error = rough_error(problem, formula);
     const double beyond = std::abs(excess) / error / math::square(progress.wall_width) - progress.wall_force;
@@ -115,7 +116,8 @@ BELLFIT_OUTLINED void add_spring(const Problem& problem) {
 /// The first parameter that lies beyond its limits at the point, or kNone.
 BELLFIT_HD inline int parameter_on_wall(const Problem& problem) {
   for (int f = 0; f < problem.structure.formulas(); ++f) {
-    if (excess_of(problem.map().output(f), problem.point()) != 0) return problem.map().output(f).parameter;
+    if (excess_of(problem, problem.map().output(f), problem.point()) != 0)
+      return problem.map().output(f).parameter;
   }
   return kNone;
 }
@@ -129,8 +131,8 @@ BELLFIT_OUTLINED bool stiffen_walls(const Problem& problem) {
   double deepest = 0;  // in rough errors
   for (int f = 0; f < problem.structure.formulas(); ++f) {
     const model::FormulaOutput& formula = problem.map().output(f);
-    deepest =
-        math::max(deepest, std::abs(excess_of(formula, problem.point())) / rough_error(problem, formula));
+    deepest = math::max(
+        deepest, std::abs(excess_of(problem, formula, problem.point())) / rough_error(problem, formula));
   }
   // The depth falls as the square of the width, and so does the cost in log L, (depth / width)^2 / 2.
   const double too_deep =
@@ -151,8 +153,9 @@ class Influence {
     add_constraints(problem, problem.place_of(j), 1);
     bool is_curved = false;
     map.each_slope(j, [&](int p, double slope) {
-      has_effect |= add_constraints(problem, p, slope) ||
-                    excess_of(map.output(problem.structure.parameters[p].formula), problem.point()) != 0;
+      has_effect |=
+          add_constraints(problem, p, slope) ||
+          excess_of(problem, map.output(problem.structure.parameters[p].formula), problem.point()) != 0;
       if (p >= problem.structure.component_parameter_count || is_dormant(problem, p)) return;
       const int k = problem.structure.parameters[p].component;
       if (problem.parameter_of(j).role == Role::kShare && problem.point()[p] < 0 && problem.has_vanished(k))
@@ -178,7 +181,9 @@ class Influence {
   BELLFIT_HD bool add_constraints(const Problem& problem, int p, double slope) {
     constexpr double kNoticeableDeviations = 3;
     for (int i = 0; i < problem.structure.constraint_count; ++i) {
-      if (problem.frame.layout.constraints[i].parameter != p) continue;
+      if (problem.frame.layout.constraints[i].parameter != p ||
+          std::isinf(problem.frame.constraint_deviation(i)))
+        continue;
       const double deviation = problem.frame.constraint_deviation(i) / std::abs(slope);
       scale = math::min(kNoticeableDeviations * deviation, scale);
       information += 1 / math::square(deviation);
@@ -191,7 +196,7 @@ class Influence {
   /// be its cause, as a yield of 0 is for the shares of its parts.
   BELLFIT_HD static bool is_switched_off(const Problem& problem, int j) {
     for (int other = 0; other < problem.variables && problem.hessian()(j, j) == 0; ++other) {
-      if (other != j && (problem.is_on_bound(other) || other == problem.progress.fixed)) return true;
+      if (other != j && (problem.is_on_bound(other) || problem.is_held(other))) return true;
     }
     return false;
   }
@@ -204,7 +209,7 @@ inline constexpr double kEventsWorthKeeping = 0.3;
 
 BELLFIT_INLINE bool must_fade_slowly(const Problem& problem, int component) {
   const Component& own = problem.structure.components[component];
-  return problem.point()[own.amplitude()] > 0 && own.free_size > 0 &&
+  return problem.point()[own.amplitude()] > 0 && problem.free_size(component) > 0 &&
          problem.component_events()[component] > kEventsWorthKeeping * problem.unit;
 }
 

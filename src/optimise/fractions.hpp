@@ -74,7 +74,7 @@ BELLFIT_INLINE bool share_missing_fraction(const Problem& problem) {
   if (std::abs(missing) < kRounding) return false;
   const auto share = [&](int k) {
     const int variable = amplitude_variable(structure, k);
-    if (variable == kNone || variable == problem.progress.fixed) return 0.0;
+    if (variable == kNone || problem.is_held(variable)) return 0.0;
     const auto [lo, hi] = problem.limits(variable);
     if (fraction(k) > lo && fraction(k) < hi) return math::max(std::abs(fraction(k)), kShareOfZero);
     return (missing > 0 ? fraction(k) < hi : fraction(k) > lo) ? kShareOnBound : 0;
@@ -97,6 +97,14 @@ BELLFIT_INLINE void balance_fractions(const Problem& problem) {
   problem.frame.threads.once([&] {
     for (int round = 0; round <= problem.structure.term_count && share_missing_fraction(problem);) ++round;
   });
+}
+
+/// False if the fractions that may not move leave the others no way to make 1.
+BELLFIT_INLINE bool has_balanced_fractions(const Problem& problem) {
+  constexpr double kRounding = 1e-12;
+  double sum = 0;
+  for (int k = 0; k < problem.structure.term_count; ++k) sum += problem.trial()[problem.structure.terms[k]];
+  return !problem.structure.balances_fractions || !(std::abs(sum - 1) > kRounding);
 }
 
 /// Makes a whole set of a trial whose variables have been set.

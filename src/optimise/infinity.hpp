@@ -52,7 +52,8 @@ BELLFIT_HD inline void return_from_infinity(const Problem& problem) {
   constexpr double kLarge = 10;
   problem.each_variable([&](int j) {
     const double value = problem.trial()[problem.place_of(j)];
-    if (problem.parameter_of(j).role == Role::kFactor && std::isinf(value))
+    if (problem.parameter_of(j).role == Role::kFactor && std::isinf(value) &&
+        !problem.is_led(problem.place_of(j)))
       problem.try_value(j, problem.within_limits(j, std::copysign(kLarge, value)));
   });
 }

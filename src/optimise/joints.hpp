@@ -27,7 +27,7 @@ BELLFIT_HD inline bool goes_on_with_joints_held(const Problem& problem) {
 BELLFIT_HD inline void release_joints(const Problem& problem) {
   problem.each_variable([&](int j) {
     if (problem.parameter_of(j).moves_joint && problem.resting_freedom()[j] == kPinned &&
-        j != problem.progress.fixed && !problem.is_on_bound(j))
+        !problem.is_held(j) && !problem.is_on_bound(j))
       problem.resting_freedom()[j] = kMoving;
   });
 }

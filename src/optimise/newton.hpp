@@ -19,6 +19,12 @@ BELLFIT_INLINE void pin_resting_variables(const Problem& problem) {
     problem.each_variable(
         [&](int j) { problem.resting_freedom()[j] = j == fixed ? kPinned : problem.resting_freedom()[j]; });
   }
+  if (problem.frame.part == Part::kCompanion) {
+    problem.each_variable([&](int j) {
+      if (problem.is_held(j) && problem.resting_freedom()[j] == kMoving)
+        problem.resting_freedom()[j] = kPinned;
+    });
+  }
   problem.each_variable([&](int j) {
     const model::Parameter& parameter = problem.parameter_of(j);
     const bool is_fixed =

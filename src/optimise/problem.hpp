@@ -6,6 +6,7 @@
 
 #include "bellfit/status.hpp"
 #include "optimise/cause.hpp"
+#include "optimise/profile.hpp"
 #include "optimise/workspace.hpp"
 
 namespace bellfit::optimise {
@@ -17,6 +18,7 @@ using model::fraction_copies;
 using model::Frame;
 using model::kNone;
 using model::Layout;
+using model::Part;
 using model::Role;
 
 /// A fit has converged when the estimated distance to the maximum in log L is below this. Its parameters are
@@ -70,6 +72,8 @@ struct alignas(16) Progress {
   bool is_checked = false;    ///< the maximum has been held against the events
   bool holds_joints = false;  ///< they have come to rest on events, and the other variables go on alone
   bool warms_up = false;      ///< the peaks and joints keep their places until the rest is near its best
+  bool has_moved = false;     ///< a trial has been accepted since a joint fit's driver last looked
+  bool waits = false;         ///< a lead's trial is too far out for its companions' parabola
   std::int8_t leaps = 0;
   Status status = Status::kNotConverged;
   Reason reason{};
@@ -117,6 +121,7 @@ struct Problem : Workspace {
   /// Whether the fit has formulas, or searches along a derived quantity. Where that is a constant, the code
   /// for them is left out.
   bool has_program;
+  double* companion_fields = nullptr;  ///< of a lead: its companions' Profile at the trial
 
   BELLFIT_INLINE Problem(const Workspace& workspace, const Frame& frame, Progress& progress,
                          bool uses_formulas)
@@ -128,6 +133,22 @@ struct Problem : Workspace {
         has_program(uses_formulas) {}
 
   BELLFIT_INLINE bool uses_formulas() const { return model::kMayHaveGapsOrFormulas && has_program; }
+
+  BELLFIT_INLINE bool leads() const { return !math::kInlinesAll && companion_fields != nullptr; }
+  BELLFIT_INLINE Profile companions() const { return {frame.layout, companion_fields}; }
+  /// Whether the parameter is one that this companion takes from its lead.
+  BELLFIT_INLINE bool is_led(int p) const {
+    return frame.part == Part::kCompanion && frame.layout.kinship(p).is_common;
+  }
+  /// Whether this maximisation may not move the variable.
+  BELLFIT_INLINE bool is_held(int variable) const {
+    return variable == progress.fixed || is_led(place_of(variable));
+  }
+  /// The number of variables that a component's events in this group must determine.
+  BELLFIT_INLINE int free_size(int component) const {
+    return frame.part == Part::kAlone ? structure.components[component].free_size
+                                      : frame.layout.joint.own_sizes[component];
+  }
 
   template <class Function>
   BELLFIT_INLINE void each_variable(const Function& function) const {

@@ -10,7 +10,9 @@ namespace bellfit::optimise {
 /// The parameter must be a component's.
 BELLFIT_HD inline bool is_dormant(const Problem& problem, int p) {
   const model::Parameter& parameter = problem.structure.parameters[p];
-  if (parameter.role == Role::kAmplitude) return false;
+  const bool has_no_events = problem.frame.part != Part::kAlone && problem.frame.events.is_empty();
+  if (parameter.role == Role::kAmplitude) return has_no_events && !problem.structure.extended;
+  if (has_no_events) return true;
   if (problem.has_vanished(parameter.component)) return true;
   if (parameter.role == Role::kFactor)
     return parameter.partner != kNone && std::isinf(problem.point()[parameter.partner]);
@@ -76,7 +78,10 @@ BELLFIT_HD inline double natural_scale(const Problem& problem, int p) {
     case Role::kScale:
       return std::isinf(value) ? 1 : std::abs(value);
     case Role::kAmplitude:
-      return math::max(problem.structure.extended ? frame.events.absolute_weight() : 1, std::abs(value)) / 2;
+      return math::max(
+                 problem.structure.extended ? math::max(frame.events.absolute_weight(), problem.unit) : 1,
+                 std::abs(value)) /
+             2;
     case Role::kShare:
       return 0.5;
     default:

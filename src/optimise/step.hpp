@@ -30,6 +30,7 @@ BELLFIT_HD inline void accept_trial(const Problem& problem, double log_likelihoo
   const model::ParameterMap map = problem.map();
   problem.progress.log_likelihood = log_likelihood;
   problem.progress.objective = objective;
+  problem.progress.has_moved = true;
   problem.copy_parameters(problem.trial(), problem.point());
   math::copy(problem.frame.threads, evaluation.component_events, problem.structure.component_count,
              problem.component_events());
@@ -47,8 +48,9 @@ inline constexpr double kDampingFactor = 3;
 
 /// Compares the trial's gain with the prediction, and trusts the quadratic model more or less for it.
 BELLFIT_HD inline bool judge_trial(const Problem& problem, double objective) {
-  constexpr double kRounding = 1e-13;  // of a long sum, relative to its terms' sizes
-  constexpr double kNoisyGain = 4;     // times that; a smaller prediction cannot be checked
+  constexpr double kRounding = 1e-13;       // of a long sum, relative to its terms' sizes
+  constexpr double kErrorOfMaximum = 1e-9;  // of a companion's log L: the cube of its last step, in errors
+  constexpr double kNoisyGain = 4;          // times that; a smaller prediction cannot be checked
   // The usual thresholds of a trust region, on the gain over its prediction.
   constexpr double kPoorRatio = 0.25;
   constexpr double kGoodRatio = 0.7;
@@ -59,7 +61,9 @@ BELLFIT_HD inline bool judge_trial(const Problem& problem, double objective) {
   constexpr double kRealGain = 10 * kEdmGoal;
   Progress& progress = problem.progress;
   const double gain = objective - progress.objective;
-  const double noise = kRounding * (std::abs(progress.objective) + problem.frame.events.absolute_weight());
+  const double noise =
+      kRounding * (std::abs(progress.objective) + problem.frame.events.absolute_weight()) +
+      (problem.leads() ? kErrorOfMaximum * problem.unit * problem.companions().samples() : 0);
   const bool accepted = gain > -noise && objective < math::kInfinity;
   if (progress.is_leaping) return accepted;
   const double ratio = !accepted                                 ? 0
@@ -97,7 +101,7 @@ BELLFIT_HD inline bool snap_widths(const Problem& problem) {
   problem.each_variable([&](int j) {
     const model::Parameter& parameter = problem.parameter_of(j);
     if (parameter.role == Role::kCorrelation && problem.structure.variables[j].copies == 1 &&
-        j != problem.progress.fixed &&
+        !problem.is_held(j) &&
         problem.trial()[parameter.partner] * problem.trial()[parameter.other_partner] == 0) {
       problem.try_value(j, problem.within_limits(j, 0));
     }

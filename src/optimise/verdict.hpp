@@ -18,15 +18,23 @@ BELLFIT_HD inline bool has_too_few(const Frame& frame, std::int64_t rows) {
   return frame.events.is_empty() || events * structure.columns < shape_variables;
 }
 
-/// The amplitude of a mixture's component that holds too few events to determine its free shape.
+/// The amplitude of a mixture's component that holds too few events to determine its free shape. In a joint
+/// fit, a sample's events must determine its own variables, and those of all samples the common ones too.
 BELLFIT_HD inline int thin_amplitude(const Problem& problem) {
   constexpr double kSpareEvents = 0.5;  // beyond one for each variable
   const Structure& structure = problem.structure;
-  for (int k = 0; k < structure.component_count && structure.component_count > 1 && !structure.errors; ++k) {
+  if (structure.component_count == 1 || problem.frame.has_measured_errors()) return kNone;
+  const auto is_thin = [&](double events, int variables) {
+    return variables > 0 && events / problem.unit < variables + kSpareEvents;
+  };
+  for (int k = 0; k < structure.component_count; ++k) {
     const Component& component = structure.components[k];
-    const double events = problem.component_events()[k] / problem.unit;
-    if (component.free_size > 0 && problem.point()[component.amplitude()] > 0 &&
-        events < component.free_size + kSpareEvents)
+    const double events = problem.component_events()[k];
+    const bool is_present = problem.point()[component.amplitude()] > 0 &&
+                            (problem.frame.part == Part::kAlone || !problem.frame.events.is_empty());
+    if (is_present && is_thin(events, problem.free_size(k))) return component.amplitude();
+    if (is_present && problem.leads() &&
+        is_thin(events + problem.companions().component_events(k), component.free_size))
       return component.amplitude();
   }
   return kNone;
@@ -44,7 +52,7 @@ BELLFIT_HD inline bool has_collapsed(const Problem& problem, int p) {
   const double value = problem.point()[p];
   if (parameter.role == Role::kSlope) return std::abs(value) * frame.length(c) > 1 / kResolution;
   if (parameter.role == Role::kCorrelation)
-    return !problem.structure.errors && (1 - value) * (1 + value) < kLeastUnexplained;
+    return !frame.has_measured_errors() && (1 - value) * (1 + value) < kLeastUnexplained;
   if (parameter.role != Role::kWidth || value == 0) return false;
   const double mean = problem.location_of(p);
   const double reach = math::max(frame.events.range(c), std::abs(mean - frame.events.origin(c)));
@@ -52,6 +60,16 @@ BELLFIT_HD inline bool has_collapsed(const Problem& problem, int p) {
                              : problem.structure.errors ? std::sqrt(frame.error_variances.lo(c))
                                                         : 0;
   return value + least_error < kResolution * (reach > 0 ? reach : 1) + kRoundingOfLocation * std::abs(mean);
+}
+
+/// The spread of the events that determine a parameter.
+BELLFIT_HD inline double spread_behind(const Problem& problem, int p) {
+  const int c = problem.structure.parameters[p].column;
+  const double own = problem.frame.events.spread(c);
+  if (!problem.leads() || !problem.frame.layout.kinship(p).is_common) return own;
+  const Profile companions = problem.companions();
+  return companions.scatter(c) > 0 ? math::max(own, std::sqrt(companions.scatter(c) / companions.weight()))
+                                   : own;
 }
 
 /// Whether a width or a shape's factor is on its way to infinity. A peak that is as wide or as far away as
@@ -76,7 +94,7 @@ BELLFIT_HD inline bool has_run_away(const Problem& problem, int p, Interval limi
   const double outside = math::max(window.lo - mean, mean - window.hi);
   const double reach = math::max(events.range(c), is_loose ? 0 : std::abs(mean - events.origin(c)));
   const bool is_too_wide =
-      reach > 0 && value > kWidestInRanges * reach && value > kWidestInSpreads * events.spread(c);
+      reach > 0 && value > kWidestInRanges * reach && value > kWidestInSpreads * spread_behind(problem, p);
   return limits.hi == math::kInfinity &&
          (is_too_wide || (is_loose && outside > kFurthestInWidths * natural_scale(problem, p)));
 }
@@ -91,7 +109,7 @@ BELLFIT_INLINE void each_moving_parameter(const Problem& problem, const Function
   for (int f = 0; f < problem.structure.formulas(); ++f) {
     const model::FormulaOutput& formula = problem.map().output(f);
     if (formula.parameter < problem.structure.component_parameter_count &&
-        !is_dormant(problem, formula.parameter))
+        !is_dormant(problem, formula.parameter) && !problem.is_led(formula.parameter))
       function(formula.parameter, formula.limits);
   }
 }
@@ -127,7 +145,13 @@ BELLFIT_OUTLINED bool is_hopeless(const Problem& problem) {
   Manifold::look_for_collapse(problem, narrowest);
   const bool is_narrow = narrowest.width < kNarrow;
   const int thin = thin_amplitude(problem);
-  progress.thin_steps = thin != kNone ? progress.thin_steps + (is_narrow ? kWeightOfThinAndNarrow : 1) : 0;
+  // A companion has had its own steps to settle. Under a fixed variable or a spring, its log L still serves.
+  const bool has_failed_companion = problem.leads() && problem.companions().failures() > 0 &&
+                                    progress.fixed == kNone && progress.search.direction == 0;
+  progress.thin_steps = has_failed_companion || (thin != kNone && is_narrow)
+                            ? progress.thin_steps + kWeightOfThinAndNarrow
+                        : thin != kNone ? progress.thin_steps + 1
+                                        : 0;
   progress.narrow_steps = is_narrow && problem.structure.component_count > 1 ? progress.narrow_steps + 1 : 0;
   if (progress.thin_steps > kMostThinSteps) progress.blame(Cause::kThin, thin);
   if (progress.narrow_steps > kMostNarrowSteps) progress.blame(Cause::kCollapsed, narrowest.parameter);
@@ -186,14 +210,15 @@ BELLFIT_HD inline int steepest_parameter(const Problem& problem) {
   });
 }
 
-/// Whether the point rests on a bound, a wall or the manifold's boundary, and which.
+/// Whether the point rests on a bound, a wall or the manifold's boundary, and which. A sample of a joint fit
+/// may well have no use for some variables.
 BELLFIT_HD inline Reason bound_reached(const Problem& problem) {
   int parameter = parameter_on_wall(problem);
   bool has_dormant = false;
   for (int j = problem.variables - 1; j >= 0; --j) {
-    if (j == problem.progress.fixed) continue;
+    if (problem.is_held(j)) continue;
     parameter = problem.is_on_bound(j) ? problem.place_of(j) : parameter;
-    has_dormant |= problem.resting_freedom()[j] == kDormant;
+    has_dormant |= problem.resting_freedom()[j] == kDormant && problem.frame.part == Part::kAlone;
   }
   if (parameter != kNone || has_dormant) return {Cause::kOnBound, static_cast<std::int16_t>(parameter)};
   for (int k = 0; k < problem.structure.component_count; ++k) {

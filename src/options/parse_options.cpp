@@ -102,8 +102,12 @@ model::Spec parse_model(const ModelOptions& options, const Observer& observer) {
   const std::size_t form =
       text::find_name(options.covariance, forms, "form", "--covariance " + options.covariance);
   const std::vector<model::SharedShape> shapes = parse_shapes(options.shape);
-  model::Spec spec{parse_model_text(options.model, shapes), options.extended,
-                   static_cast<model::CovarianceForm>(form), options.settings};
+  model::Spec spec{parse_model_text(options.model, shapes),
+                   options.extended,
+                   static_cast<model::CovarianceForm>(form),
+                   options.settings,
+                   options.share,
+                   options.efficiency};
   for (const model::SharedShape& shape : shapes) {
     if (std::ranges::count(shapes_in(spec.sums.back().terms), shape) == 0)
       observer.note(

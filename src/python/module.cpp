@@ -64,6 +64,7 @@ class ResidentLikelihood {
   }
 
   const Texts& notes() const { return notes_; }
+  std::int64_t group_count() const { return likelihood_->group_count(); }
   Texts parameters() const { return likelihood_->free_parameters(); }
 
   void score(const Arrays& columns, std::int64_t count, const ArrayOf<double>& results, bool single) {
@@ -136,7 +137,7 @@ void define(nb::module_& module) {
   nb::class_<Selected>(module, "Selected")
       .def(nb::init<const Texts&, const nb::callable&, const Selection&, int>())
       .def_ro("notes", &Selected::notes)
-      .def_prop_ro("group_count", [](const Selected& own) { return own.events.group_starts.size() - 1; })
+      .def("key_texts", &Selected::key_texts)
       .def("take_rows", [](Selected& own) {
         return nb::make_tuple(give(own.rows.event_of_row), give(own.rows.row_of_group));
       });
@@ -146,18 +147,20 @@ void define(nb::module_& module) {
   nb::class_<FitOptions>(module, "Fit").def("__init__", make_fit_options);
   nb::class_<SimulationOptions>(module, "Simulation")
       .def("__init__", make_simulation, nb::arg(), nb::arg(), nb::arg(), nb::arg(), nb::arg(),
-           nb::arg().none(), nb::arg(), nb::arg(), nb::arg().none(), nb::arg());
+           nb::arg().none(), nb::arg(), nb::arg(), nb::arg().none(), nb::arg(), nb::arg(), nb::arg());
   nb::class_<ResidentLikelihood>(module, "Likelihood")
       .def(nb::init<Selected&, const ModelOptions&, const std::string&, int>())
       .def(nb::init<const Texts&, const Arrays&, const std::vector<Pair>&, const Named<Pair>&, const Arrays&,
                     const Arrays&, const std::optional<Array>&, bool, const Texts&, const Named<Array>&,
                     const ModelOptions&, const std::string&, int>())
       .def("notes", &ResidentLikelihood::notes)
+      .def("group_count", &ResidentLikelihood::group_count)
       .def("parameters", &ResidentLikelihood::parameters)
       .def("score", &ResidentLikelihood::score, nb::arg(), nb::arg(), nb::arg().noconvert(), nb::arg())
       .def("differentiate", &ResidentLikelihood::differentiate)
       .def("scan", &ResidentLikelihood::scan)
       .def("fit", &ResidentLikelihood::fit);
+  module.def("drawn_parameters", drawn_parameters);
   module.def("simulate", draw).def("toys", draw_and_fit).def("devices", devices).def("shapes", shapes);
 }
 

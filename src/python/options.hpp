@@ -74,12 +74,15 @@ void add_values(const Named<std::variant<Number, EarlierFit, std::string>>& give
 inline void make_model(ModelOptions* place, const std::string& model, bool extended,
                        const std::string& covariance, const Named<double>& parameter,
                        const Named<std::string>& tie, const Named<Value>& fix, const Named<Value>& start,
-                       const Named<Pair>& limit, const Named<Constraint>& constrain, const Texts& shape) {
+                       const Named<Pair>& limit, const Named<Constraint>& constrain, const Texts& shape,
+                       const Texts& share, const std::string& efficiency) {
   ModelOptions& options = *new (place) ModelOptions;
   options.model = model;
   options.extended = extended;
   options.covariance = covariance;
   options.shape = shape;
+  options.share = share;
+  options.efficiency = efficiency;
   ModelSettings& settings = options.settings;
   settings.parameter = entries_of<NamedValue>(parameter);
   settings.tie = entries_of<Formula>(tie);
@@ -99,7 +102,7 @@ inline void make_selection(Selection* place, const Named<std::string>& columns,
                            const Named<Pair>& exclude, const Texts& group_by,
                            const Named<std::vector<double>>& bin_by, const std::string& counts,
                            const std::string& weights, const Texts& errors, const Texts& correlations,
-                           const Texts& covariates) {
+                           const Texts& covariates, const std::string& split_by, const Texts& optional) {
   new (place) Selection{entries_of<Selection::Observed>(columns),
                         entries_of<Formula>(define),
                         where,
@@ -111,7 +114,9 @@ inline void make_selection(Selection* place, const Named<std::string>& columns,
                         weights,
                         errors,
                         correlations,
-                        covariates};
+                        covariates,
+                        split_by,
+                        optional};
 }
 
 inline void make_fit_options(FitOptions* place, bool intervals, std::optional<double> level,
@@ -124,7 +129,8 @@ inline void make_fit_options(FitOptions* place, bool intervals, std::optional<do
 inline void make_simulation(SimulationOptions* place, const Texts& columns, const std::vector<Pair>& window,
                             const Named<Pair>& exclude, const ModelOptions& model, const Named<double>& truth,
                             std::optional<std::int64_t> events, std::int64_t sets, std::uint64_t seed,
-                            const Selected* errors, const Texts& error_names) {
+                            const Selected* errors, const Texts& error_names, const std::string& split_by,
+                            const Texts& samples) {
   ErrorPool pool;
   if (errors != nullptr) {
     const Events& rows = errors->events;
@@ -140,7 +146,9 @@ inline void make_simulation(SimulationOptions* place, const Texts& columns, cons
                                 seed,
                                 std::move(pool),
                                 entries_of<NamedValue>(truth),
-                                entries_of<Gap>(exclude, interval_of)};
+                                entries_of<Gap>(exclude, interval_of),
+                                split_by,
+                                samples};
 }
 
 }  // namespace bellfit::python

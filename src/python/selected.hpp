@@ -38,6 +38,13 @@ struct Selected {
         calls.run([&] { events = select_events(table, selection, calls.options("cpu", threads), &rows); });
   }
 
+  /// Of one key, for each group.
+  std::vector<std::string> key_texts(std::size_t key) const {
+    std::vector<std::string> texts(events.keys.at(key).size());
+    for (std::size_t group = 0; group < texts.size(); ++group) texts[group] = events.keys[key][group];
+    return texts;
+  }
+
   Events events;
   RowMap rows;
   std::vector<std::string> notes;

@@ -68,11 +68,26 @@ class RemoteBackend final : public engine::Backend {
     return wire_.get_list<std::vector<engine::GridPoint>>();
   }
 
-  void fit(const SharedLayout& layout, const engine::FitPlan& plan, Range groups,
+  void fit(const SharedLayout& layout, const engine::FitPlan& plan, engine::GroupList groups,
            std::span<double> columns) override {
     put_layout(Request::kFit, layout);
-    wire_.put(plan, groups);
-    await_numbers(columns.data(), engine::FitColumns(*layout, plan).count * groups.count);
+    finish_fit(*layout, plan, groups, columns);
+  }
+  void fit_pooled(const SharedLayout& layout, const engine::FitPlan& plan,
+                  std::span<const std::int64_t> starts, engine::GroupList groups,
+                  std::span<double> columns) override {
+    put_layout(Request::kFitPooled, layout);
+    wire_.put_list(starts);
+    finish_fit(*layout, plan, groups, columns);
+  }
+  void fit_jointly(const engine::JointFits& fits, std::span<double> columns) override {
+    wire_.put(Request::kFitJointly);
+    wire_.put_list(fits.plans);
+    for (const SharedLayout& layout : fits.layouts) wire_.put_layout(*layout);
+    for (const auto* list : {&fits.first_rows, &fits.leads, &fits.groups}) wire_.put_list(*list);
+    wire_.put_list(fits.kinds);
+    wire_.put_list(fits.starts);
+    await_numbers(columns.data(), fits.result_size());
   }
   void refit(const SharedLayout& layout, const Sets& sets, std::span<double> columns) override {
     put_layout(Request::kRefit, layout);
@@ -98,7 +113,11 @@ class RemoteBackend final : public engine::Backend {
     wire_.put(simulation.seed, simulation.first_set, simulation.first_event, simulation.redraw_constraints);
     wire_.put_list(simulation.truth);
     wire_.put_list(simulation.set_starts);
-    group_starts_ = simulation.set_starts;
+    wire_.put(simulation.sample, simulation.samples);
+    wire_.put_list(simulation.sample_starts);
+    wire_.put_list(simulation.constraint_shifts);
+    if (simulation.sample == 0)
+      group_starts_ = simulation.samples > 1 ? simulation.sample_starts : simulation.set_starts;
     event_columns_ = engine::downloaded_columns(*layout);
     await();
   }
@@ -115,9 +134,15 @@ class RemoteBackend final : public engine::Backend {
   void put_layout(Request request, const SharedLayout& layout) {
     const bool is_new = layout != std::exchange(layout_, layout);
     wire_.put(request, is_new);
-    if (!is_new) return;
-    wire_.put(*layout);
-    wire_.put_list(std::span(layout->tables, layout->table_bytes));
+    if (is_new) wire_.put_layout(*layout);
+  }
+
+  void finish_fit(const model::Layout& layout, const engine::FitPlan& plan, engine::GroupList groups,
+                  std::span<double> columns) {
+    wire_.put(plan, Range{groups.first, groups.count});
+    wire_.put_list(groups.list != nullptr ? std::span(groups.list + groups.first, groups.count)
+                                          : std::span<const std::int64_t>());
+    await_numbers(columns.data(), engine::FitColumns(layout, plan).count * groups.count);
   }
 
   void put_events(Request request, const engine::EventViews& events) {

@@ -46,7 +46,9 @@ class Server {
       case Request::kDescribe: describe(); break;
       case Request::kEvaluate: evaluate(); break;
       case Request::kBestPoints: best_points(); break;
-      case Request::kFit: fit(); break;
+      case Request::kFit: fit(/*is_pooled=*/false); break;
+      case Request::kFitPooled: fit(/*is_pooled=*/true); break;
+      case Request::kFitJointly: fit_jointly(); break;
       case Request::kRefit: refit(); break;
       case Request::kMemberships: memberships(); break;
       case Request::kLoadErrorPool: with_events([&](const auto& pool) { backend().load_error_pool(pool); }); break;
@@ -87,10 +89,8 @@ class Server {
     if (attempt(job)) wire_.put_array(numbers_.data(), count);
   }
   engine::SharedLayout get_layout() {
-    if (!wire_.get<bool>()) return layout_;
-    const auto layout = std::make_unique<model::Layout>();
-    wire_.get_array(layout.get(), 1);
-    return layout_ = model::share_layout(*layout, wire_.get_list<std::vector<std::byte>>());
+    if (wire_.get<bool>()) layout_ = wire_.get_layout();
+    return layout_;
   }
 
   void open() {
@@ -168,12 +168,30 @@ class Server {
     }
   }
 
-  void fit() {
+  void fit(bool is_pooled) {
+    using List = std::vector<std::int64_t>;
     const engine::SharedLayout layout = get_layout();
+    const List starts = is_pooled ? wire_.get_list<List>() : List();
     const auto plan = wire_.get<engine::FitPlan>();
-    const auto groups = wire_.get<engine::Range>();
+    const auto range = wire_.get<engine::Range>();
+    const auto list = wire_.get_list<List>();
+    const engine::GroupList groups = list.empty() ? range : engine::GroupList::of(list);
+    answer_with_numbers(wire_.get<std::int64_t>(), [&](std::span<double> columns) {
+      is_pooled ? backend().fit_pooled(layout, plan, starts, groups, columns)
+                : backend().fit(layout, plan, groups, columns);
+    });
+  }
+
+  void fit_jointly() {
+    engine::JointFits fits;
+    fits.plans = wire_.get_list<std::vector<engine::FitPlan>>();
+    while (fits.layouts.size() < fits.plans.size()) fits.layouts.push_back(wire_.get_layout());
+    for (auto* list : {&fits.first_rows, &fits.leads, &fits.groups})
+      *list = wire_.get_list<std::vector<std::int64_t>>();
+    fits.kinds = wire_.get_list<std::vector<int>>();
+    fits.starts = wire_.get_list<std::vector<double>>();
     answer_with_numbers(wire_.get<std::int64_t>(),
-                        [&](std::span<double> columns) { backend().fit(layout, plan, groups, columns); });
+                        [&](std::span<double> columns) { backend().fit_jointly(fits, columns); });
   }
 
   void refit() {
@@ -200,6 +218,10 @@ class Server {
     simulation.redraw_constraints = wire_.get<bool>();
     simulation.truth = wire_.get_list<std::vector<double>>();
     simulation.set_starts = wire_.get_list<std::vector<std::int64_t>>();
+    simulation.sample = wire_.get<int>();
+    simulation.samples = wire_.get<int>();
+    simulation.sample_starts = wire_.get_list<std::vector<std::int64_t>>();
+    simulation.constraint_shifts = wire_.get_list<std::vector<double>>();
     attempt([&] { backend().simulate(layout, simulation); });
   }
 

@@ -24,6 +24,8 @@ enum class Request : std::uint8_t {
   kEvaluate,
   kBestPoints,
   kFit,
+  kFitPooled,
+  kFitJointly,
   kRefit,
   kMemberships,
   kLoadErrorPool,
@@ -71,6 +73,16 @@ class Wire {
     list.resize(get<std::ptrdiff_t>());
     get_array(list.data(), std::ssize(list));
     return list;
+  }
+
+  void put_layout(const model::Layout& layout) {
+    put(layout);
+    put_list(std::span(layout.tables, layout.table_bytes));
+  }
+  engine::SharedLayout get_layout() {
+    const auto layout = std::make_unique<model::Layout>();
+    get_array(layout.get(), 1);
+    return model::share_layout(*layout, get_list<std::vector<std::byte>>());
   }
 
  private:

@@ -3,10 +3,12 @@
 #include <fmt/format.h>
 
 #include <array>
+#include <cmath>
 
 #include "bellfit/errors.hpp"
 #include "select/error_names.hpp"
 #include "text/messages.hpp"
+#include "text/option_text.hpp"
 
 namespace bellfit::table {
 namespace {
@@ -75,6 +77,44 @@ EventColumns::EventColumns(const Selection& selection, const ColumnNames& names,
   }
   for (const std::size_t column : columns_)
     quantities_.push_back(quantities.required(quantities.of_column(column)));
+  find_optional(selection);
+}
+
+void EventColumns::find_optional(const Selection& selection) {
+  excuses_.resize(columns_.size());
+  if (selection.optional.empty()) return;
+  optional_.resize(values_);
+  for (const std::string& name : selection.optional) {
+    const auto column =
+        std::ranges::count(names_.observed_names(), name) > 0 ? std::nullopt : names_.try_find(name);
+    const std::string observed = column ? names_.observed_name(*column).value_or(name) : name;
+    optional_[text::find_name(observed, names_.observed_names(), "observed column", "--optional " + name)] =
+        true;
+  }
+  const auto excuse = [&](std::size_t number, std::size_t c) {
+    if (optional_[c]) excuses_[number].push_back(c);
+  };
+  std::size_t error = values_;
+  std::size_t correlation = values_ + errors_;
+  for (std::size_t c = 0; c < values_; ++c) {
+    excuse(c, c);
+    if (!error_columns_.empty() && error_columns_[c]) excuse(error++, c);
+    for (std::size_t other = c + 1; other < values_ && correlations_ > 0; ++other, ++correlation) {
+      excuse(correlation, c);
+      excuse(correlation, other);
+    }
+  }
+}
+
+std::vector<Quantity> EventColumns::excuses_of(std::size_t number) const {
+  std::vector<Quantity> values;
+  for (const std::size_t c : excuses_[number]) values.push_back(quantities_[c]);
+  return values;
+}
+
+bool EventColumns::is_excused(const Rows& rows, std::size_t row, std::size_t number) const {
+  return std::ranges::any_of(excuses_[number],
+                             [&](std::size_t c) { return std::isnan(rows.values[quantities_[c]][row]); });
 }
 
 std::vector<Column*> EventColumns::create_in(Events& events) const {
@@ -85,6 +125,7 @@ std::vector<Column*> EventColumns::create_in(Events& events) const {
   events.covariate_sources = covariate_sources_;
   events.covariates.resize(covariate_names_.size());
   events.weighting = weighting_;
+  events.optional = optional_;
   std::vector<Column*> columns;
   for (std::vector<Column>* kind :
        {&events.values, &events.errors, &events.correlations, &events.covariates}) {
@@ -132,7 +173,7 @@ void EventColumns::check_range(const Rows& rows, std::size_t number, Interval ra
                                std::string_view complaint) const {
   const double* const values = rows.values[quantities_[number]];
   for (const std::uint32_t row : rows.kept) {
-    if (values[row] >= range.lo && values[row] <= range.hi) continue;
+    if ((values[row] >= range.lo && values[row] <= range.hi) || is_excused(rows, row, number)) continue;
     throw InputError(fmt::format("{}, {}: {} {}", names_.source().locate(*rows.batch, row),
                                  names_.describe(columns_[number]), quote(rows, row, number), complaint));
   }
@@ -146,7 +187,8 @@ void EventColumns::check_matrices(const Rows& rows) const {
     std::size_t number = first;
     for (std::size_t i = 0; i < values_; ++i) {
       matrix[i][i] = 1 + kRounding;
-      for (std::size_t j = i + 1; j < values_; ++j) matrix[i][j] = rows.values[quantities_[number++]][row];
+      for (std::size_t j = i + 1; j < values_; ++j, ++number)
+        matrix[i][j] = is_excused(rows, row, number) ? 0 : rows.values[quantities_[number]][row];
     }
     if (is_positive_definite(matrix, values_)) continue;
     std::string given;

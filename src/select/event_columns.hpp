@@ -19,6 +19,8 @@ class EventColumns {
 
   const std::vector<std::size_t>& columns() const { return columns_; }
   const std::vector<Quantity>& quantities() const { return quantities_; }
+  /// The optional values without which the number at that place in `columns` is not needed.
+  std::vector<Quantity> excuses_of(std::size_t number) const;
   /// Gives `events` its empty columns, and returns them in the same order.
   std::vector<Column*> create_in(Events& events) const;
   /// Once they are filled: gives errors of 0 to the observed columns that --errors leaves out.
@@ -27,6 +29,8 @@ class EventColumns {
   void check(const Rows& rows) const;
 
  private:
+  void find_optional(const Selection& selection);
+  bool is_excused(const Rows& rows, std::size_t row, std::size_t number) const;
   void check_range(const Rows& rows, std::size_t number, Interval range, std::string_view complaint) const;
   void check_matrices(const Rows& rows) const;
   std::string quote(const Rows& rows, std::size_t row, std::size_t number) const;
@@ -39,6 +43,8 @@ class EventColumns {
   std::vector<std::string> covariate_names_;
   std::vector<unsigned> covariate_sources_;
   Weighting weighting_ = Weighting::kNone;
+  std::vector<bool> optional_;                     ///< for each observed column, or none
+  std::vector<std::vector<std::size_t>> excuses_;  ///< for each number, as observed columns
   std::vector<std::size_t> columns_;
   std::vector<Quantity> quantities_;
 };

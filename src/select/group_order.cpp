@@ -93,6 +93,19 @@ void GroupOrder::spell_out(const BatchGroups& batch) {
   }
 }
 
+void GroupOrder::renumber(std::span<const std::size_t> numbers) {
+  if (!is_sorted_) {
+    for (std::size_t row = 0; row < rows_; ++row)
+      places_[row] = static_cast<double>(numbers[to_index(places_[row])]);
+    return;
+  }
+  for (GroupRun& run : sorted_.runs) run.group = numbers[run.group];
+  is_sorted_ = std::ranges::is_sorted(sorted_.runs, {}, &GroupRun::group);
+  if (is_sorted_) return;
+  device::resize_with_huge_pages(places_, rows_);
+  spell_out(std::exchange(sorted_, {}));
+}
+
 std::vector<std::int64_t> GroupOrder::starts_of_sorted(std::size_t groups) const {
   std::vector<std::int64_t> starts(groups + 1);
   for (const GroupRun& run : sorted_.runs) starts[run.group + 1] = static_cast<std::int64_t>(run.end);

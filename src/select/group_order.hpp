@@ -29,6 +29,8 @@ class GroupOrder {
 
   /// `rows` counts these and all before them.
   void append(std::span<const BatchGroups> batches, std::size_t rows);
+  /// Gives each group the number at its place in the list.
+  void renumber(std::span<const std::size_t> numbers);
   /// Keeps the order within each group, and returns where the groups start.
   std::vector<std::int64_t> sort(std::size_t groups, std::span<Column* const> columns);
   /// Where `sort` has put a row.

@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <cstring>
 #include <functional>
+#include <unordered_map>
 
 #include "bellfit/errors.hpp"
 #include "text/messages.hpp"
@@ -43,29 +44,29 @@ bool shows_text(const TextColumn& cells) {
   return false;
 }
 
-/// `edges[bin]` for each group, where the bin changes every `stride` groups.
-TextColumn edge_column(std::span<const double> edges, std::size_t stride, std::size_t groups) {
+std::vector<std::string> edge_texts(std::span<const double> edges) {
   std::vector<std::string> texts(edges.size());
-  for (std::size_t bin = 0; bin < edges.size(); ++bin) text::append_number(texts[bin], edges[bin]);
-  TextColumn column;
-  for (std::size_t group = 0; group < groups; ++group) column.push_back(texts[group / stride % texts.size()]);
-  return column;
+  for (std::size_t edge = 0; edge < edges.size(); ++edge) text::append_number(texts[edge], edges[edge]);
+  return texts;
 }
 
 }  // namespace
 
 Grouping::Grouping(const Selection& selection, const ColumnNames& names, Quantities& quantities)
-    : quantities_(quantities) {
-  for (const std::string& name : selection.group_by) {
+    : quantities_(quantities), splits_(!selection.split_by.empty()) {
+  const auto add_key = [&](const std::string& name) {
     const std::size_t column = names.find(name);
     keys_.push_back({column, quantities.text_of(column)});
     key_names_.push_back(names.output_name(name));
-  }
+  };
+  std::ranges::for_each(selection.group_by, add_key);
   for (const Selection::Bins& bins : selection.bin_by) add_binning(bins, names, quantities);
+  if (splits_) add_key(selection.split_by);
   for (const std::string& name : key_names_) {
     if (std::ranges::count(key_names_, name) > 1) {
-      throw InputError(
-          fmt::format("--group-by and --bin-by give the key column {} twice", text::excerpt(name)));
+      throw InputError(fmt::format(
+          "{} give the key column {} twice",
+          splits_ ? "--group-by, --bin-by and --split-by" : "--group-by and --bin-by", text::excerpt(name)));
     }
   }
 }
@@ -92,13 +93,20 @@ void Grouping::look_up_keys(Rows& rows, BatchKeys& keys) const {
     columns.push_back(&quantities_.texts(key.slot, rows));
     keys.shows_text.push_back(key.holds_text || rows.batch->spelling.is_typed || shows_text(*columns.back()));
   }
-  keys.cells = columns.size() == 1 ? columns[0] : &keys.joined;
-  if (columns.size() > 1) {
+  keys.cells = joins_keys() ? &keys.joined : columns[0];
+  for (std::size_t i = 0; i < binnings_.size() && splits_; ++i)
+    quantities_.values(binnings_[i].quantity, rows);
+  if (joins_keys()) {
     keys.joined = {};
     std::string key;
+    auto kept = rows.kept.begin();
     for (std::size_t row = 0; row < rows.batch->rows; ++row) {
       key.clear();
       for (const TextColumn* column : columns) append_part(key, (*column)[row]);
+      if (has_bins_in_keys() && kept != rows.kept.end() && *kept == row) {
+        const std::size_t bin = bin_of(rows, *kept++);
+        key.append(reinterpret_cast<const char*>(&bin), sizeof bin);
+      }
       keys.joined.push_back(key);
     }
   }
@@ -114,10 +122,14 @@ void Grouping::add_new_keys(std::int64_t first_row, BatchKeys& keys) {
   }
 }
 
-std::vector<std::int64_t> Grouping::first_rows() const {
-  std::vector<std::int64_t> rows;
-  for (const std::int64_t row : first_rows_) rows.insert(rows.end(), bins_per_key_, row);
-  return rows;
+std::size_t Grouping::bin_of(const Rows& rows, std::size_t row) const {
+  std::size_t bin = 0;
+  for (const Binning& binning : binnings_) {
+    const auto above = std::ranges::upper_bound(binning.edges, rows.values[binning.quantity][row]);
+    if (above == binning.edges.begin() || above == binning.edges.end()) return bins_per_key_;
+    bin = bin * binning.bins() + (above - binning.edges.begin() - 1);
+  }
+  return bin;
 }
 
 void Grouping::assign(const Rows& rows, const BatchKeys& keys, BatchGroups& groups) const {
@@ -127,39 +139,91 @@ void Grouping::assign(const Rows& rows, const BatchKeys& keys, BatchGroups& grou
   for (const std::uint32_t row : rows.kept) {
     while (run + 1 < keys.runs.size() && keys.runs[run + 1].first_row <= row) ++run;
     std::size_t group = keys.runs.empty() ? 0 : keys.runs[run].id;
-    for (const Binning& binning : binnings_) {
-      const auto above = std::ranges::upper_bound(binning.edges, rows.values[binning.quantity][row]);
-      group = group * binning.bins() + (above - binning.edges.begin() - 1);
-    }
+    if (!splits_ && !binnings_.empty()) group = group * bins_per_key_ + bin_of(rows, row);
     if (groups.runs.empty() || groups.runs.back().group != group) groups.runs.emplace_back().group = group;
     groups.runs.back().end = ++end;
   }
 }
 
-std::vector<TextColumn> Grouping::split_keys(TextColumn keys) const {
-  std::vector<TextColumn> columns(keys_.size());
-  if (columns.size() == 1 && bins_per_key_ == 1) {
-    columns[0] = std::move(keys);
-    return columns;
+/// The index has numbered the samples in order of first appearance. This gathers those of each group and bin.
+/// A bin without any gets one, so that it has a row in the result.
+std::vector<Grouping::Place> Grouping::arrange_samples(const TextColumn& keys, GroupOrder& order) const {
+  std::unordered_map<std::string_view, std::size_t> numbers;
+  std::vector<std::vector<Place>> of_group;
+  for (std::size_t key = 0; key < keys.size(); ++key) {
+    std::string_view rest = keys[key];
+    for (std::size_t part = 0; part + 1 < keys_.size(); ++part) take_part(rest);
+    const auto [entry, is_new] =
+        numbers.try_emplace(keys[key].substr(0, keys[key].size() - rest.size()), of_group.size());
+    if (is_new) of_group.emplace_back();
+    take_part(rest);
+    std::size_t bin = 0;
+    if (has_bins_in_keys()) std::memcpy(&bin, rest.data(), sizeof bin);
+    of_group[entry->second].push_back({key, bin});
   }
-  for (std::size_t group = 0; group < keys.size() * bins_per_key_; ++group) {
-    std::string_view key = keys[group / bins_per_key_];
-    for (TextColumn& column : columns) column.push_back(columns.size() == 1 ? key : take_part(key));
+  if (!binnings_.empty()) check_bin_count(of_group.size() * bins_per_key_);
+  std::vector<Place> places;
+  std::vector<std::size_t> place_of_key(keys.size());
+  for (std::vector<Place>& samples : of_group) {
+    const std::size_t first_key = samples.front().key;
+    std::ranges::stable_sort(samples, {}, &Place::bin);
+    auto next = samples.begin();
+    for (std::size_t bin = 0; bin < bins_per_key_; ++bin) {
+      if (next == samples.end() || next->bin != bin) places.push_back({first_key, bin});
+      for (; next != samples.end() && next->bin == bin; ++next) {
+        place_of_key[next->key] = places.size();
+        places.push_back(*next);
+      }
+    }
   }
-  return columns;
+  order.renumber(place_of_key);
+  return places;
 }
 
-std::size_t Grouping::finish(Events& events) {
-  const std::size_t groups = (keys_.empty() ? 1 : index_.size()) * bins_per_key_;
-  if (!binnings_.empty()) check_bin_count(groups);
-  events.key_names = key_names_;
-  events.keys = split_keys(std::exchange(index_, {}).take_keys());
+void Grouping::write_keys(const TextColumn& keys, std::size_t groups,
+                          const std::function<Place(std::size_t)>& place_of, Events& events) {
+  events.keys.resize(key_names_.size());
+  const std::vector<std::int64_t> rows_of_keys = std::exchange(first_rows_, {});
+  for (std::size_t group = 0; group < groups && !keys_.empty(); ++group) {
+    const std::size_t key = place_of(group).key;
+    std::string_view rest = keys[key];
+    for (std::size_t part = 0; part < keys_.size(); ++part)
+      events.keys[place_of_key(part)].push_back(joins_keys() ? take_part(rest) : rest);
+    first_rows_.push_back(rows_of_keys[key]);
+  }
+  std::size_t column = keys_.size() - (splits_ ? 1 : 0);
   std::size_t stride = bins_per_key_;
   for (const Binning& binning : binnings_) {
     stride /= binning.bins();
-    events.keys.push_back(edge_column(std::span(binning.edges).first(binning.bins()), stride, groups));
-    events.keys.push_back(edge_column(std::span(binning.edges).last(binning.bins()), stride, groups));
+    const std::vector<std::string> edges = edge_texts(binning.edges);
+    for (std::size_t group = 0; group < groups; ++group) {
+      const std::size_t bin = place_of(group).bin / stride % binning.bins();
+      events.keys[column].push_back(edges[bin]);
+      events.keys[column + 1].push_back(edges[bin + 1]);
+    }
+    column += 2;
   }
+}
+
+std::size_t Grouping::finish(Events& events, GroupOrder& order) {
+  TextColumn keys = std::exchange(index_, {}).take_keys();
+  events.key_names = key_names_;
+  events.has_samples = splits_;
+  if (key_names_.size() == 1) return events.keys.emplace_back(std::move(keys)).size();
+  if (splits_) {
+    const std::vector<Place> places = arrange_samples(keys, order);
+    write_keys(
+        keys, places.size(), [&](std::size_t group) { return places[group]; }, events);
+    return places.size();
+  }
+  const std::size_t groups = (keys_.empty() ? 1 : keys.size()) * bins_per_key_;
+  if (!binnings_.empty()) check_bin_count(groups);
+  write_keys(
+      keys, groups,
+      [&](std::size_t group) {
+        return Place{group / bins_per_key_, group % bins_per_key_};
+      },
+      events);
   return groups;
 }
 

@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
 #include <cmath>
 
 #include "text/messages.hpp"
@@ -52,9 +53,22 @@ void RowFilter::add_membership_tests(std::span<const std::string> cuts, ColumnFo
   membership_tests_ = tests_.size();
 }
 
+void RowFilter::add_need(std::size_t column, Quantity quantity, std::vector<Quantity> excuses) {
+  if (excuses.empty()) return add_test(missing_in(column), quantity, kIsKnown);
+  tests_.push_back(
+      {missing_in(column), [&quantities = quantities_, quantity, excuses = std::move(excuses)](Rows& rows) {
+         const double* const values = quantities.values(quantity, rows);
+         keep_rows(rows, [&](std::size_t row) {
+           return kIsKnown(values[row]) || std::ranges::any_of(excuses, [&](Quantity value) {
+                    return !kIsKnown(rows.values[value][row]);
+                  });
+         });
+       }});
+}
+
 void RowFilter::add_event_tests(const EventColumns& columns, const Grouping& grouping, const Region& region) {
   for (std::size_t i = 0; i < columns.quantities().size(); ++i)
-    add_test(missing_in(columns.columns()[i]), columns.quantities()[i], kIsKnown);
+    add_need(columns.columns()[i], columns.quantities()[i], columns.excuses_of(i));
   for (const Binning& bins : grouping.binnings()) add_test(missing_in(bins.column), bins.quantity, kIsKnown);
   for (const Binning& bins : grouping.binnings()) {
     watch_observed(bins.option, bins.quantity);

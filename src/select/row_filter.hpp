@@ -44,6 +44,8 @@ class RowFilter {
   /// `keep(value)` says whether a row stays.
   template <typename Keep>
   void add_test(std::string cause, Quantity quantity, const Keep& keep);
+  /// A row needs that number unless it lacks one of the `excuses`.
+  void add_need(std::size_t column, Quantity quantity, std::vector<Quantity> excuses);
   void watch_observed(const std::string& option, Quantity quantity);
   void note_left_out(std::int64_t rows, std::string_view cause, const Observer& observer) const;
   std::string missing_in(std::size_t column) const {

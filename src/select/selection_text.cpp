@@ -51,7 +51,9 @@ Selection parse_selection(const EventSelection& texts, const Source& source) {
                       .weights = texts.weights,
                       .errors = texts.errors,
                       .correlations = texts.correlations,
-                      .covariates = texts.covariates};
+                      .covariates = texts.covariates,
+                      .split_by = texts.split_by,
+                      .optional = texts.optional};
   for (const std::string& entry : texts.columns) {
     const bool is_header = entry.find('=') != std::string::npos && source.try_find(entry);
     selection.columns.push_back(is_header ? Selection::Observed{std::string(text::trim(entry))}
@@ -73,7 +75,7 @@ std::vector<std::string> wanted_names(const EventSelection& texts) {
     add(expression::names_in(parse_definition(option).expression));
   for (const std::string& bins : texts.bin_by) names.push_back(bins.substr(0, bins.rfind('=')));
   for (const std::string& entry : texts.errors) names.push_back(split_observed(entry).column);
-  add({texts.counts, texts.weights});
+  add({texts.counts, texts.weights, texts.split_by});
   for (const std::string& option : texts.define) std::erase(names, parse_definition(option).name);
   std::erase(names, "");
   return names;

@@ -132,7 +132,7 @@ void Selector::arrange_groups() {
   }
   choices_.clear();
   groups_.clear();
-  const std::size_t groups = grouping_.finish(events_);
+  const std::size_t groups = grouping_.finish(events_, order_);
   events_.group_starts = order_.sort(groups, columns_);
   if (map_ == nullptr) return;
   map_->row_of_group = grouping_.first_rows();
@@ -143,9 +143,9 @@ void Selector::arrange_groups() {
 
 /// Among keys that are numbers, NA is a missing cell.
 void Selector::remove_na_groups(std::size_t key, const Observer& observer) {
-  std::vector<bool> is_removed(events_.keys[key].size());
-  for (std::size_t group = 0; group < is_removed.size(); ++group)
-    is_removed[group] = is_na(events_.keys[key][group]);
+  const TextColumn& cells = events_.keys[grouping_.place_of_key(key)];
+  std::vector<bool> is_removed(cells.size());
+  for (std::size_t group = 0; group < is_removed.size(); ++group) is_removed[group] = is_na(cells[group]);
   if (std::ranges::count(is_removed, true) == 0) return;
   const std::int64_t before = events_.group_starts.back();
   remove_groups(is_removed, events_, columns_, map_);

@@ -163,9 +163,12 @@ class Sketcher {
   }
 
   BELLFIT_HD double error_covariance(const Sample& events, int i, int a, int b) const {
+    // So wide a peak is about as high as a background, which is all that a missing value should say.
+    constexpr double kOfMissing = 4;
     if (!sketch_.has_errors) return 0;
-    return events.covariance[math::lower(a, b)][events.row(i)] * survey_.inverse_spread[a] *
-           survey_.inverse_spread[b];
+    const double entry = events.covariance[math::lower(a, b)][events.row(i)];
+    return entry >= model::kMissingVariance ? kOfMissing
+                                            : entry * survey_.inverse_spread[a] * survey_.inverse_spread[b];
   }
 
   BELLFIT_HD void copy(const Sample& events) {

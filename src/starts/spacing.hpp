@@ -10,8 +10,13 @@ BELLFIT_HD inline bool sits_on_tied_values(const Sample& events, int column, dou
                                            bool are_counts) {
   const double* values = events.columns[column] + events.begin;
   // Two different values within a width of the location settle it, which for most peaks takes a few events.
-  double nearest = values[0];
-  for (std::int64_t row = 1; row < events.rows; ++row) {
+  const double* variances = events.covariance[math::lower(column, column)];
+  const auto is_missing = [&](std::int64_t row) {
+    return variances != nullptr && variances[events.begin + row] >= model::kMissingVariance;
+  };
+  double nearest = math::kInfinity;
+  for (std::int64_t row = 0; row < events.rows; ++row) {
+    if (is_missing(row)) continue;
     const double distance = std::abs(values[row] - location);
     const double least = std::abs(nearest - location);
     if (values[row] != nearest && math::max(distance, least) <= width) return false;
@@ -20,6 +25,7 @@ BELLFIT_HD inline bool sits_on_tied_values(const Sample& events, int column, dou
   double ties = 0;
   double spacing = math::kInfinity;
   for (std::int64_t row = 0; row < events.rows; ++row) {
+    if (is_missing(row)) continue;
     if (values[row] == nearest) ties += are_counts ? events.weights[events.begin + row] : 1;
     if (values[row] != nearest) spacing = math::min(spacing, std::abs(values[row] - nearest));
   }

@@ -73,10 +73,21 @@ class SystemBackend final : public Backend {
     run(layout, [&] { points = evaluator_.best_points(grid, step, precision, most, floor); });
     return points;
   }
-  void fit(const SharedLayout& layout, const FitPlan& plan, Range groups,
+  void fit(const SharedLayout& layout, const FitPlan& plan, GroupList groups,
            std::span<double> columns) override {
     assert(std::ssize(columns) >= FitColumns(*layout, plan).count * groups.count);
     run(layout, [&] { fitter_.fit(plan, groups, columns.data()); });
+  }
+  void fit_pooled(const SharedLayout& layout, const FitPlan& plan, std::span<const std::int64_t> starts,
+                  GroupList groups, std::span<double> columns) override {
+    context_.events.with_groups(starts, [&] {
+      summarise();
+      fit(layout, plan, groups, columns);
+    });
+  }
+  void fit_jointly(const JointFits& fits, std::span<double> columns) override {
+    assert(std::ssize(columns) >= fits.result_size());
+    run(nullptr, [&] { fitter_.fit_jointly(fits, columns.data()); });
   }
   void refit(const SharedLayout& layout, const Sets& sets, std::span<double> columns) override {
     assert(std::ssize(columns) >= FitColumns(*layout, {}).errors * sets.problems());

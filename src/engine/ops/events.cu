@@ -1,5 +1,7 @@
 #include "engine/ops/events.hpp"
 
+#include <algorithm>
+
 namespace bellfit::engine::BELLFIT_SYSTEM {
 namespace {
 
@@ -70,19 +72,41 @@ Columns<Real> EventStore::arrange(Buffer& buffer, std::int64_t size) const {
   return columns;
 }
 
+void EventStore::divide(std::span<const std::int64_t> group_starts, Buffer& start_memory,
+                        Buffer& summary_memory) {
+  now_ = {};
+  now_.host_starts.assign(group_starts.begin(), group_starts.end());
+  for (std::int64_t& start : now_.host_starts) start -= group_starts.front();
+  for (std::int64_t group = 0; group < group_count(); ++group)
+    now_.most_rows = math::max(now_.most_rows, rows(group));
+  now_.starts = upload(stream_, start_memory, now_.host_starts.data(), std::ssize(now_.host_starts));
+  const std::int64_t summary_size = group_count() * model::Summary::size(form_.columns);
+  now_.summaries = summary_memory.reserve<double>(summary_size * (form_.errors ? 2 : 1));
+  now_.error_summaries = now_.summaries + (form_.errors ? summary_size : 0);
+}
+
 void EventStore::allocate(const Form& form, std::span<const std::int64_t> group_starts) {
   form_ = form;
-  host_starts_.assign(group_starts.begin(), group_starts.end());
-  most_rows_ = 0;
-  for (std::int64_t group = 0; group < group_count(); ++group)
-    most_rows_ = math::max(most_rows_, rows(group));
-  columns_ = arrange<double>(column_memory_, event_count());
-  floats_ = {};
-  constraint_shifts_ = nullptr;
-  starts_ = upload(stream_, start_memory_, host_starts_.data(), std::ssize(host_starts_));
-  const std::int64_t summary_size = group_count() * model::Summary::size(form.columns);
-  summaries_ = summary_memory_.reserve<double>(summary_size * (form.errors ? 2 : 1));
-  error_summaries_ = summaries_ + (form.errors ? summary_size : 0);
+  divide(group_starts, start_memory_, summary_memory_);
+  now_.columns = arrange<double>(column_memory_, event_count());
+}
+
+void EventStore::with_groups(std::span<const std::int64_t> starts, const std::function<void()>& work) {
+  Grouping usual = std::move(now_);
+  try {
+    divide(starts, other_start_memory_, other_summary_memory_);
+    Columns<double>& moved = now_.columns = usual.columns;
+    const auto move_on = [&](double*& column) { column += column != nullptr ? starts.front() : 0; };
+    std::ranges::for_each(moved.values, move_on);
+    std::ranges::for_each(moved.covariance, move_on);
+    std::ranges::for_each(moved.covariates, move_on);
+    move_on(moved.weights);
+    work();
+  } catch (...) {
+    now_ = std::move(usual);
+    throw;
+  }
+  now_ = std::move(usual);
 }
 
 void EventStore::copy_in(const EventViews& events, Range rows) {
@@ -90,15 +114,15 @@ void EventStore::copy_in(const EventViews& events, Range rows) {
     stream_.copy(from + rows.first, rows.count, to + rows.first);
   };
   for (int a = 0; a < form_.columns; ++a) {
-    copy(events.values[a], columns_.values[a]);
-    if (form_.errors) copy(events.errors[a], columns_.covariance[math::lower(a, a)]);
+    copy(events.values[a], now_.columns.values[a]);
+    if (form_.errors) copy(events.errors[a], now_.columns.covariance[math::lower(a, a)]);
     for (int b = 0; b < a && form_.correlations; ++b) {
       copy(events.correlations[math::pair_index(a, b, form_.columns)],
-           columns_.covariance[math::lower(a, b)]);
+           now_.columns.covariance[math::lower(a, b)]);
     }
   }
-  if (form_.weights) copy(events.weights, columns_.weights);
-  for (int c = 0; c < form_.covariates; ++c) copy(events.covariates[c], columns_.covariates[c]);
+  if (form_.weights) copy(events.weights, now_.columns.weights);
+  for (int c = 0; c < form_.covariates; ++c) copy(events.covariates[c], now_.columns.covariates[c]);
   stream_.wait();
 }
 
@@ -112,7 +136,7 @@ void EventStore::load(EventViews events) {
     copy_in(events, {first, end - first});
     if (events.shrink) events.shrink(events, first);
   }
-  if (form_.errors) stream_.for_each(event_count(), 5, MakeCovariance{columns_, form_});
+  if (form_.errors) stream_.for_each(event_count(), 5, MakeCovariance{now_.columns, form_});
 }
 
 void EventStore::download(Range events, std::int64_t count, double* columns) {
@@ -127,23 +151,25 @@ void EventStore::download(Range events, std::int64_t count, double* columns) {
     stream_.copy(rows, count, columns);
     columns += count;
   };
-  for (int c = 0; c < form_.columns; ++c) copy(columns_.values[c]);
+  for (int c = 0; c < form_.columns; ++c) copy(now_.columns.values[c]);
   for (int entry = 0; entry < math::triangle(form_.columns) && form_.errors; ++entry)
-    copy(columns_.covariance[entry]);
-  for (int c = 0; c < form_.covariates; ++c) copy(columns_.covariates[c]);
-  if (form_.weights) copy(columns_.weights);
+    copy(now_.columns.covariance[entry]);
+  for (int c = 0; c < form_.covariates; ++c) copy(now_.columns.covariates[c]);
+  if (form_.weights) copy(now_.columns.weights);
 }
 
 double* EventStore::reserve_constraint_shifts(int constraints) {
-  return constraint_shifts_ = shift_memory_.reserve<double>(group_count() * constraints);
+  now_.shifts_of_group = constraints;
+  return now_.constraint_shifts = shift_memory_.reserve<double>(group_count() * constraints);
 }
 
 const Columns<float>& EventStore::floats() {
-  if (floats_.values[0] == nullptr) {
-    floats_ = arrange<float>(float_memory_, event_count() + 3 * group_count());
-    stream_.for_each(event_count(), 10, MakeFloats{columns_, floats_, form_, groups(), group_count()});
+  if (now_.floats.values[0] == nullptr) {
+    now_.floats = arrange<float>(float_memory_, event_count() + 3 * group_count());
+    stream_.for_each(event_count(), 10,
+                     MakeFloats{now_.columns, now_.floats, form_, groups(), group_count()});
   }
-  return floats_;
+  return now_.floats;
 }
 
 }  // namespace bellfit::engine::BELLFIT_SYSTEM

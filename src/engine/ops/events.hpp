@@ -33,6 +33,8 @@ struct Groups {
   double* summaries;
   double* error_summaries;
   const double* constraint_shifts;
+  int shifts_of_group;
+  model::Part part = model::Part::kAlone;
 
   BELLFIT_INLINE std::int64_t rows(std::int64_t group) const { return starts[group + 1] - starts[group]; }
   BELLFIT_INLINE model::Frame frame(std::int64_t group, math::ProblemThreads threads = {}) const {
@@ -45,9 +47,10 @@ struct Groups {
             *layout,
             {summaries, group, structure.columns},
             {error_summaries, structure.errors ? group : 0, structure.columns},
-            constraint_shifts == nullptr ? nullptr : constraint_shifts + group * structure.constraint_count,
+            constraint_shifts == nullptr ? nullptr : constraint_shifts + group * shifts_of_group,
             threads,
-            group};
+            group,
+            part};
   }
 };
 
@@ -76,37 +79,53 @@ class EventStore {
   /// Memory for each group's Frame::constraint_shifts, which count until the next `allocate`.
   double* reserve_constraint_shifts(int constraints);
 
+  /// Runs `work` with other groups, which begin at these rows and are yet to be summarised.
+  void with_groups(std::span<const std::int64_t> starts, const std::function<void()>& work);
+
   const Form& form() const { return form_; }
-  const Columns<double>& columns() const { return columns_; }
+  const Columns<double>& columns() const { return now_.columns; }
   /// A copy with each group's origin taken off its values, made when first asked for.
   const Columns<float>& floats();
   Groups groups(const model::Layout* layout = nullptr) const {
-    return {layout, starts_, summaries_, error_summaries_, constraint_shifts_};
+    return {layout,
+            now_.starts,
+            now_.summaries,
+            now_.error_summaries,
+            now_.constraint_shifts,
+            now_.shifts_of_group};
   }
 
-  std::int64_t group_count() const { return std::ssize(host_starts_) - 1; }
-  std::int64_t event_count() const { return host_starts_.back(); }
-  std::int64_t start(std::int64_t group) const { return host_starts_[group]; }
+  std::int64_t group_count() const { return std::ssize(now_.host_starts) - 1; }
+  std::int64_t event_count() const { return now_.host_starts.back(); }
+  std::int64_t start(std::int64_t group) const { return now_.host_starts[group]; }
   std::int64_t rows(std::int64_t group) const { return start(group + 1) - start(group); }
-  std::int64_t most_rows() const { return most_rows_; }
+  std::int64_t most_rows() const { return now_.most_rows; }
   std::int64_t mean_rows() const { return event_count() / math::max<std::int64_t>(group_count(), 1); }
 
  private:
+  /// The events, as one division into groups sees them.
+  struct Grouping {
+    std::vector<std::int64_t> host_starts{0};
+    std::int64_t most_rows = 0;
+    Columns<double> columns;
+    Columns<float> floats;
+    const std::int64_t* starts = nullptr;
+    double* summaries = nullptr;
+    double* error_summaries = nullptr;
+    double* constraint_shifts = nullptr;
+    int shifts_of_group = 0;
+  };
+
+  void divide(std::span<const std::int64_t> group_starts, Buffer& start_memory, Buffer& summary_memory);
   template <class Real>
   Columns<Real> arrange(Buffer& buffer, std::int64_t size) const;
   void copy_in(const EventViews& events, Range rows);
 
   Stream& stream_;
   Form form_;
-  std::vector<std::int64_t> host_starts_{0};
-  std::int64_t most_rows_ = 0;
+  Grouping now_;
   Buffer column_memory_, float_memory_, start_memory_, summary_memory_, shift_memory_, thinned_memory_;
-  Columns<double> columns_;
-  Columns<float> floats_;
-  const std::int64_t* starts_ = nullptr;
-  double* summaries_ = nullptr;
-  double* error_summaries_ = nullptr;
-  double* constraint_shifts_ = nullptr;
+  Buffer other_start_memory_, other_summary_memory_;
 };
 
 /// The last place in `starts` that is not above `index`: the group of an event, or the problem of an item.

@@ -16,7 +16,7 @@ struct FitInClosedForm {
   Results results;
 
   BELLFIT_DEVICE void operator()(std::int64_t local) const {
-    const std::int64_t group = results.groups.first + local;
+    const std::int64_t group = results.groups[local];
     const Status status = covariance::fit_in_closed_form(
         groups.frame(group), groups.rows(group), [&](int p, double value, double error) {
           results.at(FitColumns::kValues + p, local) = value;
@@ -89,21 +89,12 @@ struct CorrectForWeights {
       return j != model::kNone && problem.progress.has_errors ? problem.hessian()(j, j) : 0;
     };
     const double plain = variance();
-    if (problem.progress.has_errors) correct(problem, local, slot);
+    if (problem.progress.has_errors) {
+      gather_score_products(problem, finisher, local, fits.records.constants[slot]);
+      optimise::apply_sandwich(problem);
+    }
     threads.once(
         [&] { corrections[local] = plain > 0 && variance() > 0 ? plain / variance() : 1 / problem.unit; });
-  }
-
-  BELLFIT_DEVICE void correct(const Problem& problem, std::int64_t local, std::int64_t slot) const {
-    const math::ProblemThreads threads = problem.frame.threads;
-    const math::Matrix products = problem.evaluation().hessian;
-    const int entries = math::square(problem.structure.parameter_count);
-    math::fill(threads, products.entries, entries, 0);
-    finisher.scatter(threads, local, problem.trial(), problem.evaluation());
-    threads.each(entries,
-                 [&](int entry) { products.entries[entry] *= -1; });  // A Hessian takes them negative.
-    model::pull_back_matrix(problem.frame, problem.trial(), fits.records.constants[slot], products);
-    optimise::apply_sandwich(problem);
   }
 };
 
@@ -150,7 +141,7 @@ struct BlankMeaningless {
   std::int64_t* group_of_set;
 
   BELLFIT_DEVICE void operator()(std::int64_t local) const {
-    group_of_set[local] = results.groups.first + local;
+    group_of_set[local] = results.groups[local];
     for (int p = 0; p < parameters; ++p) {
       if (results.at(results.columns.errors + p, local) != Results::kMeaningless) continue;
       results.at(results.columns.errors + p, local) = math::kNaN;
@@ -175,13 +166,15 @@ bool takes_closed_form(const model::Layout& layout, const FitPlan& plan) {
 
 }  // namespace
 
-std::int64_t Fitter::batch_size(const FitPlan& plan, Range groups) {
+std::int64_t Fitter::batch_size(const FitPlan& plan, GroupList groups) {
   const model::Layout& layout = context_.layout();
   const std::int64_t result_bytes = 8 * (FitColumns(layout, plan).count + 2);
-  if (takes_closed_form(layout, plan)) return math::min(groups.count, kWorkingBytes / result_bytes);
+  if (part_ == model::Part::kAlone && takes_closed_form(layout, plan))
+    return math::min(groups.count, kWorkingBytes / result_bytes);
   const int searches = 2 * math::max(layout.variable_count, layout.formula_count + layout.derived_count);
   const std::int64_t problems =
-      math::max(math::max(start_count(plan), plan.significance_of != model::kNone ? kSignificanceRefits : 0),
+      math::max(math::max(part_ == model::Part::kAlone ? start_count(plan) : 1,
+                          plan.significance_of != model::kNone ? kSignificanceRefits : 0),
                 plan.interval_drop > 0 ? searches : 0);
   const std::int64_t histogram_bytes = 8 * starts::Binning::bins_for(context_.events.most_rows());
   const std::int64_t least_bytes = result_bytes + histogram_bytes + problems * minimiser_.bytes(0);
@@ -189,7 +182,7 @@ std::int64_t Fitter::batch_size(const FitPlan& plan, Range groups) {
   std::int64_t bytes = 0;
   const auto fill = [&](std::int64_t room) {
     for (; count < groups.count && bytes < room; ++count) {
-      const std::int64_t rows = context_.events.rows(groups.first + count);
+      const std::int64_t rows = context_.events.rows(groups[count]);
       bytes += least_bytes + (rows > 8 * kValueSlicing.usual_length
                                   ? problems * evaluator_.sum_bytes(Order::kHessian, rows)
                                   : 0);
@@ -219,14 +212,25 @@ void Fitter::report(const FitPlan& plan, const Fits& fits, const Results& result
   stream.for_each_long(count, 300, WriteReport{fits, results, slots});
 }
 
+void Fitter::conclude(const FitPlan& plan, const Fits& fits, const Results& results) {
+  report(plan, fits, results);
+  if (plan.interval_drop > 0) find_intervals(plan, fits, results);
+  if (plan.significance_of != model::kNone) find_significance(plan, results);
+}
+
+const std::int64_t* Fitter::blank_meaningless(const FitPlan& plan, const Results& results) {
+  auto* groups = matches_.reserve<std::int64_t>(results.groups.count);
+  context_.stream.for_each(
+      results.groups.count, 20,
+      BlankMeaningless{results, context_.layout().parameter_count, plan.keep_meaningless, groups});
+  return groups;
+}
+
 /// log L comes from the values as they are reported, so that `eval` gives the same bits.
 void Fitter::score(const FitPlan& plan, const Results& results) {
   const model::Layout& layout = context_.layout();
   const std::int64_t count = results.groups.count;
-  auto* groups = matches_.reserve<std::int64_t>(count);
-  context_.stream.for_each(count, 20,
-                           BlankMeaningless{results, layout.parameter_count, plan.keep_meaningless, groups});
-  ResidentSets sets{{false, {0, count}, {}, 1, groups}, {}, count};
+  ResidentSets sets{{false, {0, count}, {}, 1, blank_meaningless(plan, results)}, {}, count};
   for (int j = 0; j < layout.free_count(); ++j)
     sets.cells.push_back(
         {results.memory + (FitColumns::kValues + layout.variables[j].parameter) * count, 1, {}});
@@ -234,18 +238,21 @@ void Fitter::score(const FitPlan& plan, const Results& results) {
   context_.stream.for_each(count, 5, BlankUnscored{results});
 }
 
-void Fitter::fit(const FitPlan& plan, Range groups, double* columns) {
+void Fitter::fit(const FitPlan& plan, GroupList groups, double* columns) {
   const FitColumns form(context_.layout(), plan);
+  part_ = model::Part::kAlone;
+  const GroupList resident =
+      groups.list == nullptr
+          ? groups
+          : GroupList(0, groups.count,
+                      upload(context_.stream, chosen_, groups.list + groups.first, groups.count));
   for (std::int64_t done = 0; done < groups.count;) {
-    const std::int64_t count = batch_size(plan, {groups.first + done, groups.count - done});
-    const Results results{form, {groups.first + done, count}, results_.reserve<double>(count * form.count)};
+    const std::int64_t count = batch_size(plan, groups.part(done, groups.count - done));
+    const Results results{form, resident.part(done, count), results_.reserve<double>(count * form.count)};
     if (takes_closed_form(context_.layout(), plan)) {
       context_.stream.for_each_long(count, 10 * form.count, FitInClosedForm{context_.groups(), results});
     } else {
-      const Fits fits = maximise(plan, results.groups);
-      report(plan, fits, results);
-      if (plan.interval_drop > 0) find_intervals(plan, fits, results);
-      if (plan.significance_of != model::kNone) find_significance(plan, results);
+      conclude(plan, maximise(plan, results.groups), results);
     }
     score(plan, results);
     context_.stream.copy_columns(results.memory, form.count, count, columns + done, groups.count);

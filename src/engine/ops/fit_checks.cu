@@ -66,6 +66,10 @@ struct CheckMaximum {
 
 void Fitter::climb(const Fits& fits, bool doubts_spikes) {
   minimiser_.run(fits);
+  check_maxima(fits, doubts_spikes);
+}
+
+void Fitter::check_maxima(const Fits& fits, bool doubts_spikes) {
   if (context_.layout().component_count > 1)
     context_.stream.for_each_long(fits.count, 100,
                                   CheckMaximum{fits, context_.events.columns(), doubts_spikes});

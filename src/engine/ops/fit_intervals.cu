@@ -60,7 +60,7 @@ struct KeepRivals {
 
   /// Its factors are those that a shape starts from for each kind of tail, and at last for the other side.
   BELLFIT_DEVICE void change_tails(std::int64_t local, int rival) const {
-    const model::Frame frame = fits.groups.frame(results.groups.first + local);
+    const model::Frame frame = fits.groups.frame(results.groups[local]);
     const bool turns = rival == Rivals::kMost - 1;
     model::Guess guess{};
     guess.tail = turns ? model::Tail::kSteep : static_cast<model::Tail>(rival - Rivals::kMaxima);
@@ -99,15 +99,16 @@ struct BeginSearch {
     const std::int64_t local = slot % results.groups.count;
     const int end = static_cast<int>(slot / results.groups.count);
     const int quantity = end / 2;
-    fits.group_of_slot[slot] = results.groups.first + local;
+    fits.group_of_slot[slot] = results.groups[local];
     optimise::Progress state;
     const optimise::Problem problem = fits.problem(slot, state);
     const int p = fits.has_springs ? problem.map().output(quantity).parameter : problem.place_of(quantity);
     const double value = results.at(FitColumns::kValues + p, local);
     const optimise::SearchGoal goal{end % 2 == 0 ? -1.0 : 1.0, results.at(FitColumns::kLogLikelihood, local),
                                     drop, results.at(results.columns.errors + p, local)};
-    const bool is_wanted = fits.has_springs ? problem.map().output(quantity).is_shown && std::isfinite(value)
-                                            : goal.error != Results::kMeaningless;
+    const bool is_wanted = is_reported(p, local) &&
+                           (fits.has_springs ? problem.map().output(quantity).is_shown && std::isfinite(value)
+                                             : goal.error != Results::kMeaningless);
     if (rival != model::kNone) {
       const double found =
           results.at((end % 2 == 0 ? results.columns.lower : results.columns.upper) + p, local);
@@ -121,6 +122,13 @@ struct BeginSearch {
       problem.stop(Status::kSingular);
     }
     fits.submit(slot, problem);
+  }
+
+  /// A joint fit searches only once for what all its samples repeat.
+  BELLFIT_DEVICE bool is_reported(int p, std::int64_t local) const {
+    if (results.speaks_for_all == nullptr) return true;
+    const model::Kinship& kinship = fits.groups.layout->kinship(p);
+    return !kinship.is_hidden && (!kinship.is_repeated || results.speaks_for_all[local] != 0);
   }
 };
 
@@ -158,11 +166,11 @@ void Fitter::find_intervals(const FitPlan& plan, const Fits& starts, const Resul
   const auto run = [&](bool has_springs, int rival) {
     const int quantities = has_springs ? layout.formula_count + layout.derived_count : layout.variable_count;
     if (quantities == 0) return;
-    Fits fits = minimiser_.reserve(2 * count * quantities);
+    Fits fits = reserve(2 * count * quantities);
     fits.has_springs = has_springs;
     context_.stream.for_each_long(fits.count, minimiser_.step_cost(),
                                   BeginSearch{fits, results, plan.interval_drop, rivals, rival});
-    minimiser_.run(fits);
+    run_to_end(fits);
     context_.stream.for_each(count, 100, WriteIntervals{fits, results});
   };
   run(/*has_springs=*/false, model::kNone);

@@ -34,7 +34,7 @@ bool may_have_other_maxima(const model::Layout& layout) {
 
 struct ListGroups {
   Fits fits;
-  Range groups;
+  GroupList groups;
   Round round;
   int* list;
   std::int64_t* length;
@@ -45,7 +45,7 @@ struct ListGroups {
 
   BELLFIT_DEVICE bool needs_search(std::int64_t local) const {
     const optimise::Progress& first = fits.progress[local];
-    if (first.status == Status::kTooFew || !(fits.groups.frame(groups.first + local).events.weight() > 0))
+    if (first.status == Status::kTooFew || !(fits.groups.frame(groups[local]).events.weight() > 0))
       return false;
     if (round.kind == Round::kAsked || !first.suffices) return true;
     if (round.kind == Round::kQuick) return false;
@@ -76,7 +76,7 @@ struct ListGroups {
 
 struct RunSearch {
   Fits fits;
-  Range groups;
+  GroupList groups;
   Columns<double> events;
   Round round;
   const int* list;
@@ -88,7 +88,7 @@ struct RunSearch {
   BELLFIT_DEVICE void operator()(std::int64_t i, math::ProblemThreads threads) const {
     const std::int64_t local = list[(first + i) / variants];
     const int variant = static_cast<int>((first + i) % variants);
-    const std::int64_t group = groups.first + local;
+    const std::int64_t group = groups[local];
     const starts::Survey survey(fits.groups.frame(group, threads), sample_of(events, fits.groups, group));
     starts::Arena arena(memory + i * size);
     starts::Search search(survey.frame.layout, effort_of(round), survey.sample.rows, arena);
@@ -124,7 +124,7 @@ struct RunSearch {
 
 }  // namespace
 
-bool Fitter::search(Round round, const Fits& fits, Range groups) {
+bool Fitter::search(Round round, const Fits& fits, GroupList groups) {
   const model::Layout& layout = context_.layout();
   if (round.kind == Round::kThorough && !may_have_other_maxima(layout)) return false;
   int* list = winners_.reserve<int>(groups.count);

@@ -118,6 +118,13 @@ BELLFIT_DEVICE void restart_curved_backgrounds(const optimise::Problem& problem)
   }
 }
 
+/// A joint fit tests an amplitude that its samples share only once.
+BELLFIT_DEVICE bool is_tested(const Results& results, std::int64_t local, const model::Layout& layout,
+                              int term) {
+  return results.speaks_for_all == nullptr || results.speaks_for_all[local] != 0 ||
+         !layout.kinship(layout.terms[term]).is_repeated;
+}
+
 struct StartWithout {
   Fits fits;
   Results results;
@@ -126,7 +133,7 @@ struct StartWithout {
   BELLFIT_DEVICE void operator()(std::int64_t slot) const {
     const std::int64_t local = slot % results.groups.count;
     const auto refit = static_cast<Refit>(slot / results.groups.count);
-    fits.group_of_slot[slot] = results.groups.first + local;
+    fits.group_of_slot[slot] = results.groups[local];
     optimise::Progress state;
     const optimise::Problem problem = fits.problem(slot, state);
     const Tested tested(problem.frame, results, local, term);
@@ -136,7 +143,8 @@ struct StartWithout {
         (refit == kAsItIs      ? background != model::kNone && tested.has_other_peaks()
          : refit == kRestarted ? starts::curved_background(problem.frame.layout) != model::kNone
                                : tested.peaks_apart() != 0);
-    if (optimise::is_maximum(results.status(local)) && is_needed) {
+    if (optimise::is_maximum(results.status(local)) && is_needed &&
+        is_tested(results, local, problem.frame.layout, term)) {
       results.read_values(problem.frame.layout, local, problem.trial());
       if (refit != kAsItIs && background != model::kNone && tested.amplitude() > 0)
         problem.try_value(background,
@@ -161,8 +169,9 @@ struct WriteSignificance {
   const double* corrections;
 
   BELLFIT_DEVICE void operator()(std::int64_t local) const {
-    if (!optimise::is_maximum(results.status(local))) return;
-    const model::Frame frame = fits.groups.frame(results.groups.first + local);
+    if (!optimise::is_maximum(results.status(local)) || !is_tested(results, local, *fits.groups.layout, term))
+      return;
+    const model::Frame frame = fits.groups.frame(results.groups[local]);
     const Tested tested(frame, results, local, term);
     // Here a supremum at infinity is as good as a maximum. With no finite log L, the term is indispensable.
     double without = -math::kInfinity;
@@ -191,10 +200,10 @@ struct WriteSignificance {
 
 void Fitter::find_significance(const FitPlan& plan, const Results& results) {
   const std::int64_t count = results.groups.count;
-  const Fits fits = minimiser_.reserve(kRefits * count);
+  const Fits fits = reserve(kRefits * count);
   context_.stream.for_each_long(fits.count, minimiser_.step_cost(),
                                 StartWithout{fits, results, plan.significance_of});
-  minimiser_.run(fits);
+  run_to_end(fits);
   const double* corrections =
       context_.layout().weighting == Weighting::kWeights ? corrections_.reserve<double>(count) : nullptr;
   context_.stream.for_each_long(count, 100,

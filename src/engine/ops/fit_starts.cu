@@ -46,9 +46,11 @@ struct FillHistogram {
   }
 };
 
-Sums make_histograms(Context& context, Range groups) {
+Sums make_histograms(Context& context, GroupList groups) {
   Planner& planner = context.planner;
-  const Items items = planner.plan({groups.count, nullptr, nullptr, groups.first}, kHistogramSlicing);
+  const Items items = planner.plan(
+      {groups.count, nullptr, groups.list != nullptr ? groups.list + groups.first : nullptr, groups.first},
+      kHistogramSlicing);
   const Sums sums = planner.reserve(items, Binning::bins_for(context.events.most_rows()) + 1);
   const Columns<double>& events = context.events.columns();
   context.stream.for_each_long(items.count, 2 * planner.typical_length(kHistogramSlicing),
@@ -77,7 +79,7 @@ bool needs_no_search(const model::Layout& layout) {
 struct Look {
   [[maybe_unused]] static constexpr bool kWaitsForMemory = true;
   Fits fits;
-  Range groups;
+  GroupList groups;
   Columns<double> events;
   Sums histograms;
   bool looks;
@@ -85,11 +87,11 @@ struct Look {
 
   BELLFIT_DEVICE void operator()(std::int64_t slot, math::ProblemThreads threads, math::Vector cache) const {
     const std::int64_t local = slot % groups.count;
-    threads.once([&] { fits.group_of_slot[slot] = groups.first + local; });
+    threads.once([&] { fits.group_of_slot[slot] = groups[local]; });
     optimise::Progress state;
     const optimise::Problem problem = fits.problem(slot, state, threads);
     state.suffices = true;
-    if (optimise::has_too_few(problem.frame, fits.groups.rows(groups.first + local))) {
+    if (optimise::has_too_few(problem.frame, fits.groups.rows(groups[local]))) {
       problem.stop(Status::kTooFew, optimise::Cause::kTooFew);
     } else if (!(problem.frame.events.weight() > 0)) {
       problem.stop(Status::kSingular, optimise::Cause::kNoModel);
@@ -105,14 +107,14 @@ struct Look {
     if (histograms.memory == nullptr) return starts::Cumulative();
     const double* below = histograms.of_problem(local);
     if (cache.first == nullptr) return starts::Cumulative(below);
-    const int bins = Binning::bins_for(fits.groups.rows(groups.first + local));
+    const int bins = Binning::bins_for(fits.groups.rows(groups[local]));
     for (int edge = 0; edge <= bins; ++edge) cache[edge] = below[edge];
     return starts::Cumulative(cache.first, kRecordStride);
   }
 
   BELLFIT_DEVICE __attribute__((noinline)) bool place(const optimise::Problem& problem, std::int64_t local,
                                                       int start, math::Vector cache) const {
-    const starts::Survey survey(problem.frame, sample_of(events, fits.groups, groups.first + local));
+    const starts::Survey survey(problem.frame, sample_of(events, fits.groups, groups[local]));
     const starts::FirstLook look(problem, survey, histogram(local, cache));
     if (start > 0) return look.place_narrower(start);
     problem.progress.suffices = look.place(!is_kept);
@@ -122,11 +124,11 @@ struct Look {
 
 struct LeaveUnused {
   Fits fits;
-  Range groups;
+  GroupList groups;
   std::int64_t first_slot;
 
   BELLFIT_DEVICE void operator()(std::int64_t i) const {
-    fits.group_of_slot[first_slot + i] = groups.first + i % groups.count;
+    fits.group_of_slot[first_slot + i] = groups[i % groups.count];
     fits.progress[first_slot + i] = unused();
   }
 };
@@ -149,7 +151,7 @@ int Fitter::start_count(const FitPlan& plan) const {
   return layout.component_count == 2 && takes_first_look(layout, plan) ? kForOnePeak : kForMore;
 }
 
-void Fitter::take_first_look(const FitPlan& plan, const Fits& fits, Range groups) {
+void Fitter::take_first_look(const FitPlan& plan, const Fits& fits, GroupList groups) {
   const model::Layout& layout = context_.layout();
   const bool looks = takes_first_look(layout, plan);
   const bool is_own = looks && !starts::is_started_in_full(layout);
@@ -164,7 +166,7 @@ void Fitter::take_first_look(const FitPlan& plan, const Fits& fits, Range groups
   context_.stream.for_each_leaf(fits.count - looked, 20, LeaveUnused{fits, groups, looked});
 }
 
-Fits Fitter::maximise(const FitPlan& plan, Range groups) {
+Fits Fitter::maximise(const FitPlan& plan, GroupList groups) {
   constexpr int kQuickStarts = 4;
   const model::Layout& layout = context_.layout();
   const int count = start_count(plan);

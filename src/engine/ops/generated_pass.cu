@@ -1,5 +1,7 @@
 #include "engine/ops/generated_pass.hpp"
 
+#include <algorithm>
+
 #include "engine/ops/formula_pass.hpp"
 #include "model/formulas/kernel_text.hpp"
 
@@ -21,16 +23,21 @@ struct ListJobs : FormulaPass {
 
 }  // namespace
 
-/// Layouts that differ only in their numbers have the same text.
+/// A joint fit goes back and forth between its layouts. Those that differ only in their numbers have the same
+/// text.
 const RunTimeKernel* GeneratedPasses::kernel_for(Context& context, Order order) {
-  Entry& entry = entries_[static_cast<int>(order)];
-  if (entry.layout == context.shared_layout()) return entry.kernel.get();
-  std::string text = model::kernel_text(context.layout(), order).value_or("");
-  if (text != entry.text)
-    entry.kernel = text.empty() ? nullptr : RunTimeKernel::of(text, KernelArguments::kName);
-  entry.text = std::move(text);
-  entry.layout = context.shared_layout();
-  return entry.kernel.get();
+  std::vector<Entry>& entries = entries_[static_cast<int>(order)];
+  for (const Entry& entry : entries) {
+    if (entry.layout.lock() == context.shared_layout()) return entry.kernel.get();
+  }
+  Entry made{context.shared_layout(), model::kernel_text(context.layout(), order).value_or(""), nullptr};
+  if (const auto same = std::ranges::find(entries, made.text, &Entry::text); same != entries.end()) {
+    made.kernel = same->kernel;
+  } else if (!made.text.empty()) {
+    made.kernel = RunTimeKernel::of(made.text, KernelArguments::kName);
+  }
+  std::erase_if(entries, [](const Entry& entry) { return entry.layout.expired(); });
+  return entries.emplace_back(std::move(made)).kernel.get();
 }
 
 const std::int64_t* GeneratedPasses::sum(Context& context, const FormulaPass& pass, const Sums& sums) {

@@ -15,13 +15,13 @@ class GeneratedPasses {
 
  private:
   struct Entry {
-    SharedLayout layout;
+    std::weak_ptr<const model::Layout> layout;
     std::string text;
     std::shared_ptr<const RunTimeKernel> kernel;
   };
   const RunTimeKernel* kernel_for(Context& context, Order order);
 
-  Entry entries_[model::kOrders];
+  std::vector<Entry> entries_[model::kOrders];
   Buffer jobs_;
 };
 

@@ -10,9 +10,10 @@ using optimise::Workspace;
 /// A warp's threads take their tickets together, so neighbours in memory stay neighbours in the queue.
 struct Enqueue {
   Fits fits;
+  Problems chosen;
 
-  BELLFIT_DEVICE void operator()(std::int64_t slot) const {
-    if (fits.progress[slot].running) fits.enqueue(slot);
+  BELLFIT_DEVICE void operator()(std::int64_t i) const {
+    if (fits.progress[chosen.slot(i)].running) fits.enqueue(chosen.slot(i));
   }
 };
 
@@ -25,6 +26,7 @@ struct Advance {
   BELLFIT_DEVICE void operator()(std::int64_t i, math::ProblemThreads threads) const {
     const std::int64_t slot = running.slot(i);
     optimise::Progress state = fits.progress[slot];
+    if (state.waits) return;
     const optimise::Problem problem = fits.problem(slot, state, threads);
     const model::Derivatives evaluation = problem.evaluation();
     const math::Vector constants = fits.records.constants.interleaved(slot);
@@ -69,34 +71,39 @@ Sharing Minimiser::sharing(std::int64_t count) const {
   return {.by_warps = is_large(context_.layout()) || count <= 2 * context_.stream.warps_at_once()};
 }
 
-Fits Minimiser::reserve(std::int64_t count) {
+Fits Minimiser::reserve(std::int64_t count, model::Part part) {
   const model::Layout& layout = context_.layout();
-  const Fits fits{
-      count,
-      context_.groups(),
-      {reserve_records<double>(workspaces_, count, record_size(layout), !is_large(layout)),
-       reserve_records<double>(constants_, count, layout.constant_count + layout.extra_count),
-       {}},
-      reserve_records<int>(integers_, count, Workspace::size(layout).integers + 1, !is_large(layout)),
-      progress_.reserve<optimise::Progress>(count),
-      groups_.reserve<std::int64_t>(count),
-      queues_.reserve<int>(2 * count),
-      queue_length_.reserve<std::int64_t>(1)};
+  Fits fits{count,
+            context_.groups(),
+            {reserve_records<double>(workspaces_, count, record_size(layout), !is_large(layout)),
+             reserve_records<double>(constants_, count, layout.constant_count + layout.extra_count),
+             {}},
+            reserve_records<int>(integers_, count, Workspace::size(layout).integers + 1, !is_large(layout)),
+            progress_.reserve<optimise::Progress>(count),
+            groups_.reserve<std::int64_t>(count),
+            queues_.reserve<int>(2 * count),
+            queue_length_.reserve<std::int64_t>(1)};
+  fits.groups.part = part;
+  if (part == model::Part::kLead)
+    fits.profiles = reserve_records<double>(profiles_, count, optimise::Profile::size(layout), false);
   spare_queue_ = fits.queue + count;
   context_.stream.zero(fits.queue_length, 1);
   return fits;
 }
 
-void Minimiser::run(Fits fits) {
-  context_.stream.for_each_leaf(fits.count, 10, Enqueue{fits});
+void Minimiser::run(Fits fits, const Problems& chosen,
+                    const std::function<void(const Problems&)>& before_pass) {
+  context_.stream.for_each_leaf(chosen.count, 10, Enqueue{fits, chosen});
   int* spare = spare_queue_;
   while (const std::int64_t count = download(context_.stream, fits.queue_length)) {
     const Problems running{count, fits.queue, fits.group_of_slot};
     std::swap(fits.queue, spare);
     context_.stream.zero(fits.queue_length, 1);
+    before_pass(running);
     const Finisher finisher =
         evaluator_.sum(running, fits.records, Order::kHessian, Precision::kDouble, model::Kinks::kAveraged);
-    if (fits.has_springs || !advance_if_known(context_, fits, running, finisher.sums))
+    if (fits.has_springs || fits.groups.part == model::Part::kLead ||
+        !advance_if_known(context_, fits, running, finisher.sums))
       context_.stream.for_each_long(count, step_cost(), Advance{fits, running, finisher}, sharing(count));
   }
 }

@@ -28,9 +28,7 @@ struct StartFromSets {
     optimise::begin_again<Manifold>(problem);
     if (optimise::has_too_few(problem.frame, fits.groups.rows(group)))
       problem.stop(Status::kTooFew, optimise::Cause::kTooFew);
-    constexpr double kRounding = 1e-12;
-    if (layout.balances_fractions &&
-        std::abs(sum_of_fractions(layout, trial, layout.term_count) - 1) > kRounding)
+    if (!optimise::has_balanced_fractions(problem))
       problem.stop(Status::kSingular, optimise::Cause::kNoModel);
     fits.submit(slot, problem);
   }

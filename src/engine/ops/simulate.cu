@@ -37,44 +37,61 @@ struct Truth {
   }
 };
 
+/// The events that one call draws, which in a joint simulation are one sample of each set.
+struct DrawnSets {
+  const std::int64_t* starts;  ///< of the sets, among those events
+  std::int64_t count;
+  const std::int64_t* group_starts;
+  std::uint64_t seed;
+  std::int64_t first_set;
+  std::int64_t first_event;
+  int sample;
+  int samples;
+
+  BELLFIT_INLINE Random random(std::int64_t set, std::int64_t event) const {
+    return {seed, Purpose::kEvent, static_cast<std::uint64_t>((first_set + set) * samples + sample),
+            static_cast<std::uint64_t>(first_event + event - starts[set])};
+  }
+  /// Where the event is stored.
+  BELLFIT_INLINE std::int64_t row(std::int64_t set, std::int64_t event) const {
+    return samples == 1 ? event : group_starts[set * samples + sample] + (event - starts[set]);
+  }
+};
+
 template <bool HasGaps>
 struct DrawEvents {
   /// An item is a run of events, which saves looking up the set of each.
   static constexpr int kRun = kIsGpu ? 4 : 256;
   Groups groups;
-  std::int64_t group_count;
+  DrawnSets sets;
   Columns<double> events;
   Columns<double> pool;
   std::int64_t pool_size;
   const Truth* truth;
-  std::uint64_t seed;
-  std::int64_t first_set;
-  std::int64_t first_event;
 
   struct Choice {
     Random random;
     int component;
+    std::int64_t row;
   };
 
   /// Each event's component is chosen one turn early. The CPU cannot predict it, and would otherwise wait for
   /// the generator before it could go on.
   BELLFIT_DEVICE void operator()(std::int64_t run) const {
-    std::int64_t group = owner_of(groups.starts, group_count, run * kRun);
-    const std::int64_t end = math::min((run + 1) * kRun, groups.starts[group_count]);
-    Choice next = choose(run * kRun, group);
+    std::int64_t set = owner_of(sets.starts, sets.count, run * kRun);
+    const std::int64_t end = math::min((run + 1) * kRun, sets.starts[sets.count]);
+    Choice next = choose(run * kRun, set);
     for (std::int64_t event = run * kRun; event < end; ++event) {
       Choice choice = next;
-      if (event + 1 < end) next = choose(event + 1, group);
-      draw(choice.random, choice.component, event);
+      if (event + 1 < end) next = choose(event + 1, set);
+      draw(choice.random, choice.component, choice.row);
     }
   }
 
-  /// Moves `group` on to the event's.
-  BELLFIT_INLINE Choice choose(std::int64_t event, std::int64_t& group) const {
-    while (groups.starts[group + 1] <= event) ++group;
-    Choice choice{{seed, Purpose::kEvent, static_cast<std::uint64_t>(first_set + group),
-                   static_cast<std::uint64_t>(first_event + event - groups.starts[group])},
-                  0};
+  /// Moves `set` on to the event's.
+  BELLFIT_INLINE Choice choose(std::int64_t event, std::int64_t& set) const {
+    while (sets.starts[set + 1] <= event) ++set;
+    Choice choice{sets.random(set, event), 0, sets.row(set, event)};
     const int components = groups.layout->component_count;
     const double share = components > 1 ? choice.random.uniform() : 0;
     for (int k = 1; k < components; ++k) choice.component += share >= truth->share_below[k] ? 1 : 0;
@@ -115,18 +132,16 @@ struct DrawEvents {
 
 struct DrawFromFormulas {
   Groups groups;
-  std::int64_t group_count;
+  DrawnSets sets;
   Columns<double> events;
   Columns<double> pool;
-  std::uint64_t seed;
-  std::int64_t first_set;
-  std::int64_t first_event;
 
-  BELLFIT_DEVICE void operator()(std::int64_t event) const {
+  BELLFIT_DEVICE void operator()(std::int64_t drawn) const {
     const model::Layout& layout = *groups.layout;
     const model::Sampler& sampler = *layout[layout.sampler];
-    const std::int64_t group = owner_of(groups.starts, group_count, event);
-    Random random(seed, Purpose::kEvent, first_set + group, first_event + event - groups.starts[group]);
+    const std::int64_t set = owner_of(sets.starts, sets.count, drawn);
+    const std::int64_t event = sets.row(set, drawn);
+    Random random = sets.random(set, drawn);
     const std::int64_t row = sampler.row_count > 1 ? random.below(sampler.row_count) : 0;
     const std::int64_t source = layout[sampler.rows][row];
     double errors[math::kMaxTriangle];
@@ -162,27 +177,47 @@ void Simulator::load_error_pool(EventViews events) {
   error_pool_.load(events);
 }
 
+void Simulator::make_room(const Simulation& simulation) {
+  const model::Layout& layout = context_.layout();
+  EventStore& store = context_.events;
+  store.allocate({layout.columns, layout.errors, layout.errors && error_pool_.form().correlations, false,
+                  layout.covariates},
+                 simulation.samples > 1 ? simulation.sample_starts : simulation.set_starts);
+  const std::vector<double>& shifts = simulation.constraint_shifts;
+  if (shifts.empty()) return;
+  context_.stream.copy(
+      shifts.data(), std::ssize(shifts),
+      store.reserve_constraint_shifts(static_cast<int>(std::ssize(shifts) / store.group_count())));
+}
+
 void Simulator::simulate(const Simulation& simulation) {
   const model::Layout& layout = context_.layout();
   if (layout.errors && error_pool_.event_count() == 0)
     throw InputError("there are no errors to draw from: --errors-from has no usable row");
   EventStore& store = context_.events;
-  store.allocate({layout.columns, layout.errors, layout.errors && error_pool_.form().correlations, false,
-                  layout.covariates},
-                 simulation.set_starts);
+  if (simulation.sample == 0) make_room(simulation);
+  const std::vector<std::int64_t>& starts = simulation.set_starts;
+  const DrawnSets sets{simulation.samples > 1
+                           ? upload(context_.stream, starts_, starts.data(), std::ssize(starts))
+                           : store.groups().starts,
+                       std::ssize(starts) - 1,
+                       store.groups().starts,
+                       simulation.seed,
+                       simulation.first_set,
+                       simulation.first_event,
+                       simulation.sample,
+                       simulation.samples};
   const auto host_truth = std::make_unique<Truth>(layout, simulation.truth);
   const Truth* truth = upload(context_.stream, truth_, host_truth.get(), 1);
   const auto draw = [&]<class Draw>(Draw* /*type*/) {
-    context_.stream.for_each_long(math::divide_up(store.event_count(), Draw::kRun), 50 * Draw::kRun,
-                                  Draw{context_.groups(), store.group_count(), store.columns(),
-                                       error_pool_.columns(), error_pool_.event_count(), truth,
-                                       simulation.seed, simulation.first_set, simulation.first_event});
+    context_.stream.for_each_long(math::divide_up(starts.back(), Draw::kRun), 50 * Draw::kRun,
+                                  Draw{context_.groups(), sets, store.columns(), error_pool_.columns(),
+                                       error_pool_.event_count(), truth});
   };
   if (layout.has_formula_shapes()) {
     context_.stream.for_each_long(
-        store.event_count(), 100,
-        DrawFromFormulas{context_.groups(), store.group_count(), store.columns(), error_pool_.columns(),
-                         simulation.seed, simulation.first_set, simulation.first_event});
+        starts.back(), 100,
+        DrawFromFormulas{context_.groups(), sets, store.columns(), error_pool_.columns()});
   } else {
     layout.window.has_gaps ? draw(static_cast<DrawEvents<true>*>(nullptr))
                            : draw(static_cast<DrawEvents<false>*>(nullptr));

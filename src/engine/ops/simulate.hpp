@@ -13,9 +13,11 @@ class Simulator {
   void simulate(const Simulation& simulation);
 
  private:
+  void make_room(const Simulation& simulation);
+
   Context& context_;
   EventStore error_pool_;
-  Buffer truth_;
+  Buffer starts_, truth_;
 };
 
 }  // namespace bellfit::engine::BELLFIT_SYSTEM

@@ -224,14 +224,19 @@ struct FindTypicalError {
     double sorted[kSample];
     int kept = 0;
     for (int i = 0; i < count; ++i) {
-      const double variance =
-          variances[math::thinned_row(i, static_cast<double>(groups.rows(group)) / count)];
-      if (!(variance > 0)) continue;
+      const double step = static_cast<double>(groups.rows(group)) / count;
+      const std::int64_t end = i + 1 < count ? math::thinned_row(i + 1, step) : groups.rows(group);
+      std::int64_t row = math::thinned_row(i, step);
+      while (row + 1 < end && variances[row] >= model::kMissingVariance) ++row;
+      const double variance = variances[row];
+      if (!(variance > 0 && variance < model::kMissingVariance)) continue;
       int place = kept++;
       for (; place > 0 && sorted[place - 1] > variance; --place) sorted[place] = sorted[place - 1];
       sorted[place] = variance;
     }
-    if (kept > 0) model::Summary(groups.error_summaries, group, columns).origin(c) = sorted[kept / 4];
+    const model::Summary summary(groups.error_summaries, group, columns);
+    if (kept > 0 || summary.hi(c) >= model::kMissingVariance)
+      summary.origin(c) = kept > 0 ? sorted[kept / 4] : 0;
   }
 };
 

@@ -21,8 +21,8 @@ Interval extent_of(const GroupView& events, int column) {
 Expectation::Expectation(const model::Layout& layout, const GroupView& events,
                          std::span<const double> parameters)
     : layout_(&layout), parameters_(parameters.begin(), parameters.begin() + layout.parameter_count) {
-  weight_ =
-      events.weights.empty() ? events.size() : std::reduce(events.weights.begin(), events.weights.end());
+  weight_ = events.total_weight();
+  share_ = events.share;
   for (int index = 0; index < layout.parameter_count; ++index) {
     // A correlation means nothing where a width is 0, and any value then gives the same model.
     const bool is_correlation = layout.parameters[index].role == model::Role::kCorrelation;
@@ -54,7 +54,7 @@ Expectation Expectation::with(std::span<const double> parameters) const {
 
 double Expectation::events_of(int component) const {
   const double amplitude = parameters_[layout_->components[component].amplitude()] * held_shares_[component];
-  return layout_->extended ? amplitude : amplitude * weight_;
+  return amplitude * (layout_->extended ? share_ : weight_);
 }
 
 double Expectation::share_in(const Box& box, int component) const {

@@ -50,6 +50,7 @@ class Expectation {
   const model::Layout* layout_;
   std::vector<double> parameters_;
   double weight_ = 0;
+  double share_ = 1;  ///< see GroupView
   Box window_;
   Box extent_;
   Box closed_window_;  ///< with the outermost events at its open ends

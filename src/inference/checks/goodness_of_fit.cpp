@@ -282,9 +282,12 @@ Projection project(const Expectation& fit, const GroupView& events, const EqualB
   const Residuals residuals(fit, events, bins);
   const Vector no_change(fit.parameters().size());
   Subspace absorbed;
-  if (!fit.layout().extended) absorbed.add({residuals.direction_of_total(), no_change});
+  if (!fit.layout().extended || events.share < 1) absorbed.add({residuals.direction_of_total(), no_change});
   for (int variable = 0; variable < fit.layout().variable_count; ++variable) {
-    if (!can_move(fit, variable)) continue;
+    const model::Layout& layout = fit.layout();
+    if (!can_move(fit, variable) ||
+        (events.is_minor && layout.kinship(layout.variables[variable].parameter).is_repeated))
+      continue;
     const Expectation moved = with_variable_moved(fit, variable, events.group);
     Vector change = no_change;
     for (std::size_t p = 0; p < change.size(); ++p) {

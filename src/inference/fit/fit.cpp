@@ -5,6 +5,7 @@
 #include "inference/fit/fit_table.hpp"
 #include "inference/run/downloaded_events.hpp"
 #include "inference/run/stage.hpp"
+#include "options/parse_options.hpp"
 
 namespace bellfit::inference {
 namespace {
@@ -17,13 +18,15 @@ class GroupFits {
   FitSummary run() {
     start_outputs();
     WorkerPool& pool = session_.pool();
-    const Cost each = fitter_.cost_of_a_group(session_.events_per_group());
-    pool.expect(each.seconds * static_cast<double>(session_.group_count()), each.gpu_wait);
-    Pieces pieces({0, session_.group_count()}, pool.budget().pays_for(each));
+    const SampleGroups* samples = session_.samples();
+    const Cost each = fitter_.cost_of_a_fit(session_.events_per_group(),
+                                            samples != nullptr ? samples->samples_per_fit() : 1);
+    pool.expect(each.seconds * static_cast<double>(session_.fit_count()), each.gpu_wait);
+    Pieces pieces({0, session_.fit_count()}, pool.budget().pays_for(each));
     timed_stage(session_.observer(), "fitting", [&] {
       pool.run([&]() -> Task {
         if (pieces.done()) return {};
-        return [this, groups = pieces.next()](engine::Backend& backend) { return compute(backend, groups); };
+        return [this, fits = pieces.next()](engine::Backend& backend) { return compute(backend, fits); };
       });
     });
     return tally_.finish(session_.observer());
@@ -38,7 +41,12 @@ class GroupFits {
     outputs_.memberships->start(names);
   }
 
-  device::Delivery compute(engine::Backend& backend, engine::Range groups) {
+  device::Delivery compute(engine::Backend& backend, engine::Range chunk) {
+    JointBatch samples;
+    for (std::int64_t fit = chunk.first; fit < end_of(chunk) && fitter_.joint() != nullptr; ++fit)
+      session_.add_fit(*fitter_.joint(), fit, samples);
+    const engine::Range groups =
+        samples.groups.empty() ? chunk : engine::Range{samples.groups.front(), samples.row_count()};
     std::optional<DownloadedEvents> downloaded;
     if (fitter_.options().gof && session_.began_on_gpu()) {
       downloaded.emplace(backend, *session_.model().layout, session_.starts_of(groups));
@@ -48,8 +56,12 @@ class GroupFits {
       events.group = groups.first + row;
       return events;
     };
-    const FitJob job{groups, session_.starts_of(groups), events_of, session_.pool().threads(),
-                     session_.key_names().empty() && session_.group_count() == 1};
+    const FitJob job{groups,
+                     session_.starts_of(groups),
+                     events_of,
+                     session_.pool().threads(),
+                     session_.key_names().empty() && session_.group_count() == 1,
+                     std::move(samples)};
     Fits fits = fitter_.fit(backend, job);
     Matrix memberships = outputs_.memberships != nullptr ? fitter_.memberships(backend, job, fits) : Matrix();
     return [this, groups, fits = std::move(fits), memberships = std::move(memberships)] {
@@ -83,6 +95,13 @@ class GroupFits {
 };
 
 }  // namespace
+
+Fitter make_fitter(const Session& session, const FitOptions& options) {
+  if (session.model().layout->optional_columns != 0 && options.gof)
+    session.observer().note("--gof bins only the rows that have all observed columns");
+  if (session.samples() == nullptr) return {session.models(), options};
+  return {session.joint_model(options::parse_derived(options)), options};
+}
 
 FitSummary fit(Session& session, const Fitter& fitter, const FitOutputs& outputs) {
   return GroupFits(session, fitter, outputs).run();

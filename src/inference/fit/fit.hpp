@@ -14,6 +14,9 @@ struct FitOutputs {
   std::function<void(std::int64_t first_group, const Fits&)> inspect{};
 };
 
+/// For the session's models. Throws InputError.
+Fitter make_fitter(const Session& session, const FitOptions& options);
+
 FitSummary fit(Session& session, const Fitter& fitter, const FitOutputs& outputs);
 
 }  // namespace bellfit::inference

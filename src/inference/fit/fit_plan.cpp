@@ -62,7 +62,9 @@ std::string tested_label(const model::Model& model, const std::string& wanted) {
 engine::FitPlan search_plan(const model::Model& model, const StartOptions& search) {
   constexpr std::size_t kMostFree = 200;
   constexpr int kMostStarts = 100'000;
-  if (const std::size_t free = model.free_parameters().size(); free > kMostFree) {
+  // In a joint fit, the limit holds for the common variables and for a sample's own.
+  const std::size_t own = model.free_parameters().size() - model.common.size();
+  if (const std::size_t free = std::max(own, model.common.size()); free > kMostFree) {
     throw InputError(
         fmt::format("the model has {} free parameters, but a fit takes at most {}. Use fewer components or "
                     "columns, or --covariance diag or tied",
@@ -76,7 +78,7 @@ engine::FitPlan search_plan(const model::Model& model, const StartOptions& searc
 
 std::vector<engine::FitPlan> fit_plans(std::span<const model::Model> models, const FitOptions& options) {
   const model::Layout& largest = *models.back().layout;
-  if (models.size() > 1 && largest.weighting == Weighting::kWeights) {
+  if (models.back().count && models.size() > 1 && largest.weighting == Weighting::kWeights) {
     throw InputError(
         "--model chooses among a range of counts by bic, which --weights leave undefined; give one count");
   }

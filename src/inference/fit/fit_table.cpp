@@ -16,6 +16,7 @@ FitTable::FitTable(const Fitter& fitter, bool has_pulls) {
   const FitOptions& options = fitter.options();
   add_figure("events", Fits::kEvents);
   add("log_likelihood", FitColumns::kLogLikelihood);
+  if (fitter.joint() != nullptr) add_figure("joint_log_likelihood", Fits::kJointLogLikelihood);
   add_parameters(fitter);
   add_figure("aic", Fits::kAic);
   add_figure("bic", Fits::kBic);
@@ -70,7 +71,8 @@ void FitTable::add_parameters(const Fitter& fitter) {
 
 void FitTable::add_covariances(const Fitter& fitter) {
   const std::vector<std::string>& names = fitter.largest().parameter_names;
-  const std::vector<int> free = fitter.largest().free_parameters();
+  std::vector<int> free = fitter.largest().free_parameters();
+  std::erase_if(free, [&](int p) { return fitter.largest().is_guest(p); });
   for (auto a = free.begin(); a != free.end(); ++a) {
     for (auto b = a + 1; b != free.end(); ++b) {
       add(fmt::format("cov_{}__{}", names[*a], names[*b]),
@@ -88,13 +90,16 @@ void FitTable::append_views(const Fits& fits, std::vector<ColumnView>& views,
 }
 
 void FitTally::add(const Fits& fits) {
-  for (std::int64_t row = 0; row < fits.size(); ++row) summary_.add(fits.status(row));
+  const std::int64_t count = fits.first_rows.empty() ? fits.size() : std::ssize(fits.first_rows) - 1;
+  for (std::int64_t fit = 0; fit < count; ++fit)
+    summary_.add(fits.status(fits.first_rows.empty() ? fit : fits.first_rows[fit]));
   doubts_.add(fits.doubts);
-  fits_ += fits.size();
+  fits_ += count;
+  rows_ += fits.size();
 }
 
 FitSummary FitTally::finish(const Observer& observer) const {
-  doubts_.report(observer, fits_);
+  doubts_.report(observer, rows_);
   std::vector<std::string> counts;
   for (std::size_t status = 0; status < kStatusNames.size(); ++status) {
     if (summary_.counts[status] > 0)

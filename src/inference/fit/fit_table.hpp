@@ -43,6 +43,7 @@ class FitTally {
  private:
   FitSummary summary_;
   std::int64_t fits_ = 0;
+  std::int64_t rows_ = 0;  ///< of which a joint fit has one for each sample
   Doubts doubts_;
 };
 

@@ -17,10 +17,6 @@ namespace {
 
 using engine::FitColumns;
 
-Status status_in(const Matrix& columns, std::int64_t row) {
-  return static_cast<Status>(static_cast<int>(columns[FitColumns::kStatus][row]));
-}
-
 /// Akaike's criterion with a penalty of 2, and Bayes's with the logarithm of the number of events.
 double criterion(double log_likelihood, double free_parameters, double penalty) {
   return free_parameters * penalty - 2 * log_likelihood;
@@ -38,12 +34,40 @@ bool wins_any(const Fits& fits, std::size_t model) {
   return std::ranges::find(fits.winners, model) != fits.winners.end();
 }
 
+/// Gives the next rows their reasons, and keeps each different text once.
+class ReasonColumn {
+ public:
+  explicit ReasonColumn(Fits& fits) : fits_(fits) { add("", 0); }
+
+  void add(const std::string& reason, std::size_t rows) {
+    const auto [entry, is_new] = known_.try_emplace(reason, fits_.reasons.size());
+    if (is_new) fits_.reasons.push_back(reason);
+    fits_.reason_of_row.insert(fits_.reason_of_row.end(), rows, entry->second);
+  }
+
+ private:
+  Fits& fits_;
+  std::map<std::string, std::int64_t> known_;
+};
+
 }  // namespace
 
 Fitter::Fitter(std::vector<model::Model> models, FitOptions options)
     : models_(with_derived(std::move(models), options)),
       options_(std::move(options)),
       plans_(fit_plans(models_, options_)) {
+  find_places();
+}
+
+Fitter::Fitter(std::shared_ptr<const model::JointModel> joint, FitOptions options)
+    : models_(joint->kinds),
+      options_(std::move(options)),
+      plans_(fit_plans(models_, options_)),
+      joint_(std::make_shared<JointFitter>(std::move(joint), plans_)) {
+  find_places();
+}
+
+void Fitter::find_places() {
   const std::vector<std::string>& all = largest().parameter_names;
   for (const model::Model& model : models_) {
     std::vector<int>& places = place_in_largest_.emplace_back();
@@ -53,8 +77,14 @@ Fitter::Fitter(std::vector<model::Model> models, FitOptions options)
   }
 }
 
-Cost Fitter::cost_of_a_group(double events) const {
-  Cost cost{.cells = static_cast<double>(places().count + Fits::kFigures), .fits = 1};
+Cost Fitter::cost_of_a_fit(double events, double samples) const {
+  constexpr double kFitsOfSample = 3;  // The starts take one, and the climb about two.
+  Cost cost{.cells = samples * (places().count + Fits::kFigures), .fits = samples};
+  if (joint_) {
+    cost.seconds = kFitsOfSample * samples * seconds_to_fit(*largest().layout, plans_.back(), events);
+    cost.gpu_wait = kFitsOfSample * gpu_wait_to_fit(*largest().layout);
+    return cost;
+  }
   for (std::size_t model = 0; model < models_.size(); ++model) {
     cost.seconds += seconds_to_fit(*models_[model].layout, plans_[model], events);
     cost.gpu_wait += gpu_wait_to_fit(*models_[model].layout);
@@ -73,6 +103,18 @@ Fits Fitter::fit(engine::Backend& backend, const FitJob& job) const {
   }
 
   Fits fits;
+  fits.figures = Matrix::unknown(Fits::kFigures, job.groups.count);
+  for (std::int64_t row = 0; row < job.groups.count; ++row)
+    fits.figures[Fits::kEvents][row] = static_cast<double>(job.starts[row + 1] - job.starts[row]);
+  joint_ ? fit_together(backend, job, sizes, fits) : fit_apart(backend, job, sizes, fits);
+  if (options_.gof) add_goodness(job, fits);
+  add_doubts(backend, job, infos, fits);
+  look_at_formulas(backend, job, fits);
+  return fits;
+}
+
+void Fitter::fit_apart(engine::Backend& backend, const FitJob& job, std::span<const double> sizes,
+                       Fits& fits) const {
   fits.winners.assign(sizes.size(), 0);
   if (models_.size() == 1) {
     fits.columns = fit_one(backend, 0, plans_[0], job.groups);
@@ -80,12 +122,35 @@ Fits Fitter::fit(engine::Backend& backend, const FitJob& job) const {
     choose_models(backend, job.groups, sizes, fits);
   }
   fits.statuses.assign(fits.columns[FitColumns::kStatus].begin(), fits.columns[FitColumns::kStatus].end());
-  add_figures(job, sizes, fits);
-  if (options_.gof) add_goodness(job, fits);
-  add_reasons(fits);
-  add_doubts(backend, job, infos, fits);
-  look_at_formulas(backend, job, fits);
-  return fits;
+  add_figures(sizes, fits);
+  ReasonColumn reasons(fits);
+  for (std::int64_t row = 0; row < fits.size(); ++row) reasons.add(reason_of(fits, row, std::nullopt), 1);
+}
+
+void Fitter::fit_together(engine::Backend& backend, const FitJob& job, std::span<const double> sizes,
+                          Fits& fits) const {
+  JointBatch batch = job.samples;
+  batch.weigh(sizes);
+  JointResults results = joint_->fit(backend, batch, job.starts);
+  fits.columns = std::move(results.columns);
+  fits.winners.assign(batch.kinds.begin(), batch.kinds.end());
+  fits.statuses.assign(fits.columns[FitColumns::kStatus].begin(), fits.columns[FitColumns::kStatus].end());
+  fits.first_rows = batch.first_rows;
+  ReasonColumn reasons(fits);
+  for (std::int64_t fit = 0; fit < batch.fit_count(); ++fit) {
+    const std::size_t rows = batch.rows_of(fit).size();
+    const auto repeat = [&](Fits::Figure figure, double value) {
+      std::fill_n(&fits.figures[figure][batch.first_rows[fit]], rows, value);
+    };
+    const std::int64_t blamed = batch.first_rows[fit] + results.blamed[fit];
+    reasons.add(reason_of(fits, blamed, joint()->keys[batch.keys[blamed]]), rows);
+    const double log_likelihood = results.log_likelihoods[fit];
+    repeat(Fits::kJointLogLikelihood, log_likelihood);
+    if (!is_maximum(fits.status(blamed)) || largest().layout->weighting == Weighting::kWeights) continue;
+    const double free = joint_->free_count(batch, fit);
+    repeat(Fits::kAic, criterion(log_likelihood, free, 2));
+    repeat(Fits::kBic, criterion(log_likelihood, free, std::log(batch.size_of(fit))));
+  }
 }
 
 Matrix Fitter::fit_one(engine::Backend& backend, std::size_t model, const engine::FitPlan& plan,
@@ -108,7 +173,7 @@ void Fitter::choose_models(engine::Backend& backend, engine::Range groups, std::
     const double free = free_count(models_[model]);
     for (std::int64_t row = 0; row < groups.count; ++row) {
       const double bic = criterion(own[FitColumns::kLogLikelihood][row], free, std::log(sizes[row]));
-      if (!is_maximum(status_in(own, row)) || !(bic < lowest[row])) continue;
+      if (!is_maximum(status_at(own, row)) || !(bic < lowest[row])) continue;
       lowest[row] = bic;
       fits.winners[row] = model;
     }
@@ -159,13 +224,12 @@ int Fitter::covariance_column(std::size_t model, int a, int b) const {
   return places().covariances + math::pair_index(first, second, layout.variable_count);
 }
 
-void Fitter::add_figures(const FitJob& job, std::span<const double> sizes, Fits& fits) const {
+void Fitter::add_figures(std::span<const double> sizes, Fits& fits) const {
   std::vector<double> free(models_.size());
   std::ranges::transform(models_, free.begin(), free_count);
-  Matrix& figures = fits.figures = Matrix::unknown(Fits::kFigures, fits.size());
+  Matrix& figures = fits.figures;
   for (std::int64_t row = 0; row < fits.size(); ++row) {
     const std::size_t winner = fits.winners[row];
-    figures[Fits::kEvents][row] = static_cast<double>(job.starts[row + 1] - job.starts[row]);
     figures[Fits::kCount][row] = filled_count(fits, row);
     if (!is_maximum(fits.status(row)) || largest().layout->weighting == Weighting::kWeights) continue;
     const double log_likelihood = fits.columns[FitColumns::kLogLikelihood][row];
@@ -175,12 +239,20 @@ void Fitter::add_figures(const FitJob& job, std::span<const double> sizes, Fits&
 }
 
 void Fitter::add_goodness(const FitJob& job, Fits& fits) const {
+  std::vector<char> is_minor(fits.size());
+  for (std::int64_t fit = 0; fit < job.samples.fit_count(); ++fit) {
+    const double half = job.samples.size_of(fit) / 2;
+    for (const std::int64_t row : job.samples.rows_of(fit))
+      is_minor[row] = job.samples.sizes[row] <= half ? 1 : 0;
+  }
   std::exception_ptr failure;  // none may leave an OpenMP region
 #pragma omp parallel for schedule(dynamic) num_threads(job.threads)
   for (std::int64_t row = 0; row < fits.size(); ++row) {
     if (!is_maximum(fits.status(row))) continue;
     try {
-      const GoodnessOfFit goodness = goodness_of_fit(*models_[fits.winners[row]].layout, job.events_of(row),
+      GroupView events = job.events_of(row);
+      events.is_minor = is_minor[row] != 0;
+      const GoodnessOfFit goodness = goodness_of_fit(*models_[fits.winners[row]].layout, events,
                                                      block_of(fits, row, FitColumns::kValues));
       fits.figures[Fits::kChi2][row] = goodness.chi2;
       fits.figures[Fits::kNdf][row] = goodness.ndf;
@@ -204,19 +276,11 @@ int Fitter::filled_count(const Fits& fits, std::int64_t row) const {
   return count;
 }
 
-void Fitter::add_reasons(Fits& fits) const {
-  std::map<std::string, std::int64_t> known;
-  fits.reasons.push_back("");
-  fits.reason_of_row.assign(fits.size(), 0);
-  for (std::int64_t row = 0; row < fits.size(); ++row) {
-    if (fits.status(row) == Status::kOk) continue;
-    const auto reason = optimise::Reason::unpacked(fits.columns[places().reason][row]);
-    const auto [entry, is_new] = known.try_emplace(
-        reason_text(models_[fits.winners[row]], reason, block_of(fits, row, FitColumns::kValues)),
-        fits.reasons.size());
-    if (is_new) fits.reasons.push_back(entry->first);
-    fits.reason_of_row[row] = entry->second;
-  }
+std::string Fitter::reason_of(const Fits& fits, std::int64_t row, std::optional<std::string_view> key) const {
+  if (fits.status(row) == Status::kOk) return "";
+  return reason_text(models_[fits.winners[row]],
+                     optimise::Reason::unpacked(fits.columns[places().reason][row]),
+                     block_of(fits, row, FitColumns::kValues), key);
 }
 
 /// The groups of a table of counts are taken to share the first's lattice.
@@ -225,12 +289,13 @@ void Fitter::add_doubts(engine::Backend& backend, const FitJob& job,
   constexpr std::int64_t kMostEvents = 1 << 19;  // which keeps the look to a few hundredths of a second
   const model::Layout& layout = *largest().layout;
   const bool has_counts = layout.weighting == Weighting::kCounts;
-  const bool looks_for_excess = job.looks_for_excess && layout.columns <= kMostGoodnessColumns;
+  const bool looks_for_excess =
+      job.looks_for_excess && layout.columns <= kMostGoodnessColumns && layout.optional_columns == 0;
   std::optional<DownloadedEvents> sample;
   std::vector<std::vector<double>> lattice;
   std::vector<double> values;
   for (std::int64_t row = 0; row < fits.size() && (!groups.empty() || looks_for_excess); ++row) {
-    if (!is_maximum(fits.status(row))) continue;
+    if (!is_maximum(fits.status(row)) || job.starts[row + 1] == job.starts[row]) continue;
     const model::Model& model = models_[fits.winners[row]];
     values.clear();
     for (const int place : place_in_largest_[fits.winners[row]])

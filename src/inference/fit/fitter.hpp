@@ -10,25 +10,27 @@
 #include "engine/backend.hpp"
 #include "inference/checks/doubts.hpp"
 #include "inference/checks/goodness_of_fit.hpp"
+#include "inference/joint/joint_fitter.hpp"
 #include "inference/run/matrix.hpp"
 #include "inference/run/work.hpp"
 #include "model/model.hpp"
 
 namespace bellfit::inference {
 
-/// The fits of consecutive groups.
+/// The fits of consecutive groups. If those are samples, each still has a row.
 struct Fits {
   /// The columns of `figures`.
-  enum Figure { kEvents, kAic, kBic, kCount, kChi2, kNdf, kPValue, kFigures };
+  enum Figure { kEvents, kAic, kBic, kCount, kChi2, kNdf, kPValue, kJointLogLikelihood, kFigures };
 
   Matrix columns;  ///< the engine's FitColumns for the largest model; what a winner lacks is NaN, and its
                    ///< reason is in its own terms
   Matrix figures;
   std::vector<std::int64_t> statuses;
-  std::vector<std::size_t> winners;  ///< the model that each group keeps
+  std::vector<std::size_t> winners;  ///< the model that each group keeps, or each sample's kind
   TextColumn reasons;                ///< each different one, the empty one first
   std::vector<std::int64_t> reason_of_row;
   Doubts doubts;
+  std::vector<std::int64_t> first_rows;  ///< of each joint fit, and then the end; or empty
 
   std::int64_t size() const { return columns.rows(); }
   Status status(std::int64_t row) const { return static_cast<Status>(statuses[row]); }
@@ -42,6 +44,7 @@ struct FitJob {
   std::function<GroupView(std::int64_t row)> events_of;
   int threads = 1;
   bool looks_for_excess = false;  ///< in its one group
+  JointBatch samples{};           ///< those groups as the rows of joint fits, for a Fitter of such
 };
 
 /// What `fit` and `toys` do with a chunk of groups: fit each model, keep the best, and work out the figures.
@@ -49,13 +52,18 @@ class Fitter {
  public:
   /// Throws InputError if the options do not suit the models.
   Fitter(std::vector<model::Model> models, FitOptions options);
+  /// The model must have the options' derived quantities.
+  Fitter(std::shared_ptr<const model::JointModel> joint, FitOptions options);
 
+  /// Null unless it makes joint fits.
+  const model::JointModel* joint() const { return joint_ ? &joint_->model() : nullptr; }
   const std::vector<model::Model>& models() const { return models_; }
   const model::Model& largest() const { return models_.back(); }
   const FitOptions& options() const { return options_; }
   /// Of Fits::columns.
   engine::FitColumns places() const { return places_of(models_.size() - 1); }
-  Cost cost_of_a_group(double events) const;
+  /// Of a fit whose samples have so many events each.
+  Cost cost_of_a_fit(double events, double samples = 1) const;
 
   Fits fit(engine::Backend& backend, const FitJob& job) const;
   /// A block of Fits::columns, such as the values or the errors, for each parameter and derived quantity of
@@ -72,10 +80,16 @@ class Fitter {
                  engine::Range groups) const;
   void choose_models(engine::Backend& backend, engine::Range groups, std::span<const double> sizes,
                      Fits& fits) const;
+  void fit_apart(engine::Backend& backend, const FitJob& job, std::span<const double> sizes,
+                 Fits& fits) const;
+  void fit_together(engine::Backend& backend, const FitJob& job, std::span<const double> sizes,
+                    Fits& fits) const;
+  void find_places();
   void copy_winners(std::size_t model, const Matrix& own, Fits& fits) const;
-  void add_figures(const FitJob& job, std::span<const double> sizes, Fits& fits) const;
+  void add_figures(std::span<const double> sizes, Fits& fits) const;
   void add_goodness(const FitJob& job, Fits& fits) const;
-  void add_reasons(Fits& fits) const;
+  /// Of that row's own verdict, in which a sample's key names its parameters.
+  std::string reason_of(const Fits& fits, std::int64_t row, std::optional<std::string_view> key) const;
   void look_at_formulas(engine::Backend& backend, const FitJob& job, Fits& fits) const;
   void add_doubts(engine::Backend& backend, const FitJob& job, std::span<const engine::GroupInfo> groups,
                   Fits& fits) const;
@@ -85,6 +99,7 @@ class Fitter {
   FitOptions options_;
   std::vector<engine::FitPlan> plans_;
   std::vector<std::vector<int>> place_in_largest_;  ///< [model][parameter]
+  std::shared_ptr<const JointFitter> joint_;
 };
 
 }  // namespace bellfit::inference

@@ -36,11 +36,14 @@ bool is_at_lower_limit(const model::Model& model, int p, double value) {
 
 }  // namespace
 
-std::string reason_text(const model::Model& model, optimise::Reason reason, std::span<const double> values) {
+std::string reason_text(const model::Model& model, optimise::Reason reason, std::span<const double> values,
+                        std::optional<std::string_view> key) {
   const int p = parameter_of(model, reason, values);
-  const std::string name = p != kNone ? model.parameter_names[p] : "a parameter";
+  const bool is_own = key && (p == kNone || !model.kinships[p].is_repeated);
+  const std::string mark = is_own ? fmt::format("[{}]", *key) : "";
+  const std::string name = p != kNone ? model.parameter_names[p] + mark : "a parameter";
   const std::string component =
-      p != kNone ? model.component_labels[model.layout->parameters[p].component] : "a component";
+      p != kNone ? model.component_labels[model.layout->parameters[p].component] + mark : "a component";
   switch (reason.cause) {
     case Cause::kNone:
       return "";
@@ -71,7 +74,7 @@ std::string reason_text(const model::Model& model, optimise::Reason reason, std:
     case Cause::kCollapsed:
       return name + " collapsed";
     case Cause::kNoModel:
-      return "no start was a model";
+      return is_own ? fmt::format("no start was a model for the sample {}", *key) : "no start was a model";
     case Cause::kNegativeShape:
       return component + " makes the density negative";
     case Cause::kNotFinite:

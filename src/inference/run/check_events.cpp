@@ -76,6 +76,8 @@ void check_form(const EventSpans& events) {
           "window needs an interval for each name, or none");
   require(events.weighting != Weighting::kNone || events.weights.empty(),
           "weights need a weighting that says what they mean");
+  require(events.optional.empty() || events.optional.size() == columns,
+          "optional needs an entry for each name, or none");
   check_error_columns(events, columns);
   check_lengths(events, events.values.front().size());
   check_groups(events, std::ssize(events.values.front()));

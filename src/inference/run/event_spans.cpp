@@ -31,7 +31,9 @@ auto with_columns_converted(const EventTable<From>& events, const Convert& conve
                         events.covariate_names,
                         convert_all(events.covariates),
                         events.covariate_sources,
-                        events.has_errors};
+                        events.has_errors,
+                        events.optional,
+                        events.has_samples};
 }
 
 }  // namespace

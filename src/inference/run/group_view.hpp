@@ -2,6 +2,8 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <memory>
+#include <numeric>
 #include <span>
 #include <vector>
 
@@ -22,9 +24,16 @@ struct GroupView {
   std::vector<double> constraint_shifts;  ///< a toy's, or none; see model::draw_constraint_shifts
   std::int64_t group = 0;                 ///< by which it finds its row of Layout::group_values
   Columns covariates{};
+  double share = 1;  ///< of the weight of all the events that were fitted, if these are only some
+  std::shared_ptr<const void> memory{};  ///< that the columns need, if it is their own
+  /// Whether other samples had the greater part in fitting the common variables.
+  bool is_minor = false;
 
   std::size_t size() const { return values.front().size(); }
   double weight(std::size_t event) const { return weights.empty() ? 1 : weights[event]; }
+  double total_weight() const {
+    return weights.empty() ? static_cast<double>(size()) : std::reduce(weights.begin(), weights.end());
+  }
   /// An event's errors, as a packed lower triangle.
   void copy_covariance(std::size_t event, std::span<double> packed) const {
     for (std::size_t entry = 0; entry < covariances.size(); ++entry)

@@ -3,9 +3,11 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <set>
 
 #include "inference/run/check_events.hpp"
 #include "inference/run/event_spans.hpp"
+#include "inference/run/missing_values.hpp"
 #include "model/catalogue.hpp"
 
 namespace bellfit::inference {
@@ -38,13 +40,15 @@ void truncate(Events& events, std::size_t size) {
 }  // namespace
 
 Session::Session(Events events, const model::Spec& spec, WorkerPool pool, HostEvents host_events)
-    : events_(std::move(events)),
-      models_(model::make_models(
-          spec, {events_.names, events_.window, !events_.errors.empty(), !events_.correlations.empty(),
-                 events_.weighting, events_.excluded, events_.table_columns, events_.key_names, events_.keys,
-                 events_.has_errors, events_.covariate_names, events_.covariate_sources})),
-      pool_(std::move(pool)) {
-  if (events_.group_starts.empty()) events_.group_starts = {0, std::ssize(events_.values.front())};
+    : events_(std::move(events)), spec_(spec), pool_(std::move(pool)) {
+  if (events_.group_starts.empty())
+    events_.group_starts = {0, events_.values.empty() ? 0 : std::ssize(events_.values.front())};
+  mark_missing_values(events_);
+  if (events_.has_samples) {
+    samples_ = find_samples(events_, !spec.efficiency.empty());
+    joint_ = joint_model();
+  }
+  models_ = joint_ ? joint_->kinds : model::make_models(spec, observables());
   const model::Layout& layout = *model().layout;
   pool_.hold(static_cast<double>(events_.group_starts.back()) * sizeof(double) *
              engine::downloaded_columns(layout));
@@ -52,7 +56,12 @@ Session::Session(Events events, const model::Spec& spec, WorkerPool pool, HostEv
   check_domains(events_, model(), observer());
   pool_.prepare_with([this, host_events](engine::Backend& backend) { load(backend, host_events); });
   note_open_ends();
-  for (const std::string& note : model().notes) observer().note(note);
+  std::set<std::string> noted;
+  for (const model::Model& own : joint_ ? std::span(models_) : std::span(models_).last(1)) {
+    for (const std::string& note : own.notes) {
+      if (noted.insert(note).second) observer().note(note);
+    }
+  }
 }
 
 Session::Session(const EventSpans& events, const model::Spec& spec, WorkerPool pool)
@@ -70,6 +79,29 @@ Session::Session(const EventSpans& events, const model::Spec& spec, WorkerPool p
     views.group_starts = events_.group_starts;
     backend.load(std::move(views));
   });
+}
+
+model::Observables Session::observables() const {
+  return {events_.names,     events_.window,     !events_.errors.empty(), !events_.correlations.empty(),
+          events_.weighting, events_.excluded,   events_.table_columns,   events_.key_names,
+          events_.keys,      events_.has_errors, events_.covariate_names, events_.covariate_sources,
+          events_.optional};
+}
+
+std::shared_ptr<const model::JointModel> Session::joint_model(std::vector<Formula> derive,
+                                                              std::span<const std::string> scanned) const {
+  if (joint_ && derive.empty() && scanned.empty()) return joint_;
+  return std::make_shared<model::JointModel>(
+      model::make_joint_model(spec_, observables(), samples()->keys, std::move(derive), scanned));
+}
+
+void Session::add_fit(const model::JointModel& joint, std::int64_t fit, JointBatch& batch) const {
+  const SampleGroups& all = *samples();
+  for (std::int64_t group = all.first_samples[fit]; group < all.first_samples[fit + 1]; ++group) {
+    batch.add_row(joint, group, all.key_of_sample[group],
+                  static_cast<double>(events_.group_starts[group + 1] - events_.group_starts[group]));
+  }
+  batch.end_fit();
 }
 
 void Session::load(engine::Backend& backend, HostEvents host_events) {
@@ -111,7 +143,7 @@ GroupView Session::events_of(std::int64_t group) const {
   for (const Column& column : events_.correlations) view.correlations.push_back(rows_of(column));
   for (const Column& column : events_.covariates) view.covariates.push_back(rows_of(column));
   if (events_.weighting != Weighting::kNone) view.weights = rows_of(events_.weights);
-  return view;
+  return model().layout->optional_columns != 0 ? complete_events(view) : view;
 }
 
 std::vector<ColumnView> Session::key_views(std::span<const std::int64_t> groups) const {

@@ -5,6 +5,8 @@
 #include <vector>
 
 #include "bellfit/results.hpp"
+#include "inference/joint/joint_batch.hpp"
+#include "inference/joint/sample_groups.hpp"
 #include "inference/run/group_view.hpp"
 #include "inference/run/worker_pool.hpp"
 #include "model/model.hpp"
@@ -25,10 +27,20 @@ class Session {
 
   WorkerPool& pool() { return pool_; }
   const Observer& observer() const { return pool_.observer(); }
-  /// One for each count of a range.
+  /// One for each count of a range, or for each kind of sample.
   const std::vector<model::Model>& models() const { return models_; }
-  /// The largest.
+  /// The largest, or the general kind.
   const model::Model& model() const { return models_.back(); }
+
+  /// Null unless the groups are the samples of joint fits.
+  const SampleGroups* samples() const { return samples_ ? &*samples_ : nullptr; }
+  /// These need samples. Derived quantities and the names of a grid may add common variables.
+  std::shared_ptr<const model::JointModel> joint_model(std::vector<Formula> derive = {},
+                                                       std::span<const std::string> scanned = {}) const;
+  /// Adds one of the joint fits to a batch, with its numbers of rows as the sizes.
+  void add_fit(const model::JointModel& joint, std::int64_t fit, JointBatch& batch) const;
+  /// The groups, of which the samples of a joint fit count as one.
+  std::int64_t fit_count() const { return samples_ ? samples_->fit_count() : group_count(); }
 
   const std::vector<std::string>& column_names() const { return events_.names; }
   std::int64_t group_count() const { return std::ssize(events_.group_starts) - 1; }
@@ -38,7 +50,7 @@ class Session {
     return std::span(events_.group_starts).subspan(groups.first, groups.count + 1);
   }
   bool began_on_gpu() const { return began_on_gpu_; }
-  /// Needs HostEvents::kKeep, and events that did not begin on a GPU.
+  /// Needs HostEvents::kKeep, and events that did not begin on a GPU. It leaves out those that lack a value.
   GroupView events_of(std::int64_t group) const;
 
   const std::vector<std::string>& key_names() const { return events_.key_names; }
@@ -49,10 +61,14 @@ class Session {
   std::vector<std::string> keyed(std::span<const std::string> names) const;
 
  private:
+  model::Observables observables() const;
   void load(engine::Backend& backend, HostEvents host_events);
   void note_open_ends() const;
 
   Events events_;
+  model::Spec spec_;
+  std::optional<SampleGroups> samples_;
+  std::shared_ptr<const model::JointModel> joint_;
   std::vector<model::Model> models_;
   WorkerPool pool_;
   bool began_on_gpu_ = false;

@@ -1,20 +1,15 @@
 #include "inference/scan/evaluate.hpp"
 
 #include <algorithm>
+#include <cmath>
 
 #include "bellfit/errors.hpp"
+#include "inference/joint/joint_evaluate.hpp"
 #include "inference/run/event_spans.hpp"
 #include "inference/run/stage.hpp"
 
 namespace bellfit::inference {
 namespace {
-
-int derivative_order(const EvalOptions& options) { return options.hessian ? 2 : options.gradient ? 1 : 0; }
-
-/// The number of columns of log L and its derivatives.
-int score_count(int free_parameters, int order) {
-  return 1 + (order >= 1 ? free_parameters : 0) + (order == 2 ? math::triangle(free_parameters) : 0);
-}
 
 class Evaluation {
  public:
@@ -22,7 +17,9 @@ class Evaluation {
       : session_(session),
         model_(session.model()),
         precision_(options.precision),
-        order_(derivative_order(options)) {}
+        order_(derivative_order(options)) {
+    if (session.samples() != nullptr) joint_.emplace(session);
+  }
 
   void run(const std::function<std::optional<SetBlock>()>& next) {
     // The first block stands for the table: if another follows, it is large enough to tell.
@@ -45,13 +42,16 @@ class Evaluation {
 
  private:
   std::int64_t groups_per_set(const SetBlock& block) const {
-    return block.groups != nullptr ? 1 : session_.group_count();
+    if (block.groups == nullptr) return session_.group_count();
+    return joint_ ? std::llround(session_.samples()->samples_per_fit()) : 1;
   }
 
   Cost cost_of_a_set(const SetBlock& block) const {
     const auto groups = static_cast<double>(groups_per_set(block));
     return {.seconds = groups * seconds_to_score(*model_.layout, session_.events_per_group(), order_),
-            .cells = groups * static_cast<double>(2 + score_count(model_.layout->free_count(), order_))};
+            .cells = groups * static_cast<double>(
+                                  2 + score_count(joint_ ? joint_->free_count() : model_.layout->free_count(),
+                                                  order_))};
   }
 
   void begin(SetBlock block) {
@@ -60,6 +60,7 @@ class Evaluation {
   }
 
   ScoredRows score(engine::Backend& backend, const SetBlock& block, engine::Range range) const {
+    if (joint_) return joint_->score(backend, block, range, precision_, order_);
     engine::Sets sets;
     for (const double* column : block.columns) sets.sources.emplace_back().column = column + range.first;
     sets.sets = {0, range.count};
@@ -90,6 +91,7 @@ class Evaluation {
   const model::Model& model_;
   Precision precision_;
   int order_;
+  std::optional<JointEvaluator> joint_;
   std::shared_ptr<const SetBlock> block_;
   Pieces pieces_{{}, 1};
   std::int64_t rows_ = 0;
@@ -121,6 +123,8 @@ void evaluate_on_gpu(Session& session, const ParameterSets& sets, Precision prec
     throw InputError(
         fmt::format("the sets are on {0}, but the Likelihood is not; make it with the device {0}", gpu));
   }
+  if (session.samples() != nullptr)
+    throw InputError("the sets of a joint fit must be in host memory; copy them there");
   if (!sets.groups.empty()) throw InputError("sets on a GPU each meet every group; leave out `groups`");
   const model::Model& model = session.model();
   const std::vector<int> free = model.free_parameters();

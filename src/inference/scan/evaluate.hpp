@@ -22,11 +22,19 @@ struct ScoredRows {
 /// Part of a table of parameter sets.
 struct SetBlock {
   std::int64_t count = 0;
-  std::vector<const double*> columns;    ///< one for each of Model::free_parameters()
+  std::vector<const double*> columns;    ///< one for each of Model::free_parameters(), or of JointColumns
   const std::int64_t* groups = nullptr;  ///< one for each set, or null if each meets every group
   /// Gets the block's scores in order. It lives until then, and so may own what the pointers point at.
   std::function<void(const ScoredRows&)> take;
 };
+
+inline int derivative_order(const EvalOptions& options) {
+  return options.hessian ? 2 : options.gradient ? 1 : 0;
+}
+/// The number of columns of log L and its derivatives.
+inline int score_count(int free_parameters, int order) {
+  return 1 + (order >= 1 ? free_parameters : 0) + (order == 2 ? math::triangle(free_parameters) : 0);
+}
 
 /// `log_likelihood` and the derivatives, with `free_names` standing for the free parameters.
 std::vector<std::string> score_names(std::span<const std::string> free_names, const EvalOptions& options);

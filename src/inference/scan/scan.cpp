@@ -7,6 +7,7 @@
 #include "bellfit/fit_summary.hpp"
 #include "device/parallel.hpp"
 #include "inference/fit/fit_plan.hpp"
+#include "inference/joint/joint_scan.hpp"
 #include "inference/run/stage.hpp"
 #include "inference/scan/best_points.hpp"
 #include "inference/scan/evaluate.hpp"
@@ -304,6 +305,7 @@ class Scan {
 }  // namespace
 
 void scan(Session& session, const ScanOptions& options, Sink& rows, const GridWatcher& watcher) {
+  if (session.samples() != nullptr) return scan_jointly(session, options, rows, watcher);
   Scan(session, options, rows, watcher).run();
 }
 

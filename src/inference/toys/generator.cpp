@@ -7,9 +7,12 @@
 #include "bellfit/errors.hpp"
 #include "inference/run/check_events.hpp"
 #include "inference/run/group_view.hpp"
+#include "inference/toys/joint_truth.hpp"
 #include "inference/toys/truth.hpp"
 #include "math/draw.hpp"
+#include "model/constraint_shifts.hpp"
 #include "model/formulas/write_sampler.hpp"
+#include "options/parse_options.hpp"
 
 namespace bellfit::inference {
 namespace {
@@ -34,43 +37,72 @@ double expected_events(const SimulationOptions& options, const model::Layout& la
 
 }  // namespace
 
-Generator::Generator(const SimulationOptions& options, const Observer& observer)
-    : options_(options),
-      model_(model_to_draw(options)),
-      layout_(model_.layout),
-      truth_(read_truth(options, model_)),
-      mean_events_(expected_events(options, *model_.layout, truth_)) {
-  check_error_pool(options.error_pool, options.columns.size());
-  if (mean_events_ < 0 || mean_events_ > kMostNumbered) {
-    throw InputError(fmt::format("a set has 0 to {:g} events, not {:g}; change --events or the yields",
-                                 kMostNumbered, mean_events_));
+Generator::Generator(const SimulationOptions& options, const Observer& observer, std::vector<Formula> derive)
+    : options_(options) {
+  if (options.split_by.empty()) {
+    const model::Model& model = model_.emplace(model_to_draw(options));
+    const TruthReader reader(model);
+    add_sample(model, reader.completed(reader.read(options::parse_truth(options))), observer);
+  } else {
+    joint_ = std::make_shared<model::JointModel>(joint_model_to_draw(options, std::move(derive)));
+    for (std::vector<double>& truth : read_joint_truth(options, *joint_))
+      add_sample(joint_->kinds[joint_->kind_of_key[samples()]], std::move(truth), observer);
   }
-  if (options.sets < 1 || static_cast<double>(options.sets) > kMostNumbered) {
-    throw InputError(fmt::format("--sets {}: expected 1 to {:g}", options.sets, kMostNumbered));
-  }
-  if (layout_->has_formula_shapes()) add_sampler(observer);
+  if (options.sets < 1 || static_cast<double>(options.sets) * samples() > kMostNumbered)
+    throw InputError(fmt::format("--sets {}: expected 1 to {:g}", options.sets, kMostNumbered / samples()));
 }
 
-void Generator::add_sampler(const Observer& observer) {
+void Generator::add_sample(const model::Model& model, std::vector<double> truth, const Observer& observer) {
+  const double events = expected_events(options_, *model.layout, truth);
+  if (samples_.empty()) check_error_pool(options_.error_pool, options_.columns.size());
+  if (events < 0 || events > kMostNumbered) {
+    throw InputError(fmt::format("a set has 0 to {:g} events, not {:g}; change --events or the yields",
+                                 kMostNumbered, events));
+  }
+  Sample sample{&model, std::move(truth), events, model.layout};
+  const bool is_like_last =
+      !samples_.empty() && samples_.back().model == &model && samples_.back().truth == sample.truth;
+  are_alike_ &= is_like_last || samples_.empty();
+  if (model.layout->has_formula_shapes())
+    sample.layout = is_like_last ? samples_.back().layout
+                                 : with_sampler(sample, samples_.empty() ? observer : Observer());
+  samples_.push_back(std::move(sample));
+}
+
+engine::SharedLayout Generator::with_sampler(const Sample& sample, const Observer& observer) const {
   const ErrorPool& pool = options_.error_pool;
+  const model::Layout& layout = *sample.layout;
   GroupView columns;
   columns.errors.assign(pool.errors.begin(), pool.errors.end());
   columns.correlations.assign(pool.correlations.begin(), pool.correlations.end());
-  std::vector<double> covariance(pool.errors.empty() ? 0 : math::triangle(layout_->columns));
+  std::vector<double> covariance(pool.errors.empty() ? 0 : math::triangle(layout.columns));
   std::vector<double> covariates(pool.covariates.size());
   const std::int64_t rows = std::max<std::int64_t>(rows_of(pool), 1);
-  const model::DrawableLayout drawable = model::with_sampler(model_, rows, [&](std::int64_t row) {
+  const model::DrawableLayout drawable = model::with_sampler(*sample.model, rows, [&](std::int64_t row) {
     columns.copy_covariance(row, covariance);
     std::ranges::transform(pool.covariates, covariates.begin(),
                            [&](const Column& column) { return column[row]; });
-    return model::Circumstances{truth_, layout_->bounds, covariance, covariates};
+    return model::Circumstances{sample.truth, layout.bounds, covariance, covariates};
   });
-  layout_ = drawable.layout;
-  if (drawable.rows == rows) return;
-  observer.note(
-      fmt::format("the model is tabulated for each row of --errors-from, so only {} of its {} rows are used, "
-                  "evenly spread",
-                  drawable.rows, rows));
+  if (drawable.rows != rows) {
+    observer.note(fmt::format(
+        "the model is tabulated for each row of --errors-from, so only {} of its {} rows are used, "
+        "evenly spread",
+        drawable.rows, rows));
+  }
+  return drawable.layout;
+}
+
+TextColumn Generator::key_texts() const {
+  TextColumn texts;
+  for (int key = 0; key < samples() && joint_; ++key) texts.push_back(joint_->keys[key]);
+  return texts;
+}
+
+double Generator::mean_events() const {
+  double sum = 0;
+  for (const Sample& sample : samples_) sum += sample.mean_events;
+  return sum;
 }
 
 void Generator::prepare(engine::Backend& backend) const {
@@ -85,19 +117,70 @@ void Generator::prepare(engine::Backend& backend) const {
   backend.load_error_pool(views);
 }
 
-std::int64_t Generator::size_of(std::int64_t set) const {
+std::int64_t Generator::size_of(std::int64_t set, int sample) const {
   if (options_.events) return *options_.events;
-  math::Random random(options_.seed, math::Purpose::kSetSize, set, 0);
-  return math::draw_poisson(random, mean_events_);
+  math::Random random(options_.seed, math::Purpose::kSetSize, set * samples() + sample, 0);
+  return math::draw_poisson(random, samples_[sample].mean_events);
 }
 
-std::optional<engine::Simulation> Generator::next(const Cost& budget, const Cost& per_set) {
+std::optional<Generator::Chunk> Generator::next(const Cost& budget, const Cost& per_set) {
   if (next_set_ == options_.sets) return std::nullopt;
-  engine::Simulation chunk{.truth = truth_, .seed = options_.seed, .first_set = next_set_, .set_starts = {0}};
+  Chunk chunk{next_set_};
   const std::int64_t end = std::min(options_.sets, next_set_ + budget.pays_for(per_set));
-  for (; next_set_ < end; ++next_set_)
-    chunk.set_starts.push_back(chunk.set_starts.back() + size_of(next_set_));
+  for (; next_set_ < end; ++next_set_) {
+    for (int sample = 0; sample < samples(); ++sample)
+      chunk.starts.push_back(chunk.starts.back() + size_of(next_set_, sample));
+  }
   return chunk;
+}
+
+std::vector<double> Generator::constraint_shifts(std::int64_t set, int sample) const {
+  const Sample& own = samples_[sample];
+  std::vector<double> shifts(own.layout->constraint_count);
+  model::draw_constraint_shifts(*own.layout, own.truth.data(), options_.seed, set, shifts.data(), sample,
+                                samples());
+  return shifts;
+}
+
+std::vector<double> Generator::all_constraint_shifts(const Chunk& chunk) const {
+  const std::size_t most = std::ranges::max(samples_, {}, [](const Sample& own) {
+                             return own.layout->constraint_count;
+                           }).layout->constraint_count;
+  std::vector<double> shifts(most * chunk.group_count());
+  for (std::int64_t group = 0; group < chunk.group_count() && most > 0; ++group)
+    std::ranges::copy(
+        constraint_shifts(chunk.first_set + group / samples(), static_cast<int>(group % samples())),
+        &shifts[group * most]);
+  return shifts;
+}
+
+/// An event's random numbers go by its group's number among all sets' samples, however it is drawn.
+void Generator::draw(engine::Backend& backend, const Chunk& chunk,
+                     const engine::SharedLayout& of_toys) const {
+  const Sample& first = samples_.front();
+  engine::Simulation call{
+      .truth = first.truth,
+      .seed = options_.seed,
+      .first_set = chunk.first_set * samples(),
+      .set_starts = chunk.starts,
+      .first_event = chunk.first_event,
+      .redraw_constraints = of_toys && !joint_,
+      .constraint_shifts = of_toys && joint_ ? all_constraint_shifts(chunk) : std::vector<double>()};
+  if (are_alike_)
+    return backend.simulate(
+        call.redraw_constraints && !of_toys->has_formula_shapes() ? of_toys : first.layout, call);
+  call.first_set = chunk.first_set;
+  call.samples = samples();
+  call.sample_starts = chunk.starts;
+  for (; call.sample < samples(); ++call.sample) {
+    call.truth = samples_[call.sample].truth;
+    call.set_starts = {0};
+    for (std::int64_t group = call.sample; group < chunk.group_count(); group += samples())
+      call.set_starts.push_back(call.set_starts.back() + chunk.starts[group + 1] - chunk.starts[group]);
+    backend.simulate(samples_[call.sample].layout, call);
+    call.sample_starts.clear();
+    call.constraint_shifts.clear();
+  }
 }
 
 }  // namespace bellfit::inference

@@ -4,40 +4,68 @@
 
 #include "bellfit/simulation.hpp"
 #include "inference/run/worker_pool.hpp"
-#include "model/model.hpp"
+#include "model/joint/joint_model.hpp"
 
 namespace bellfit::inference {
 
-/// Plans the sets of a simulation, chunk by chunk.
+/// Plans the sets of a simulation, chunk by chunk. A set has one sample, unless they are split.
 class Generator {
  public:
-  /// Throws InputError. The options must outlive the generator.
-  Generator(const SimulationOptions& options, const Observer& observer);
+  /// Consecutive sets. Each sample of each is a group.
+  struct Chunk {
+    std::int64_t first_set = 0;
+    std::vector<std::int64_t> starts{0};  ///< of the groups, and then the end
+    std::int64_t first_event = 0;         ///< see engine::Simulation
 
-  const model::Model& model() const { return model_; }
-  const std::vector<double>& truth() const { return truth_; }
-  /// The model's, with what a back end needs to draw from it.
-  const engine::SharedLayout& layout() const { return layout_; }
+    std::int64_t group_count() const { return std::ssize(starts) - 1; }
+  };
+
+  /// Throws InputError. The options must outlive the generator. A joint model gets the derived quantities.
+  Generator(const SimulationOptions& options, const Observer& observer, std::vector<Formula> derive = {});
+
+  /// Null unless the sets are split.
+  const std::shared_ptr<const model::JointModel>& joint() const { return joint_; }
+  /// With samples, the general kind.
+  const model::Model& model() const { return joint_ ? joint_->general() : *model_; }
+  int samples() const { return static_cast<int>(samples_.size()); }
+  /// Of the samples, if the sets are split.
+  TextColumn key_texts() const;
+  const std::vector<double>& truth(int sample) const { return samples_[sample].truth; }
+  double mean_events(int sample) const { return samples_[sample].mean_events; }
   std::int64_t sets() const { return options_.sets; }
-  double mean_events() const { return mean_events_; }
+  /// In a whole set.
+  double mean_events() const;
   /// Gives a back end what it needs to draw.
   void prepare(engine::Backend& backend) const;
 
   /// The next sets that the budget pays for, at least one; none after the last.
-  std::optional<engine::Simulation> next(const Cost& budget, const Cost& per_set);
+  std::optional<Chunk> next(const Cost& budget, const Cost& per_set);
+  /// Replaces the back end's events. Toys also draw their constraints' centres, and name the layout that they
+  /// fit, which a back end then need not change.
+  void draw(engine::Backend& backend, const Chunk& chunk,
+            const engine::SharedLayout& of_toys = nullptr) const;
+  /// Those centres; see model::draw_constraint_shifts.
+  std::vector<double> constraint_shifts(std::int64_t set, int sample) const;
 
  private:
-  std::int64_t size_of(std::int64_t set) const;
-  void add_sampler(const Observer& observer);
+  struct Sample {
+    const model::Model* model;
+    std::vector<double> truth;
+    double mean_events;
+    engine::SharedLayout layout;  ///< the model's, with what a back end needs to draw from it
+  };
+
+  void add_sample(const model::Model& model, std::vector<double> truth, const Observer& observer);
+  engine::SharedLayout with_sampler(const Sample& sample, const Observer& observer) const;
+  std::int64_t size_of(std::int64_t set, int sample) const;
+  std::vector<double> all_constraint_shifts(const Chunk& chunk) const;
 
   const SimulationOptions& options_;
-  model::Model model_;
-  engine::SharedLayout layout_;
-  std::vector<double> truth_;
-  double mean_events_;
+  std::optional<model::Model> model_;
+  std::shared_ptr<const model::JointModel> joint_;
+  std::vector<Sample> samples_;
+  bool are_alike_ = true;  ///< so that all samples are drawn at once
   std::int64_t next_set_ = 0;
 };
-
-inline std::int64_t set_count(const engine::Simulation& sets) { return std::ssize(sets.set_starts) - 1; }
 
 }  // namespace bellfit::inference

@@ -6,11 +6,15 @@
 #include "inference/run/downloaded_events.hpp"
 #include "inference/run/stage.hpp"
 #include "inference/toys/generator.hpp"
+#include "inference/toys/joint_truth.hpp"
+#include "inference/toys/truth.hpp"
+#include "model/keyed_names.hpp"
 
 namespace bellfit {
 namespace {
 
 using inference::Matrix;
+using Chunk = inference::Generator::Chunk;
 
 /// A column of errors may be a covariate too.
 std::vector<int> printed_covariates(const ErrorPool& pool) {
@@ -23,6 +27,7 @@ std::vector<int> printed_covariates(const ErrorPool& pool) {
 
 std::vector<std::string> column_names(const SimulationOptions& options) {
   std::vector<std::string> names{"set"};
+  if (!options.split_by.empty()) names.push_back(options.split_by);
   names.insert(names.end(), options.columns.begin(), options.columns.end());
   names.insert(names.end(), options.error_pool.names.begin(), options.error_pool.names.end());
   for (const int c : printed_covariates(options.error_pool))
@@ -60,7 +65,8 @@ class Simulator {
         rows_(rows),
         pool_(run),
         generator_(options, pool_.observer()),
-        layout_(generator_.layout()) {}
+        layout_(generator_.model().layout),
+        keys_(generator_.key_texts()) {}
 
   void run() {
     rows_.start(column_names(options_));
@@ -78,32 +84,37 @@ class Simulator {
 
  private:
   /// Some whole sets, or a piece of one that is too large to hold.
-  std::optional<engine::Simulation> next_chunk() {
+  std::optional<Chunk> next_chunk() {
     const double cells =
         1.0 + layout_->columns + layout_->covariates + static_cast<double>(options_.error_pool.names.size());
     if (pieces_.done()) {
       auto sets = generator_.next(pool_.budget(), {.cells = cells * (generator_.mean_events() + 1)});
-      if (!sets || inference::set_count(*sets) > 1 || sets->set_starts.back() == 0) return sets;
+      if (!sets || sets->group_count() > 1 || sets->starts.back() == 0) return sets;
       large_set_ = std::move(*sets);
-      pieces_ = {{0, large_set_.set_starts.back()}, pool_.budget().pays_for({.cells = cells})};
+      pieces_ = {{0, large_set_.starts.back()}, pool_.budget().pays_for({.cells = cells})};
     }
     const engine::Range piece = pieces_.next();
     large_set_.first_event = piece.first;
-    large_set_.set_starts.back() = piece.count;
+    large_set_.starts.back() = piece.count;
     return large_set_;
   }
 
-  device::Delivery draw(engine::Backend& backend, const engine::Simulation& chunk) {
-    backend.simulate(layout_, chunk);
-    Matrix events = inference::DownloadedEvents(backend, *layout_, chunk.set_starts).take();
+  device::Delivery draw(engine::Backend& backend, const Chunk& chunk) {
+    generator_.draw(backend, chunk);
+    Matrix events = inference::DownloadedEvents(backend, *layout_, chunk.starts).take();
     Matrix errors = errors_of(events, layout_->columns, options_.error_pool);
     Matrix sets(1, events.rows());
-    for (std::int64_t set = 0; set < inference::set_count(chunk); ++set) {
-      std::fill(sets.data() + chunk.set_starts[set], sets.data() + chunk.set_starts[set + 1],
-                static_cast<double>(chunk.first_set + set));
+    std::vector<std::int64_t> samples;
+    for (std::int64_t group = 0; group < chunk.group_count(); ++group) {
+      const std::int64_t set = chunk.first_set + group / generator_.samples();
+      std::fill(sets.data() + chunk.starts[group], sets.data() + chunk.starts[group + 1],
+                static_cast<double>(set));
+      if (generator_.joint()) samples.resize(chunk.starts[group + 1], group % generator_.samples());
     }
-    return [this, sets = std::move(sets), events = std::move(events), errors = std::move(errors)] {
+    return [this, sets = std::move(sets), samples = std::move(samples), events = std::move(events),
+            errors = std::move(errors)] {
       std::vector<ColumnView> views{{sets[0]}};
+      if (generator_.joint()) views.push_back({.texts = &keys_, .index = samples});
       for (int column = 0; column < layout_->columns; ++column) views.push_back({events[column]});
       const ErrorPool& pool = options_.error_pool;
       for (int column = 0; column < errors.columns(); ++column) {
@@ -124,12 +135,29 @@ class Simulator {
   inference::WorkerPool pool_;
   inference::Generator generator_;
   engine::SharedLayout layout_;
-  engine::Simulation large_set_;
+  TextColumn keys_;
+  Chunk large_set_;
   inference::Pieces pieces_{{}, 1};  ///< of `large_set_`
   std::int64_t written_ = 0;
 };
 
 }  // namespace
+
+std::vector<std::string> drawn_parameters(const SimulationOptions& options) {
+  const auto untied = [](const model::Model& model) {
+    std::vector<int> parameters = model.visible;
+    std::erase_if(parameters, [&](int p) { return model.rules[p].formula || model.is_guest(p); });
+    return model.names_of(parameters);
+  };
+  if (options.split_by.empty()) return untied(inference::model_to_draw(options));
+  const model::JointModel joint = inference::joint_model_to_draw(options);
+  std::vector<std::string> names;
+  for (int key = 0; key < joint.keys.size(); ++key) {
+    for (const std::string& name : untied(joint.kinds[joint.kind_of_key[key]]))
+      names.push_back(model::keyed(name, joint.keys[key]));
+  }
+  return names;
+}
 
 void simulate(const SimulationOptions& options, const RunOptions& run, Sink& rows) {
   Simulator(options, run, rows).run();

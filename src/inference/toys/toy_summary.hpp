@@ -8,14 +8,17 @@
 
 namespace bellfit::inference {
 
-/// [parameter or derived quantity][fit]; NaN unless the fit is `ok` and the parameter has an error.
-Matrix pulls_of(const Fits& fits, const Fitter& fitter, std::span<const double> truth);
+/// [sample][parameter or derived quantity]. The rows of fits go through the samples in turn.
+using Truths = std::vector<std::vector<double>>;
+
+/// [parameter or derived quantity][row]; NaN unless the fit is `ok` and the parameter has an error.
+Matrix pulls_of(const Fits& fits, const Fitter& fitter, const Truths& truths);
 
 /// How each parameter fared over all toys. It takes them one by one, so chunks have no part in its sums.
 class ToySummary {
  public:
-  ToySummary(const Fitter& fitter, std::span<const double> truth)
-      : fitter_(fitter), truth_(truth), tallies_(truth.size()) {}
+  /// A joint fit's repeated quantities have one line, and any other has one for each sample.
+  ToySummary(const Fitter& fitter, const Truths& truths);
 
   static std::vector<std::string> names();
   void add(const Fits& fits, const Matrix& pulls);
@@ -34,15 +37,17 @@ class ToySummary {
   };
 
   struct Tally {
-    Moments values;
-    Moments pulls;
+    int parameter = 0;
+    int sample = 0;
+    Moments values{};
+    Moments pulls{};
     std::int64_t covered = 0;
   };
 
-  bool covers(const Fits& fits, int parameter, std::int64_t row) const;
+  bool covers(const Fits& fits, const Tally& tally, std::int64_t row) const;
 
   const Fitter& fitter_;
-  std::span<const double> truth_;
+  const Truths& truths_;
   std::vector<Tally> tallies_;
 };
 

@@ -1,5 +1,5 @@
 #include <algorithm>
-#include <numeric>
+#include <deque>
 
 #include "bellfit/simulation.hpp"
 #include "inference/fit/fit_table.hpp"
@@ -8,12 +8,13 @@
 #include "inference/toys/generator.hpp"
 #include "inference/toys/toy_summary.hpp"
 #include "inference/toys/truth.hpp"
-#include "model/constraint_shifts.hpp"
+#include "options/parse_options.hpp"
 
 namespace bellfit {
 namespace {
 
 using inference::Fits;
+using inference::Fitter;
 using inference::Matrix;
 
 class Toys {
@@ -23,13 +24,13 @@ class Toys {
       : rows_(rows),
         summary_sink_(summary),
         pool_(run),
-        generator_(options, pool_.observer()),
-        fitter_({generator_.model()}, fit),
+        generator_(options, pool_.observer(), options::parse_derived(fit)),
+        fitter_(generator_.joint() ? Fitter(generator_.joint(), fit) : Fitter({generator_.model()}, fit)),
         layout_(fitter_.largest().layout),
-        truth_(inference::with_derived_truth(inference::in_order_of_fits(generator_.truth(), *layout_),
-                                             fitter_.largest(), generator_.mean_events())),
+        truths_(truths_as_fitted()),
+        keys_(generator_.key_texts()),
         table_(fitter_, /*has_pulls=*/true),
-        summary_(fitter_, truth_) {}
+        summary_(fitter_, truths_) {}
 
   FitSummary run() {
     start_outputs();
@@ -44,7 +45,6 @@ class Toys {
       pool_.run([&]() -> inference::Task {
         auto chunk = generator_.next(pool_.budget(), each);
         if (!chunk) return {};
-        chunk->redraw_constraints = true;
         return
             [this, chunk = std::move(*chunk)](engine::Backend& backend) { return compute(backend, chunk); };
       });
@@ -55,59 +55,99 @@ class Toys {
   }
 
  private:
+  inference::Truths truths_as_fitted() const {
+    const std::deque<inference::TruthReader> readers(fitter_.models().begin(), fitter_.models().end());
+    inference::Truths truths;
+    for (int sample = 0; sample < generator_.samples(); ++sample) {
+      const int kind = generator_.joint() ? generator_.joint()->kind_of_key[sample] : 0;
+      truths.push_back(readers[kind].with_derived(
+          inference::in_order_of_fits(generator_.truth(sample), *fitter_.models()[kind].layout),
+          generator_.mean_events(sample)));
+    }
+    return truths;
+  }
+
   void start_outputs() const {
     const auto is_same = [](double a, double b) { return !(a < b || b < a); };
-    if (!std::ranges::equal(std::span(truth_).first(layout_->parameter_count), generator_.truth(), is_same)) {
+    const auto keeps_order = [&](int sample) {
+      return std::ranges::equal(std::span(truths_[sample]).first(layout_->parameter_count),
+                                generator_.truth(sample), is_same);
+    };
+    if (!std::ranges::all_of(std::views::iota(0, generator_.samples()), keeps_order)) {
       pool_.observer().note(
           "fits sort Gaussians that no option tells apart, so the true ones are sorted likewise");
     }
     if (summary_sink_ != nullptr) summary_sink_->start(inference::ToySummary::names());
     if (rows_ == nullptr) return;
     std::vector<std::string> names{"set"};
+    if (generator_.joint()) names.push_back(generator_.joint()->keys.column());
     names.insert(names.end(), table_.names().begin(), table_.names().end());
     rows_->start(names);
   }
 
   inference::Cost cost_of_a_toy() const {
     const double events = generator_.mean_events();
-    inference::Cost cost = fitter_.cost_of_a_group(events);
+    inference::Cost cost = fitter_.cost_of_a_fit(events / generator_.samples(), generator_.samples());
     cost.seconds += inference::seconds_to_draw(*layout_, events);
     cost.drawn = events * engine::downloaded_columns(*layout_);
     if (fitter_.options().gof) cost.cells += cost.drawn;
     return cost;
   }
 
-  device::Delivery compute(engine::Backend& backend, const engine::Simulation& chunk) {
-    backend.simulate(layout_->has_formula_shapes() ? generator_.layout() : layout_, chunk);
+  inference::JointBatch samples_of(const inference::Generator::Chunk& chunk) const {
+    inference::JointBatch batch;
+    for (std::int64_t group = 0; group < chunk.group_count() && generator_.joint(); ++group) {
+      const int key = static_cast<int>(group % generator_.samples());
+      batch.add_row(*generator_.joint(), group, key,
+                    static_cast<double>(chunk.starts[group + 1] - chunk.starts[group]));
+      if (key + 1 == generator_.samples()) batch.end_fit();
+    }
+    return batch;
+  }
+
+  device::Delivery compute(engine::Backend& backend, const inference::Generator::Chunk& chunk) {
+    generator_.draw(backend, chunk, layout_);
     backend.summarise();
     std::optional<inference::DownloadedEvents> events;
-    if (fitter_.options().gof) events.emplace(backend, *layout_, chunk.set_starts);
+    if (fitter_.options().gof) events.emplace(backend, *layout_, chunk.starts);
     const auto events_of = [&](std::int64_t row) {
       inference::GroupView group = events->group(row);
-      group.constraint_shifts.resize(layout_->constraint_count);
-      model::draw_constraint_shifts(*layout_, chunk.truth.data(), chunk.seed, chunk.first_set + row,
-                                    group.constraint_shifts.data());
+      group.group = row;
+      group.constraint_shifts = generator_.constraint_shifts(chunk.first_set + row / generator_.samples(),
+                                                             static_cast<int>(row % generator_.samples()));
       return group;
     };
-    Fits fits = fitter_.fit(backend,
-                            {{0, inference::set_count(chunk)}, chunk.set_starts, events_of, pool_.threads()});
+    Fits fits = fitter_.fit(backend, {{0, chunk.group_count()},
+                                      chunk.starts,
+                                      events_of,
+                                      pool_.threads(),
+                                      /*looks_for_excess=*/false,
+                                      samples_of(chunk)});
     return [this, first_set = chunk.first_set, fits = std::move(fits)] { deliver(first_set, fits); };
   }
 
   void deliver(std::int64_t first_set, const Fits& fits) {
-    const Matrix pulls = inference::pulls_of(fits, fitter_, truth_);
+    const Matrix pulls = inference::pulls_of(fits, fitter_, truths_);
     tally_.add(fits);
     if (summary_sink_ != nullptr) summary_.add(fits, pulls);
-    if (rows_ != nullptr) {
-      std::vector<double> sets(fits.size());
-      std::iota(sets.begin(), sets.end(), static_cast<double>(first_set));
-      std::vector<ColumnView> views{{sets}};
-      std::vector<ColumnView> shown_pulls;
-      for (const int p : fitter_.largest().shown()) shown_pulls.push_back({pulls[p]});
-      table_.append_views(fits, views, shown_pulls);
-      rows_->write(fits.size(), views);
+    if (rows_ != nullptr) write_rows(first_set, fits, pulls);
+    pool_.observer().progress("toys", first_set + fits.size() / generator_.samples(), generator_.sets());
+  }
+
+  void write_rows(std::int64_t first_set, const Fits& fits, const Matrix& pulls) const {
+    std::vector<double> sets;
+    std::vector<std::int64_t> samples;
+    for (std::int64_t set = first_set; std::ssize(sets) < fits.size(); ++set) {
+      sets.insert(sets.end(), generator_.samples(), static_cast<double>(set));
+      for (int sample = 0; sample < generator_.samples() && generator_.joint(); ++sample)
+        samples.push_back(sample);
     }
-    pool_.observer().progress("toys", first_set + fits.size(), generator_.sets());
+    std::vector<ColumnView> views{{sets}};
+    if (generator_.joint()) views.push_back({.texts = &keys_, .index = samples});
+    std::vector<ColumnView> shown_pulls;
+    for (const int p : fitter_.largest().shown()) shown_pulls.push_back({pulls[p]});
+    table_.append_views(fits, views, shown_pulls);
+    rows_->write(fits.size(), views);
   }
 
   Sink* rows_;
@@ -116,7 +156,8 @@ class Toys {
   inference::Generator generator_;
   inference::Fitter fitter_;
   engine::SharedLayout layout_;
-  std::vector<double> truth_;  ///< of the parameters and the derived quantities
+  inference::Truths truths_;
+  TextColumn keys_;
   inference::FitTable table_;
   inference::FitTally tally_;
   inference::ToySummary summary_;

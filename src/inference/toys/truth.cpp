@@ -23,15 +23,13 @@ std::shared_ptr<const model::Layout> without_assumptions(model::Model model) {
     const model::Rule rule = model.rules[p];
     model.rules[p] = {.leader = p, .formula = rule.formula, .is_per_event = rule.is_per_event};
   }
+  model.common.clear();
+  model.kinships.clear();
   return model::lower(model);
 }
 
 /// Fills what was left out from the fixes and from equal parameters, and then applies the formulas.
-void complete(std::vector<double>& truth, const model::Model& model) {
-  for (const int p : model.visible) {
-    double& leader = truth[model.rules[p].leader];
-    if (std::isnan(leader)) leader = truth[p];
-  }
+void complete(std::vector<double>& truth, const model::Model& model, const model::Layout& unassuming) {
   for (const int p : model.visible) {
     const model::Rule& rule = model.rules[p];
     if (std::isnan(truth[p]))
@@ -43,12 +41,11 @@ void complete(std::vector<double>& truth, const model::Model& model) {
     if (std::ranges::count(model.visible, p) == 0 && rule.leader != p) truth[p] = truth[rule.leader];
   }
   model::fill_absent_amplitudes(*model.layout, math::Vector(truth.data()));
-  const auto layout = without_assumptions(model);
-  for (int p = 0; p < layout->parameter_count; ++p) {
-    if (layout->parameters[p].is_fixed())
-      truth[p] = layout->parameters[p].fixed_value;  // a formula of constants
+  for (int p = 0; p < unassuming.parameter_count; ++p) {
+    if (unassuming.parameters[p].is_fixed())
+      truth[p] = unassuming.parameters[p].fixed_value;  // a formula of constants
   }
-  model::complete_set(*layout, model::HostMap(*layout), math::Vector(truth.data()));
+  model::complete_set(unassuming, model::HostMap(unassuming), math::Vector(truth.data()));
 }
 
 /// By the likelihood's own rule: a set is a model if it can be prepared for a group without events. Formulas
@@ -95,7 +92,7 @@ void check_truth(const std::vector<double>& truth, const model::Model& model) {
   for (const int p : model.visible) {
     const std::string& name = model.parameter_names[p];
     const model::Role role = layout.parameters[p].role;
-    if (std::isnan(truth[p]) && model.rules[p].leader == p && !model.rules[p].formula) {
+    if (std::isnan(truth[p]) && model.rules[p].leader == p && !model.rules[p].formula && !model.is_guest(p)) {
       missing.push_back(name);
       lacks_needed |= layout.has_formula_shapes() && is_needed(truth, layout, p);
     }
@@ -120,42 +117,71 @@ void check_truth(const std::vector<double>& truth, const model::Model& model) {
 
 }  // namespace
 
-model::Model model_to_draw(const SimulationOptions& options) {
+model::Observables observables_of(const SimulationOptions& options) {
   const ErrorPool& pool = options.error_pool;
-  model::Model model = model::make_model(options::parse_model(options.model), {options.columns,
-                                                                               options.window,
-                                                                               !pool.errors.empty(),
-                                                                               !pool.correlations.empty(),
-                                                                               Weighting::kNone,
-                                                                               options.excluded,
-                                                                               pool.covariate_names,
-                                                                               {},
-                                                                               {},
-                                                                               pool.has_errors,
-                                                                               pool.covariate_names});
+  return {.names = options.columns,
+          .window = options.window,
+          .errors = !pool.errors.empty(),
+          .correlations = !pool.correlations.empty(),
+          .excluded = options.excluded,
+          .table_columns = pool.covariate_names,
+          .has_errors = pool.has_errors,
+          .covariates = pool.covariate_names};
+}
+
+void check_drawable(const model::Model& model) {
   if (model.count) throw InputError("events are drawn from one model; give --model one count, not a range");
   if (const auto label = open_ended_component(model)) {
     throw InputError(
         fmt::format("'{}' has no range to draw from; give each column a --window NAME=LO:HI", *label));
   }
+}
+
+model::Model model_to_draw(const SimulationOptions& options) {
+  model::Model model = model::make_model(options::parse_model(options.model), observables_of(options));
+  check_drawable(model);
   return model;
 }
 
-std::vector<double> read_truth(const SimulationOptions& options, const model::Model& model) {
-  std::vector<double> truth(model.layout->parameter_count, math::kNaN);
-  for (const auto& [name, value] : options::parse_truth(options)) {
+TruthReader::TruthReader(const model::Model& model)
+    : model_(model), unassuming_(without_assumptions(model)) {}
+
+std::vector<double> TruthReader::read(std::span<const NamedValue> given) const {
+  std::vector<double> truth(model_.layout->parameter_count, math::kNaN);
+  for (const auto& [name, value] : given) {
     const std::string context = fmt::format("--true {}={}", name, value);
-    const int parameter = model.find(name, context);
-    const bool may_be_infinite = model.layout->parameters[parameter].role == model::Role::kFactor;
+    const int parameter = model_.find(name, context);
+    const bool may_be_infinite = model_.layout->parameters[parameter].role == model::Role::kFactor;
     if (std::isnan(value) || (std::isinf(value) && !may_be_infinite))
       throw InputError(context + ": expected a finite number");
-    if (model.rules[parameter].formula)
+    if (model_.rules[parameter].formula)
       throw InputError(fmt::format("{}: --tie makes it {}; give what that uses instead", context,
-                                   model.rules[parameter].tie));
+                                   model_.rules[parameter].tie));
     truth[parameter] = value;
   }
-  complete(truth, model);
-  check_truth(truth, model);
+  for (const int p : model_.visible) {
+    double& leader = truth[model_.rules[p].leader];
+    if (std::isnan(leader)) leader = truth[p];
+  }
+  return truth;
+}
+
+std::vector<double> TruthReader::completed(std::vector<double> truth) const {
+  complete(truth, model_, *unassuming_);
+  check_truth(truth, model_);
+  return truth;
+}
+
+std::vector<double> TruthReader::with_derived(std::vector<double> truth, double events) const {
+  const model::Layout& layout = *unassuming_;
+  if (layout.derived_count == 0) return truth;
+  model::GroupFacts facts;
+  facts.events = events;
+  std::ranges::copy(layout.bounds, facts.extent);
+  const model::HostMap map(layout);
+  map.run(model::Program::kDerived, math::Vector(truth.data()), &facts);
+  for (int p = layout.parameter_count; p < layout.result_count(); ++p)
+    truth.push_back(map.value(layout.formula_of(p)));
   return truth;
 }
 
@@ -164,19 +190,6 @@ std::vector<double> in_order_of_fits(std::span<const double> truth, const model:
   std::vector<double> ordered(truth.size());
   for (int p = 0; p < layout.parameter_count; ++p) ordered[p] = truth[order.source(p)];
   return ordered;
-}
-
-std::vector<double> with_derived_truth(std::vector<double> truth, const model::Model& model, double events) {
-  if (model.derived.empty()) return truth;
-  const auto layout = without_assumptions(model);
-  model::GroupFacts facts;
-  facts.events = events;
-  std::ranges::copy(layout->bounds, facts.extent);
-  const model::HostMap map(*layout);
-  map.run(model::Program::kDerived, math::Vector(truth.data()), &facts);
-  for (int p = layout->parameter_count; p < layout->result_count(); ++p)
-    truth.push_back(map.value(layout->formula_of(p)));
-  return truth;
 }
 
 }  // namespace bellfit::inference

@@ -47,6 +47,30 @@ Density FactorFormulas::density() const {
   return {own(density.exponent), own(density.factor)};
 }
 
+/// Of one column of a shape that is a product of the same shape in each, as `flat` and `exp` are.
+Symbol FactorFormulas::log_marginal(std::size_t place) const {
+  Site site = site_;
+  site.columns = {site_.columns[place]};
+  site.extents = {site_.extents[place]};
+  if (!site.parameters.empty()) site.parameters = {site_.parameters[place]};
+  return own(shape().density(site).exponent - shape().log_mass(site, segments_of(place)));
+}
+
+Density FactorFormulas::without_missing(Density normalised) const {
+  for (std::size_t place = 0; place < factor_.columns.size(); ++place) {
+    const int c = factor_.columns[place];
+    if ((layout_.optional_columns >> c & 1U) == 0) continue;
+    const Symbol is_missing = input(input::kErrorCovariance + math::lower(c, c)) >= kMissingVariance;
+    if (factor_.columns.size() == 1)
+      return {choose(is_missing, 0, normalised.exponent), choose(is_missing, 1, normalised.factor)};
+    // A Gaussian has taken the marker as that column's variance, which leaves a constant factor.
+    const Symbol excess =
+        factor_.has_errors ? constant(-std::log(kMissingError) - math::kLogSqrtTwoPi) : log_marginal(place);
+    normalised.exponent = normalised.exponent - choose(is_missing, excess, 0);
+  }
+  return normalised;
+}
+
 Landmarks FactorFormulas::landmarks() const {
   Landmarks found = shape().landmarks ? shape().landmarks(site_) : Landmarks();
   for (Symbol& joint : found.joints) joint = own(joint);

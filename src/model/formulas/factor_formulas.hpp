@@ -20,6 +20,8 @@ class FactorFormulas {
   std::span<const int> columns() const { return factor_.columns; }
   Symbols parameters() const;
   Density density() const;
+  /// Its normalised density, integrated over the optional columns that an event lacks.
+  Density without_missing(Density normalised) const;
   Landmarks landmarks() const;
   Symbol is_surely_positive() const;
   /// Whether its parameters are a model.
@@ -39,6 +41,7 @@ class FactorFormulas {
   Symbol input(int number) const { return {graph_, graph_.input(number)}; }
   Symbol constant(double value) const { return {graph_, graph_.constant(value)}; }
   Symbol is_in_range(int place) const;
+  Symbol log_marginal(std::size_t place) const;
   Symbol own(Symbol formula) const;
 
   const Model& model_;

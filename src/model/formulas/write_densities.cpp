@@ -104,7 +104,8 @@ class DensityWriter {
     programs.parameters = write_scalar_program(values, tables_);
 
     const Symbol log_mass = normalise(factor, own.variables, programs);
-    own.density = {own.density.exponent + (density.exponent - log_mass), own.density.factor * density.factor};
+    const Density normalised = factor.without_missing({density.exponent - log_mass, density.factor});
+    own.density = {own.density.exponent + normalised.exponent, own.density.factor * normalised.factor};
     require(factor.is_valid(), own);
     if (!is_per_event(log_mass)) require(is_finite(log_mass), own);
     watch_sign(k, factor, programs);

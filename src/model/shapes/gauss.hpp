@@ -260,7 +260,7 @@ struct Gauss : ShapeDefaults {
     const GaussIndex index{frame.columns()};
     const double* sigma = set + index.columns;
     const Summary errors = frame.error_variances;
-    Prepared prepared{0};
+    Prepared prepared{0, /*suits_float=*/frame.layout.optional_columns == 0};
     for (int a = 0; a < index.columns; ++a) {
       if (!(sigma[a] >= 0 && sigma[a] < 1e150)) return {};
       for (int b = 0; b <= a; ++b) {

@@ -89,6 +89,13 @@ struct GaussTerm<Real, D, true> {
     for (int entry = 0; entry < kEntries; ++entry) covariance[entry] = constants[D + entry];
   }
 
+  /// A missing column's normaliser, 1 / sqrt(2 pi variance), is left out. Floats never meet one.
+  static constexpr Real kSqrtTwoPi = Real(2.5066282746310005024);
+  BELLFIT_INLINE static bool is_missing(Real variance) {
+    if constexpr (D > 1 && math::Format<Real>::kDouble) return variance >= kMissingVariance;
+    return false;
+  }
+
   /// Factorises the event's whole covariance (see math::factorise), and gives the whitened offset z.
   BELLFIT_INLINE void whiten(const Event<Real, D, true>& event, Real* factor, Real* z) const {
     BELLFIT_UNROLL
@@ -115,7 +122,7 @@ struct GaussTerm<Real, D, true> {
     for (int c = 0; c < D; ++c) {
       const int diagonal = math::lower(c, c);
       length2 += z[c] * z[c];
-      height *= factor[diagonal] * unit[c];
+      height *= (is_missing(event.covariance[diagonal]) ? kSqrtTwoPi : factor[diagonal]) * unit[c];
       if (!math::Format<Real>::kDouble && c > 0) {
         const Real cancellation =
             (covariance[diagonal] + event.covariance[diagonal]) * math::square(factor[diagonal]);

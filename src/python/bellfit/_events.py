@@ -10,8 +10,8 @@ from numpy.typing import NDArray
 from . import _core
 from ._arrays import Array, is_on_gpu, to_host
 from ._core import InputError
-from ._options import Exclude, Window, bounds_of, formulas_of, gaps_of
-from ._results import LOG
+from ._options import Exclude, Window, bounds_of, formulas_of, gaps_of, texts_of
+from ._results import LOG, Keys
 from ._tables import Cells, Data, cells_of, doubles_of, headers_of, refuse_absent, rows_of, split
 
 Names = str | Sequence[str] | Mapping[str, str] | None
@@ -33,6 +33,10 @@ class EventOptions(TypedDict, total=False):
     weights: Choice
     group_by: Choice
     bin_by: Mapping[str, Sequence[float]]
+    split_by: str | Array
+    """Each of its keys is a sample, and a group's samples are fitted together."""
+    optional: str | Sequence[str]
+    """Observed columns that a row may lack."""
 
 
 @dataclass
@@ -41,9 +45,13 @@ class Rows:
 
     events: Array
     """Each row's place among the events, or -1. For events that stayed on a GPU, whether it is one."""
-    keys: dict[str, NDArray[Any] | None]
-    """For each key column, each group's key as the data have it, or None if it was computed."""
-    group_count: int = 1
+    keys: dict[str, Keys]
+    has_samples: bool = False
+    """Whether the last key is that of a joint fit's samples."""
+
+    @property
+    def group_keys(self) -> int:
+        return len(self.keys) - self.has_samples
 
     def put_back(self, values: NDArray[np.float64]) -> NDArray[np.float64]:
         """In the data's own order, with NaN for the rows left out."""
@@ -81,6 +89,8 @@ class Request:
         weights: Choice = None,
         group_by: Choice = None,
         bin_by: Mapping[str, Sequence[float]] | None = None,
+        split_by: str | Array = None,
+        optional: str | Sequence[str] = (),
     ) -> None:
         self._data = data
         self._is_plain = headers_of(data) is None
@@ -105,7 +115,11 @@ class Request:
         }
         if len(self._gpus) > 1:
             raise InputError("the columns are not all in the same place; move them to one device")
-        self._keys = self._choose_keys(group_by)
+        self._keys = self._choose_keys(group_by, "group")
+        self._samples = self._choose_keys(split_by, "sample")
+        if len(self._samples) > 1:
+            raise InputError("`split_by` takes one column; `define` one that combines them")
+        self._optional = texts_of(optional)
 
     def select(self, threads: int, covariates: Sequence[str]) -> _core.Selected:
         weighting = "".join(self._weighting)
@@ -122,6 +136,8 @@ class Request:
             self._errors,
             self._correlations,
             covariates,
+            "".join(self._samples.values()),
+            self._optional,
         )
         selected = _core.Selected(list(map(str, self._headers)), self._fetch, selection, threads)
         for note in selected.notes:
@@ -131,16 +147,17 @@ class Request:
     def load(self, model: _core.Model, device: str, threads: int) -> tuple[_core.Likelihood, Rows]:
         gpu = next(iter(self._gpus), None)
         needs_host = self._keys or self._where or self._define or self._bin_by or "=" in "".join(self._errors)
-        if gpu is not None and not needs_host:
+        if gpu is not None and not (needs_host or self._samples or self._optional):
             return self._load_on_gpu(model, device, threads)
         selected = self.select(threads, model.names_in_formulas())
         event_of_row, row_of_group = selected.take_rows()
-        keys = {
-            name: rows_of(self._column(key), row_of_group) if key.startswith("@") else None
-            for name, key in self._keys.items()
-        }
-        keys.update({f"{name}_{end}": None for name in self._bin_by for end in ("lo", "hi")})
-        rows = Rows(event_of_row, keys, selected.group_count)
+        edges = {f"{name}_{end}": "" for name in self._bin_by for end in ("lo", "hi")}
+        keys: dict[str, Keys] = {}
+        for number, (name, key) in enumerate({**self._keys, **edges, **self._samples}.items()):
+            keys[name] = typed = rows_of(self._column(key), row_of_group) if key.startswith("@") else None
+            if typed is not None and self._samples:  # An efficiency may add samples that no row has.
+                keys[name] = (selected.key_texts(number), typed)
+        rows = Rows(event_of_row, keys, bool(self._samples))
         return _core.Likelihood(
             selected, model, f"cuda:{gpu}" if gpu is not None and device == "auto" else device, threads
         ), rows
@@ -263,12 +280,12 @@ class Request:
             for place in self._choose(own, f"errors of {name}")
         ]
 
-    def _choose_keys(self, group_by: Choice) -> dict[str, str]:
-        if group_by is None:
+    def _choose_keys(self, choice: Choice, name_of_array: str) -> dict[str, str]:
+        if choice is None:
             return {}
-        names = _names_in(group_by) if not self._is_plain or isinstance(group_by, str) else None
+        names = _names_in(choice) if not self._is_plain or isinstance(choice, str) else None
         return (
-            {"group": self._add("group", group_by)}
+            {name_of_array: self._add(name_of_array, choice)}
             if names is None
             else {name: self._find(name) for name in names}
         )

@@ -91,6 +91,8 @@ class Likelihood:
         weights: Choice = None,
         group_by: Choice = None,
         bin_by: Mapping[str, Sequence[float]] | None = None,
+        split_by: str | Array = None,
+        optional: str | Sequence[str] = (),
         device: str = "auto",
         threads: int = 0,
         **model: Unpack[ModelOptions],
@@ -108,11 +110,13 @@ class Likelihood:
             weights=weights,
             group_by=group_by,
             bin_by=bin_by,
+            split_by=split_by,
+            optional=optional,
         )
         self._core, self._rows = request.load(make_model(**model), device, threads)
         columns_of(([], self._core.notes()))
         self.parameters = tuple(self._core.parameters())
-        """The free ones, in the order of an array of sets."""
+        """The free ones, in the order of an array of sets. Those of one sample are "NAME[key]"."""
 
     def __call__(self, sets: Data, precision: Precision = "double") -> Any:
         """log L, which is -inf for a set that is no model.
@@ -141,7 +145,7 @@ class Likelihood:
         return Cost(self)
 
     def fit(self, **options: Unpack[FitOptions]) -> Columns:
-        """A row for each group."""
+        """A row for each group, or for each of its samples."""
         result, _ = self._core.fit(make_fit(**options), False)
         return columns_of(result, self._rows.keys)
 
@@ -165,7 +169,7 @@ class Likelihood:
         return columns_of(result, self._rows.keys)
 
     def _group_axis(self) -> tuple[int, ...]:
-        return (self._rows.group_count,) if self._rows.keys else ()
+        return (self._core.group_count(),) if self._rows.group_keys else ()
 
     def _read(self, sets: Data) -> tuple[list[Array], tuple[int, ...]]:
         """A column for each parameter, and the shape of the sets: (n,), or () for one."""
@@ -184,7 +188,7 @@ class Likelihood:
     def _differentiate(self, sets: Data, hessian: bool) -> NDArray[np.float64]:
         columns, shape = self._read(sets)
         table, _ = self._core.differentiate(list(map(to_host, columns)), shape[0] if shape else 1, hessian)
-        derivatives = [values for _, values, _ in table[len(self._rows.keys) + 1 :]]
+        derivatives = [values for _, values, _ in table[self._rows.group_keys + 1 :]]
         return np.stack(derivatives, axis=-1).reshape(*shape, *self._group_axis(), len(derivatives))
 
 

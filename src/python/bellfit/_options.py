@@ -35,6 +35,9 @@ class ModelOptions(TypedDict, total=False):
     start: Mapping[str, float | Earlier]
     limit: Mapping[str, Bounds]
     constrain: Mapping[str, tuple[float, float] | Earlier]
+    share: str | Sequence[str]
+    """The parameters that all samples of `split_by` share. In any option, "NAME[key]" is one sample's."""
+    efficiency: str
 
 
 def number_of(value: Any) -> float:
@@ -43,6 +46,10 @@ def number_of(value: Any) -> float:
         return float(value.item() if hasattr(value, "item") else value)
     except (TypeError, ValueError) as error:
         raise _core.InputError(f"{value!r} is not a number") from error
+
+
+def texts_of(given: str | Sequence[str]) -> list[str]:
+    return [given] if isinstance(given, str) else list(given)
 
 
 def formulas_of(option: str, given: Mapping[str, str] | None) -> list[tuple[str, str]]:
@@ -113,6 +120,8 @@ def make_model(
     limit: Mapping[str, Bounds] | None = None,
     constrain: Mapping[str, tuple[float, float] | Earlier] | None = None,
     shape: str | Sequence[str] | Mapping[str, str] = (),
+    share: str | Sequence[str] = (),
+    efficiency: str = "",
 ) -> _core.Model:
     return _core.Model(
         model,
@@ -125,6 +134,8 @@ def make_model(
         [(name, _range_of(bounds)) for name, bounds in (limit or {}).items()],
         _values_of(constrain, _pair_of),
         _shapes_of(shape),
+        texts_of(share),
+        efficiency,
     )
 
 

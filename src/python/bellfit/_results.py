@@ -10,6 +10,9 @@ from numpy.typing import NDArray
 from . import _core
 
 Columns = dict[str, NDArray[Any]]
+Keys = NDArray[Any] | tuple[list[str], NDArray[Any]] | None
+"""Each group's key as the data have it; or some texts, and the keys that they stand for; or None if it was
+computed, so that its text is a number."""
 LOG = logging.getLogger("bellfit")
 
 _WHOLE = {"set", "events", "iterations", "components", "ndf", "ok", "at_limit", "failed"}
@@ -17,8 +20,19 @@ _WHOLE = {"set", "events", "iterations", "components", "ndf", "ok", "at_limit", 
 _MAY_BE_EMPTY = {"reason", "fit_reason"}
 
 
-def columns_of(result: "_core.Result", keys: Mapping[str, NDArray[Any] | None] | None = None) -> Columns:
-    """`keys` holds each group's key, for the result's first columns, or None where its text is a number."""
+def _typed(texts: list[str], keys: Keys) -> NDArray[Any]:
+    if keys is None:
+        return np.array(texts, dtype=np.float64)
+    if not isinstance(keys, tuple):
+        return keys
+    known, typed = dict(zip(keys[0], keys[1], strict=True)), keys[1]
+    if typed.dtype.kind in "biuf":  # The only number that no row has is that of the failing sample.
+        return np.array([known.get(text, 0) for text in texts], dtype=typed.dtype)
+    return np.array([known.get(text, text) for text in texts], dtype=object if typed.dtype == object else None)
+
+
+def columns_of(result: "_core.Result", keys: Mapping[str, Keys] | None = None) -> Columns:
+    """`keys` are those of the result's first columns."""
     table, notes = result
     for note in notes:
         LOG.warning(note)
@@ -27,10 +41,7 @@ def columns_of(result: "_core.Result", keys: Mapping[str, NDArray[Any] | None] |
         if name in columns:
             raise _core.InputError(f"the result has a column called '{name}'; rename that key")
         if keys and name in keys:
-            key = keys[name]
-            columns[name] = (np.array(texts or [], dtype=np.float64) if key is None else key)[
-                values.astype(np.int64)
-            ]
+            columns[name] = _typed(texts or [], keys[name])[values.astype(np.int64)]
         elif texts is not None and name in _MAY_BE_EMPTY:
             columns[name] = np.array([text or None for text in texts], dtype=object)[values]
         elif texts is not None:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -21,7 +21,11 @@ if TYPE_CHECKING:
 class SimulationOptions(ModelOptions, total=False):
     true: Mapping[str, float]
     true_from: Data
-    """A result of `fit` with one row."""
+    """A result of `fit` with one row, or with one for each sample."""
+    split_by: str
+    """The name of the column for the samples' keys."""
+    samples: Iterable[Any]
+    """Those keys. By default they are those of `true_from`, or those that `true` names."""
     window: Window
     exclude: Exclude
     events: int
@@ -35,30 +39,24 @@ class OptionsOfToys(SimulationOptions, FitOptions):
     pass
 
 
-def _values_in(
-    fit: Data, names: list[str], bounds: list[tuple[float, float]], model: _core.Model, covariates: list[str]
-) -> dict[str, float]:
-    """The model's parameters in the one row of a fit."""
-    no_events = [np.empty(0)] * len(names)
-    parameters = _core.Likelihood(
-        names,
-        no_events,
-        bounds,
-        [],
-        [],
-        [],
-        None,
-        False,
-        [],
-        [(name, np.empty(0)) for name in covariates],
-        model,
-        "cpu",
-        1,
-    ).parameters()
-    cells = {name: np.ravel(fit[name]) for name in parameters if name in (headers_of(fit) or fit)}
-    if any(len(cell) != 1 for cell in cells.values()):
-        raise _core.InputError("true_from must have just the row that holds the true values")
-    return {name: cell[0] for name, cell in cells.items() if not np.isnan(cell[0])}
+def _key_text(key: Any) -> str:
+    """As the library spells a key: True as 1, and 2.0 as 2."""
+    return str(int(key)) if not isinstance(key, str) and float(key).is_integer() else str(key)
+
+
+def _values_in(fit: Data, parameters: list[str], split_by: str) -> dict[str, float]:
+    """Those of the parameters that a fit has: in its one row, or in one for each sample."""
+    headers = list(headers_of(fit) or fit)
+    has_keys = split_by in headers
+    marks = [f"[{_key_text(key)}]" for key in np.ravel(fit[split_by])] if has_keys else [""]
+    wanted = set(parameters if has_keys or not split_by else (name.rpartition("[")[0] for name in parameters))
+    values = {}
+    for name in (name for name in headers if any(f"{name}{mark}" in wanted for mark in marks)):
+        cells = np.ravel(fit[name])
+        if len(cells) != len(set(marks)):
+            raise _core.InputError("true_from must have just the row that holds the true values, or one for each sample")
+        values.update({name + mark: cell for mark, cell in zip(marks, cells, strict=True) if name + mark in wanted})
+    return {name: value for name, value in values.items() if not np.isnan(value)}
 
 
 def _errors_by_column(errors: Sequence[str] | Mapping[str, str], names: list[str]) -> dict[str, str]:
@@ -83,6 +81,8 @@ def _make_simulation(
     errors_from: Data = None,
     errors: Sequence[str] | Mapping[str, str] = (),
     correlations: Sequence[str] = (),
+    split_by: str = "",
+    samples: Iterable[Any] = (),
     **model_options: Unpack[ModelOptions],
 ) -> _core.Simulation:
     names = [columns] if isinstance(columns, str) else list(columns)
@@ -92,10 +92,6 @@ def _make_simulation(
         for name in model.names_in_formulas()
         if name in (headers_of(errors_from) or []) and name not in names
     ]
-    truth = {
-        **({} if true_from is None else _values_in(true_from, names, bounds, model, covariates)),
-        **(true or {}),
-    }
     if (errors_from is None) != (not errors and not covariates):
         raise _core.InputError("simulated events take their errors from a table; give errors_from and errors")
     error_of = _errors_by_column(errors, names)
@@ -109,20 +105,32 @@ def _make_simulation(
             errors={f"column {name}": header for name, header in error_of.items()},
             correlations=correlations,
         ).select(1, covariates)
-    values = [(name, number_of(value)) for name, value in truth.items()]
-    count = None if events is None else int(events)
-    return _core.Simulation(
-        names,
-        bounds,
-        gaps_of(exclude, names),
-        model,
-        values,
-        count,
-        int(sets),
-        seed,
-        pool,
-        [*error_of.values(), *correlations],
-    )
+    keys = list(map(_key_text, samples))
+    if split_by and not keys and true_from is not None and split_by in (headers_of(true_from) or true_from):
+        keys = list(dict.fromkeys(map(_key_text, np.ravel(true_from[split_by]))))
+
+    def with_truth(truth: Mapping[str, float]) -> _core.Simulation:
+        return _core.Simulation(
+            names,
+            bounds,
+            gaps_of(exclude, names),
+            model,
+            [(name, number_of(value)) for name, value in truth.items()],
+            None if events is None else int(events),
+            int(sets),
+            seed,
+            pool,
+            [*error_of.values(), *correlations],
+            split_by,
+            keys,
+        )
+
+    given = true or {}
+    if true_from is None:
+        return with_truth(given)
+    fitted = _values_in(true_from, _core.drawn_parameters(with_truth(given)), split_by)
+    kept = {name: value for name, value in fitted.items() if name.rpartition("[")[0] not in given}
+    return with_truth({**kept, **given})
 
 
 def simulate(

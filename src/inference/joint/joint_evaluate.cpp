@@ -1,0 +1,82 @@
+#include "inference/joint/joint_evaluate.hpp"
+
+#include <cmath>
+#include <unordered_map>
+
+namespace bellfit::inference {
+
+JointColumns::JointColumns(const model::JointModel& joint) : columns_(joint.keys.size()) {
+  std::unordered_map<std::string, int> column_of;
+  const auto add = [&](const std::string& name) {
+    if (column_of.try_emplace(name, static_cast<int>(names_.size())).second) names_.push_back(name);
+  };
+  const model::Model& general = joint.general();
+  for (const int p : general.common) {
+    if (!general.is_guest(p)) add(general.parameter_names[p]);
+  }
+  std::vector<std::vector<int>> free(joint.kinds.size());
+  std::ranges::transform(joint.kinds, free.begin(), &model::Model::free_parameters);
+  // A common variable goes by the general kind's name for it, which for a guest is its host's NAME[key].
+  const auto name_of = [&](int key, int p) {
+    const int common = joint.kinds[joint.kind_of_key[key]].kinships[p].common;
+    return common != model::kNone ? general.parameter_names[general.common[common]] : joint.name_in(key, p);
+  };
+  for (int key = 0; key < joint.keys.size(); ++key) {
+    for (const int p : free[joint.kind_of_key[key]]) {
+      if (!general.is_guest(p)) add(name_of(key, p));
+    }
+  }
+  for (int key = 0; key < joint.keys.size(); ++key) {
+    for (const int p : free[joint.kind_of_key[key]]) columns_[key].push_back(column_of.at(name_of(key, p)));
+  }
+}
+
+JointEvaluator::JointEvaluator(const Session& session)
+    : session_(session), joint_(session.joint_model()), columns_(*joint_), scorer_(*joint_) {}
+
+ScoredRows JointEvaluator::score(engine::Backend& backend, const SetBlock& block, engine::Range sets,
+                                 Precision precision, int order) const {
+  ScoredRows rows;
+  JointBatch batch;
+  for (std::int64_t set = sets.first; set < end_of(sets); ++set) {
+    const engine::Range fits = block.groups != nullptr ? engine::Range{block.groups[set], 1}
+                                                       : engine::Range{0, session_.fit_count()};
+    for (std::int64_t fit = fits.first; fit < end_of(fits); ++fit) {
+      session_.add_fit(*joint_, fit, batch);
+      rows.sets.push_back(set);
+      rows.groups.push_back(session_.samples()->first_samples[fit]);
+    }
+  }
+  Matrix values(joint_->general().layout->parameter_count, batch.row_count());
+  for (std::int64_t fit = 0; fit < batch.fit_count(); ++fit) {
+    for (const std::int64_t row : batch.rows_of(fit)) {
+      const model::Variable* variable = joint_->kinds[batch.kinds[row]].layout->variables;
+      for (const int column : columns_.of_key(batch.keys[row]))
+        values[variable++->parameter][row] = block.columns[column][rows.sets[fit]];
+    }
+  }
+  const JointScorer::Scores scores = scorer_.score(backend, batch, values, 0, precision, order);
+  rows.scores = Matrix(score_count(free_count(), order), batch.fit_count());
+  std::ranges::fill(rows.scores.all(), 0);
+  std::ranges::copy(scores.joint, rows.scores[0].begin());
+  if (order > 0) add_derivatives(batch, scores, order, rows.scores);
+  return rows;
+}
+
+void JointEvaluator::add_derivatives(const JointBatch& batch, const JointScorer::Scores& scores, int order,
+                                     Matrix& sums) const {
+  for (std::int64_t fit = 0; fit < batch.fit_count(); ++fit) {
+    for (const std::int64_t row : batch.rows_of(fit)) {
+      const std::span<const int> columns = columns_.of_key(batch.keys[row]);
+      for (int a = 0; a < std::ssize(columns); ++a) {
+        sums[1 + columns[a]][fit] += scores.gradient(row, a);
+        for (int b = 0; b <= a && order == 2; ++b)
+          sums[1 + free_count() + math::symmetric(columns[a], columns[b])][fit] += scores.hessian(row, a, b);
+      }
+    }
+    for (std::int64_t column = 1; column < sums.columns() && !std::isfinite(scores.joint[fit]); ++column)
+      sums[column][fit] = math::kNaN;
+  }
+}
+
+}  // namespace bellfit::inference
