@@ -3,8 +3,10 @@ target_sources(bellfit_tests PRIVATE
   covariates_test.cpp
   earlier_fit_test.cpp
   gaps_test.cpp
+  joint_test.cpp
   likelihood_test.cpp
   nested_test.cpp
+  optional_test.cpp
   own_shapes_test.cpp
   search_test.cpp
   shapes_test.cpp

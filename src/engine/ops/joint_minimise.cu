@@ -131,9 +131,13 @@ struct KeepRecords {
   BELLFIT_DEVICE void operator()(std::int64_t member) const {
     const std::int64_t row = roster.row(member);
     if (roster.samples.kinds[row] != kind || roster.is_lead(member)) return;
+    const Elimination record(*layout, roster.samples.record(row));
+    const Status obstacle = record.status();
+    const optimise::Reason reason = record.reason();
     math::copy({}, math::Vector(roster.last_record(member)), roster.samples.record_size,
                math::Vector(roster.samples.record(row)));
-    Elimination(*layout, roster.samples.record(row)).move_to(roster.values_of(roster.lead_of_member[member]));
+    record.move_to(roster.values_of(roster.lead_of_member[member]));
+    if (!roster.lead_of(member).is_running && obstacle != Status::kOk) record.set_verdict(obstacle, reason);
   }
 };
 
@@ -173,7 +177,13 @@ struct BeginCompanion {
 struct Eliminate : BeginCompanion {
   BELLFIT_DEVICE void operator()(std::int64_t slot) const {
     Progress state = fits.progress[slot];
-    Elimination(*fits.groups.layout, roster.next_record(members[slot])).take(fits.problem(slot, state));
+    const Elimination record(*fits.groups.layout, roster.next_record(members[slot]));
+    record.take(fits.problem(slot, state));
+    // The lead will refuse this trial. Should it then find no maximum, here is the reason.
+    if (roster.is_climb && std::isinf(record.profile().log_likelihood()) &&
+        state.reason.cause != optimise::Cause::kNoModel)
+      Elimination(*fits.groups.layout, roster.samples.record(roster.row(members[slot])))
+          .set_verdict(state.status, state.reason);
   }
 };
 
@@ -301,7 +311,8 @@ void JointMinimiser::climb_from(std::span<const std::int64_t> lead_rows) {
   stream.for_each_long(fits.count, leads_.step_cost(), BeginClimb{{fits, registry_.samples(), rows}});
   std::vector<int> slots(lead_rows.size());
   std::iota(slots.begin(), slots.end(), 0);
-  const Roster roster = registry_.enlist(slots, lead_rows);
+  Roster roster = registry_.enlist(slots, lead_rows);
+  roster.is_climb = true;
   run_with_companions(fits, roster);
 
   stream.for_each_long(fits.count, 100, EndClimb{{fits, roster}});

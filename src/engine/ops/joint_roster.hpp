@@ -54,6 +54,7 @@ struct Roster {
   double* records;        ///< [member][side]
   double* common_values;  ///< [lead][common variable], at its trial
   int common_count;
+  bool is_climb = false;  ///< so that each row is a member only once
 
   BELLFIT_INLINE Lead& lead_of(std::int64_t member) const { return leads[lead_of_member[member]]; }
   BELLFIT_INLINE std::int64_t row(std::int64_t member) const {

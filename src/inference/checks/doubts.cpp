@@ -221,6 +221,22 @@ void Doubts::check_residuals(const model::Model& model, std::span<const double> 
   });
 }
 
+/// Each location takes one degree of freedom from the sum of squares (Neyman and Scott), however many samples
+/// there are.
+void Doubts::check_shared_width(const model::Model& model, int width, double relative_error, double events,
+                                double samples) {
+  const double factor = std::sqrt(events / (events - samples));
+  if (!(factor - 1 > relative_error)) return;
+  raise(kSharedWidth, [&] {
+    return fmt::format(
+        "{} is too small by {:.2g} times its error, since each sample has its own {}. That is the bias of "
+        "maximum "
+        "likelihood for {:.3g} events a sample; multiplying by about {:.4g} undoes it",
+        model.parameter_names[width], (factor - 1) / relative_error,
+        model.parameter_names[model.layout->parameters[width].partner], events / samples, factor);
+  });
+}
+
 void Doubts::add(const Doubts& later) {
   for (int kind = 0; kind < kKinds; ++kind) {
     if (entries_[kind].fits == 0) entries_[kind].text = later.entries_[kind].text;
@@ -228,12 +244,12 @@ void Doubts::add(const Doubts& later) {
   }
 }
 
-void Doubts::report(const Observer& observer, std::int64_t fits) const {
+void Doubts::report(const Observer& observer, std::int64_t count, std::string_view checked) const {
   for (const Entry& entry : entries_) {
     if (entry.fits == 0) continue;
-    observer.note(fits == 1 || &entry >= &entries_[kFreeStep]
+    observer.note(count == 1 || &entry >= &entries_[kFreeStep]
                       ? entry.text
-                      : fmt::format("in {} of the fits, {}{}", entry.fits,
+                      : fmt::format("in {} of the {}, {}{}", entry.fits, checked,
                                     entry.fits > 1 ? "as in the first of them, " : "", entry.text));
   }
 }

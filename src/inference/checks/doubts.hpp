@@ -28,11 +28,17 @@ class Doubts {
   void check_residuals(const model::Model& model, std::span<const double> values, const GroupView& events,
                        double rows_per_event);
 
+  /// A width that is shared by samples with locations of their own comes out too small. `events` are those of
+  /// its component in so many samples.
+  void check_shared_width(const model::Model& model, int width, double relative_error, double events,
+                          double samples);
+
   /// Whether `check_fit` can find anything.
   static bool needs_groups(const model::Layout& layout);
 
   void add(const Doubts& later);
-  void report(const Observer& observer, std::int64_t fits) const;
+  /// `checked` says what was, in the plural.
+  void report(const Observer& observer, std::int64_t count, std::string_view checked) const;
 
  private:
   enum Kind {
@@ -46,6 +52,7 @@ class Doubts {
     // From here on, only some of the fits are looked at, so they are not counted.
     kFreeStep,
     kNegativePart,
+    kSharedWidth,
     kKinds
   };
   struct Entry {

@@ -99,7 +99,7 @@ void FitTally::add(const Fits& fits) {
 }
 
 FitSummary FitTally::finish(const Observer& observer) const {
-  doubts_.report(observer, rows_);
+  doubts_.report(observer, rows_, rows_ == fits_ ? "fits" : "samples");
   std::vector<std::string> counts;
   for (std::size_t status = 0; status < kStatusNames.size(); ++status) {
     if (summary_.counts[status] > 0)

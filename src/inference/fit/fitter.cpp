@@ -147,9 +147,33 @@ void Fitter::fit_together(engine::Backend& backend, const FitJob& job, std::span
     const double log_likelihood = results.log_likelihoods[fit];
     repeat(Fits::kJointLogLikelihood, log_likelihood);
     if (!is_maximum(fits.status(blamed)) || largest().layout->weighting == Weighting::kWeights) continue;
+    check_shared_widths(batch, fit, fits);
     const double free = joint_->free_count(batch, fit);
     repeat(Fits::kAic, criterion(log_likelihood, free, 2));
     repeat(Fits::kBic, criterion(log_likelihood, free, std::log(batch.size_of(fit))));
+  }
+}
+
+void Fitter::check_shared_widths(const JointBatch& batch, std::int64_t fit, Fits& fits) const {
+  const model::Layout& layout = *largest().layout;
+  for (const int p : largest().common) {
+    const model::Parameter& width = layout.parameters[p];
+    if (width.role != model::Role::kWidth || width.partner == model::kNone) continue;
+    double events = 0;
+    double samples = 0;
+    for (const std::int64_t row : batch.rows_of(fit)) {
+      const model::Model& kind = models_[batch.kinds[row]];
+      const double amplitude =
+          fits.columns[FitColumns::kValues + layout.components[width.component].amplitude()][row];
+      const double own = amplitude * (layout.extended ? 1 : batch.sizes[row]);
+      events += own;
+      samples +=
+          own > 0 && kind.rules[width.partner].is_free() && !kind.kinships[width.partner].is_repeated ? 1 : 0;
+    }
+    const std::int64_t lead = batch.leads[fit];
+    const double error =
+        fits.columns[places().errors + p][lead] / fits.columns[FitColumns::kValues + p][lead];
+    fits.doubts.check_shared_width(largest(), p, error, events, samples);
   }
 }
 

@@ -84,6 +84,7 @@ class Fitter {
                  Fits& fits) const;
   void fit_together(engine::Backend& backend, const FitJob& job, std::span<const double> sizes,
                     Fits& fits) const;
+  void check_shared_widths(const JointBatch& batch, std::int64_t fit, Fits& fits) const;
   void find_places();
   void copy_winners(std::size_t model, const Matrix& own, Fits& fits) const;
   void add_figures(std::span<const double> sizes, Fits& fits) const;

@@ -78,7 +78,9 @@ class JointFitter::Search {
     std::vector<Proposal> proposals;
     std::vector<std::int64_t> doubtful;
     for (const std::int64_t fit : fits_) {
-      if (!starts_.is_plain(fit, proposals.emplace_back(starts_.consensus(fit)))) doubtful.push_back(fit);
+      if (!starts_.is_plain(fit,
+                            proposals.emplace_back(starts_.with_given_starts(fit, starts_.consensus(fit)))))
+        doubtful.push_back(fit);
     }
     starts_.pool(doubtful);
     for (std::size_t i = 0; i < fits_.size(); ++i) propose(fits_[i], std::move(proposals[i]));
@@ -105,8 +107,9 @@ class JointFitter::Search {
     } while (climb());
   }
 
-  /// For the next climb, unless one like it has been tried.
+  /// For the next climb, unless one like it has been tried, or as many as --starts allows.
   bool propose(std::int64_t fit, Proposal proposal) {
+    if (fitter_.plan_.starts > 0 && std::ssize(tried_[fit]) >= fitter_.plan_.starts) return false;
     starts_.complete(fit, proposal);
     const auto is_like_it = [&](const Proposal& other) {
       return !starts_.are_distinct(fit, other, proposal);

@@ -187,6 +187,8 @@ std::vector<Proposal> JointStarts::alternatives(std::int64_t fit) const {
   for (const std::int64_t row : std::span(strongest.begin(), end)) {
     if (weakest_shown(row) > 0) proposals.push_back(from_values(fit, apart_.values(row), {}));
   }
+  for (Proposal& proposal : proposals) proposal = with_given_starts(fit, std::move(proposal));
+  proposals.push_back(with_given_starts(fit, consensus(fit), /*of_parameters=*/true));
   return proposals;
 }
 
@@ -209,6 +211,20 @@ bool JointStarts::are_distinct(std::int64_t fit, const Proposal& a, const Propos
     if (!(std::abs(a[i] - b[i]) < kNoticeable * size)) return true;
   }
   return false;
+}
+
+Proposal JointStarts::with_given_starts(std::int64_t fit, Proposal proposal, bool of_parameters) const {
+  const model::Model& general = joint_.general();
+  const model::Layout& layout = *general.layout;
+  for (int a = 0; a < joint_.common_count(); ++a) {
+    const int p = general.common[a];
+    const double start =
+        layout.value_for(batch_.groups[batch_.leads[fit]], layout.starts[layout.common_variable(a)]);
+    const bool is_further =
+        p >= layout.component_parameter_count && layout.parameters[p].role == Role::kPlain;
+    if (std::isfinite(start) && (of_parameters || !is_further)) proposal[a] = start;
+  }
+  return proposal;
 }
 
 void JointStarts::complete(std::int64_t fit, Proposal& proposal) const {

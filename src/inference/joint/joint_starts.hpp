@@ -29,6 +29,8 @@ class JointStarts {
   /// Whether a search under the one might find what it does not under the other.
   bool are_distinct(std::int64_t fit, const Proposal& a, const Proposal& b) const;
 
+  /// Puts the values of --start in a proposal, and if asked those of --parameter too.
+  Proposal with_given_starts(std::int64_t fit, Proposal proposal, bool of_parameters = false) const;
   /// Fills the gaps in a proposal.
   void complete(std::int64_t fit, Proposal& proposal) const;
   /// [row][parameter] for these fits, with a complete proposal for each.
