@@ -6,7 +6,7 @@ import traceback
 from collections.abc import Callable
 from multiprocessing.connection import Connection
 
-from . import commands, events, fits, moments, shapes, suite, sweeps, tables
+from . import commands, events, fits, joint, moments, shapes, suite, sweeps, tables
 from .measure import Row, Settings, Timing
 
 WORKLOADS: dict[str, Callable[[Settings], Timing]] = {
@@ -31,6 +31,7 @@ EXTRAS: dict[str, Callable[[Settings], Timing]] = {
     "suite": suite.suite,
     "shapes": shapes.shapes,
     "ties": suite.ties,
+    "joint": joint.joint,
     "cuts": suite.cuts,
     "sweep": sweeps.sweep,
     "tables": tables.tables,

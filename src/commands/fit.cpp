@@ -15,8 +15,7 @@ using inference::Fitter;
 
 /// Whether there is a single fit, and a person to read it.
 bool wants_report(const FitCommand& command, const OutputOptions& output) {
-  if (!command.data.group_by.empty() || !command.data.bin_by.empty() || !command.data.split_by.empty())
-    return false;
+  if (!command.data.group_by.empty() || !command.data.bin_by.empty()) return false;
   if (output.format) return output.format == Format::kTable;
   return !output.ignore_terminal && (output.path.empty() || output.path == "-") &&
          ::isatty(STDOUT_FILENO) != 0;
@@ -66,7 +65,7 @@ FitSummary run_fit(const FitCommand& command, const CommandOptions& common) {
   std::string report;
   std::vector<plot::FittedGroup> shown;
   const auto inspect = [&](std::int64_t first_group, const Fits& fits) {
-    if (report_file) report = commands::fit_report(fitter, fits, command.options.covariances);
+    if (report_file) report = commands::fit_report(fitter, fits, session.keys(), command.options.covariances);
     if (plot_file) add_to_plot(shown, session, fitter, first_group, fits);
   };
   const FitSummary summary = inference::fit(
@@ -75,7 +74,8 @@ FitSummary run_fit(const FitCommand& command, const CommandOptions& common) {
   // All is written before any file appears, so that a full disk leaves every earlier one as it was.
   if (members) members->write_rows();
   if (plot_file)
-    commands::write_plot(*plot_file, plot::fit_plot(session.column_names(), shown, session.group_count()));
+    commands::write_plot(*plot_file, plot::fit_plot(session.column_names(), shown, session.group_count(),
+                                                    command.data.split_by.empty() ? "group" : "sample"));
   if (report_file) report_file->write(report);
   report_file ? report_file->commit() : rows.finish();
   if (members) members->finish();

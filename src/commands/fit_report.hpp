@@ -6,8 +6,10 @@
 
 namespace bellfit::commands {
 
-/// The first of the fits for a person to read: the verdict, the values rounded to their errors, and strong
-/// correlations if the fitter worked out covariances. `lists_covariances` shows all of those.
-std::string fit_report(const inference::Fitter& fitter, const inference::Fits& fits, bool lists_covariances);
+/// A single fit, which may be a joint one, for a person to read: the verdict, the values rounded to their
+/// errors, and strong correlations if the fitter worked out covariances. `lists_covariances` shows all of
+/// those.
+std::string fit_report(const inference::Fitter& fitter, const inference::Fits& fits,
+                       std::span<const TextColumn> keys, bool lists_covariances);
 
 }  // namespace bellfit::commands

@@ -151,7 +151,7 @@ void draw_heading(Svg& svg, Frame frame, const FittedGroup& group) {
 }
 
 std::string side_by_side(std::span<const std::string> names, std::span<const FittedGroup> groups,
-                         std::int64_t group_count) {
+                         std::int64_t group_count, std::string_view noun) {
   constexpr double kHeading = 42;
   const std::size_t across = groups.size() <= 3   ? groups.size()
                              : groups.size() <= 4 ? 2
@@ -175,8 +175,7 @@ std::string side_by_side(std::span<const std::string> names, std::span<const Fit
   }
   if (names.size() > 2) legend.note(fmt::format("the first 2 of {} columns", names.size()));
   const bool all = std::ssize(groups) == group_count;
-  legend.note((all ? "" : fmt::format("the first {} of ", groups.size())) +
-              text::counted(group_count, "group"));
+  legend.note((all ? "" : fmt::format("the first {} of ", groups.size())) + text::counted(group_count, noun));
   const std::int64_t rows = math::divide_up(groups.size(), std::max<std::size_t>(across, 1));
   return with_legend(svg, {across * pitch.x, kPageMargin + rows * pitch.y}, legend);
 }
@@ -184,10 +183,10 @@ std::string side_by_side(std::span<const std::string> names, std::span<const Fit
 }  // namespace
 
 std::string fit_plot(std::span<const std::string> column_names, std::span<const FittedGroup> groups,
-                     std::int64_t group_count) {
+                     std::int64_t group_count, std::string_view noun) {
   if (groups.size() == 1 && group_count == 1) return single_plot(column_names, groups.front());
   return side_by_side(column_names, groups.first(std::min<std::size_t>(groups.size(), kMostGroups)),
-                      group_count);
+                      group_count, noun);
 }
 
 }  // namespace bellfit::plot

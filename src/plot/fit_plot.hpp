@@ -26,8 +26,9 @@ struct FittedGroup {
   inference::GoodnessOfFit goodness;  ///< shown if it is known
 };
 
-/// The SVG of one fit in full, or of up to kMostGroups side by side, the first of `group_count`.
+/// The SVG of one fit in full, or of up to kMostGroups side by side, the first of `group_count`. The legend
+/// calls each a `noun`.
 std::string fit_plot(std::span<const std::string> column_names, std::span<const FittedGroup> groups,
-                     std::int64_t group_count);
+                     std::int64_t group_count, std::string_view noun = "group");
 
 }  // namespace bellfit::plot

@@ -40,6 +40,24 @@ TEST_CASE("with an efficiency every group has both samples") {
   CHECK(shell.run(command + " --where g==1").texts("ok") == Texts{"True", "False"});
 }
 
+TEST_CASE("the report of a joint fit has what is shared once, and then each sample's own") {
+  const Shell shell;
+  shell.folder.write("s.csv", "s,x\na,1\na,3\nb,11\nb,13\n");
+  // Every event is 1 from its sample's mean. The errors are 1 / sqrt(2 * 4) and 1 / sqrt(2).
+  CHECK(shell.run("bellfit fit s.csv -c x --split-by s --share sigma_x --format table").out ==
+        "status ok: the fit found a maximum.\n\n"
+        "parameter  value  error\n"
+        "sigma_x     1.00   0.35\n"
+        "mean_x[a]   2.00   0.71\n"
+        "mean_x[b]  12.00   0.71\n\n"
+        "sample  events  log_likelihood\n"
+        "a            2           -2.84\n"
+        "b            2           -2.84\n\n"
+        "joint_log_likelihood  -5.68\n"
+        "aic                   17.35\n"
+        "bic                   15.51\n");
+}
+
 TEST_CASE("a joint fit reads back into eval, simulate and toys") {
   const Shell shell;
   const std::string model =

@@ -13,8 +13,12 @@ MODEL = {"model": "sig:gauss+bkg:flat", "window": (-5, 5), "extended": True, "sh
 
 def probes(passing, failing):
     random = np.random.default_rng(1)
-    parts = [np.append(random.normal(0, 0.5, n), random.uniform(-5, 5, 60 if n else 0)) for n in (passing, failing)]
-    return pandas.DataFrame({"x": np.concatenate(parts), "ok": np.repeat([True, False], list(map(len, parts)))})
+    parts = [
+        np.append(random.normal(0, 0.5, n), random.uniform(-5, 5, 60 if n else 0)) for n in (passing, failing)
+    ]
+    return pandas.DataFrame(
+        {"x": np.concatenate(parts), "ok": np.repeat([True, False], list(map(len, parts)))}
+    )
 
 
 def test_an_efficiency_has_the_errors_and_the_interval_of_minos():
@@ -44,14 +48,18 @@ def test_an_efficiency_has_the_errors_and_the_interval_of_minos():
 def test_the_sample_that_an_efficiency_adds_has_a_key_of_the_same_type():
     frame = probes(100, 0)
     for keys, expected in (frame.ok, [True, False]), (["pass"] * len(frame), ["pass", "fail"]):
-        fit = bellfit.fit(frame.assign(ok=keys, run=7), "x", group_by="run", split_by="ok", efficiency="sig", **MODEL)
+        fit = bellfit.fit(
+            frame.assign(ok=keys, run=7), "x", group_by="run", split_by="ok", efficiency="sig", **MODEL
+        )
         assert fit["ok"].tolist() == expected
         assert fit["run"].tolist() == [7, 7]
         assert fit["sig.efficiency"].tolist() == [1, 1]
 
 
 def test_a_likelihood_takes_the_parameters_of_all_samples():
-    likelihood = bellfit.Likelihood(np.array([1.0, 3, 10, 14]), split_by=np.array([4, 4, 9, 9]), share=["sigma_x"])
+    likelihood = bellfit.Likelihood(
+        np.array([1.0, 3, 10, 14]), split_by=np.array([4, 4, 9, 9]), share=["sigma_x"]
+    )
     assert likelihood.parameters == ("sigma_x", "mean_x[4]", "mean_x[9]")
     assert likelihood([2, 2, 12]) == pytest.approx(-4 * math.log(2 * math.sqrt(2 * math.pi)) - 10 / 8)
     assert likelihood.gradient([2, 1, 12]) == pytest.approx([-2 + 12 / 8, 0.5, 0])
@@ -65,7 +73,9 @@ def test_toys_take_their_samples_from_a_fit():
     truth = dict(zip(study["parameter"], study["true"], strict=True))
     assert truth["sig.efficiency"] == pytest.approx(fit["sig.efficiency"][0])
     assert truth["bkg.yield[0]"] == 40
-    events = bellfit.simulate(split_by="s", samples="ab", events=2, true={"mean_x": 0, "mean_x[b]": 50, "sigma_x": 1})
+    events = bellfit.simulate(
+        split_by="s", samples="ab", events=2, true={"mean_x": 0, "mean_x[b]": 50, "sigma_x": 1}
+    )
     assert events["s"].tolist() == ["a", "a", "b", "b"]
     assert (events["x"] > 25).tolist() == [False, False, True, True]
 

@@ -143,6 +143,7 @@ void Fitter::fit_together(engine::Backend& backend, const FitJob& job, std::span
       std::fill_n(&fits.figures[figure][batch.first_rows[fit]], rows, value);
     };
     const std::int64_t blamed = batch.first_rows[fit] + results.blamed[fit];
+    fits.blamed_rows.push_back(blamed);
     reasons.add(reason_of(fits, blamed, joint()->keys[batch.keys[blamed]]), rows);
     const double log_likelihood = results.log_likelihoods[fit];
     repeat(Fits::kJointLogLikelihood, log_likelihood);

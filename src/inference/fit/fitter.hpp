@@ -30,7 +30,8 @@ struct Fits {
   TextColumn reasons;                ///< each different one, the empty one first
   std::vector<std::int64_t> reason_of_row;
   Doubts doubts;
-  std::vector<std::int64_t> first_rows;  ///< of each joint fit, and then the end; or empty
+  std::vector<std::int64_t> first_rows;   ///< of each joint fit, and then the end; or empty
+  std::vector<std::int64_t> blamed_rows;  ///< of each joint fit: the sample whose verdict is the fit's
 
   std::int64_t size() const { return columns.rows(); }
   Status status(std::int64_t row) const { return static_cast<Status>(statuses[row]); }

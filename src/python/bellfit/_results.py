@@ -28,7 +28,9 @@ def _typed(texts: list[str], keys: Keys) -> NDArray[Any]:
     known, typed = dict(zip(keys[0], keys[1], strict=True)), keys[1]
     if typed.dtype.kind in "biuf":  # The only number that no row has is that of the failing sample.
         return np.array([known.get(text, 0) for text in texts], dtype=typed.dtype)
-    return np.array([known.get(text, text) for text in texts], dtype=object if typed.dtype == object else None)
+    return np.array(
+        [known.get(text, text) for text in texts], dtype=object if typed.dtype == object else None
+    )
 
 
 def columns_of(result: "_core.Result", keys: Mapping[str, Keys] | None = None) -> Columns:

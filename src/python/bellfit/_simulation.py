@@ -54,8 +54,12 @@ def _values_in(fit: Data, parameters: list[str], split_by: str) -> dict[str, flo
     for name in (name for name in headers if any(f"{name}{mark}" in wanted for mark in marks)):
         cells = np.ravel(fit[name])
         if len(cells) != len(set(marks)):
-            raise _core.InputError("true_from must have just the row that holds the true values, or one for each sample")
-        values.update({name + mark: cell for mark, cell in zip(marks, cells, strict=True) if name + mark in wanted})
+            raise _core.InputError(
+                "true_from must have just the row that holds the true values, or one for each sample"
+            )
+        values.update(
+            {name + mark: cell for mark, cell in zip(marks, cells, strict=True) if name + mark in wanted}
+        )
     return {name: value for name, value in values.items() if not np.isnan(value)}
 
 
