@@ -106,6 +106,11 @@ void EventColumns::find_optional(const Selection& selection) {
   }
 }
 
+bool EventColumns::is_optional(std::string_view observed) const {
+  const std::vector<std::string>& names = names_.observed_names();
+  return !optional_.empty() && optional_[std::ranges::find(names, observed) - names.begin()];
+}
+
 std::vector<Quantity> EventColumns::excuses_of(std::size_t number) const {
   std::vector<Quantity> values;
   for (const std::size_t c : excuses_[number]) values.push_back(quantities_[c]);

@@ -21,6 +21,7 @@ class EventColumns {
   const std::vector<Quantity>& quantities() const { return quantities_; }
   /// The optional values without which the number at that place in `columns` is not needed.
   std::vector<Quantity> excuses_of(std::size_t number) const;
+  bool is_optional(std::string_view observed) const;
   /// Gives `events` its empty columns, and returns them in the same order.
   std::vector<Column*> create_in(Events& events) const;
   /// Once they are filled: gives errors of 0 to the observed columns that --errors leaves out.

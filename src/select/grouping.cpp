@@ -61,6 +61,10 @@ Grouping::Grouping(const Selection& selection, const ColumnNames& names, Quantit
   };
   std::ranges::for_each(selection.group_by, add_key);
   for (const Selection::Bins& bins : selection.bin_by) add_binning(bins, names, quantities);
+  if (splits_ && !names.try_find(selection.split_by)) {
+    throw InputError(fmt::format("--split-by takes one column, which --define may make from others, but {}",
+                                 names.describe_absent(selection.split_by)));
+  }
   if (splits_) add_key(selection.split_by);
   for (const std::string& name : key_names_) {
     if (std::ranges::count(key_names_, name) > 1) {

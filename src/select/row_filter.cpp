@@ -66,9 +66,9 @@ void RowFilter::add_need(std::size_t column, Quantity quantity, std::vector<Quan
        }});
 }
 
-void RowFilter::add_event_tests(const EventColumns& columns, const Grouping& grouping, const Region& region) {
-  for (std::size_t i = 0; i < columns.quantities().size(); ++i)
-    add_need(columns.columns()[i], columns.quantities()[i], columns.excuses_of(i));
+void RowFilter::add_event_tests(const Grouping& grouping, const Region& region) {
+  for (std::size_t i = 0; i < columns_.quantities().size(); ++i)
+    add_need(columns_.columns()[i], columns_.quantities()[i], columns_.excuses_of(i));
   for (const Binning& bins : grouping.binnings()) add_test(missing_in(bins.column), bins.quantity, kIsKnown);
   for (const Binning& bins : grouping.binnings()) {
     watch_observed(bins.option, bins.quantity);
@@ -79,9 +79,10 @@ void RowFilter::add_event_tests(const EventColumns& columns, const Grouping& gro
   }
   const std::vector<std::string>& observed = names_.observed_names();
   for (std::size_t i = 0; i < observed.size(); ++i) {
+    if (columns_.is_optional(observed[i])) continue;  // A window for it is refused with the model.
     const Interval window = region.window[i];
     if (!std::isinf(window.lo) || !std::isinf(window.hi)) {
-      add_test("for a value outside the window of " + text::excerpt(observed[i]), columns.quantities()[i],
+      add_test("for a value outside the window of " + text::excerpt(observed[i]), columns_.quantities()[i],
                [window](double value) { return value >= window.lo && value <= window.hi; });
     }
     for (const auto& [name, gap] : region.excluded) {
@@ -89,7 +90,7 @@ void RowFilter::add_event_tests(const EventColumns& columns, const Grouping& gro
       if (gap.hi <= window.lo || gap.lo >= window.hi)
         warnings_.push_back(describe_range("--exclude", {name, gap}) +
                             " lies outside the window, and has no effect");
-      add_test("by " + describe_range("--exclude", {name, gap}), columns.quantities()[i],
+      add_test("by " + describe_range("--exclude", {name, gap}), columns_.quantities()[i],
                [gap = gap](double value) { return value <= gap.lo || value >= gap.hi; });
     }
   }
@@ -98,10 +99,13 @@ void RowFilter::add_event_tests(const EventColumns& columns, const Grouping& gro
 void RowFilter::watch_observed(const std::string& option, Quantity quantity) {
   for (const std::size_t column : quantities_.columns_behind(quantity)) {
     if (const auto name = names_.observed_name(column)) {
+      const std::string_view advice =
+          columns_.is_optional(*name)
+              ? "it keeps the rows that lack {0} only if it begins with 'missing({0}) ||'"
+              : "--window {0}=LO:HI and --exclude do that";
       warnings_.push_back(
-          fmt::format("{} cuts on an observed column, but the model is not normalised to the cut; "
-                      "--window {}=LO:HI and --exclude do that",
-                      option, text::printable(*name)));
+          fmt::format("{} cuts on an observed column, but the model is not normalised to the cut; {}", option,
+                      fmt::format(fmt::runtime(advice), text::printable(*name))));
     }
   }
 }

@@ -15,14 +15,14 @@ namespace bellfit::table {
 /// Decides which rows become events, and counts the others by their first cause.
 class RowFilter {
  public:
-  RowFilter(const ColumnNames& names, const Quantities& quantities)
-      : names_(names), quantities_(quantities) {}
+  RowFilter(const ColumnNames& names, const Quantities& quantities, const EventColumns& columns)
+      : names_(names), quantities_(quantities), columns_(columns) {}
 
   /// The tests of the rows that make a group: they pass --where and have a key. These come first.
   void add_membership_tests(std::span<const std::string> cuts, ColumnFormulas& formulas,
                             const Grouping& grouping);
   /// The tests of an event: it has all its numbers, inside the bins and the region.
-  void add_event_tests(const EventColumns& columns, const Grouping& grouping, const Region& region);
+  void add_event_tests(const Grouping& grouping, const Region& region);
 
   void keep_group_members(Rows& rows) const;
   void keep_events(Rows& rows) const;
@@ -54,6 +54,7 @@ class RowFilter {
 
   const ColumnNames& names_;
   const Quantities& quantities_;
+  const EventColumns& columns_;
   std::vector<std::string> warnings_;
   std::vector<Test> tests_;
   std::size_t membership_tests_ = 0;

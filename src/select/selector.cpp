@@ -33,12 +33,12 @@ Selector::Selector(const Source& source, const Selection& selection, int threads
       formulas_(selection, names_, quantities_),
       event_columns_(selection, names_, quantities_),
       grouping_(selection, names_, quantities_),
-      filter_(names_, quantities_),
+      filter_(names_, quantities_, event_columns_),
       error_names_(selection.errors),
       columns_(event_columns_.create_in(events_)),
       order_(threads) {
   filter_.add_membership_tests(selection.where, formulas_, grouping_);
-  filter_.add_event_tests(event_columns_, grouping_, region_);
+  filter_.add_event_tests(grouping_, region_);
 }
 
 void Selector::add(std::span<const Batch> batches) {

@@ -58,6 +58,27 @@ TEST_CASE("the report of a joint fit has what is shared once, and then each samp
         "bic                   15.51\n");
 }
 
+TEST_CASE("a shared mean may follow a covariate, and the yields still start from the samples' fits") {
+  const Shell shell;
+  // The residuals from 1 + 2 t are 1 and -1 in one sample, and 3 and -3 in the other.
+  shell.folder.write("s.csv", "s,t,x\na,0,0\na,0,2\na,1,2\na,1,4\nb,0,-2\nb,0,4\nb,2,2\nb,2,8\n");
+  const Outcome fit = shell.run(
+      "bellfit fit s.csv -c x --extended --split-by s --parameter a=0.5 --parameter k=1 --tie "
+      "'mean_x=a+k*t'");
+  CHECK(fit.texts("status") == Texts{"ok", "ok"});
+  CHECK(fit.number("k") == relative(2, 1e-3));
+  CHECK(fit.number("sigma_x", 1) == relative(3, 1e-3));
+  CHECK(fit.number("yield", 1) == relative(4, 1e-3));
+}
+
+TEST_CASE("a joint fit says when only their widths tell its labelled peaks apart") {
+  const Outcome fit = Shell().run(
+      "bellfit simulate -c x --split-by s=a,b --model p:gauss+q:gauss --events 200 --true p.mean_x=0 --true "
+      "q.mean_x=20 --true p.sigma_x=2 --true q.sigma_x=1 --true p.fraction=0.5 | "
+      "bellfit fit - -c x --split-by s --model p:gauss+q:gauss --share '*.mean_x'");
+  CHECK(fit.said("is just the narrower"));
+}
+
 TEST_CASE("a joint fit reads back into eval, simulate and toys") {
   const Shell shell;
   const std::string model =

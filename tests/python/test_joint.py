@@ -63,7 +63,14 @@ def test_a_likelihood_takes_the_parameters_of_all_samples():
     assert likelihood.parameters == ("sigma_x", "mean_x[4]", "mean_x[9]")
     assert likelihood([2, 2, 12]) == pytest.approx(-4 * math.log(2 * math.sqrt(2 * math.pi)) - 10 / 8)
     assert likelihood.gradient([2, 1, 12]) == pytest.approx([-2 + 12 / 8, 0.5, 0])
-    assert likelihood.fit()["sample"].tolist() == [4, 9]
+    fit = likelihood.fit()
+    assert fit["sample"].tolist() == [4, 9]
+    assert likelihood(fit) == pytest.approx([-2 * math.log(2 * math.pi * 2.5) - 2])
+
+
+def test_a_boolean_key_may_be_spelt_as_python_does():
+    fit = bellfit.fit(probes(100, 20), "x", split_by="ok", fix={"sig.yield[False]": 7}, **MODEL)
+    assert fit["sig.yield"][1] == 7
 
 
 def test_toys_take_their_samples_from_a_fit():

@@ -43,7 +43,6 @@ void Doubts::check_fit(const model::Model& model, std::span<const double> values
   }
   if (layout.component_count == 1) return;
   check_widths(model, values, group);
-  check_labels(model, values);
   if (!model::has_closed_window(layout)) check_open_ends(model, values, group);
 }
 

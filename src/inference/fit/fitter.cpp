@@ -332,6 +332,8 @@ void Fitter::add_doubts(engine::Backend& backend, const FitJob& job,
         lattice.push_back(rounded_values(sample->group(0).values[c], layout.weighting));
     }
     if (!groups.empty()) fits.doubts.check_fit(model, values, groups[row]);
+    if (!joint_ || std::ranges::binary_search(fits.first_rows, row))
+      fits.doubts.check_labels(joint_ ? joint()->apart[fits.winners[row]] : model, values);
     if (has_counts) fits.doubts.check_lattice(model, values, lattice);
     if (!looks_for_excess) continue;
     const GroupView events = sample->group(0);

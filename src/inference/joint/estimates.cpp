@@ -17,9 +17,13 @@ Estimates::Estimates(const model::JointModel& joint, std::int64_t rows)
 void Estimates::take(const StartModels::Ordinary& model, const Matrix& fits,
                      std::span<const std::int64_t> rows) {
   const engine::FitColumns form(*model.layout, {});
+  // Any other parameter may have no value in a good fit, as one that is tied to a covariate.
+  const model::Layout& layout = *model.layout;
+  const int witness = layout.variable_count > 0 ? layout.variables[0].parameter : layout.terms[0];
   for (std::int64_t i = 0; i < std::ssize(rows); ++i) {
     const Status status = status_at(fits, i);
-    const bool has_values = status != Status::kTooFew && !std::isnan(fits[engine::FitColumns::kValues][i]);
+    const bool has_values =
+        status != Status::kTooFew && !std::isnan(fits[engine::FitColumns::kValues + witness][i]);
     states_[rows[i]] = bellfit::is_maximum(status) ? kMaximum : has_values ? kFailure : kNothing;
     for (int p = 0; p < model.layout->parameter_count && has_values; ++p) {
       if (model.places[p] == model::kNone) continue;

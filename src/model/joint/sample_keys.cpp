@@ -21,6 +21,11 @@ std::optional<std::string> opposite_of_pass(std::string_view key) {
   return std::nullopt;
 }
 
+std::optional<double> value_of(std::string_view key) {
+  if (text::equal_ignoring_case(key, "true")) return 1;
+  return text::equal_ignoring_case(key, "false") ? 0 : text::to_number(key);
+}
+
 bool means_pass(std::string_view key) { return opposite_of_pass(key).has_value(); }
 
 }  // namespace
@@ -41,8 +46,8 @@ std::string SampleKeys::listed() const {
 
 int SampleKeys::find(std::string_view key, std::string_view context) const {
   if (const auto found = numbers_.find(std::string(key)); found != numbers_.end()) return found->second;
-  const auto is_alike = [&, number = text::to_number(key)](const std::string& own) {
-    return number ? text::to_number(own) == number : text::equal_ignoring_case(own, key);
+  const auto is_alike = [&, number = value_of(key)](const std::string& own) {
+    return number ? value_of(own) == number : text::equal_ignoring_case(own, key);
   };
   if (std::ranges::count_if(keys_, is_alike) == 1)
     return static_cast<int>(std::ranges::find_if(keys_, is_alike) - keys_.begin());
@@ -55,11 +60,12 @@ int SampleKeys::find(std::string_view key, std::string_view context) const {
 
 void SampleKeys::complete_outcomes() {
   if (size() > 2) {
-    throw InputError(
-        fmt::format("--efficiency needs a passing and a failing sample, but --split-by {0} gives {1}. Make "
-                    "two of them, as in "
-                    "--define 'pass={0}==\"{2}\"' --split-by pass, or leave the others out with --where",
-                    column_, listed(), keys_.front()));
+    throw InputError(fmt::format(
+        "--efficiency needs a passing and a failing sample, but --split-by {0} gives {1}. Make "
+        "two of them, as in "
+        "--define 'pass={0}{2}' --split-by pass, or leave the others out with --where",
+        column_, listed(),
+        fmt::format(fmt::runtime(text::to_number(keys_.front()) ? "<={}" : "==\"{}\""), keys_.front())));
   }
   if (std::ranges::count_if(keys_, means_pass) != 1) {
     throw InputError(

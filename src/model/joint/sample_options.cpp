@@ -140,7 +140,10 @@ SampleOptions::SampleOptions(const Spec& spec, const Observables& observables, c
       keys_(keys),
       derive_(std::move(derive)),
       bare_(make_outline(without_settings(spec), observables)) {
-  if (!spec.efficiency.empty()) add_efficiency();
+  if (!spec.efficiency.empty()) {
+    add_efficiency();
+    refuse_options_on_efficiency(named);
+  }
   find_kinds(named);
   for (int kind = 0; kind < kind_count(); ++kind) make_apart(kind);
   find_shared(named);
@@ -163,6 +166,28 @@ void SampleOptions::add_efficiency() {
   derive_.insert(derive_.begin(),
                  {{bare_.labels[term] + ".efficiency", fmt::format("{}/({})", passing, total)},
                   {bare_.labels[term] + ".total", total}});
+}
+
+void SampleOptions::refuse_options_on_efficiency(std::span<const std::string> scanned) const {
+  const auto check = [&](const std::string& name) {
+    if (name != derive_[0].name && name != derive_[1].name) return;
+    throw InputError(
+        fmt::format("{0} is derived from the two yields, so it cannot be fixed, limited, constrained or "
+                    "scanned. For that, replace "
+                    "--efficiency by --parameter e=0.9 --parameter total=1000 --tie '{1}.yield[{2}]=e*total' "
+                    "--tie '{1}.yield[{3}]=(1-e)*total'",
+                    name, spec_.efficiency, keys_[keys_.outcomes().pass], keys_[keys_.outcomes().fail]));
+  };
+  const auto check_all = [&](const auto&... options) {
+    (
+        [&](const auto& entries) {
+          for (const auto& entry : entries) check(entry.name);
+        }(options),
+        ...);
+  };
+  const ModelSettings& given = spec_.settings;
+  check_all(given.fix, given.start, given.limit, given.constrain, given.tie);
+  std::ranges::for_each(scanned, check);
 }
 
 std::optional<int> SampleOptions::key_in_name(std::string_view name, std::string_view context) const {
@@ -254,6 +279,12 @@ void SampleOptions::find_shared(std::span<const std::string> named) {
       throw InputError(context +
                        ": a shared parameter has one value for all samples. To join only some, use a tie, "
                        "as in --tie 'NAME[a]=NAME[b]'");
+    const bool is_known = text::try_find_name(name, bare_.known_names).has_value();
+    if (!is_known && text::try_find_name(name, bare_.labels))
+      throw InputError(
+          fmt::format("{}: that is a component. To share its shape, write --share '{}.*'", context, name));
+    if (!is_known && name.find(',') != std::string::npos)
+      throw InputError(context + ": it takes one name or pattern; repeat the option for more");
     for (const int p : parameters_matching(name, bare_, context)) shared_.insert(bare_.parameter_names[p]);
   }
   for (const NamedValue& parameter : spec_.settings.parameter) shared_.insert(parameter.name);

@@ -55,6 +55,7 @@ class SampleOptions {
   void find_shared(std::span<const std::string> named);
   void refuse_keys_on_shared() const;
   void add_efficiency();
+  void refuse_options_on_efficiency(std::span<const std::string> scanned) const;
   void rewrite_formulas(std::span<const std::string> named);
   void add_walls();
 

@@ -23,7 +23,7 @@ from ._options import (
     make_model,
 )
 from ._results import Columns, columns_of
-from ._tables import Data, headers_of, numbers_of
+from ._tables import Data, headers_of, numbers_of, side_by_side
 
 if TYPE_CHECKING:
     from typing import Unpack
@@ -175,6 +175,8 @@ class Likelihood:
         """A column for each parameter, and the shape of the sets: (n,), or () for one."""
         if hasattr(sets, "keys") and getattr(sets, "ndim", None) == 1:
             sets = dict(sets)  # A row of a data frame goes by its names too.
+        if self._rows.has_samples and (split_by := list(self._rows.keys)[-1]) in (headers_of(sets) or []):
+            sets = side_by_side(sets, split_by, self.parameters)
         if headers_of(sets) is not None and self.parameters:
             columns = [numbers_of(sets, name) for name in self.parameters]
             return [column.reshape(-1) for column in columns], tuple(columns[0].shape[:1])

@@ -12,7 +12,7 @@ from ._events import Request
 from ._likelihood import FitOptions, make_fit, take_fit_options
 from ._options import Exclude, ModelOptions, Window, bounds_of, gaps_of, make_model, number_of, refuse_unknown
 from ._results import Columns, columns_of
-from ._tables import Data, headers_of
+from ._tables import Data, headers_of, key_text
 
 if TYPE_CHECKING:
     from typing import Unpack
@@ -39,16 +39,11 @@ class OptionsOfToys(SimulationOptions, FitOptions):
     pass
 
 
-def _key_text(key: Any) -> str:
-    """As the library spells a key: True as 1, and 2.0 as 2."""
-    return str(int(key)) if not isinstance(key, str) and float(key).is_integer() else str(key)
-
-
 def _values_in(fit: Data, parameters: list[str], split_by: str) -> dict[str, float]:
     """Those of the parameters that a fit has: in its one row, or in one for each sample."""
     headers = list(headers_of(fit) or fit)
     has_keys = split_by in headers
-    marks = [f"[{_key_text(key)}]" for key in np.ravel(fit[split_by])] if has_keys else [""]
+    marks = [f"[{key_text(key)}]" for key in np.ravel(fit[split_by])] if has_keys else [""]
     wanted = set(parameters if has_keys or not split_by else (name.rpartition("[")[0] for name in parameters))
     values = {}
     for name in (name for name in headers if any(f"{name}{mark}" in wanted for mark in marks)):
@@ -109,9 +104,9 @@ def _make_simulation(
             errors={f"column {name}": header for name, header in error_of.items()},
             correlations=correlations,
         ).select(1, covariates)
-    keys = list(map(_key_text, samples))
+    keys = list(map(key_text, samples))
     if split_by and not keys and true_from is not None and split_by in (headers_of(true_from) or true_from):
-        keys = list(dict.fromkeys(map(_key_text, np.ravel(true_from[split_by]))))
+        keys = list(dict.fromkeys(map(key_text, np.ravel(true_from[split_by]))))
 
     def with_truth(truth: Mapping[str, float]) -> _core.Simulation:
         return _core.Simulation(

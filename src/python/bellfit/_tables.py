@@ -80,3 +80,25 @@ def cells_of(column: Array) -> Cells:
     index = np.full(len(known), -1, dtype=np.int64)
     index[known] = places
     return index, distinct.astype(str).tolist()
+
+
+def key_text(key: Any) -> str:
+    """As the library spells a key: True as 1, and 2.0 as 2."""
+    return str(int(key)) if not isinstance(key, str) and float(key).is_integer() else str(key)
+
+
+def side_by_side(sets: Data, split_by: str, parameters: Sequence[str]) -> dict[str, Array]:
+    """From a row for each sample, as a joint fit gives them, to a column for each "NAME[key]".
+
+    A sample's nth row belongs to the nth set.
+    """
+    keys = np.array([key_text(key) for key in to_host(sets[split_by])])
+    columns = {}
+    for parameter in parameters:
+        name, bracket, key = parameter.removesuffix("]").rpartition("[")
+        is_own = bool(bracket) and parameter not in (headers_of(sets) or [])
+        values = to_host(numbers_of(sets, name if is_own else parameter))
+        columns[parameter] = values[keys == (key if is_own else keys[0])]
+    if len({len(column) for column in columns.values()}) > 1:
+        raise InputError(f"each set needs a row for each key of '{split_by}'")
+    return columns
