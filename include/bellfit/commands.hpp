@@ -56,6 +56,7 @@ struct SimulateCommand {
   std::vector<std::string> exclude{};  ///< "x=LO:HI", in place of `options.excluded`
   std::string
       split_by{};  ///< "COLUMN", "COLUMN=A,B" or "COLUMN=1..N", in place of `options.split_by` and `samples`
+  std::vector<std::string> binned{};  ///< "x=60", or "60" for all columns, in place of `options.binned`
 };
 
 struct ToysCommand {

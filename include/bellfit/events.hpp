@@ -62,6 +62,13 @@ struct EventTable {
   /// Whether the last key names a sample. Consecutive groups whose other keys are equal are then fitted
   /// together.
   bool has_samples = false;
+  /// For each name, or none. Each row is then a bin, over which the model is integrated: `values` are the
+  /// centres, and `weights` the contents, with NaN for a masked bin. Where the window is open, it ends at a
+  /// group's outermost edges. Only for bins in host memory, without errors or covariates.
+  std::vector<Numbers> lower_edges{}, upper_edges{};
+  Numbers variances{};  ///< of the contents of bins with Weighting::kWeights
+  /// For each group, how many events were put into its bins; or empty, if it came as bins.
+  std::vector<std::int64_t> binned_events{};
 };
 
 /// Events in host memory of their own.

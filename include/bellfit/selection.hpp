@@ -30,7 +30,16 @@ struct Selection {
     std::vector<double> edges;
   };
 
-  std::vector<Observed> columns{};  ///< may be empty for a table of one column
+  struct Edges {
+    std::string name;  ///< of an observed column, which the table need not have
+    std::string lo, hi;
+  };
+  struct BinSize {
+    std::string column;  ///< an observed one, or empty for all that no other entry names
+    double size = 0;
+  };
+
+  std::vector<Observed> columns{};  ///< may be empty for a table of one column, or with `edges`
   std::vector<Formula> define{};
   std::vector<std::string> where{};
   std::vector<Range> windows{};
@@ -46,6 +55,10 @@ struct Selection {
   std::vector<std::string> covariates{};
   std::string split_by{};
   std::vector<std::string> optional{};  ///< among the observed columns
+  std::vector<Edges> edges{};
+  std::vector<BinSize> bin_width{};
+  std::vector<BinSize> binned{};  ///< numbers of bins
+  std::string variances{};
 };
 
 /// Row r holds `texts[index[r]]`, or is missing if its index is negative.

@@ -40,6 +40,8 @@ struct SimulationOptions {
   /// Their keys. If there are none, they are those that the true values name, or with an efficiency pass and
   /// fail.
   std::vector<std::string> samples{};
+  /// For each column, or none: a set is then a histogram with so many equal bins of the window.
+  std::vector<std::int64_t> binned{};
 };
 
 /// The parameters that take true values, since no formula gives them. With samples, each has its key. Throws
@@ -47,7 +49,8 @@ struct SimulationOptions {
 std::vector<std::string> drawn_parameters(const SimulationOptions& options);
 
 /// Draws events: `set`, counted from 0, then any sample's key, then the columns, then any errors and
-/// covariates. A set depends on the seed and its number alone.
+/// covariates. A histogram has a row for each bin, with its centre, `X_lo` and `X_hi` for each column, and
+/// `count`. A set depends on the seed and its number alone.
 void simulate(const SimulationOptions& options, const RunOptions& run, Sink& rows);
 
 /// Draws the same sets and fits each. `rows` gets `set`, the columns of a fit and `NAME_pull`; `summary` gets

@@ -35,6 +35,10 @@ struct EventSelection {
   std::vector<std::string> covariates{};     ///< as in Selection; the commands add the model's
   std::string split_by{};                    ///< a column name, or empty
   std::vector<std::string> optional{};       ///< observed columns
+  std::vector<std::string> edges{};          ///< "x=lo,hi"
+  std::vector<std::string> bin_width{};      ///< "x=0.5", or "0.5" for all columns
+  std::vector<std::string> binned{};         ///< "x=60", or "60" for all columns
+  std::string variances{};                   ///< a column name, or empty
 };
 
 enum class Format { kCsv, kTable, kJson };

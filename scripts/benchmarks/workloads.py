@@ -6,7 +6,7 @@ import traceback
 from collections.abc import Callable
 from multiprocessing.connection import Connection
 
-from . import commands, events, fits, joint, moments, shapes, suite, sweeps, tables
+from . import bins, commands, events, fits, joint, moments, shapes, suite, sweeps, tables
 from .measure import Row, Settings, Timing
 
 WORKLOADS: dict[str, Callable[[Settings], Timing]] = {
@@ -32,6 +32,7 @@ EXTRAS: dict[str, Callable[[Settings], Timing]] = {
     "shapes": shapes.shapes,
     "ties": suite.ties,
     "joint": joint.joint,
+    "bins": bins.bins,
     "cuts": suite.cuts,
     "sweep": sweeps.sweep,
     "tables": tables.tables,

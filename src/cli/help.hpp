@@ -19,6 +19,7 @@ inline constexpr std::array<CommandHelp, 7> kCommandHelp{{
      "  bellfit fit stars.csv -c r --window r=0:40 --shape 'plummer(a=5)=r/(1+(r/a)^2)^2' --model plummer\n"
      "  bellfit fit probes.csv -c m --window m=70:110 --extended --model sig:voigt+bkg:exp \\\n"
      "              --split-by pass --share 'sig.*' --efficiency sig --intervals\n"
+     "  bellfit fit pixels.csv -c x,y --counts photons --bin-width 1 --model gauss+flat --group-by spot\n"
      "  bellfit fit run*.csv -c m --group-by @file --missing -999 -o fits.csv.gz\n"},
     {"eval", "The log-likelihood of each parameter set in a table",
      "  bellfit eval events.csv -c x,y --extended --params sets.csv -o scores.csv\n"

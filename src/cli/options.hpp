@@ -147,6 +147,14 @@ inline void add_event_options(CLI::App& app, EventSelection& data) {
   section.list("--errors", "EX,EY", data.errors,
                "each event's measurement errors; for some columns only, X=EX");
   section.list("--correlations", "R", data.correlations, "of those errors: (1,2), (1,3), ... (2,3), ...");
+  Section bins(app, "Bins");
+  bins.repeated("--edges", "X=LO,HI", data.edges,
+                "a row is a bin of X between those two columns, with its --counts");
+  bins.repeated("--bin-width", "[X=]W", data.bin_width,
+                "a row is a bin of that width about X, or about every column");
+  bins.text("--variances", "COLUMN", data.variances,
+            "of the contents of a histogram that is given with --weights");
+  bins.repeated("--binned", "[X=]N", data.binned, "put the events into N equal bins of the window first");
   add_dialect_options(app, data.dialect);
 }
 
@@ -209,6 +217,7 @@ inline void add_simulation_options(CLI::App& app, SimulateCommand& command) {
   section.list("-c,--columns", "X,Y", options.columns, "the names of 1 to 8 columns")->required();
   section.repeated("--window", "X=LO:HI", command.windows, "draw only inside it");
   section.repeated("--exclude", "X=LO:HI", command.exclude, "draw nothing inside it");
+  section.repeated("--binned", "[X=]N", command.binned, "draw histograms with N equal bins of the window");
   section.text("--split-by", "COLUMN=A,B", command.split_by,
                "samples with these keys, or 1..N; by default those that the true values name");
   section.repeated("--true", "NAME=V", options.truth, "a true value; that of NAME[key] is one sample's");

@@ -9,6 +9,7 @@
 #include "inference/toys/truth.hpp"
 #include "options/parse_options.hpp"
 #include "plot/pull_plot.hpp"
+#include "select/bin_options.hpp"
 #include "select/error_names.hpp"
 #include "select/region.hpp"
 #include "select/selection_text.hpp"
@@ -89,6 +90,8 @@ SimulationOptions gather_options(const SimulateCommand& command, const inference
   if (!command.errors_from.empty() || !command.errors.empty() || !command.correlations.empty()) {
     options.error_pool = read_error_pool(command, options.columns, readers);
   }
+  if (!command.binned.empty())
+    options.binned = table::bin_counts(table::parse_bin_sizes("--binned", command.binned), options.columns);
   if (!command.split_by.empty()) read_split(command.split_by, options);
   if (!command.true_from.empty()) commands::add_true_values(command, readers, options);
   return options;

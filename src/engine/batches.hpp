@@ -54,6 +54,9 @@ struct EventViews {
   /// can give the rest of its memory back. The columns must stay where they are, or it must update the
   /// pointers.
   std::function<void(EventViews&, std::int64_t needed)> shrink;
+  bool are_bins = false;  ///< whose covariates are those of model/bins.hpp
+  /// For toys that were drawn on the host: as Simulation::constraint_shifts.
+  std::span<const double> constraint_shifts{};
 };
 
 /// How many columns Backend::download gives.

@@ -5,6 +5,7 @@ target_sources(bellfit PRIVATE
   checks/excess.cpp
   checks/expectation.cpp
   checks/goodness_of_fit.cpp
+  checks/histogram.cpp
   checks/rounded_values.cpp
   fit/fit.cpp
   fit/fit_plan.cpp
@@ -28,11 +29,13 @@ target_sources(bellfit PRIVATE
   run/missing_values.cpp
   run/results.cpp
   run/session.cpp
+  run/stored_bins.cpp
   run/work.cpp
   run/worker_pool.cpp
   scan/evaluate.cpp
   scan/grid.cpp
   scan/scan.cpp
+  toys/bin_drawer.cpp
   toys/generator.cpp
   toys/joint_truth.cpp
   toys/simulate.cpp

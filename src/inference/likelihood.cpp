@@ -7,11 +7,13 @@
 #include <mutex>
 
 #include "bellfit/errors.hpp"
+#include "device/cpu_threads.hpp"
 #include "inference/fit/fit.hpp"
 #include "inference/joint/joint_evaluate.hpp"
 #include "inference/run/check_events.hpp"
 #include "inference/run/event_spans.hpp"
 #include "inference/run/missing_values.hpp"
+#include "inference/run/stored_bins.hpp"
 #include "inference/scan/evaluate.hpp"
 #include "inference/scan/scan.hpp"
 #include "options/parse_options.hpp"
@@ -72,7 +74,8 @@ struct Likelihood::State {
 Likelihood::Likelihood(Events events, const ModelOptions& model, const RunOptions& run) {
   inference::check_form(inference::spans_of(events));
   inference::mark_missing_values(events);
-  inference::check_values(inference::spans_of(events));
+  inference::check_bins(events, run.threads > 0 ? run.threads : device::default_threads());
+  if (events.lower_edges.empty()) inference::check_values(inference::spans_of(events));
   state_ = std::make_unique<State>(std::move(events), model, run);
 }
 
@@ -82,6 +85,7 @@ Likelihood::Likelihood(const EventSpans& events, const ModelOptions& model, cons
     *this = Likelihood(inference::copy_of(events), model, run);
     return;
   }
+  if (!events.lower_edges.empty()) throw InputError("bins must be in host memory; copy them there");
   if (std::ranges::count(events.optional, true) > 0)
     throw InputError("events with optional columns must be in host memory; copy them there");
   inference::await_on_gpu(events.location, inference::columns_of(events));

@@ -61,14 +61,16 @@ void share_out_columns(std::vector<Factor>& factors, const std::string& label,
         fmt::format("--model: the other factors of '{}' leave no column for {}", label, open->shape->name));
 }
 
-void check_column(const ShapeInfo& shape, const std::string& name, Interval window, bool has_errors) {
-  if (has_errors && shape.errors == ErrorsAre::kRefused) {
+void check_column(const ShapeInfo& shape, Interval window, const Observables& observables, int column) {
+  const std::string& name = observables.names[column];
+  if (observables.has_errors_in(column) && shape.errors == ErrorsAre::kRefused) {
     throw InputError(fmt::format(
         "{0} is not defined with --errors in '{1}'. Use gauss there, give errors for other columns only, as "
         "in --errors y=y_err, or let a --tie or a --shape use the column of errors",
         shape.name, name));
   }
-  if (shape.reach == ShapeInfo::kNeedsWindow && !std::isfinite(window.hi - window.lo))
+  if (shape.reach == ShapeInfo::kNeedsWindow && !std::isfinite(window.hi - window.lo) &&
+      observables.measure == Measure::kEvents)
     throw InputError(
         fmt::format("{} needs a window with both ends; add --window {}=LO:HI", shape.name, name));
   if (shape.domain == ShapeInfo::kOnlyPositive && window.lo < 0 && std::isfinite(window.lo))
@@ -96,7 +98,7 @@ void check_factor(const Factor& factor, const Observables& observables, const La
                       "shape there, or fit only the rows that have '{1}'",
                       shape.name, observables.names[c]));
     }
-    check_column(shape, observables.names[c], layout.bounds[c], observables.has_errors_in(c));
+    check_column(shape, layout.bounds[c], observables, c);
   }
   if (factor.has_errors && observables.correlations && std::ssize(factor.columns) < layout.columns)
     throw InputError(

@@ -65,7 +65,18 @@ enum class Order : std::uint8_t {
 inline constexpr int kOrders = static_cast<int>(Order::kScoreProducts) + 1;
 
 /// What a sum over the events is a part of; see chain_rule.hpp.
-enum class PairKind : std::int16_t { kGradient, kScoreProduct, kCurvature };
+/// The last three are of the model's content of the masked bins, and come after all others.
+enum class PairKind : std::int16_t {
+  kGradient,
+  kScoreProduct,
+  kCurvature,
+  kMasked,
+  kMaskedGradient,
+  kMaskedCurvature
+};
+
+/// What the rows of a group are; see bins.hpp.
+enum class Measure : std::uint8_t { kEvents, kBins, kMaskedBins };
 
 /// Where a parameter moves a kink of the density, log L has one at each event, and the exact Hessian between
 /// them misses most of its curvature. Averaged, the Hessian has what those kinks are expected to add.
@@ -329,6 +340,7 @@ struct Layout : Structure {
   Given starts[kMaxParameters];            ///< the user's for each variable, or NaN
   Constraint constraints[kMaxParameters];  ///< at most one per parameter
 
+  Measure measure = Measure::kEvents;
   int covariates = 0;  ///< the events' further columns
   int derived_count = 0;
   Program program;
@@ -351,6 +363,8 @@ struct Layout : Structure {
   BELLFIT_INLINE const T* operator[](Table<T> table) const {
     return reinterpret_cast<const T*>(tables + table.offset);
   }
+  BELLFIT_INLINE bool is_binned() const { return kMayHaveGapsOrFormulas && measure != Measure::kEvents; }
+  BELLFIT_INLINE bool has_masks() const { return kMayHaveGapsOrFormulas && measure == Measure::kMaskedBins; }
   BELLFIT_INLINE double value_for(std::int64_t group, Given given) const {
     if (given.column == kNone) return given.value;
     return (*this)[group_values][(group - first_group) % group_rows * group_columns + given.column];

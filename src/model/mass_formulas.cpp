@@ -10,6 +10,7 @@
 #include "model/formulas/factor_formulas.hpp"
 #include "model/formulas/lobatto.hpp"
 #include "model/library/library.hpp"
+#include "model/parameter_map.hpp"
 
 namespace bellfit::model {
 namespace {
@@ -147,6 +148,8 @@ Symbol events_between(Model& model, int component, int column, Symbol lo, Symbol
   }
   const auto input = [&](int number) { return Symbol(model.graph, model.graph.input(number)); };
   Symbol events = input(layout.components[component].amplitude());
+  if (!layout.extended && layout.has_masks())
+    throw InputError("with masked bins the number of events is not known, so yield_in needs --extended");
   if (!layout.extended) events = events * input(GroupFacts::kEventsInput);
   for (const Form::HeldShare& share : form.held_shares)
     events = events * input(share.parameter) * share.parts;

@@ -7,6 +7,7 @@
 #include <cmath>
 
 #include "bellfit/errors.hpp"
+#include "model/bins.hpp"
 #include "model/covariates.hpp"
 #include "model/flatten.hpp"
 #include "model/inputs.hpp"
@@ -46,16 +47,16 @@ void check_correlations(const Layout& layout, bool errors_are_correlated) {
   }
 }
 
-/// The compiled shapes serve a model that is just a sum of them, over all columns and with no covariate. Of
-/// them, only the Gaussian can do without a column.
+/// The compiled shapes serve a model that is just a sum of them, over all columns of events and with no
+/// covariate. Of them, only the Gaussian can do without a column.
 void choose_shapes(const Model& model, Layout& layout) {
   const auto is_compiled = [&](const Form& form) {
     const int place = compiled_place(*form.factors.front().shape);
     return form.factors.size() == 1 &&
            (layout.optional_columns == 0 ? place != kFormulaShape : place == kGaussShape);
   };
-  const bool are_compiled =
-      std::ranges::all_of(model.forms, is_compiled) && std::ranges::none_of(model.rules, &Rule::is_per_event);
+  const bool are_compiled = !layout.is_binned() && std::ranges::all_of(model.forms, is_compiled) &&
+                            std::ranges::none_of(model.rules, &Rule::is_per_event);
   for (int k = 0; k < layout.component_count; ++k)
     layout.components[k].shape =
         are_compiled ? compiled_place(*model.forms[k].factors.front().shape) : kFormulaShape;
@@ -66,7 +67,9 @@ Model outline_of(const Sum& sum, const Spec& spec, const Observables& observable
                  const std::vector<std::string>& known, Provisions& provisions) {
   const auto outline = std::make_shared<Layout>();
   outline->columns = static_cast<int>(observables.names.size());
-  outline->covariates = static_cast<int>(observables.covariates.size());
+  outline->measure = observables.measure;
+  outline->covariates = outline->is_binned() ? bins::covariates(outline->columns)
+                                             : static_cast<int>(observables.covariates.size());
   outline->extended = spec.extended;
   outline->errors = observables.errors;
   outline->weighting = observables.weighting;
@@ -93,6 +96,9 @@ Model outline_of(const Sum& sum, const Spec& spec, const Observables& observable
 
 Model outline_with_rules(const Sum& sum, const Spec& spec, const Observables& observables,
                          const std::vector<std::string>& known) {
+  if (observables.measure == Measure::kMaskedBins && observables.weighting == Weighting::kWeights &&
+      !spec.extended)
+    throw InputError("the errors of a weighted histogram with masked bins need the yields; add --extended");
   // The parameters' places depend on the ties to covariates, which can be read only once they have places.
   Provisions provisions;
   Provisions before;
@@ -236,7 +242,8 @@ Model make_model(const Spec& spec, const Observables& observables) {
 }
 
 bool has_closed_window(const Layout& layout) {
-  return std::all_of(layout.bounds, layout.bounds + layout.columns,
+  return layout.is_binned() ||
+         std::all_of(layout.bounds, layout.bounds + layout.columns,
                      [](Interval bounds) { return std::isfinite(bounds.lo) && std::isfinite(bounds.hi); });
 }
 

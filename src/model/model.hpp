@@ -30,6 +30,7 @@ struct Observables {
   std::vector<std::string> covariates{};
   std::vector<unsigned> covariate_sources{};  ///< see EventTable
   std::vector<bool> optional{};               ///< likewise
+  Measure measure = Measure::kEvents;
 
   bool is_optional(int column) const { return !optional.empty() && optional[column]; }
   bool has_errors_in(int column) const { return errors && (has_errors.empty() || has_errors[column]); }
@@ -153,7 +154,7 @@ void add_derived(Model& model, std::span<const Formula> derive, const Model& lar
 /// range has is NaN. Throws InputError.
 Model with_derived(Model model, std::span<const Formula> derive, const Model& largest);
 
-/// Whether every column is bounded at both ends.
+/// Whether every column is bounded at both ends, by the options or by the bins.
 bool has_closed_window(const Layout& layout);
 
 /// The model's layout with these parameters, and those that equal them, no longer variables: for a refit,

@@ -21,7 +21,7 @@ class Summary {
 
   BELLFIT_INLINE double weight() const { return fields_[0]; }
   BELLFIT_INLINE double absolute_weight() const { return fields_[1]; }
-  BELLFIT_INLINE double squared_weight() const { return fields_[2]; }
+  BELLFIT_INLINE double& squared_weight() const { return fields_[2]; }
   BELLFIT_INLINE double& origin(int c) const { return fields_[kOrigin + c]; }
   BELLFIT_INLINE double& lo(int c) const { return fields_[kOrigin + columns_ + c]; }
   BELLFIT_INLINE double& hi(int c) const { return fields_[kOrigin + 2 * columns_ + c]; }
@@ -103,13 +103,16 @@ struct Frame {
   Part part = Part::kAlone;
 
   BELLFIT_HD int columns() const { return structure.columns; }
-  /// The window, with open ends closed at the outermost events.
+  /// The window, with open ends closed at the outermost events or edges.
   BELLFIT_HD Interval extent(int c) const {
     const Interval window = layout.bounds[c];
     const Interval closed{std::isfinite(window.lo) ? window.lo : events.lo(c),
                           std::isfinite(window.hi) ? window.hi : events.hi(c)};
-    return events.is_empty() && !std::isfinite(window.hi - window.lo) ? Interval{0, 1} : closed;
+    const bool has_none = layout.is_binned() ? events.range(c) == 0 : events.is_empty();
+    return has_none && !std::isfinite(window.hi - window.lo) ? Interval{0, 1} : closed;
   }
+  /// In which a peak is normalised.
+  BELLFIT_INLINE Interval window(int c) const { return layout.is_binned() ? extent(c) : layout.bounds[c]; }
   /// A group without events has no extent where the window is open, and needs no exact normaliser.
   BELLFIT_INLINE bool has_gaps_in(int c) const {
     return kMayHaveGapsOrFormulas && structure.window.has_gaps &&

@@ -78,7 +78,8 @@ Traits traits_of(const Model& model, const Layout& layout, int k) {
     traits.is_per_event |= factor.has_errors;
     traits.is_curved |= !component.is_peak && factor.shape->kind == ShapeInfo::kCurved;
     for (const int c : factor.columns)
-      traits.ends_at_events |= factor.shape->reach == ShapeInfo::kEndsAtEvents ? 1U << c : 0;
+      traits.ends_at_events |=
+          factor.shape->reach == ShapeInfo::kEndsAtEvents && !layout.is_binned() ? 1U << c : 0;
   }
   return traits;
 }

@@ -26,7 +26,7 @@ BELLFIT_HD inline bool is_cut(const Problem& problem, int p) {
   constexpr double kLeastWidthInErrors = 3;  // Below it, the measurement errors bend the valley too.
   constexpr double kWidthsInWindow = 4;
   const model::Parameter& parameter = problem.structure.parameters[p];
-  const Interval window = problem.frame.layout.bounds[parameter.column];
+  const Interval window = problem.frame.window(parameter.column);
   const double mean = problem.location_of(p);
   const double sigma = problem.width_of(p);
   const bool is_bounded = std::isfinite(window.lo) || std::isfinite(window.hi);

@@ -86,7 +86,7 @@ BELLFIT_HD inline bool has_run_away(const Problem& problem, int p, Interval limi
   if (parameter.role != Role::kWidth) return false;
   const int c = parameter.column;
   const model::Summary events = problem.frame.events;
-  const Interval window = problem.frame.layout.bounds[c];
+  const Interval window = problem.frame.window(c);
   if (problem.structure.component_count == 1 && std::isinf(window.lo) && std::isinf(window.hi)) return false;
   const double mean = problem.location_of(p);
   const bool is_loose =

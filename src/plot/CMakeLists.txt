@@ -3,6 +3,7 @@ target_sources(bellfit PRIVATE
   density.cpp
   fit_legend.cpp
   fit_plot.cpp
+  image.cpp
   legend.cpp
   numbers.cpp
   panel.cpp

@@ -86,6 +86,34 @@ Binning aligned(Interval range, Interval window, double origin, double width) {
 
 }  // namespace
 
+double Binning::width() const {
+  if (edges.empty()) return (range.hi - range.lo) / count;
+  std::vector<double> widths(count);
+  std::transform(edges.begin() + 1, edges.end(), edges.begin(), widths.begin(), std::minus());
+  std::ranges::nth_element(widths, widths.begin() + count / 2);
+  return widths[count / 2];
+}
+
+double Binning::place(double bins) const {
+  if (edges.empty()) return range.lo + bins * width();
+  const int bin = std::min(static_cast<int>(bins), count - 1);
+  return std::lerp(edges[bin], edges[bin + 1], bins - bin);
+}
+
+int Binning::bin_of(double value) const {
+  if (edges.empty()) return math::min(static_cast<int>((value - range.lo) / width()), count - 1);
+  return static_cast<int>(std::upper_bound(edges.begin() + 1, edges.end() - 1, value) - edges.begin() - 1);
+}
+
+Binning binning_of(std::span<const double> edges, int most) {
+  Binning bins{{edges.front(), edges.back()}};
+  const std::int64_t step = math::divide_up(std::ssize(edges) - 1, most);
+  for (std::int64_t edge = 0; edge + 1 < std::ssize(edges); edge += step) bins.edges.push_back(edges[edge]);
+  bins.count = static_cast<int>(bins.edges.size());
+  bins.edges.push_back(edges.back());
+  return bins;
+}
+
 Binning choose_binning(const inference::Expectation& fit, const inference::GroupView& events, int column,
                        int most) {
   const Interval range = shown_range(fit, events, column);

@@ -20,7 +20,8 @@ std::string_view status_in_words(Status status) {
 
 std::int64_t event_count(const FittedGroup& group) {
   const auto counts = group.events.weights;
-  if (group.model.layout->weighting != Weighting::kCounts) return group.events.size();
+  if (group.model.layout->weighting != Weighting::kCounts && group.events.bins.empty())
+    return group.events.size();
   return std::llround(std::reduce(counts.begin(), counts.end()));
 }
 
@@ -51,13 +52,14 @@ void add_values(Legend& legend, const FittedGroup& group) {
 }  // namespace
 
 void add_keys(Legend& legend, const model::Model& model) {
+  if (model.layout->is_binned() && model.layout->columns == 2) return;  // An image has keys of its own.
   legend.marker({kInk, 5.5}, "data");
   legend.line(kModelPen, "model");
   if (model.labels.size() > 1) {
     for (std::size_t index = 0; index < model.labels.size(); ++index)
       legend.line(component_pen(index), model.labels[index]);
   }
-  if (model.layout->columns > 1)
+  if (model.layout->columns > 1 && !model.layout->has_formula_shapes())
     legend.note(model.layout->errors ? "ellipses: 1σ and 2σ, without the errors" : "ellipses: 1σ and 2σ");
 }
 

@@ -6,6 +6,7 @@
 
 #include "plot/density.hpp"
 #include "plot/fit_legend.hpp"
+#include "plot/image.hpp"
 #include "plot/numbers.hpp"
 #include "plot/projection.hpp"
 #include "plot/shading.hpp"
@@ -24,7 +25,26 @@ class GroupPicture {
       : svg_(svg),
         names_(names),
         events_(group.events),
-        fit_(*group.model.layout, group.events, group.values) {}
+        fit_(*group.model.layout, group.events, group.values) {
+    if (events_.bins.empty() || names.size() > 2 || events_.size() == 0) return;
+    if (histogram_.emplace(fit_, events_).bins().empty()) histogram_.reset();
+  }
+
+  bool is_image() const { return histogram_ && names_.size() == 2; }
+
+  Point draw_images() {
+    constexpr double kSize = 250;
+    constexpr double kKey = 56;
+    const Image image(fit_, *histogram_);
+    Frame frame;
+    for (const Image::Layer layer : {Image::kData, Image::kModel, Image::kResiduals}) {
+      frame = {Panel::kLeftMargin + static_cast<int>(layer) * (kSize + 2 * kGap), kPageMargin + kKey, kSize,
+               kSize};
+      image.draw(svg_, frame, layer, names_[0], layer == Image::kData ? names_[1] : "");
+      image.draw_key(svg_, {frame.left, kPageMargin + kGap, kSize, 12}, layer);
+    }
+    return {frame.right(), frame.bottom() + Panel::kBottomMargin};
+  }
 
   Point draw_histogram() {
     const Frame top{Panel::kLeftMargin, kPageMargin, 620, 370};
@@ -77,6 +97,7 @@ class GroupPicture {
 
   /// The histogram, or the map of the first two columns.
   void draw_small(Frame frame) {
+    if (is_image()) return Image(fit_, *histogram_).draw(svg_, frame, Image::kData, names_[0], names_[1]);
     const BinnedColumn x = bin(0, frame.width);
     if (names_.size() > 1) {
       draw_map(frame, x, bin(1, frame.height), names_[0], names_[1]);
@@ -100,6 +121,7 @@ class GroupPicture {
 
  private:
   BinnedColumn bin(int column, double pixels) {
+    if (histogram_) return {column, binning_of(histogram_->edges(column), static_cast<int>(pixels / 2))};
     return drawn_.emplace_back(BinnedColumn{
         column, choose_binning(fit_, events_, column, static_cast<int>(pixels / kPixelsPerBin))});
   }
@@ -116,15 +138,17 @@ class GroupPicture {
   std::span<const std::string> names_;
   const inference::GroupView& events_;
   inference::Expectation fit_;
+  std::optional<inference::Histogram> histogram_;
   std::vector<BinnedColumn> drawn_;
 };
 
 std::string single_plot(std::span<const std::string> names, const FittedGroup& group) {
   Svg svg;
   GroupPicture picture(svg, names, group);
-  const Point corner = names.size() == 1   ? picture.draw_histogram()
-                       : names.size() == 2 ? picture.draw_map_with_projections()
-                                           : picture.draw_corner();
+  const Point corner = names.size() == 1    ? picture.draw_histogram()
+                       : picture.is_image() ? picture.draw_images()
+                       : names.size() == 2  ? picture.draw_map_with_projections()
+                                            : picture.draw_corner();
   Legend legend;
   legend.heading(group.title);
   add_keys(legend, group.model);

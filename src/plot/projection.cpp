@@ -19,18 +19,24 @@ Pen component_pen(int component) {
 
 Projection::Projection(const inference::Expectation& fit, const inference::GroupView& events, int column,
                        Binning bins)
-    : bins_(bins),
+    : bins_(std::move(bins)),
+      unit_(bins_.width()),
       weighted_(fit.layout().weighting == Weighting::kWeights),
-      counts_(bins.count),
-      variances_(bins.count),
-      expected_(bins.count) {
+      counts_(bins_.count),
+      variances_(bins_.count),
+      expected_(bins_.count) {
   for (std::size_t event = 0; event < events.size(); ++event) {
     const double value = events.values[column][event];
-    if (!bins.holds(value)) continue;
+    if (!bins_.holds(value)) continue;
     const double weight = events.weight(event);
-    const int bin = bins.bin_of(value);
+    const int bin = bins_.bin_of(value);
     counts_[bin] += weight;
-    variances_[bin] += weighted_ ? weight * weight : weight;
+    variances_[bin] += !weighted_            ? weight
+                       : events.bins.empty() ? weight * weight
+                                             : std::max(events.variance(event), 0.0);
+    if (events.bins.empty() || !events.is_masked(event)) continue;
+    // In one column a masked bin has no point. In more it is a small part of one, which must not expect it.
+    expected_[bin] -= events.values.size() == 1 ? math::kNaN : fit.events_in(box_of(events, event));
   }
   add_curves(fit, column);
 }
@@ -38,33 +44,38 @@ Projection::Projection(const inference::Expectation& fit, const inference::Group
 // A curve's point is the mass in a thin slice, which needs no density and integrates over the other columns.
 void Projection::add_curves(const inference::Expectation& fit, int column) {
   const int slices_per_bin = math::divide_up(kCurvePoints, bins_.count);
-  const Binning slices{bins_.range, bins_.count * slices_per_bin};
+  const auto place = [&](double slice) { return bins_.place(slice / slices_per_bin); };
   components_.resize(fit.layout().term_count);
-  for (int slice = 0; slice < slices.count; ++slice) {
+  for (int slice = 0; slice < bins_.count * slices_per_bin; ++slice) {
     inference::Box box = fit.window();
-    box[column] = {slices.place(slice), slices.place(slice + 1)};
-    Point& total = model_.emplace_back(Point{slices.place(slice + 0.5), 0});
+    box[column] = {place(slice), place(slice + 1)};
+    const double to_unit = slices_per_bin * scale_of(slice / slices_per_bin);
+    Point& total = model_.emplace_back(Point{place(slice + 0.5), 0});
     for (std::vector<Point>& curve : components_) curve.push_back(total);
     for (int component = 0; component < fit.layout().component_count; ++component) {
       const double events = fit.events_of(component) * fit.share_in(box, component);
       expected_[slice / slices_per_bin] += events;
-      components_[fit.layout().term_of(component)].back().y += events * slices_per_bin;
-      total.y += events * slices_per_bin;
+      components_[fit.layout().term_of(component)].back().y += events * to_unit;
+      total.y += events * to_unit;
     }
   }
+}
+
+double Projection::scale_of(int bin) const {
+  return bins_.edges.empty() ? 1 : unit_ / (bins_.edges[bin + 1] - bins_.edges[bin]);
 }
 
 Axis Projection::count_axis(bool named) const {
   Interval range{0, 0};
   for (int bin = 0; bin < bins_.count; ++bin) {
     const double error = std::sqrt(variances_[bin]);
-    if (counts_[bin] < 0) range.lo = std::min(range.lo, counts_[bin] - error);
-    range.hi = std::max(range.hi, counts_[bin] + error);
+    if (counts_[bin] < 0) range.lo = std::min(range.lo, (counts_[bin] - error) * scale_of(bin));
+    range.hi = std::max(range.hi, (counts_[bin] + error) * scale_of(bin));
   }
   // A collapsed component must not flatten the data.
   const double ceiling = range.hi > 0 ? 2 * range.hi : 1;
   for (const Point& point : model_) range.hi = std::fmax(range.hi, std::min(point.y, ceiling));
-  const std::string name = (weighted_ ? "Weight / " : "Events / ") + number_text(bins_.width());
+  const std::string name = (weighted_ ? "Weight / " : "Events / ") + number_text(unit_);
   return {{1.06 * range.lo, range.hi > 0 ? 1.06 * range.hi : ceiling}, named ? name : ""};
 }
 
@@ -83,11 +94,14 @@ void Projection::draw_counts(Panel& panel) const {
   Path bars;
   Path dots;
   for (int bin = 0; bin < bins_.count; ++bin) {
-    if (variances_[bin] == 0) continue;
+    if (variances_[bin] == 0 ||
+        (!bins_.edges.empty() && std::isnan(expected_[bin]) && !std::isnan(model_.front().y)))
+      continue;
     const double x = bins_.place(bin + 0.5);
-    const double error = std::sqrt(variances_[bin]);
-    bars.line(panel.pixel({x, counts_[bin] - error}), panel.pixel({x, counts_[bin] + error}));
-    dots.dot(panel.pixel({x, counts_[bin]}));
+    const double count = counts_[bin] * scale_of(bin);
+    const double error = std::sqrt(variances_[bin]) * scale_of(bin);
+    bars.line(panel.pixel({x, count - error}), panel.pixel({x, count + error}));
+    dots.dot(panel.pixel({x, count}));
   }
   const double length = std::max(panel.frame().width, panel.frame().height);
   panel.svg().stroke(bars, {});
@@ -95,12 +109,15 @@ void Projection::draw_counts(Panel& panel) const {
 }
 
 // For counts this is the signed root of the Poisson deviance, which stays near normal in sparse bins.
-double Projection::residual(int bin) const {
-  const double excess = counts_[bin] - expected_[bin];
-  if (weighted_) return variances_[bin] > 0 ? excess / std::sqrt(variances_[bin]) : math::kNaN;
-  const double expected = std::max(expected_[bin], 1e-300);
-  const double gain = counts_[bin] > 0 ? counts_[bin] * std::log(counts_[bin] / expected) : 0;
+double residual_of(double content, double variance, double expected, bool is_weighted) {
+  const double excess = content - expected;
+  if (is_weighted) return variance > 0 ? excess / std::sqrt(variance) : math::kNaN;
+  const double gain = content > 0 ? content * std::log(content / std::max(expected, 1e-300)) : 0;
   return std::copysign(std::sqrt(2 * std::abs(gain - excess)), excess);
+}
+
+double Projection::residual(int bin) const {
+  return residual_of(counts_[bin], variances_[bin], expected_[bin], weighted_);
 }
 
 void Projection::draw_residuals(Svg& svg, Frame frame, const std::string& column_name) const {
@@ -111,6 +128,7 @@ void Projection::draw_residuals(Svg& svg, Frame frame, const std::string& column
     svg.fill(Path().box(panel.pixels(bins_.range, {-2, 2})), "#eef1f5");
     Path bars;
     for (int bin = 0; bin < bins_.count; ++bin) {
+      if (std::isnan(residual(bin))) continue;
       bars.box(panel.pixels({bins_.place(bin + 0.12), bins_.place(bin + 0.88)}, {0, residual(bin)}));
     }
     svg.fill(bars, kGrey);

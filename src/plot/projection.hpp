@@ -12,6 +12,9 @@ namespace bellfit::plot {
 inline constexpr Pen kModelPen{kBlue, 2.4};
 Pen component_pen(int component);
 
+/// A bin's distance from the model in standard deviations, or NaN.
+double residual_of(double content, double variance, double expected, bool is_weighted);
+
 /// The histogram of one column, with what the model and each of its components expect.
 class Projection {
  public:
@@ -28,8 +31,11 @@ class Projection {
   void add_curves(const inference::Expectation& fit, int column);
   void draw_counts(Panel& panel) const;
   double residual(int bin) const;
+  /// From its content to that of a bin of the usual width.
+  double scale_of(int bin) const;
 
   Binning bins_;
+  double unit_;
   bool weighted_;
   std::vector<double> counts_;
   std::vector<double> variances_;

@@ -147,7 +147,8 @@ void define(nb::module_& module) {
   nb::class_<FitOptions>(module, "Fit").def("__init__", make_fit_options);
   nb::class_<SimulationOptions>(module, "Simulation")
       .def("__init__", make_simulation, nb::arg(), nb::arg(), nb::arg(), nb::arg(), nb::arg(),
-           nb::arg().none(), nb::arg(), nb::arg(), nb::arg().none(), nb::arg(), nb::arg(), nb::arg());
+           nb::arg().none(), nb::arg(), nb::arg(), nb::arg().none(), nb::arg(), nb::arg(), nb::arg(),
+           nb::arg());
   nb::class_<ResidentLikelihood>(module, "Likelihood")
       .def(nb::init<Selected&, const ModelOptions&, const std::string&, int>())
       .def(nb::init<const Texts&, const Arrays&, const std::vector<Pair>&, const Named<Pair>&, const Arrays&,

@@ -102,7 +102,12 @@ inline void make_selection(Selection* place, const Named<std::string>& columns,
                            const Named<Pair>& exclude, const Texts& group_by,
                            const Named<std::vector<double>>& bin_by, const std::string& counts,
                            const std::string& weights, const Texts& errors, const Texts& correlations,
-                           const Texts& covariates, const std::string& split_by, const Texts& optional) {
+                           const Texts& covariates, const std::string& split_by, const Texts& optional,
+                           const Named<std::pair<std::string, std::string>>& edges,
+                           const Named<double>& bin_width, const Named<double>& binned,
+                           const std::string& variances) {
+  std::vector<Selection::Edges> sides;
+  for (const auto& [name, ends] : edges) sides.push_back({name, ends.first, ends.second});
   new (place) Selection{entries_of<Selection::Observed>(columns),
                         entries_of<Formula>(define),
                         where,
@@ -116,7 +121,11 @@ inline void make_selection(Selection* place, const Named<std::string>& columns,
                         correlations,
                         covariates,
                         split_by,
-                        optional};
+                        optional,
+                        sides,
+                        entries_of<Selection::BinSize>(bin_width),
+                        entries_of<Selection::BinSize>(binned),
+                        variances};
 }
 
 inline void make_fit_options(FitOptions* place, bool intervals, std::optional<double> level,
@@ -130,7 +139,7 @@ inline void make_simulation(SimulationOptions* place, const Texts& columns, cons
                             const Named<Pair>& exclude, const ModelOptions& model, const Named<double>& truth,
                             std::optional<std::int64_t> events, std::int64_t sets, std::uint64_t seed,
                             const Selected* errors, const Texts& error_names, const std::string& split_by,
-                            const Texts& samples) {
+                            const Texts& samples, const std::vector<std::int64_t>& binned) {
   ErrorPool pool;
   if (errors != nullptr) {
     const Events& rows = errors->events;
@@ -148,7 +157,8 @@ inline void make_simulation(SimulationOptions* place, const Texts& columns, cons
                                 entries_of<NamedValue>(truth),
                                 entries_of<Gap>(exclude, interval_of),
                                 split_by,
-                                samples};
+                                samples,
+                                binned};
 }
 
 }  // namespace bellfit::python

@@ -147,7 +147,9 @@ class RemoteBackend final : public engine::Backend {
 
   void put_events(Request request, const engine::EventViews& events) {
     wire_.put(request, std::array{events.values.size(), events.errors.size(), events.correlations.size(),
-                                  events.covariates.size(), std::size_t{events.weights != nullptr}});
+                                  events.covariates.size(), std::size_t{events.weights != nullptr},
+                                  std::size_t{events.are_bins}});
+    wire_.put_list(events.constraint_shifts);
     wire_.put_list(events.group_starts);
     await();  // until it has made room
     const std::int64_t rows = events.group_starts.back();

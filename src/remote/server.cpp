@@ -105,7 +105,9 @@ class Server {
   }
 
   void with_events(const std::function<void(const engine::EventViews&)>& use) {
-    const auto [values, errors, correlations, covariates, weights] = wire_.get<std::array<std::size_t, 5>>();
+    const auto [values, errors, correlations, covariates, weights, are_bins] =
+        wire_.get<std::array<std::size_t, 6>>();
+    const auto shifts = wire_.get_list<std::vector<double>>();
     const auto starts = wire_.get_list<std::vector<std::int64_t>>();
     std::vector<Column> columns(values + errors + correlations + covariates + weights);
     if (!attempt([&] { std::ranges::for_each(columns, [&](Column& one) { one.resize(starts.back()); }); }))
@@ -126,6 +128,8 @@ class Server {
     events.covariates = receive(covariates);
     if (weights > 0) events.weights = receive(weights).front();
     events.group_starts = starts;
+    events.are_bins = are_bins != 0;
+    events.constraint_shifts = shifts;
     attempt([&] { use(events); });
   }
 

@@ -1,4 +1,6 @@
 target_sources(bellfit PRIVATE
+  bin_grid.cpp
+  bin_options.cpp
   column_formulas.cpp
   column_names.cpp
   error_names.cpp
@@ -6,6 +8,7 @@ target_sources(bellfit PRIVATE
   group_order.cpp
   grouping.cpp
   key_index.cpp
+  listed_bins.cpp
   memory_table.cpp
   quantities.cpp
   read_events.cpp

@@ -6,6 +6,7 @@
 #include <cmath>
 
 #include "bellfit/errors.hpp"
+#include "select/bin_options.hpp"
 #include "select/error_names.hpp"
 #include "text/messages.hpp"
 #include "text/option_text.hpp"
@@ -71,6 +72,13 @@ EventColumns::EventColumns(const Selection& selection, const ColumnNames& names,
       sources |= std::ranges::count(behind, columns_[c]) > 0 ? 1U << c : 0;
     columns_.push_back(names.find(name));
   }
+  if (!covariate_names_.empty() && (lists_bins(selection) || !selection.binned.empty())) {
+    throw InputError(
+        fmt::format("a binned fit has no covariates, but a formula names the column {}. Fit the events, or "
+                    "rename what the formula means",
+                    text::excerpt(covariate_names_.front())));
+  }
+  if (lists_bins(selection)) add_bins(selection);
   if (!selection.counts.empty() || !selection.weights.empty()) {
     weighting_ = selection.counts.empty() ? Weighting::kWeights : Weighting::kCounts;
     columns_.push_back(names.find(selection.counts.empty() ? selection.weights : selection.counts));
@@ -78,6 +86,34 @@ EventColumns::EventColumns(const Selection& selection, const ColumnNames& names,
   for (const std::size_t column : columns_)
     quantities_.push_back(quantities.required(quantities.of_column(column)));
   find_optional(selection);
+}
+
+void EventColumns::add_bins(const Selection& selection) {
+  const std::vector<std::string>& observed = names_.observed_names();
+  for (const double width : sizes_by_column("--bin-width", selection.bin_width, observed))
+    sides_.push_back({width});
+  std::vector<const Selection::Edges*> edges_of(values_);
+  for (const Selection::Edges& edges : selection.edges)
+    edges_of[text::find_name(edges.name, observed, "observed column", "--edges")] = &edges;
+  for (std::size_t c = 0; c < values_; ++c) {
+    if (edges_of[c] != nullptr) {
+      sides_[c].first_edge = columns_.size();
+      columns_.insert(columns_.end(), {names_.find(edges_of[c]->lo), names_.find(edges_of[c]->hi)});
+    } else if (sides_[c].width == 0) {
+      throw InputError(fmt::format(
+          "a bin needs its edges in every observed column; add --edges {0}=LO,HI or --bin-width {0}=W",
+          observed[c]));
+    }
+  }
+  first_content_ = columns_.size();
+  if (!selection.variances.empty()) columns_.push_back(names_.find(selection.variances));
+}
+
+Interval EventColumns::side_of(const Rows& rows, std::size_t row, std::size_t column) const {
+  const auto number = [&](std::size_t place) { return rows.values[quantities_[place]][row]; };
+  const auto [width, first_edge] = sides_[column];
+  if (first_edge) return {number(*first_edge), number(*first_edge + 1)};
+  return {number(column) - width / 2, number(column) + width / 2};
 }
 
 void EventColumns::find_optional(const Selection& selection) {
@@ -136,11 +172,25 @@ std::vector<Column*> EventColumns::create_in(Events& events) const {
        {&events.values, &events.errors, &events.correlations, &events.covariates}) {
     for (Column& column : *kind) columns.push_back(&column);
   }
+  events.lower_edges.resize(sides_.size());
+  events.upper_edges.resize(sides_.size());
+  for (std::size_t c = 0; c < sides_.size(); ++c) {
+    if (sides_[c].first_edge) columns.insert(columns.end(), {&events.lower_edges[c], &events.upper_edges[c]});
+  }
+  if (are_bins() && weighting_ == Weighting::kWeights) columns.push_back(&events.variances);
   if (weighting_ != Weighting::kNone) columns.push_back(&events.weights);
   return columns;
 }
 
 void EventColumns::complete(Events& events) const {
+  for (std::size_t c = 0; c < sides_.size(); ++c) {
+    if (sides_[c].first_edge) continue;
+    events.lower_edges[c] = events.upper_edges[c] = events.values[c];
+    for (std::size_t row = 0; row < events.values[c].size(); ++row) {
+      events.lower_edges[c][row] -= sides_[c].width / 2;
+      events.upper_edges[c][row] += sides_[c].width / 2;
+    }
+  }
   if (errors_ == error_columns_.size()) return;
   for (const std::optional<std::size_t>& column : error_columns_) {
     if (!column) {
@@ -152,7 +202,33 @@ void EventColumns::complete(Events& events) const {
   }
 }
 
-void EventColumns::check(const Rows& rows) const {
+void EventColumns::check_bins(const Rows& rows, const Region& region, std::size_t column) const {
+  const std::string& name = names_.observed_names()[column];
+  for (const std::uint32_t row : rows.kept) {
+    const Interval side = side_of(rows, row, column);
+    const auto refuse = [&](std::string_view complaint) {
+      throw InputError(fmt::format("{}: the bin {}={}:{} {}", names_.source().locate(*rows.batch, row), name,
+                                   side.lo, side.hi, complaint));
+    };
+    const auto is_cut_by = [&, rounding = kRoundingOfEdges * (side.hi - side.lo)](Interval range) {
+      const auto is_inside = [&](double end) { return end > side.lo + rounding && end < side.hi - rounding; };
+      return is_inside(range.lo) || is_inside(range.hi);
+    };
+    if (!(side.lo < side.hi && std::isfinite(side.hi - side.lo)))
+      refuse("needs finite edges, with the lower one first; correct it, or drop it with --where");
+    if (is_cut_by(region.window[column])) refuse("is cut by the window; put the ends of --window on edges");
+    for (const Gap& gap : region.excluded) {
+      if (gap.column == name && is_cut_by(gap.range))
+        refuse("is cut by a gap in the window; put the ends of --exclude on edges");
+    }
+  }
+}
+
+void EventColumns::check(const Rows& rows, const Region& region) const {
+  for (std::size_t c = 0; c < sides_.size(); ++c) check_bins(rows, region, c);
+  if (are_bins() && weighting_ == Weighting::kWeights)
+    check_range(rows, first_content_, {.lo = 0},
+                "is a negative variance. It should be the bin's sum of squared weights");
   for (std::size_t i = 0; i < errors_; ++i) {
     check_range(rows, values_ + i, {.lo = 0},
                 "is negative, but an error column holds standard deviations. Correct it, or drop such rows "
@@ -178,7 +254,9 @@ void EventColumns::check_range(const Rows& rows, std::size_t number, Interval ra
                                std::string_view complaint) const {
   const double* const values = rows.values[quantities_[number]];
   for (const std::uint32_t row : rows.kept) {
-    if ((values[row] >= range.lo && values[row] <= range.hi) || is_excused(rows, row, number)) continue;
+    if ((values[row] >= range.lo && values[row] <= range.hi) || is_excused(rows, row, number) ||
+        (may_be_masked(number) && std::isnan(values[row])))
+      continue;
     throw InputError(fmt::format("{}, {}: {} {}", names_.source().locate(*rows.batch, row),
                                  names_.describe(columns_[number]), quote(rows, row, number), complaint));
   }

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "select/bin_options.hpp"
 #include "text/messages.hpp"
 
 namespace bellfit::table {
@@ -34,15 +35,46 @@ void RowFilter::add_test(std::string cause, Quantity quantity, const Keep& keep)
                     }});
 }
 
+template <typename Holds>
+void RowFilter::add_place_test(std::string cause, std::size_t column, const Holds& holds) {
+  if (!columns_.are_bins())
+    return add_test(std::move(cause), columns_.quantities()[column], [holds](double value) {
+      return holds(Interval{value, value});
+    });
+  tests_.push_back({std::move(cause), [&columns = columns_, column, holds](Rows& rows) {
+                      keep_rows(rows, [&](std::size_t row) {
+                        const Interval side = columns.side_of(rows, row, column);
+                        const double rounding = kRoundingOfEdges * (side.hi - side.lo);
+                        return holds(Interval{side.lo + rounding, side.hi - rounding});
+                      });
+                    }});
+}
+
+void RowFilter::add_test_of_failing(std::vector<Quantity> cuts) {
+  tests_.push_back({"for passing --where", [&quantities = quantities_, cuts = std::move(cuts)](Rows& rows) {
+                      for (const Quantity cut : cuts) quantities.values(cut, rows);
+                      keep_rows(rows, [&](std::size_t row) {
+                        return std::ranges::any_of(
+                            cuts, [&](Quantity cut) { return !(std::abs(rows.values[cut][row]) > 0); });
+                      });
+                    }});
+}
+
 void RowFilter::add_membership_tests(std::span<const std::string> cuts, ColumnFormulas& formulas,
-                                     const Grouping& grouping) {
+                                     const Grouping& grouping, Wanted wanted) {
+  std::vector<Quantity> failing;
   for (const std::string& cut : cuts) {
     const std::string option = "--where " + text::excerpt(cut);
     const Quantity passes = formulas.parse_cut(cut);
-    watch_observed(option, passes);
+    if (wanted == Wanted::kLeftOut) {
+      failing.push_back(passes);
+      continue;
+    }
+    if (!columns_.are_bins()) watch_observed(option, passes);
     add_test("for a missing cell in " + option, passes, kIsKnown);
     add_test("by " + option, passes, [](double value) { return value != 0; });
   }
+  if (wanted == Wanted::kLeftOut) add_test_of_failing(std::move(failing));
   for (const Grouping::Key& key : grouping.keys()) {
     tests_.push_back({missing_in(key.column), [&quantities = quantities_, slot = key.slot](Rows& rows) {
                         const TextColumn& cells = quantities.texts(slot, rows);
@@ -67,8 +99,11 @@ void RowFilter::add_need(std::size_t column, Quantity quantity, std::vector<Quan
 }
 
 void RowFilter::add_event_tests(const Grouping& grouping, const Region& region) {
-  for (std::size_t i = 0; i < columns_.quantities().size(); ++i)
-    add_need(columns_.columns()[i], columns_.quantities()[i], columns_.excuses_of(i));
+  for (std::size_t i = 0; i < columns_.quantities().size(); ++i) {
+    columns_.may_be_masked(i)
+        ? add_test("", columns_.quantities()[i], [](double) { return true; })
+        : add_need(columns_.columns()[i], columns_.quantities()[i], columns_.excuses_of(i));
+  }
   for (const Binning& bins : grouping.binnings()) add_test(missing_in(bins.column), bins.quantity, kIsKnown);
   for (const Binning& bins : grouping.binnings()) {
     watch_observed(bins.option, bins.quantity);
@@ -82,16 +117,16 @@ void RowFilter::add_event_tests(const Grouping& grouping, const Region& region) 
     if (columns_.is_optional(observed[i])) continue;  // A window for it is refused with the model.
     const Interval window = region.window[i];
     if (!std::isinf(window.lo) || !std::isinf(window.hi)) {
-      add_test("for a value outside the window of " + text::excerpt(observed[i]), columns_.quantities()[i],
-               [window](double value) { return value >= window.lo && value <= window.hi; });
+      add_place_test("for a value outside the window of " + text::excerpt(observed[i]), i,
+                     [window](Interval own) { return own.hi >= window.lo && own.lo <= window.hi; });
     }
     for (const auto& [name, gap] : region.excluded) {
       if (name != observed[i]) continue;
       if (gap.hi <= window.lo || gap.lo >= window.hi)
         warnings_.push_back(describe_range("--exclude", {name, gap}) +
                             " lies outside the window, and has no effect");
-      add_test("by " + describe_range("--exclude", {name, gap}), columns_.quantities()[i],
-               [gap = gap](double value) { return value <= gap.lo || value >= gap.hi; });
+      add_place_test("by " + describe_range("--exclude", {name, gap}), i,
+                     [gap = gap](Interval own) { return own.lo <= gap.lo || own.hi >= gap.hi; });
     }
   }
 }

@@ -12,6 +12,9 @@
 
 namespace bellfit::table {
 
+/// The bins that --where leaves out are masked, and so must be known too.
+enum class Wanted { kPassing, kLeftOut };
+
 /// Decides which rows become events, and counts the others by their first cause.
 class RowFilter {
  public:
@@ -20,7 +23,7 @@ class RowFilter {
 
   /// The tests of the rows that make a group: they pass --where and have a key. These come first.
   void add_membership_tests(std::span<const std::string> cuts, ColumnFormulas& formulas,
-                            const Grouping& grouping);
+                            const Grouping& grouping, Wanted wanted);
   /// The tests of an event: it has all its numbers, inside the bins and the region.
   void add_event_tests(const Grouping& grouping, const Region& region);
 
@@ -46,6 +49,10 @@ class RowFilter {
   void add_test(std::string cause, Quantity quantity, const Keep& keep);
   /// A row needs that number unless it lacks one of the `excuses`.
   void add_need(std::size_t column, Quantity quantity, std::vector<Quantity> excuses);
+  void add_test_of_failing(std::vector<Quantity> cuts);
+  /// An event stays if `holds({value, value})`, and a bin if its edges do, less their rounding.
+  template <typename Holds>
+  void add_place_test(std::string cause, std::size_t column, const Holds& holds);
   void watch_observed(const std::string& option, Quantity quantity);
   void note_left_out(std::int64_t rows, std::string_view cause, const Observer& observer) const;
   std::string missing_in(std::size_t column) const {

@@ -2,7 +2,9 @@
 
 #include <algorithm>
 
+#include "bellfit/errors.hpp"
 #include "expression/scanner.hpp"
+#include "select/bin_options.hpp"
 #include "text/messages.hpp"
 #include "text/option_text.hpp"
 
@@ -30,6 +32,15 @@ Selection::Bins parse_bins(std::string_view option) {
   return bins;
 }
 
+Selection::Edges parse_edges(std::string_view option) {
+  const std::string context = "--edges " + text::printable(option);
+  const text::Assignment parts = text::parse_assignment(option, "NAME=LO,HI", context);
+  const std::vector<std::string_view> columns = text::split(parts.value, ',');
+  if (columns.size() != 2)
+    throw InputError(context + ": expected NAME=LO,HI, with the two columns that hold each bin's edges");
+  return {std::string(parts.name), std::string(columns[0]), std::string(columns[1])};
+}
+
 }  // namespace
 
 std::vector<Selection::Range> parse_ranges(std::string_view option, std::span<const std::string> texts) {
@@ -53,7 +64,11 @@ Selection parse_selection(const EventSelection& texts, const Source& source) {
                       .correlations = texts.correlations,
                       .covariates = texts.covariates,
                       .split_by = texts.split_by,
-                      .optional = texts.optional};
+                      .optional = texts.optional,
+                      .bin_width = parse_bin_sizes("--bin-width", texts.bin_width),
+                      .binned = parse_bin_sizes("--binned", texts.binned),
+                      .variances = texts.variances};
+  std::ranges::transform(texts.edges, std::back_inserter(selection.edges), parse_edges);
   for (const std::string& entry : texts.columns) {
     const bool is_header = entry.find('=') != std::string::npos && source.try_find(entry);
     selection.columns.push_back(is_header ? Selection::Observed{std::string(text::trim(entry))}
@@ -75,7 +90,12 @@ std::vector<std::string> wanted_names(const EventSelection& texts) {
     add(expression::names_in(parse_definition(option).expression));
   for (const std::string& bins : texts.bin_by) names.push_back(bins.substr(0, bins.rfind('=')));
   for (const std::string& entry : texts.errors) names.push_back(split_observed(entry).column);
-  add({texts.counts, texts.weights, texts.split_by});
+  add({texts.counts, texts.weights, texts.split_by, texts.variances});
+  for (const std::string& option : texts.edges) {
+    const Selection::Edges edges = parse_edges(option);
+    std::erase(names, edges.name);
+    add({edges.lo, edges.hi});
+  }
   for (const std::string& option : texts.define) std::erase(names, parse_definition(option).name);
   std::erase(names, "");
   return names;

@@ -1,11 +1,17 @@
 #include "select/selector.hpp"
 
+#include <fmt/format.h>
+
 #include <algorithm>
+#include <cmath>
 
 #include "device/huge_pages.hpp"
 #include "device/parallel.hpp"
+#include "select/bin_options.hpp"
 #include "select/error_names.hpp"
+#include "select/listed_bins.hpp"
 #include "select/remove_groups.hpp"
+#include "text/messages.hpp"
 
 namespace bellfit::table {
 namespace {
@@ -23,27 +29,36 @@ std::vector<Selection::Range> by_observed_names(std::vector<Selection::Range> ra
 
 }  // namespace
 
-Selector::Selector(const Source& source, const Selection& selection, int threads, RowMap* map)
+Selector::Selector(const Source& source, const Selection& selection, int threads, RowMap* map, Wanted wanted)
     : threads_(threads),
       map_(map),
-      names_(source, selection),
-      region_(by_observed_names(selection.windows, names_), by_observed_names(selection.exclude, names_),
+      wanted_(wanted),
+      selection_(with_bin_centres(selection, source)),
+      names_(source, selection_),
+      region_(by_observed_names(selection_.windows, names_), by_observed_names(selection_.exclude, names_),
               names_.observed_names()),
       quantities_(names_),
-      formulas_(selection, names_, quantities_),
-      event_columns_(selection, names_, quantities_),
-      grouping_(selection, names_, quantities_),
+      formulas_(selection_, names_, quantities_),
+      event_columns_(selection_, names_, quantities_),
+      grouping_(selection_, names_, quantities_),
       filter_(names_, quantities_, event_columns_),
-      error_names_(selection.errors),
       columns_(event_columns_.create_in(events_)),
       order_(threads) {
-  filter_.add_membership_tests(selection.where, formulas_, grouping_);
+  filter_.add_membership_tests(selection_.where, formulas_, grouping_, wanted);
   filter_.add_event_tests(grouping_, region_);
+  const std::vector<std::string>& observed = names_.observed_names();
+  if (!selection_.binned.empty())
+    grid_.emplace(bin_counts(selection_.binned, observed), observed, region_.window, region_.excluded);
+  if (!event_columns_.are_bins() || wanted == Wanted::kLeftOut) return;
+  columns_.push_back(&row_numbers_);
+  if (!selection_.where.empty())
+    left_out_ = std::make_unique<Selector>(source, selection, threads, nullptr, Wanted::kLeftOut);
 }
 
 void Selector::add(std::span<const Batch> batches) {
   choose_rows(batches);
   append_events(batches.size());
+  if (left_out_) left_out_->add(batches);
 }
 
 void Selector::choose_rows(std::span<const Batch> batches) {
@@ -54,13 +69,14 @@ void Selector::choose_rows(std::span<const Batch> batches) {
     filter_.keep_group_members(rows);
     grouping_.look_up_keys(rows, choices_[i].keys);
     filter_.keep_events(rows);
-    event_columns_.check(rows);
+    if (wanted_ == Wanted::kPassing) event_columns_.check(rows, region_);
   });
   for (Choice& choice : std::span(choices_).first(batches.size())) {
     filter_.count(choice.rows);
     quantities_.count(choice.rows);
     grouping_.add_new_keys(rows_seen_, choice.keys);
     choice.first_event = size_;
+    choice.first_row = rows_seen_;
     if (map_ != nullptr) map_rows(choice);
     size_ += choice.rows.kept.size();
     rows_seen_ += static_cast<std::int64_t>(choice.rows.batch->rows);
@@ -78,11 +94,14 @@ void Selector::append_events(std::size_t batches) {
   groups_.resize(batches);
   device::parallel_for(batches, threads_, [&](std::size_t i) {
     const Choice& choice = choices_[i];
-    for (std::size_t column = 0; column < columns_.size(); ++column) {
+    for (std::size_t column = 0; column < event_columns_.quantities().size(); ++column) {
       const double* const values = choice.rows.values[event_columns_.quantities()[column]];
       double* event = columns_[column]->data() + choice.first_event;
       for (const std::uint32_t row : choice.rows.kept) *event++ = values[row];
     }
+    for (std::size_t kept = 0; kept < choice.rows.kept.size() && !row_numbers_.empty(); ++kept)
+      row_numbers_[choice.first_event + kept] =
+          static_cast<double>(choice.first_row + choice.rows.kept[kept] + 1);
     if (grouping_.is_trivial()) return;
     groups_[i].first_row = choice.first_event;
     grouping_.assign(choice.rows, choice.keys, groups_[i]);
@@ -111,7 +130,7 @@ std::vector<std::size_t> Selector::key_columns() const {
 Events Selector::finish(const Observer& observer) {
   quantities_.check_comparisons(observer);
   filter_.report(observer);
-  note_order_of_errors(names_.observed_names(), error_names_, observer);
+  note_order_of_errors(names_.observed_names(), selection_.errors, observer);
   resize_columns(size_);
   arrange_groups();
   for (std::size_t key = 0; key < grouping_.keys().size(); ++key) {
@@ -122,7 +141,22 @@ Events Selector::finish(const Observer& observer) {
   events_.window = region_.window;
   events_.excluded = region_.excluded;
   events_.table_columns = names_.headers();
+  if (grid_) put_into_bins(events_, *grid_, threads_, map_);
+  if (event_columns_.are_bins() && wanted_ == Wanted::kPassing) finish_bins(observer);
   return std::move(events_);
+}
+
+void Selector::finish_bins(const Observer& observer) {
+  join_edges(events_, std::as_const(row_numbers_), threads_);
+  for (std::size_t row = 0; row < events_.variances.size(); ++row) {
+    if (std::isnan(events_.variances[row])) events_.weights[row] = events_.variances[row];
+  }
+  if (left_out_) add_masked_bins(events_, left_out_->finish({}), map_);
+  if (const auto masked =
+          std::ranges::count_if(events_.weights, [](double content) { return std::isnan(content); });
+      masked > 0)
+    observer.note(fmt::format("{}: masked {} whose content is missing or left out", names_.source().label(),
+                              text::counted(masked, "bin")));
 }
 
 void Selector::arrange_groups() {

@@ -1,8 +1,11 @@
 #pragma once
 
+#include <memory>
+#include <optional>
 #include <span>
 #include <vector>
 
+#include "select/bin_grid.hpp"
 #include "select/row_filter.hpp"
 
 namespace bellfit::table {
@@ -12,7 +15,8 @@ namespace bellfit::table {
 class Selector {
  public:
   /// `map`, if given, is complete after `finish`.
-  Selector(const Source& source, const Selection& selection, int threads, RowMap* map);
+  Selector(const Source& source, const Selection& selection, int threads, RowMap* map,
+           Wanted wanted = Wanted::kPassing);
   Selector(const Selector&) = delete;
   Selector& operator=(const Selector&) = delete;
 
@@ -36,6 +40,7 @@ class Selector {
     Rows rows;
     BatchKeys keys;
     std::size_t first_event = 0;
+    std::int64_t first_row = 0;
   };
 
   void choose_rows(std::span<const Batch> batches);
@@ -43,10 +48,13 @@ class Selector {
   void map_rows(const Choice& choice);
   void resize_columns(std::size_t size);
   void arrange_groups();
+  void finish_bins(const Observer& observer);
   void remove_na_groups(std::size_t key, const Observer& observer);
 
   int threads_;
   RowMap* map_;
+  Wanted wanted_;
+  Selection selection_;
   ColumnNames names_;
   Region region_;
   Quantities quantities_;
@@ -54,10 +62,12 @@ class Selector {
   EventColumns event_columns_;
   Grouping grouping_;
   RowFilter filter_;
-  std::vector<std::string> error_names_;
+  std::optional<BinGrid> grid_;         ///< of --binned
+  std::unique_ptr<Selector> left_out_;  ///< of a table of bins; it requests the same columns
 
   Events events_;
   std::vector<Column*> columns_;  ///< in events_, with room to spare until the end
+  Column row_numbers_;            ///< of bins, from 1; the last of `columns_`
   GroupOrder order_;
   std::size_t size_ = 0;
   std::int64_t rows_seen_ = 0;

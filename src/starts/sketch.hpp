@@ -98,12 +98,17 @@ class Sketcher {
     const bool is_line = sketch_.columns == 1;
     const int most_cells = is_line ? sketch_.pitch : static_cast<int>(std::sqrt(sketch_.pitch));
     const Sample events =
-        survey_.sample.limited_to(is_line && sketch_.has_errors ? quantiles_among(most_cells)
-                                  : is_line || is_grid          ? most_in_cell * sketch_.pitch
-                                                                : sketch_.pitch);
+        survey_.sample.limited_to(is_line && sketch_.has_errors         ? quantiles_among(most_cells)
+                                  : (is_line || is_grid) && is_binned() ? kMostBins
+                                  : is_line || is_grid                  ? most_in_cell * sketch_.pitch
+                                                                        : sketch_.pitch);
     for (int c = 0; c < sketch_.columns; ++c) {
       const int sorted = measure(c, is_line && sketch_.has_errors ? events.count : sample_size(most_cells));
-      if (is_line || is_grid) cut(c, sorted, most_cells);
+      if (is_line && is_binned()) {
+        cut_at_edges(most_cells);
+      } else if (is_line || is_grid) {
+        cut(c, sorted, most_cells);
+      }
     }
     is_line || is_grid ? bin(events) : copy(events);
     double sum[1];
@@ -114,6 +119,10 @@ class Sketcher {
   }
 
  private:
+  static constexpr int kMostBins = 1 << 22;  // Among fewer than all, a narrow peak might be missing.
+
+  BELLFIT_HD bool is_binned() const { return survey_.frame.layout.is_binned(); }
+
   /// A quarter of the edges are evenly spaced, for what lies where the events are sparse.
   BELLFIT_HD static int quantiles_among(int cells) { return cells - cells / 4; }
   BELLFIT_HD int sample_size(int cells) const {
@@ -157,6 +166,18 @@ class Sketcher {
     });
     sort(threads_, edges, cells_[c] + 1);
   }
+  /// A cell is a run of whole bins, however uneven they are.
+  BELLFIT_HD void cut_at_edges(int most_cells) {
+    const Sample bins = survey_.sample.limited_to(most_cells - 1);
+    cells_[0] = math::min(padded(bins.count + 1), most_cells);
+    double* edges = edges_of(0);
+    threads_.each(cells_[0] + 1, [&](int i) {
+      edges[i] = i < bins.count    ? survey_.scaled(0, bins.side(i, 0).lo)
+                 : i == bins.count ? sketch_.extent[0].lo
+                                   : sketch_.extent[0].hi;
+    });
+    sort(threads_, edges, cells_[0] + 1);
+  }
   BELLFIT_HD double* edges_of(int c) const { return sketch_.edges + (c == 0 ? 0 : cells_[0] + 1); }
   BELLFIT_HD static int padded(int count) {
     return static_cast<int>(math::divide_up(count, math::kVectorLength)) * math::kVectorLength;
@@ -165,6 +186,8 @@ class Sketcher {
   BELLFIT_HD double error_covariance(const Sample& events, int i, int a, int b) const {
     // So wide a peak is about as high as a background, which is all that a missing value should say.
     constexpr double kOfMissing = 4;
+    if (is_binned() && a == b)  // Its events are spread over it.
+      return math::square((events.side(i, a).hi - events.side(i, a).lo) * survey_.inverse_spread[a]) / 12;
     if (!sketch_.has_errors) return 0;
     const double entry = events.covariance[math::lower(a, b)][events.row(i)];
     return entry >= model::kMissingVariance ? kOfMissing

@@ -2,6 +2,7 @@
 
 // What the search for starting points sees of a group.
 
+#include "model/bins.hpp"
 #include "model/shapes.hpp"
 
 namespace bellfit::starts {
@@ -78,6 +79,7 @@ struct Sample {
   const double* const* columns;
   const double* const* covariance;  ///< of the errors
   const double* weights;            ///< or null
+  const double* const* covariates;
   std::int64_t begin;
   std::int64_t rows;
   int count = 0;
@@ -85,12 +87,16 @@ struct Sample {
 
   BELLFIT_HD Sample limited_to(int most) const {
     const int kept = static_cast<int>(math::min<std::int64_t>(rows, most));
-    return {columns, covariance, weights, begin, rows, kept, static_cast<double>(rows) / kept};
+    return {columns, covariance, weights, covariates, begin, rows, kept, static_cast<double>(rows) / kept};
   }
   BELLFIT_HD std::int64_t row(int i) const {
     return begin + (count == rows ? i : math::thinned_row(i, row_step));
   }
   BELLFIT_HD double x(int i, int c) const { return columns[c][row(i)]; }
+  /// Only for bins.
+  BELLFIT_HD Interval side(int i, int c) const {
+    return {covariates[model::bins::lo(c)][row(i)], covariates[model::bins::hi(c)][row(i)]};
+  }
   BELLFIT_HD double signed_weight(int i) const { return weights == nullptr ? 1 : weights[row(i)]; }
   BELLFIT_HD double weight(int i) const { return math::max(signed_weight(i), 0.0); }
   /// From event i to a point, squared and in some widths.

@@ -1,4 +1,5 @@
 target_sources(bellfit_tests PRIVATE
+  bins_test.cpp
   cluster_test.cpp
   covariates_test.cpp
   earlier_fit_test.cpp

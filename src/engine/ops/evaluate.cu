@@ -258,7 +258,8 @@ void Evaluator::memberships(const Sets& sets, double* probabilities) {
     const Prepared prepared = prepare(reader, {first, math::min(batch, resident.problems - first)},
                                       Order::kValue, Precision::kDouble);
     const Sums sums = context_.planner.reserve(context_.planner.plan(prepared.problems, kValueSlicing), 1);
-    const TilePlan& plan = plans_.get(context_, Order::kValue);
+    TilePlan plan = plans_.get(context_, Order::kValue);
+    plan.pair_count = 0;  // Masked bins have one, which memberships do not need.
     if (context_.layout().has_formula_shapes()) {
       sum_formulas({context_.groups(), context_.events.columns(), prepared.records, prepared.problems,
                     Order::kValue, model::Kinks::kExact, memberships},

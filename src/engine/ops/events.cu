@@ -128,7 +128,7 @@ void EventStore::copy_in(const EventViews& events, Range rows) {
 
 void EventStore::load(EventViews events) {
   allocate({static_cast<int>(events.values.size()), !events.errors.empty(), !events.correlations.empty(),
-            events.weights != nullptr, static_cast<int>(events.covariates.size())},
+            events.weights != nullptr, static_cast<int>(events.covariates.size()), events.are_bins},
            events.group_starts);
   const std::int64_t block = events.shrink ? (std::int64_t{4} << 20) / form_.stored_columns() : event_count();
   for (std::int64_t end = event_count(); end > 0; end -= block) {
@@ -137,6 +137,9 @@ void EventStore::load(EventViews events) {
     if (events.shrink) events.shrink(events, first);
   }
   if (form_.errors) stream_.for_each(event_count(), 5, MakeCovariance{now_.columns, form_});
+  if (const std::int64_t shifts = std::ssize(events.constraint_shifts); shifts > 0)
+    stream_.copy(events.constraint_shifts.data(), shifts,
+                 reserve_constraint_shifts(static_cast<int>(shifts / group_count())));
 }
 
 void EventStore::download(Range events, std::int64_t count, double* columns) {

@@ -6,6 +6,7 @@
 
 #include "engine/backend.hpp"
 #include "engine/ops/system.hpp"
+#include "model/bins.hpp"
 #include "model/shape.hpp"
 
 namespace bellfit::engine::BELLFIT_SYSTEM {
@@ -19,6 +20,11 @@ struct Columns {
   Real* covariance[math::kMaxTriangle] = {};  ///< of the errors
   Real* weights = nullptr;
   Real* covariates[model::kMaxCovariates] = {};
+
+  /// Only for bins.
+  BELLFIT_INLINE Interval bin(int column, std::int64_t row) const {
+    return {covariates[model::bins::lo(column)][row], covariates[model::bins::hi(column)][row]};
+  }
 };
 
 /// In the copy as floats each group begins at a multiple of 4, so that the GPU can read four at a time. This
@@ -62,6 +68,7 @@ class EventStore {
     bool correlations = false;
     bool weights = false;
     int covariates = 0;
+    bool bins = false;
 
     /// Errors without correlations share one column of zeros.
     int stored_columns() const {

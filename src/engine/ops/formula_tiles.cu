@@ -23,8 +23,9 @@ class FormulaTile {
 
   BELLFIT_ON_LANES void stage(std::int64_t first, int count) {
     load_events(first, count);
-    for (int lane = 0; lane < count && model::densities_of(layout_).event_result_count > 0; ++lane)
-      load_integrals(first + lane, lane);
+    for (int lane = 0; lane < count && model::densities_of(layout_).event_result_count > 0; ++lane) {
+      if (has_terms(first + lane)) load_integrals(first + lane, lane);
+    }
     machine_.run();
     double* const total = machine_.row(program_.rows);
     const double* const term = machine_.result(model::PassProgram::kLogDensity);
@@ -40,7 +41,13 @@ class FormulaTile {
   }
 
  private:
-  /// Lanes past the end have a weight of 0, which makes all their terms 0.
+  /// An empty bin has none.
+  BELLFIT_ON_LANES bool has_terms(std::int64_t row) const {
+    return !layout_.is_binned() || pass_.memberships.probabilities != nullptr ||
+           pass_.events.weights[row] != 0 ||
+           pass_.events.covariates[model::bins::variance(layout_.columns)][row] != 0;
+  }
+  /// Lanes past the end have a weight and a variance of 0, which makes all their terms 0.
   BELLFIT_ON_LANES void load_events(std::int64_t first, int count) const {
     for (int i = 0; i < program_.varying_count; ++i) {
       const int number = layout_[program_.inputs][i];
@@ -48,7 +55,9 @@ class FormulaTile {
       double* const row = machine_.row(i);
       column == nullptr ? lanes::fill(row, 1)
                         : lanes::each([&](int lane) { row[lane] = column[first + lane]; });
-      if (number == model::input::kWeight && count < kTile)
+      const bool is_variance =
+          layout_.is_binned() && number == model::input::kCovariate + model::bins::variance(layout_.columns);
+      if ((number == model::input::kWeight || is_variance) && count < kTile)
         lanes::each([&](int lane) { row[lane] = lane < count ? row[lane] : 0; });
     }
   }

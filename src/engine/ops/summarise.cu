@@ -240,6 +240,30 @@ struct FindTypicalError {
   }
 };
 
+/// The extremes of bins are their outermost edges, empty ones' too, and their squared weights are their
+/// variances.
+struct SummariseBins {
+  Groups groups;
+  Columns<double> bins;
+  int columns;
+
+  BELLFIT_DEVICE void operator()(std::int64_t group) const {
+    if (groups.rows(group) == 0) return;
+    const Summary summary(groups.summaries, group, columns);
+    for (int c = 0; c < columns; ++c) {
+      Interval extent = bins.bin(c, groups.starts[group]);
+      for (std::int64_t row = groups.starts[group]; row < groups.starts[group + 1]; ++row)
+        extent = {math::min(extent.lo, bins.bin(c, row).lo), math::max(extent.hi, bins.bin(c, row).hi)};
+      summary.lo(c) = extent.lo;
+      summary.hi(c) = extent.hi;
+    }
+    double variance = 0;
+    for (std::int64_t row = groups.starts[group]; row < groups.starts[group + 1]; ++row)
+      variance += math::max(bins.covariates[model::bins::variance(columns)][row], 0.0);
+    summary.squared_weight() = variance;
+  }
+};
+
 }  // namespace
 
 void summarise(Context& context) {
@@ -260,6 +284,9 @@ void summarise(Context& context) {
   if (context.events.form().errors)
     context.stream.for_each_long(context.events.group_count() * columns, 200,
                                  FindTypicalError{groups, events, columns});
+  if (context.events.form().bins)
+    context.stream.for_each_long(context.events.group_count(), 3 * context.events.mean_rows() + 1,
+                                 SummariseBins{groups, events, columns});
 }
 
 }  // namespace bellfit::engine::BELLFIT_SYSTEM

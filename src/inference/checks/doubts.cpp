@@ -138,7 +138,7 @@ void Doubts::check_lattice(const model::Model& model, std::span<const double> va
       return fmt::format(
           "--counts takes each bin as a point at its centre, and bins of {:.3g} add {:.3g} to the square of "
           "{}, "
-          "which is {:.3g}. Use finer bins; there is no --bin-width yet to integrate over them",
+          "which is {:.3g}. Add --bin-width or --edges to integrate over them",
           spacing, spacing * spacing / 12, model.parameter_names[p], values[p] * values[p]);
     });
   }
@@ -189,7 +189,7 @@ void Doubts::check_formulas(const model::Model& model, std::span<const double> v
     });
   }
   const std::vector<int> movers = model::parameters_at_steps(layout, circumstances);
-  if (movers.empty()) return;
+  if (movers.empty() || layout.is_binned()) return;
   raise(kFreeStep, [&] {
     return fmt::format(
         "the density jumps at a place that '{}' moves, so log L jumps at every event and its error means "

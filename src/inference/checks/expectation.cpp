@@ -9,9 +9,10 @@ namespace {
 Interval extent_of(const GroupView& events, int column) {
   Interval extent{math::kInfinity, -math::kInfinity};
   for (std::size_t event = 0; event < events.size(); ++event) {
-    if (events.weight(event) == 0) continue;
-    extent.lo = std::min(extent.lo, events.values[column][event]);
-    extent.hi = std::max(extent.hi, events.values[column][event]);
+    if (events.weight(event) == 0 && events.bins.empty()) continue;
+    const double value = events.values[column][event];
+    const Interval own = events.bins.empty() ? Interval{value, value} : events.side(event, column);
+    extent = {std::min(extent.lo, own.lo), std::max(extent.hi, own.hi)};
   }
   return extent;
 }
@@ -39,7 +40,11 @@ Expectation::Expectation(const model::Layout& layout, const GroupView& events,
     extent_[column] = extent_of(events, column);
     closed_window_[column] = {std::isfinite(bounds.lo) ? bounds.lo : extent_[column].lo,
                               std::isfinite(bounds.hi) ? bounds.hi : extent_[column].hi};
+    if (layout.is_binned()) window_[column] = closed_window_[column];
     narrowest.push_back(narrowest_width(column));
+  }
+  for (std::size_t row = 0; row < events.size() && layout.has_masks() && !layout.extended; ++row) {
+    if (events.is_masked(row)) masks_.push_back(box_of(events, row));
   }
   error_classes_ = classify_errors(events, narrowest);
   normalise();
@@ -54,7 +59,7 @@ Expectation Expectation::with(std::span<const double> parameters) const {
 
 double Expectation::events_of(int component) const {
   const double amplitude = parameters_[layout_->components[component].amplitude()] * held_shares_[component];
-  return amplitude * (layout_->extended ? share_ : weight_);
+  return amplitude * (layout_->extended ? share_ : weight_ / seen_);
 }
 
 double Expectation::share_in(const Box& box, int component) const {
@@ -149,6 +154,14 @@ void Expectation::normalise() {
     held_shares_[k] = std::reduce(parts.begin(), parts.end());
     for (double& part : parts) part /= held_shares_[k];
   }
+  allow_for_masks();
+}
+
+void Expectation::allow_for_masks() {
+  seen_ = 1;
+  double masked = 0;
+  for (const Box& mask : masks_) masked += events_in(mask);
+  if (masked > 0) seen_ = 1 - masked / weight_;
 }
 
 }  // namespace bellfit::inference

@@ -12,6 +12,12 @@ namespace bellfit::inference {
 
 using Box = std::array<Interval, kMaxColumns>;
 
+inline Box box_of(const GroupView& bins, std::size_t row) {
+  Box box;
+  for (int c = 0; c < std::ssize(bins.values); ++c) box[c] = bins.side(row, c);
+  return box;
+}
+
 /// How many of a group's events a fitted model expects in a box. It refers to the layout.
 class Expectation {
  public:
@@ -23,7 +29,7 @@ class Expectation {
   const model::Layout& layout() const { return *layout_; }
   std::span<const double> parameters() const { return parameters_; }
   const Box& window() const { return window_; }
-  /// Of the events whose weight is not 0.
+  /// Of the events whose weight is not 0, or of all bins.
   const Box& extent() const { return extent_; }
   /// The sum of the events' counts or weights.
   double weight() const { return weight_; }
@@ -46,11 +52,14 @@ class Expectation {
   model::Circumstances circumstances_of(const ErrorClass& errors) const;
   double log_mass_in(const Box& box, int component, const ErrorClass& errors) const;
   void normalise();
+  void allow_for_masks();
 
   const model::Layout* layout_;
   std::vector<double> parameters_;
   double weight_ = 0;
-  double share_ = 1;  ///< see GroupView
+  double share_ = 1;        ///< see GroupView
+  std::vector<Box> masks_;  ///< of a fit that is not extended
+  double seen_ = 1;         ///< the share of the model outside them
   Box window_;
   Box extent_;
   Box closed_window_;  ///< with the outermost events at its open ends

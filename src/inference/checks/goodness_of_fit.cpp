@@ -10,6 +10,7 @@
 
 #include "inference/checks/equal_bins.hpp"
 #include "inference/checks/expectation.hpp"
+#include "inference/checks/histogram.hpp"
 #include "model/complete_set.hpp"
 
 namespace bellfit::inference {
@@ -131,25 +132,85 @@ bool can_move(const Expectation& fit, int variable) {
   return limits.lo < value && value < limits.hi;
 }
 
+/// What the events put into the cells of the test. A cell is one box or several.
+struct Tally {
+  std::vector<Box> boxes{};
+  std::vector<std::size_t> cell_of_box{};
+  Vector observed{};
+  Vector squares{};  ///< of the weights
+  double slope = 1;  ///< of a cell's squares on its content
+};
+
+Tally tally_events(const GroupView& events, const EqualBins& bins) {
+  const std::size_t cells = bins.boxes().size();
+  Tally tally{bins.boxes(), std::vector<std::size_t>(cells), Vector(cells), Vector(cells)};
+  std::iota(tally.cell_of_box.begin(), tally.cell_of_box.end(), 0);
+  double cubes = 0;
+  for (std::size_t event = 0; event < events.size(); ++event) {
+    const std::size_t cell = bins.bin_of(events, event);
+    const double weight = events.weight(event);
+    tally.observed[cell] += weight;
+    tally.squares[cell] += weight * weight;
+    cubes += weight * weight * weight;
+  }
+  tally.slope = std::abs(cubes) / std::reduce(tally.squares.begin(), tally.squares.end());
+  return tally;
+}
+
+/// Neighbouring bins are merged until they expect enough. The last cell takes what is left.
+Tally tally_bins(const Expectation& fit, const GroupView& rows) {
+  const Histogram histogram(fit, rows);
+  double variance = 0;
+  for (const Histogram::Bin& bin : histogram.bins()) variance += bin.variance;
+  Tally tally{.slope = variance / fit.weight()};
+  const double least = fit.layout().weighting == Weighting::kWeights
+                           ? kLeastWeightedEventsPerBin * tally.slope
+                           : kLeastEventsPerBin;
+  std::vector<const Histogram::Bin*> used;
+  std::size_t cells = 0;
+  double expected = 0;
+  for (const Histogram::Bin& bin : histogram.bins()) {
+    if (bin.is_masked) continue;
+    used.push_back(&bin);
+    tally.boxes.push_back(bin.box);
+    tally.cell_of_box.push_back(cells);
+    if (!((expected += fit.events_in(bin.box)) >= least)) continue;
+    ++cells;
+    expected = 0;
+  }
+  tally.observed = tally.squares = Vector(cells);
+  for (std::size_t box = 0; box < used.size() && cells > 0; ++box) {
+    const std::size_t cell = tally.cell_of_box[box] = std::min(tally.cell_of_box[box], cells - 1);
+    tally.observed[cell] += used[box]->content;
+    tally.squares[cell] += used[box]->variance;
+  }
+  return tally;
+}
+
+Tally tally_of(const Expectation& fit, const GroupView& events) {
+  if (fit.layout().is_binned()) return tally_bins(fit, events);
+  const auto [measure, wanted] = wanted_bins(fit, events);
+  return wanted >= 2 ? tally_events(events, EqualBins(measure, events, static_cast<int>(wanted))) : Tally();
+}
+
 /// The bins' residuals in units of their standard deviations, followed by those of the constraints.
 class Residuals {
  public:
-  Residuals(const Expectation& fit, const GroupView& events, const EqualBins& bins)
-      : fit_(fit), boxes_(bins.boxes()), constraint_shifts_(events.constraint_shifts), group_(events.group) {
+  Residuals(const Expectation& fit, const GroupView& events, const Tally& tally)
+      : fit_(fit), tally_(tally), constraint_shifts_(events.constraint_shifts), group_(events.group) {
     for (int component = 0; component < fit.layout().component_count; ++component)
       shares_.push_back(shares_of(fit, component));
     expected_ = expected_under(fit);
-    count(events, bins);
+    find_variances();
   }
 
   Vector values() const {
-    Vector result = standardised([&](std::size_t bin) { return observed_[bin] - expected_[bin]; },
+    Vector result = standardised([&](std::size_t bin) { return tally_.observed[bin] - expected_[bin]; },
                                  [&](const model::Constraint& constraint) {
                                    return fit_.layout().value_for(group_, constraint.mean) -
                                           fit_.parameters()[constraint.parameter];
                                  });
-    for (std::size_t i = 0; i < constraint_shifts_.size(); ++i)
-      result[boxes_.size() + i] += constraint_shifts_[i];
+    for (std::size_t i = 0; i < constraint_shifts_.size(); ++i) result[cells() + i] += constraint_shifts_[i];
     return result;
   }
 
@@ -170,15 +231,17 @@ class Residuals {
   }
 
  private:
+  std::size_t cells() const { return tally_.observed.size(); }
+
   Vector shares_of(const Expectation& expectation, int component) const {
-    Vector shares;
-    shares.reserve(boxes_.size());
-    for (const Box& box : boxes_) shares.push_back(expectation.share_in(box, component));
+    Vector shares(cells());
+    for (std::size_t box = 0; box < tally_.boxes.size(); ++box)
+      shares[tally_.cell_of_box[box]] += expectation.share_in(tally_.boxes[box], component);
     return shares;
   }
 
   Vector expected_under(const Expectation& other) const {
-    Vector expected(boxes_.size());
+    Vector expected(cells());
     for (int index = 0; index < fit_.layout().component_count; ++index) {
       const model::Component& component = fit_.layout().components[index];
       const bool same_shape = std::ranges::equal(fit_.parameters().subspan(component.first, component.size),
@@ -190,32 +253,23 @@ class Residuals {
     return expected;
   }
 
-  void count(const GroupView& events, const EqualBins& bins) {
-    observed_.resize(boxes_.size());
-    Vector squares(boxes_.size());
-    double cubes = 0;
-    for (std::size_t event = 0; event < events.size(); ++event) {
-      const std::size_t bin = bins.bin_of(events, event);
-      const double weight = events.weight(event);
-      observed_[bin] += weight;
-      squares[bin] += weight * weight;
-      cubes += weight * weight * weight;
-    }
+  void find_variances() {
     variances_ = expected_;
     if (fit_.layout().weighting != Weighting::kWeights) return;
-    // A bin that fell short by chance has too small a sum of squares as well. This slope of the one on the
+    // A bin that fell short by chance has too small a sum of squares as well. The slope of the one on the
     // other undoes that, and gives Pearson's variance for equal weights.
-    const double slope = std::abs(cubes) / std::reduce(squares.begin(), squares.end());
-    for (std::size_t bin = 0; bin < squares.size(); ++bin) {
-      variances_[bin] = std::max(squares[bin] + slope * (expected_[bin] - observed_[bin]), squares[bin] / 2);
+    for (std::size_t bin = 0; bin < cells(); ++bin) {
+      const double squares = tally_.squares[bin];
+      variances_[bin] =
+          std::max(squares + tally_.slope * (expected_[bin] - tally_.observed[bin]), squares / 2);
     }
   }
 
   template <class OfBin, class OfConstraint>
   Vector standardised(const OfBin& of_bin, const OfConstraint& of_constraint) const {
     Vector result;
-    result.reserve(boxes_.size() + fit_.layout().constraint_count);
-    for (std::size_t bin = 0; bin < boxes_.size(); ++bin)
+    result.reserve(cells() + fit_.layout().constraint_count);
+    for (std::size_t bin = 0; bin < cells(); ++bin)
       result.push_back(of_bin(bin) / std::sqrt(variances_[bin]));
     for (const auto& constraint :
          std::span(fit_.layout().constraints).first(fit_.layout().constraint_count)) {
@@ -225,12 +279,11 @@ class Residuals {
   }
 
   const Expectation& fit_;
-  const std::vector<Box>& boxes_;
+  const Tally& tally_;
   Vector constraint_shifts_;
   std::int64_t group_;
   std::vector<Vector> shares_;  // [component][bin]
   Vector expected_;
-  Vector observed_;
   Vector variances_;
 };
 
@@ -278,8 +331,8 @@ struct Projection {
   Vector parameters;  ///< that would absorb it, to first order
 };
 
-Projection project(const Expectation& fit, const GroupView& events, const EqualBins& bins) {
-  const Residuals residuals(fit, events, bins);
+Projection project(const Expectation& fit, const GroupView& events, const Tally& tally) {
+  const Residuals residuals(fit, events, tally);
   const Vector no_change(fit.parameters().size());
   Subspace absorbed;
   if (!fit.layout().extended || events.share < 1) absorbed.add({residuals.direction_of_total(), no_change});
@@ -308,16 +361,15 @@ GoodnessOfFit goodness_of_fit(const model::Layout& layout, const GroupView& even
                               std::span<const double> parameters) {
   if (layout.columns > kMostGoodnessColumns || events.size() == 0) return {};
   const Expectation fit(layout, events, parameters);
-  const auto [measure, wanted] = wanted_bins(fit, events);
-  if (!(wanted >= 2)) return {};
-  const EqualBins bins(measure, events, static_cast<int>(wanted));
+  const Tally tally = tally_of(fit, events);
+  if (tally.observed.empty()) return {};
   // A fit that takes large counts as points is many errors from the best for the bins, too far for one linear
   // step.
   constexpr double kFar = 50;
   constexpr int kMostSteps = 4;
-  Projection best = project(fit, events, bins);
+  Projection best = project(fit, events, tally);
   for (int step = 0; step < kMostSteps && best.absorbed > kFar; ++step) {
-    Projection next = project(fit.with(best.parameters), events, bins);
+    Projection next = project(fit.with(best.parameters), events, tally);
     if (!(next.chi2 + next.absorbed < best.chi2 + best.absorbed) || next.ndf != best.ndf) break;
     best = std::move(next);
   }

@@ -61,7 +61,8 @@ class GroupFits {
                      events_of,
                      session_.pool().threads(),
                      session_.key_names().empty() && session_.group_count() == 1,
-                     std::move(samples)};
+                     std::move(samples),
+                     session_.events_in(groups)};
     Fits fits = fitter_.fit(backend, job);
     Matrix memberships = outputs_.memberships != nullptr ? fitter_.memberships(backend, job, fits) : Matrix();
     return [this, groups, fits = std::move(fits), memberships = std::move(memberships)] {

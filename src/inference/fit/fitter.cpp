@@ -105,7 +105,8 @@ Fits Fitter::fit(engine::Backend& backend, const FitJob& job) const {
   Fits fits;
   fits.figures = Matrix::unknown(Fits::kFigures, job.groups.count);
   for (std::int64_t row = 0; row < job.groups.count; ++row)
-    fits.figures[Fits::kEvents][row] = static_cast<double>(job.starts[row + 1] - job.starts[row]);
+    fits.figures[Fits::kEvents][row] = static_cast<double>(
+        job.events_in_bins.empty() ? job.starts[row + 1] - job.starts[row] : job.events_in_bins[row]);
   joint_ ? fit_together(backend, job, sizes, fits) : fit_apart(backend, job, sizes, fits);
   if (options_.gof) add_goodness(job, fits);
   add_doubts(backend, job, infos, fits);
@@ -313,9 +314,9 @@ void Fitter::add_doubts(engine::Backend& backend, const FitJob& job,
                         std::span<const engine::GroupInfo> groups, Fits& fits) const {
   constexpr std::int64_t kMostEvents = 1 << 19;  // which keeps the look to a few hundredths of a second
   const model::Layout& layout = *largest().layout;
-  const bool has_counts = layout.weighting == Weighting::kCounts;
-  const bool looks_for_excess =
-      job.looks_for_excess && layout.columns <= kMostGoodnessColumns && layout.optional_columns == 0;
+  const bool has_counts = layout.weighting == Weighting::kCounts && !layout.is_binned();
+  const bool looks_for_excess = job.looks_for_excess && !layout.is_binned() &&
+                                layout.columns <= kMostGoodnessColumns && layout.optional_columns == 0;
   std::optional<DownloadedEvents> sample;
   std::vector<std::vector<double>> lattice;
   std::vector<double> values;

@@ -46,6 +46,7 @@ struct FitJob {
   int threads = 1;
   bool looks_for_excess = false;  ///< in its one group
   JointBatch samples{};           ///< those groups as the rows of joint fits, for a Fitter of such
+  std::span<const std::int64_t> events_in_bins{};  ///< for each group, in place of its number of rows
 };
 
 /// What `fit` and `toys` do with a chunk of groups: fit each model, keep the best, and work out the figures.

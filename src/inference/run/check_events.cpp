@@ -6,6 +6,7 @@
 
 #include "bellfit/errors.hpp"
 #include "inference/run/event_spans.hpp"
+#include "model/bins.hpp"
 #include "text/option_text.hpp"
 
 namespace bellfit::inference {
@@ -60,6 +61,20 @@ const model::ShapeInfo* shape_that_needs_positive(const model::Model& model, int
   return is_covered ? nullptr : found;
 }
 
+void check_bins_above_zero(const Events& bins, int column, const model::ShapeInfo& shape) {
+  for (std::size_t row = 0; row < bins.weights.size(); ++row) {
+    const Interval side{bins.covariates[model::bins::lo(column)][row],
+                        bins.covariates[model::bins::hi(column)][row]};
+    if (shape.domain == model::ShapeInfo::kOnlyPositive ? side.lo >= 0
+                                                        : side.hi > 0 || bins.weights[row] == 0)
+      continue;
+    throw InputError(
+        fmt::format("{0} describes positive values, but the bin {1}={2}:{3} holds {4}. Cut it off with "
+                    "--window {1}=LO:HI, or --define shifted edges",
+                    shape.name, bins.names[column], side.lo, side.hi, bins.weights[row]));
+  }
+}
+
 }  // namespace
 
 std::optional<engine::Outlier> find_outlier_on_host(std::span<const double> column, engine::Allowed allowed) {
@@ -108,6 +123,10 @@ void check_domains(const Events& events, const model::Model& model, const Observ
   for (int c = 0; c < std::ssize(events.values); ++c) {
     const model::ShapeInfo* shape = shape_that_needs_positive(model, c);
     if (shape == nullptr || events.values[c].empty()) continue;
+    if (model.layout->is_binned()) {
+      check_bins_above_zero(events, c, *shape);
+      continue;
+    }
     const double least = std::ranges::min(events.values[c]);
     if (least > 0 || (least == 0 && shape->domain == model::ShapeInfo::kFromZero)) continue;
     const std::string complaint = fmt::format(

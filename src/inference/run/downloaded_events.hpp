@@ -33,6 +33,7 @@ class DownloadedEvents {
     for (int column = 0; column < end; ++column) {
       (column < columns_            ? view.values
        : column < end - covariates_ ? view.covariances
+       : are_bins_                  ? view.bins
                                     : view.covariates)
           .push_back(rows_of(column));
     }
@@ -48,6 +49,7 @@ class DownloadedEvents {
       : columns_(layout.columns),
         covariates_(layout.covariates),
         has_weights_(layout.weighting != Weighting::kNone),
+        are_bins_(layout.is_binned()),
         starts_(std::move(starts)),
         events_(engine::downloaded_columns(layout), starts_.back() - starts_.front()) {
     backend.download(events, events_.rows(), events_.data());
@@ -56,6 +58,7 @@ class DownloadedEvents {
   int columns_;
   int covariates_;
   bool has_weights_;
+  bool are_bins_;
   std::vector<std::int64_t> starts_;
   Matrix events_;
 };

@@ -33,7 +33,11 @@ auto with_columns_converted(const EventTable<From>& events, const Convert& conve
                         events.covariate_sources,
                         events.has_errors,
                         events.optional,
-                        events.has_samples};
+                        events.has_samples,
+                        convert_all(events.lower_edges),
+                        convert_all(events.upper_edges),
+                        convert(events.variances),
+                        events.binned_events};
 }
 
 }  // namespace

@@ -7,7 +7,8 @@
 #include <span>
 #include <vector>
 
-#include "math/portable.hpp"
+#include "bellfit/events.hpp"
+#include "model/bins.hpp"
 
 namespace bellfit::inference {
 
@@ -28,7 +29,13 @@ struct GroupView {
   std::shared_ptr<const void> memory{};  ///< that the columns need, if it is their own
   /// Whether other samples had the greater part in fitting the common variables.
   bool is_minor = false;
+  Columns bins{};  ///< the columns of model/bins.hpp, if the rows are bins
 
+  Interval side(std::size_t bin, int column) const {
+    return {bins[model::bins::lo(column)][bin], bins[model::bins::hi(column)][bin]};
+  }
+  double variance(std::size_t bin) const { return bins.back()[bin]; }
+  bool is_masked(std::size_t bin) const { return variance(bin) == model::bins::kMasked; }
   std::size_t size() const { return values.front().size(); }
   double weight(std::size_t event) const { return weights.empty() ? 1 : weights[event]; }
   double total_weight() const {

@@ -8,6 +8,7 @@
 #include "inference/run/check_events.hpp"
 #include "inference/run/event_spans.hpp"
 #include "inference/run/missing_values.hpp"
+#include "inference/run/stored_bins.hpp"
 #include "model/catalogue.hpp"
 
 namespace bellfit::inference {
@@ -40,7 +41,7 @@ void truncate(Events& events, std::size_t size) {
 }  // namespace
 
 Session::Session(Events events, const model::Spec& spec, WorkerPool pool, HostEvents host_events)
-    : events_(std::move(events)), spec_(spec), pool_(std::move(pool)) {
+    : events_(std::move(events)), measure_(store_bins(events_)), spec_(spec), pool_(std::move(pool)) {
   if (events_.group_starts.empty())
     events_.group_starts = {0, events_.values.empty() ? 0 : std::ssize(events_.values.front())};
   mark_missing_values(events_);
@@ -48,6 +49,7 @@ Session::Session(Events events, const model::Spec& spec, WorkerPool pool, HostEv
     samples_ = find_samples(events_, !spec.efficiency.empty());
     joint_ = joint_model();
   }
+  if (measure_ != model::Measure::kEvents) count_bins();
   models_ = joint_ ? joint_->kinds : model::make_models(spec, observables());
   const model::Layout& layout = *model().layout;
   pool_.hold(static_cast<double>(events_.group_starts.back()) * sizeof(double) *
@@ -82,10 +84,20 @@ Session::Session(const EventSpans& events, const model::Spec& spec, WorkerPool p
 }
 
 model::Observables Session::observables() const {
-  return {events_.names,     events_.window,     !events_.errors.empty(), !events_.correlations.empty(),
-          events_.weighting, events_.excluded,   events_.table_columns,   events_.key_names,
-          events_.keys,      events_.has_errors, events_.covariate_names, events_.covariate_sources,
-          events_.optional};
+  return {events_.names,
+          events_.window,
+          !events_.errors.empty(),
+          !events_.correlations.empty(),
+          events_.weighting,
+          events_.excluded,
+          events_.table_columns,
+          events_.key_names,
+          events_.keys,
+          events_.has_errors,
+          events_.covariate_names,
+          events_.covariate_sources,
+          events_.optional,
+          measure_};
 }
 
 std::shared_ptr<const model::JointModel> Session::joint_model(std::vector<Formula> derive,
@@ -108,6 +120,7 @@ void Session::load(engine::Backend& backend, HostEvents host_events) {
   engine::EventViews views;
   point_at(events_, views);
   views.group_starts = events_.group_starts;
+  views.are_bins = measure_ != model::Measure::kEvents;
   // The CPU's back end makes its own copy, and two whole copies might not fit.
   if (host_events == HostEvents::kRelease && !pool_.is_on_gpu() && pool_.workers() == 1) {
     views.shrink = [this](engine::EventViews& current, std::int64_t needed) {
@@ -116,6 +129,20 @@ void Session::load(engine::Backend& backend, HostEvents host_events) {
     };
   }
   backend.load(std::move(views));
+}
+
+/// The samples that an efficiency has added have no rows, and no entry in `binned_events`.
+void Session::count_bins() {
+  const Column& variances =
+      events_.covariates[model::bins::variance(static_cast<int>(events_.values.size()))];
+  auto binned = events_.binned_events.begin();
+  for (std::int64_t group = 0; group < group_count(); ++group) {
+    const std::span own(variances.begin() + events_.group_starts[group],
+                        variances.begin() + events_.group_starts[group + 1]);
+    events_in_bins_.push_back(binned != events_.binned_events.end() && !own.empty()
+                                  ? *binned++
+                                  : std::ssize(own) - std::ranges::count(own, model::bins::kMasked));
+  }
 }
 
 void Session::note_open_ends() const {
@@ -141,7 +168,8 @@ GroupView Session::events_of(std::int64_t group) const {
   for (const Column& column : events_.values) view.values.push_back(rows_of(column));
   for (const Column& column : events_.errors) view.errors.push_back(rows_of(column));
   for (const Column& column : events_.correlations) view.correlations.push_back(rows_of(column));
-  for (const Column& column : events_.covariates) view.covariates.push_back(rows_of(column));
+  for (const Column& column : events_.covariates)
+    (measure_ == model::Measure::kEvents ? view.covariates : view.bins).push_back(rows_of(column));
   if (events_.weighting != Weighting::kNone) view.weights = rows_of(events_.weights);
   return model().layout->optional_columns != 0 ? complete_events(view) : view;
 }

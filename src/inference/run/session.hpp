@@ -49,6 +49,11 @@ class Session {
   std::span<const std::int64_t> starts_of(engine::Range groups) const {
     return std::span(events_.group_starts).subspan(groups.first, groups.count + 1);
   }
+  /// What a result gives as `events`, for each of the groups; or nothing, if that is their number of rows.
+  std::span<const std::int64_t> events_in(engine::Range groups) const {
+    return events_in_bins_.empty() ? std::span<const std::int64_t>()
+                                   : std::span(events_in_bins_).subspan(groups.first, groups.count);
+  }
   bool began_on_gpu() const { return began_on_gpu_; }
   /// Needs HostEvents::kKeep, and events that did not begin on a GPU. It leaves out those that lack a value.
   GroupView events_of(std::int64_t group) const;
@@ -63,9 +68,12 @@ class Session {
  private:
   model::Observables observables() const;
   void load(engine::Backend& backend, HostEvents host_events);
+  void count_bins();
   void note_open_ends() const;
 
   Events events_;
+  model::Measure measure_;
+  std::vector<std::int64_t> events_in_bins_;
   model::Spec spec_;
   std::optional<SampleGroups> samples_;
   std::shared_ptr<const model::JointModel> joint_;

@@ -16,6 +16,7 @@ double seconds_for_formulas(const model::Layout& layout, double events, model::O
   constexpr double kSecondsPerInstruction = 1.2e-10;  // on a lane
   constexpr double kScalarSlowdown = 40;
   constexpr double kNodesPerAxis = 300;
+  constexpr double kNodesPerBin = 50;
   const model::DensityPrograms& programs = model::densities_of(layout);
   const model::PassProgram& pass = programs.passes[static_cast<int>(order)];
   double instructions = events * (pass.events.length + pass.pair_count) + kScalarSlowdown * pass.set.length;
@@ -26,6 +27,7 @@ double seconds_for_formulas(const model::Layout& layout, double events, model::O
         2 * integral.value.length + (order == model::Order::kValue ? 0 : integral.derivatives(order).length);
     instructions +=
         (factor.is_per_event ? events : 1) * std::pow(kNodesPerAxis, integral.axis_count) * length;
+    if (layout.is_binned()) instructions += events * std::pow(kNodesPerBin, integral.axis_count) * length;
   }
   return instructions * kSecondsPerInstruction;
 }

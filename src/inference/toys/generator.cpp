@@ -5,8 +5,10 @@
 #include <array>
 
 #include "bellfit/errors.hpp"
+#include "device/parallel.hpp"
 #include "inference/run/check_events.hpp"
 #include "inference/run/group_view.hpp"
+#include "inference/run/stored_bins.hpp"
 #include "inference/toys/joint_truth.hpp"
 #include "inference/toys/truth.hpp"
 #include "math/draw.hpp"
@@ -39,6 +41,8 @@ double expected_events(const SimulationOptions& options, const model::Layout& la
 
 Generator::Generator(const SimulationOptions& options, const Observer& observer, std::vector<Formula> derive)
     : options_(options) {
+  if (!options.binned.empty())
+    grid_.emplace(options.binned, options.columns, options.window, options.excluded);
   if (options.split_by.empty()) {
     const model::Model& model = model_.emplace(model_to_draw(options));
     const TruthReader reader(model);
@@ -63,9 +67,13 @@ void Generator::add_sample(const model::Model& model, std::vector<double> truth,
   const bool is_like_last =
       !samples_.empty() && samples_.back().model == &model && samples_.back().truth == sample.truth;
   are_alike_ &= is_like_last || samples_.empty();
-  if (model.layout->has_formula_shapes())
+  if (grid_) {
+    sample.bins = is_like_last ? samples_.back().bins
+                               : std::make_shared<BinDrawer>(*grid_, *model.layout, sample.truth);
+  } else if (model.layout->has_formula_shapes()) {
     sample.layout = is_like_last ? samples_.back().layout
                                  : with_sampler(sample, samples_.empty() ? observer : Observer());
+  }
   samples_.push_back(std::move(sample));
 }
 
@@ -105,6 +113,42 @@ double Generator::mean_events() const {
   return sum;
 }
 
+double Generator::mean_rows() const {
+  return grid_ ? static_cast<double>(grid_->size()) * samples() : mean_events();
+}
+
+Events Generator::draw_bins(const Chunk& chunk, int threads) const {
+  constexpr std::size_t kGroupsInTask = 64;
+  Events bins;
+  grid_->lay_out(chunk.group_count(), bins);
+  bins.binned_events.resize(chunk.group_count());
+  device::parallel_ranges(chunk.group_count(), kGroupsInTask, threads,
+                          [&](std::int64_t first, std::int64_t end) {
+                            for (std::int64_t group = first; group < end; ++group) {
+                              bins.binned_events[group] = samples_[group % samples()].bins->draw(
+                                  options_.seed, chunk.first_set * samples() + group, options_.events,
+                                  std::span(bins.weights.data() + chunk.starts[group], grid_->size()));
+                            }
+                          });
+  return bins;
+}
+
+std::vector<std::int64_t> Generator::load_bins(engine::Backend& backend, const Chunk& chunk,
+                                               int threads) const {
+  Events bins = draw_bins(chunk, threads);
+  store_bins(bins);
+  const std::vector<double> shifts = all_constraint_shifts(chunk);
+  engine::EventViews views;
+  for (const Column& column : bins.values) views.values.push_back(column.data());
+  for (const Column& column : bins.covariates) views.covariates.push_back(column.data());
+  views.weights = bins.weights.data();
+  views.group_starts = chunk.starts;
+  views.are_bins = true;
+  views.constraint_shifts = shifts;
+  backend.load(views);
+  return std::move(bins.binned_events);
+}
+
 void Generator::prepare(engine::Backend& backend) const {
   const ErrorPool& pool = options_.error_pool;
   if (rows_of(pool) == 0) return;
@@ -118,6 +162,7 @@ void Generator::prepare(engine::Backend& backend) const {
 }
 
 std::int64_t Generator::size_of(std::int64_t set, int sample) const {
+  if (grid_) return grid_->size();
   if (options_.events) return *options_.events;
   math::Random random(options_.seed, math::Purpose::kSetSize, set * samples() + sample, 0);
   return math::draw_poisson(random, samples_[sample].mean_events);

@@ -4,6 +4,7 @@
 
 #include "bellfit/simulation.hpp"
 #include "inference/run/worker_pool.hpp"
+#include "inference/toys/bin_drawer.hpp"
 #include "model/joint/joint_model.hpp"
 
 namespace bellfit::inference {
@@ -35,6 +36,8 @@ class Generator {
   std::int64_t sets() const { return options_.sets; }
   /// In a whole set.
   double mean_events() const;
+  /// Its events, or its bins.
+  double mean_rows() const;
   /// Gives a back end what it needs to draw.
   void prepare(engine::Backend& backend) const;
 
@@ -44,7 +47,11 @@ class Generator {
   /// fit, which a back end then need not change.
   void draw(engine::Backend& backend, const Chunk& chunk,
             const engine::SharedLayout& of_toys = nullptr) const;
-  /// Those centres; see model::draw_constraint_shifts.
+  /// In place of `draw`, for histograms.
+  Events draw_bins(const Chunk& chunk, int threads) const;
+  /// The same for toys, into a back end. Returns the number of events in each group.
+  std::vector<std::int64_t> load_bins(engine::Backend& backend, const Chunk& chunk, int threads) const;
+  /// The constraints' centres; see model::draw_constraint_shifts.
   std::vector<double> constraint_shifts(std::int64_t set, int sample) const;
 
  private:
@@ -53,6 +60,7 @@ class Generator {
     std::vector<double> truth;
     double mean_events;
     engine::SharedLayout layout;  ///< the model's, with what a back end needs to draw from it
+    std::shared_ptr<const BinDrawer> bins{};
   };
 
   void add_sample(const model::Model& model, std::vector<double> truth, const Observer& observer);
@@ -61,6 +69,7 @@ class Generator {
   std::vector<double> all_constraint_shifts(const Chunk& chunk) const;
 
   const SimulationOptions& options_;
+  std::optional<table::BinGrid> grid_;
   std::optional<model::Model> model_;
   std::shared_ptr<const model::JointModel> joint_;
   std::vector<Sample> samples_;

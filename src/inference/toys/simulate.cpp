@@ -29,6 +29,10 @@ std::vector<std::string> column_names(const SimulationOptions& options) {
   std::vector<std::string> names{"set"};
   if (!options.split_by.empty()) names.push_back(options.split_by);
   names.insert(names.end(), options.columns.begin(), options.columns.end());
+  if (!options.binned.empty()) {
+    for (const std::string& name : options.columns) names.insert(names.end(), {name + "_lo", name + "_hi"});
+    names.emplace_back("count");
+  }
   names.insert(names.end(), options.error_pool.names.begin(), options.error_pool.names.end());
   for (const int c : printed_covariates(options.error_pool))
     names.push_back(options.error_pool.covariate_names[c]);
@@ -77,7 +81,9 @@ class Simulator {
       pool_.run([this]() -> inference::Task {
         auto chunk = next_chunk();
         if (!chunk) return {};
-        return [this, chunk = std::move(*chunk)](engine::Backend& backend) { return draw(backend, chunk); };
+        return [this, chunk = std::move(*chunk)](engine::Backend& backend) {
+          return layout_->is_binned() ? draw_bins(chunk) : draw(backend, chunk);
+        };
       });
     });
   }
@@ -88,8 +94,8 @@ class Simulator {
     const double cells =
         1.0 + layout_->columns + layout_->covariates + static_cast<double>(options_.error_pool.names.size());
     if (pieces_.done()) {
-      auto sets = generator_.next(pool_.budget(), {.cells = cells * (generator_.mean_events() + 1)});
-      if (!sets || sets->group_count() > 1 || sets->starts.back() == 0) return sets;
+      auto sets = generator_.next(pool_.budget(), {.cells = cells * (generator_.mean_rows() + 1)});
+      if (!sets || layout_->is_binned() || sets->group_count() > 1 || sets->starts.back() == 0) return sets;
       large_set_ = std::move(*sets);
       pieces_ = {{0, large_set_.starts.back()}, pool_.budget().pays_for({.cells = cells})};
     }
@@ -103,18 +109,8 @@ class Simulator {
     generator_.draw(backend, chunk);
     Matrix events = inference::DownloadedEvents(backend, *layout_, chunk.starts).take();
     Matrix errors = errors_of(events, layout_->columns, options_.error_pool);
-    Matrix sets(1, events.rows());
-    std::vector<std::int64_t> samples;
-    for (std::int64_t group = 0; group < chunk.group_count(); ++group) {
-      const std::int64_t set = chunk.first_set + group / generator_.samples();
-      std::fill(sets.data() + chunk.starts[group], sets.data() + chunk.starts[group + 1],
-                static_cast<double>(set));
-      if (generator_.joint()) samples.resize(chunk.starts[group + 1], group % generator_.samples());
-    }
-    return [this, sets = std::move(sets), samples = std::move(samples), events = std::move(events),
-            errors = std::move(errors)] {
-      std::vector<ColumnView> views{{sets[0]}};
-      if (generator_.joint()) views.push_back({.texts = &keys_, .index = samples});
+    return [this, keys = keys_of(chunk), events = std::move(events), errors = std::move(errors)] {
+      std::vector<ColumnView> views;
       for (int column = 0; column < layout_->columns; ++column) views.push_back({events[column]});
       const ErrorPool& pool = options_.error_pool;
       for (int column = 0; column < errors.columns(); ++column) {
@@ -123,11 +119,44 @@ class Simulator {
       }
       for (const int c : printed_covariates(pool))
         views.push_back({events[events.columns() - layout_->covariates + c]});
-      rows_.write(events.rows(), views);
-      written_ += events.rows();
-      const double expected = std::min(generator_.mean_events() * static_cast<double>(options_.sets), 0x1p62);
-      pool_.observer().progress("events", written_, std::max(written_, static_cast<std::int64_t>(expected)));
+      write(keys, std::move(views));
     };
+  }
+
+  device::Delivery draw_bins(const Chunk& chunk) {
+    return [this, keys = keys_of(chunk), bins = generator_.draw_bins(chunk, pool_.threads())] {
+      std::vector<ColumnView> views;
+      for (const Column& centres : bins.values) views.push_back({centres});
+      for (int c = 0; c < layout_->columns; ++c)
+        views.insert(views.end(), {{bins.lower_edges[c]}, {bins.upper_edges[c]}});
+      views.push_back({bins.weights});
+      write(keys, std::move(views));
+    };
+  }
+
+  /// Each row's set, and its sample if there are any.
+  struct Keys {
+    std::vector<double> sets;
+    std::vector<std::int64_t> samples;
+  };
+  Keys keys_of(const Chunk& chunk) const {
+    Keys keys;
+    keys.sets.reserve(chunk.starts.back());
+    for (std::int64_t group = 0; group < chunk.group_count(); ++group) {
+      const std::int64_t set = chunk.first_set + group / generator_.samples();
+      keys.sets.resize(chunk.starts[group + 1], static_cast<double>(set));
+      if (generator_.joint()) keys.samples.resize(chunk.starts[group + 1], group % generator_.samples());
+    }
+    return keys;
+  }
+
+  void write(const Keys& keys, std::vector<ColumnView> views) {
+    if (generator_.joint()) views.insert(views.begin(), {.texts = &keys_, .index = keys.samples});
+    views.insert(views.begin(), {keys.sets});
+    rows_.write(std::ssize(keys.sets), views);
+    written_ += std::ssize(keys.sets);
+    const double expected = std::min(generator_.mean_rows() * static_cast<double>(options_.sets), 0x1p62);
+    pool_.observer().progress("events", written_, std::max(written_, static_cast<std::int64_t>(expected)));
   }
 
   const SimulationOptions& options_;

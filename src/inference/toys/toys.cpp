@@ -86,7 +86,7 @@ class Toys {
   }
 
   inference::Cost cost_of_a_toy() const {
-    const double events = generator_.mean_events();
+    const double events = generator_.mean_rows();
     inference::Cost cost = fitter_.cost_of_a_fit(events / generator_.samples(), generator_.samples());
     cost.seconds += inference::seconds_to_draw(*layout_, events);
     cost.drawn = events * engine::downloaded_columns(*layout_);
@@ -106,8 +106,13 @@ class Toys {
   }
 
   device::Delivery compute(engine::Backend& backend, const inference::Generator::Chunk& chunk) {
-    generator_.draw(backend, chunk, layout_);
-    backend.summarise();
+    std::vector<std::int64_t> events_in_bins;
+    if (layout_->is_binned()) {
+      events_in_bins = generator_.load_bins(backend, chunk, pool_.threads());
+    } else {
+      generator_.draw(backend, chunk, layout_);
+      backend.summarise();
+    }
     std::optional<inference::DownloadedEvents> events;
     if (fitter_.options().gof) events.emplace(backend, *layout_, chunk.starts);
     const auto events_of = [&](std::int64_t row) {
@@ -122,7 +127,8 @@ class Toys {
                                       events_of,
                                       pool_.threads(),
                                       /*looks_for_excess=*/false,
-                                      samples_of(chunk)});
+                                      samples_of(chunk),
+                                      events_in_bins});
     return [this, first_set = chunk.first_set, fits = std::move(fits)] { deliver(first_set, fits); };
   }
 

@@ -119,14 +119,19 @@ void check_truth(const std::vector<double>& truth, const model::Model& model) {
 
 model::Observables observables_of(const SimulationOptions& options) {
   const ErrorPool& pool = options.error_pool;
+  const bool is_binned = !options.binned.empty();
+  if (is_binned && (!pool.errors.empty() || !pool.covariates.empty()))
+    throw InputError("bins have no errors and no covariates; leave out --errors-from or --binned");
   return {.names = options.columns,
           .window = options.window,
           .errors = !pool.errors.empty(),
           .correlations = !pool.correlations.empty(),
+          .weighting = is_binned ? Weighting::kCounts : Weighting::kNone,
           .excluded = options.excluded,
           .table_columns = pool.covariate_names,
           .has_errors = pool.has_errors,
-          .covariates = pool.covariate_names};
+          .covariates = pool.covariate_names,
+          .measure = is_binned ? model::Measure::kBins : model::Measure::kEvents};
 }
 
 void check_drawable(const model::Model& model) {

@@ -7,7 +7,8 @@
 //   3. a density that might be negative is probed;
 //   4. a tape on lanes gives each event's terms, whose products are summed as for compiled shapes.
 //
-// An integral that depends on an event's covariates is taken in the last step, for each event.
+// An integral that depends on an event's covariates, or is over a bin, is taken in the last step, for each
+// row.
 
 #include "model/formulas/lobatto.hpp"
 #include "model/inputs.hpp"
@@ -74,6 +75,7 @@ struct FactorPrograms {
   ScalarProgram log_mass;    ///< in a box, if that is closed; then a number that is finite for a model
   Integral integral;         ///< without derivatives if it is closed, and empty for a compiled shape
   int first_result = 0;      ///< the number of the input that holds the integral's first result
+  int first_bin_result = 0;  ///< the same for its integral over a bin
 };
 
 /// Looks for a place where a density is negative.

@@ -1,6 +1,7 @@
 #include "model/formulas/factor_formulas.hpp"
 
 #include "expression/rewrite.hpp"
+#include "model/bins.hpp"
 #include "model/inputs.hpp"
 #include "model/library/library.hpp"
 
@@ -14,7 +15,7 @@ FactorFormulas::FactorFormulas(const Model& model, expression::Graph& graph, con
     site_.columns.push_back(input(input::kValue + c));
     site_.extents.push_back({std::isfinite(lo) ? constant(lo) : input(GroupFacts::lo_input(c)),
                              std::isfinite(hi) ? constant(hi) : input(GroupFacts::hi_input(c))});
-    site_.is_bounded &= std::isfinite(hi - lo);
+    site_.is_bounded &= std::isfinite(hi - lo) || layout_.is_binned();
     for (const int other : factor.columns) {
       if (!factor.has_errors || other > c) break;
       site_.errors.push_back(other == c || model.errors_are_correlated
@@ -139,7 +140,7 @@ std::vector<SymbolRange> FactorFormulas::segments_of(std::size_t place) const {
   std::vector<SymbolRange> ranges;
   for (const Interval segment : std::span(layout_.segments[c].of, layout_.segments[c].count)) {
     SymbolRange& range = ranges.emplace_back(SymbolRange{constant(segment.lo), constant(segment.hi)});
-    if (shape().reach != ShapeInfo::kEndsAtEvents || !is_open) continue;
+    if ((shape().reach != ShapeInfo::kEndsAtEvents && !layout_.is_binned()) || !is_open) continue;
     range.lo = max(site_.extents[place].lo, range.lo);
     range.hi = max(min(site_.extents[place].hi, range.hi), range.lo);
   }
@@ -164,6 +165,13 @@ Symbol FactorFormulas::log_mass_in_region(const std::optional<Slab>& slab) const
   for (const std::vector<SymbolRange>& box : boxes(slab))
     sum = library::log_add(sum, shape().log_mass(site_, box));
   return own(sum);
+}
+
+Symbol FactorFormulas::log_mass_in_bin() const {
+  std::vector<SymbolRange> bin;
+  for (const int c : factor_.columns)
+    bin.push_back({input(input::kCovariate + bins::lo(c)), input(input::kCovariate + bins::hi(c))});
+  return own(shape().log_mass(site_, bin));
 }
 
 Symbol FactorFormulas::log_mass_in_box() const {

@@ -32,7 +32,8 @@ class FactorFormulas {
   std::vector<SymbolRange> segments_of(std::size_t place) const;
   /// The region that is fitted. With a slab, that range takes the place of its column's segments.
   std::vector<std::vector<SymbolRange>> boxes(const std::optional<Slab>& slab) const;
-  // These two need a closed integral.
+  // These need a closed integral.
+  Symbol log_mass_in_bin() const;
   Symbol log_mass_in_region(const std::optional<Slab>& slab) const;
   /// Of the box that the inputs give. A Gaussian in more than two columns is taken to have no correlations.
   Symbol log_mass_in_box() const;

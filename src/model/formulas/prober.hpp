@@ -88,7 +88,7 @@ class Prober {
   /// The nearest place in the window that is in no gap, and within the events if some shape ends there.
   BELLFIT_ON_LANES double allowed(int c, double x) const {
     const Layout& layout = frame_.layout;
-    Interval range = layout.bounds[c];
+    Interval range = frame_.window(c);
     for (int k = 0; k < layout.component_count; ++k) {
       if (layout.ends_at_events(k, c)) range = frame_.extent(c);
     }

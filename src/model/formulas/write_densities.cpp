@@ -33,10 +33,10 @@ class DensityWriter {
   void write() {
     programs_.rule = lobatto_rule();
     for (int k = 0; k < layout_.component_count; ++k) add_component(k);
-    const SumRule rule(layout_, components_);
-    add_probe(rule.lead(), suspect_, starts_);
+    add_probe(SumRule(layout_, components_).lead(), suspect_, starts_);
     programs_.first_register = layout_.constant_count;
-    write_passes(rule);
+    for (std::size_t k = 0; k < bin_masses_.size(); ++k) components_[k].density = {bin_masses_[k]};
+    write_passes(SumRule(layout_, components_));
     programs_.held_shares = write_scalar_program(held_shares_, tables_);
     programs_.factors = tables_.add(factors_);
     programs_.factor_count = static_cast<int>(factors_.size());
@@ -61,6 +61,7 @@ class DensityWriter {
     require(is_finite(own.amplitude), own);
     suspect_ = choose(own.amplitude < 0, k, suspect_);
 
+    if (layout_.is_binned()) bin_masses_.push_back(constant(0));
     Symbols starts;
     Symbols around = middle();
     for (const Factor& factor : model_.forms[k].factors) {
@@ -103,7 +104,13 @@ class DensityWriter {
     values.insert(values.begin(), factor.is_valid());
     programs.parameters = write_scalar_program(values, tables_);
 
-    const Symbol log_mass = normalise(factor, own.variables, programs);
+    std::vector<int> variables = own.variables;
+    std::erase_if(variables, [&](int p) {
+      return programs.is_closed || !depends_on(density.exponent * density.factor, input(p));
+    });
+    const Symbol log_mass = normalise(factor, variables, programs);
+    if (layout_.is_binned())
+      bin_masses_.back() = bin_masses_.back() + (log_mass_in_bin(factor, variables, programs) - log_mass);
     const Density normalised = factor.without_missing({density.exponent - log_mass, density.factor});
     own.density = {own.density.exponent + normalised.exponent, own.density.factor * normalised.factor};
     require(factor.is_valid(), own);
@@ -113,9 +120,7 @@ class DensityWriter {
   }
 
   /// Returns the logarithm of its mass in the region.
-  Symbol normalise(const FactorFormulas& factor, std::vector<int> variables, FactorPrograms& programs) {
-    const Symbol whole = factor.density().exponent * factor.density().factor;
-    std::erase_if(variables, [&](int p) { return programs.is_closed || !depends_on(whole, input(p)); });
+  Symbol normalise(const FactorFormulas& factor, std::span<const int> variables, FactorPrograms& programs) {
     if (programs.compiled_shape == kFormulaShape)
       programs.integral =
           write_integral(factor, variables, layout_.components[programs.component].first, tables_);
@@ -124,13 +129,22 @@ class DensityWriter {
       return factor.log_mass_in_region(std::nullopt);
     }
     for (const Symbol joint : factor.landmarks().joints) {
-      for (const int p : variables) layout_.parameters[p].moves_joint |= depends_on(joint, input(p));
+      for (const int p : variables)
+        layout_.parameters[p].moves_joint |= depends_on(joint, input(p)) && !layout_.is_binned();
     }
     int& used = programs.is_per_event ? programs_.event_result_count : layout_.constant_count;
     programs.first_result = (programs.is_per_event ? input::kEventResult : input::kField) + used;
     used += result_count_of_integral(variables);
     programs_.has_set_integrals |= !programs.is_per_event;
     return log_mass_from_results(graph_, variables, programs.first_result);
+  }
+
+  Symbol log_mass_in_bin(const FactorFormulas& factor, std::span<const int> variables,
+                         FactorPrograms& programs) {
+    if (programs.is_closed) return factor.log_mass_in_bin();
+    programs.first_bin_result = input::kEventResult + programs_.event_result_count;
+    programs_.event_result_count += result_count_of_integral(variables);
+    return log_mass_from_results(graph_, variables, programs.first_bin_result);
   }
 
   /// The exponent with the observed values at 0. A Gaussian's is finite if its covariance is valid.
@@ -253,6 +267,7 @@ class DensityWriter {
   std::vector<FactorPrograms> factors_;
   std::vector<Probe> probes_;
   Symbols set_results_;
+  Symbols bin_masses_;  ///< for each component, the logarithm of its share in a bin; or none
   Symbols held_shares_;
   Symbols starts_;  ///< of the probe of the whole density
   Symbol suspect_;  ///< a component that may make that negative, or kNone

@@ -1,10 +1,11 @@
 #include "model/formulas/write_pass.hpp"
 
+#include "model/bins.hpp"
+
 namespace bellfit::model {
-namespace {
 
 /// A pass's results, which grow as pairs of them are asked for.
-struct PairList {
+struct SumRule::PairList {
   Symbols results;
   std::vector<SummedPair>& pairs;
 
@@ -19,6 +20,8 @@ struct PairList {
     return static_cast<int>(place);
   }
 };
+
+namespace {
 
 /// A component's derivative by one parameter, over the whole density.
 struct Score {
@@ -53,16 +56,48 @@ SumRule::SumRule(const Layout& layout, std::span<const ComponentDensity> compone
 }
 
 /// It is 0 for an event of weight 0, whatever its density.
-Symbol SumRule::over_density(std::size_t k, Symbol factor) const {
-  return scaled(scaled(choose(weight_, 1 / sum_, 0), relative_[k]), factor);
+Symbol SumRule::over_density(std::size_t k, Symbol factor, Symbol weight) const {
+  return scaled(scaled(choose(weight, 1 / sum_, 0), relative_[k]), factor);
+}
+
+Symbol SumRule::bin_variance() const {
+  return {weight_.graph(), weight_.graph().input(input::kCovariate + bins::variance(layout_.columns))};
+}
+
+/// The model's content of the masked bins is linear in the components, so it has no products of scores.
+void SumRule::add_masked(Order order, PairList& list) const {
+  const Symbol is_masked = bin_variance() < 0;
+  const Symbol level = scaled(is_masked, exp(top_));
+  list.add(scaled(level, sum_), is_masked, {.kind = PairKind::kMasked});
+  if (order == Order::kValue || order == Order::kScoreProducts) return;
+  for (std::size_t k = 0; k < components_.size(); ++k) {
+    const ComponentDensity& own = components_[k];
+    const auto add = [&](PairKind kind, int first, int second, Symbol factor) {
+      list.add(scaled(scaled(level, relative_[k]), factor), is_masked,
+               {.kind = kind, .first = first, .second = second});
+    };
+    const int amplitude = layout_.components[k].amplitude();
+    add(PairKind::kMaskedGradient, amplitude, amplitude, own.density.factor);
+    for (const int p : own.variables) {
+      const Symbol slope = factor_of_slope(own.density, p);
+      add(PairKind::kMaskedGradient, p, p, slope);
+      for (const int other : own.variables) {
+        if (order == Order::kHessian && other <= p)
+          add(PairKind::kMaskedCurvature, p, other, factor_of_slope({own.density.exponent, slope}, other));
+      }
+    }
+  }
 }
 
 Symbols SumRule::terms(Order order, std::vector<SummedPair>& pairs) const {
   PairList list{{scaled(weight_, top_ + log(sum_))}, pairs};
+  // A bin's variance is the sum of its events' squared weights.
+  const bool by_variance = order == Order::kScoreProducts && layout_.is_binned();
+  const Symbol weight = by_variance ? max(bin_variance(), 0) : weight_;
   std::vector<Score> scores;
   const auto add_score = [&](int p, std::size_t k, Symbol slope) {
-    const Symbol term = over_density(k, slope);
-    scores.push_back({p, k, slope, term, layout_.weighting == Weighting::kNone ? term : weight_ * term});
+    const Symbol term = over_density(k, slope, weight);
+    scores.push_back({p, k, slope, term, layout_.weighting == Weighting::kNone ? term : weight * term});
   };
   for (std::size_t k = 0; k < components_.size() && order != Order::kValue; ++k) {
     const ComponentDensity& own = components_[k];
@@ -77,17 +112,20 @@ Symbols SumRule::terms(Order order, std::vector<SummedPair>& pairs) const {
       if (layout_.parameters[a.parameter].is_fixed() || layout_.parameters[b.parameter].is_fixed()) continue;
       const bool is_curved = order == Order::kHessian && a.component == b.component &&
                              a.parameter != layout_.components[a.component].amplitude();
-      list.add(a.weighted, order == Order::kHessian ? b.term : b.weighted,
+      list.add(a.weighted, order == Order::kHessian || by_variance ? b.term : b.weighted,
                {.kind = PairKind::kScoreProduct,
                 .first = a.parameter,
                 .second = b.parameter,
                 .has_curvature = is_curved});
       if (!is_curved) continue;
-      list.add(over_density(a.component, factor_of_slope({components_[a.component].density.exponent, a.slope},
-                                                         b.parameter)),
-               weight_, {.kind = PairKind::kCurvature, .first = a.parameter, .second = b.parameter});
+      list.add(
+          over_density(a.component,
+                       factor_of_slope({components_[a.component].density.exponent, a.slope}, b.parameter),
+                       weight_),
+          weight_, {.kind = PairKind::kCurvature, .first = a.parameter, .second = b.parameter});
     }
   }
+  if (layout_.has_masks()) add_masked(order, list);
   return list.results;
 }
 

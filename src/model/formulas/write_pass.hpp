@@ -24,7 +24,11 @@ class SumRule {
   Symbol lead() const;
 
  private:
-  Symbol over_density(std::size_t k, Symbol factor) const;
+  struct PairList;
+
+  Symbol over_density(std::size_t k, Symbol factor, Symbol weight) const;
+  Symbol bin_variance() const;
+  void add_masked(Order order, PairList& list) const;
 
   const Layout& layout_;
   std::span<const ComponentDensity> components_;

@@ -15,7 +15,8 @@ Symbol log_rectangle_mass(SymbolRange x, SymbolRange y, Symbol rho) {
     rho = choose(is_high, -rho, rho);
   }
   const auto below = [&](Symbol a, Symbol b) { return a.then(Operation::kBivariateNormalIntegral, b, rho); };
-  return log((below(x.hi, y.hi) - below(x.lo, y.hi)) - (below(x.hi, y.lo) - below(x.lo, y.lo)));
+  // Far from the ridge of a strong correlation they cancel all the same, and may leave less than nothing.
+  return log(max((below(x.hi, y.hi) - below(x.lo, y.hi)) - (below(x.hi, y.lo) - below(x.lo, y.lo)), 0));
 }
 
 }  // namespace

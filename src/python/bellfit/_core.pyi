@@ -37,6 +37,10 @@ class Selection:
         covariates: _Texts,
         split_by: str,
         optional: _Texts,
+        edges: _Named[tuple[str, str]],
+        bin_width: _Named[float],
+        binned: _Named[float],
+        variances: str,
         /,
     ) -> None: ...
 
@@ -102,6 +106,7 @@ class Simulation:
         error_names: _Texts,
         split_by: str,
         samples: _Texts,
+        binned: Sequence[int],
         /,
     ) -> None: ...
 

@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 from . import _core
 from ._arrays import Array, is_on_gpu, to_host
 from ._core import InputError
+from ._histograms import BinSizes, bin_table_of, sizes_of
 from ._options import Exclude, Window, bounds_of, formulas_of, gaps_of, texts_of
 from ._results import LOG, Keys
 from ._tables import Cells, Data, cells_of, doubles_of, headers_of, refuse_absent, rows_of, split
@@ -37,6 +38,11 @@ class EventOptions(TypedDict, total=False):
     """Each of its keys is a sample, and a group's samples are fitted together."""
     optional: str | Sequence[str]
     """Observed columns that a row may lack."""
+    edges: Mapping[str, tuple[str, str]]
+    """A row is a bin, whose edges in an observed column are in these two columns."""
+    bin_width: BinSizes
+    binned: BinSizes
+    variances: Choice
 
 
 @dataclass
@@ -91,7 +97,20 @@ class Request:
         bin_by: Mapping[str, Sequence[float]] | None = None,
         split_by: str | Array = None,
         optional: str | Sequence[str] = (),
+        edges: Mapping[str, tuple[str, str]] | None = None,
+        bin_width: BinSizes = None,
+        binned: BinSizes = None,
+        variances: Choice = None,
     ) -> None:
+        if table := bin_table_of(
+            data, texts_of(list(columns) if isinstance(columns, Mapping) else columns or ())
+        ):
+            if any(option is not None for option in (counts, weights, edges, bin_width, variances)):
+                raise InputError("a histogram has its own contents and edges; leave out those options")
+            data, columns, edges = table.columns, None, table.edges
+            counts, weights, variances = (
+                (None, "content", "variance") if table.is_weighted else ("content", None, None)
+            )
         self._data = data
         self._is_plain = headers_of(data) is None
         self._headers = headers_of(data) or []
@@ -101,7 +120,10 @@ class Request:
             raise InputError("`where` takes texts, such as 'pt>3'; apply a mask to the data yourself")
         self._where = cuts
         self._bin_by = dict(bin_by or {})
-        self._observed = self._observe(columns)
+        self._edges = {name: self._find_edges(name, ends) for name, ends in (edges or {}).items()}
+        self._bin_width, self._binned = sizes_of(bin_width), sizes_of(binned)
+        self._observed = self._observe(list(self._edges) if columns is None and self._edges else columns)
+        self._variances = "".join(self._choose(variances, "variances"))
         self._bounds = bounds_of(window, list(self._observed))
         self._gaps = gaps_of(exclude, list(self._observed))
         self._errors = self._choose_errors(errors)
@@ -138,6 +160,10 @@ class Request:
             covariates,
             "".join(self._samples.values()),
             self._optional,
+            list(self._edges.items()),
+            self._bin_width,
+            self._binned,
+            self._variances,
         )
         selected = _core.Selected(list(map(str, self._headers)), self._fetch, selection, threads)
         for note in selected.notes:
@@ -147,7 +173,8 @@ class Request:
     def load(self, model: _core.Model, device: str, threads: int) -> tuple[_core.Likelihood, Rows]:
         gpu = next(iter(self._gpus), None)
         needs_host = self._keys or self._where or self._define or self._bin_by or "=" in "".join(self._errors)
-        if gpu is not None and not (needs_host or self._samples or self._optional):
+        has_bins = self._edges or self._bin_width or self._binned or self._variances
+        if gpu is not None and not (needs_host or has_bins or self._samples or self._optional):
             return self._load_on_gpu(model, device, threads)
         selected = self.select(threads, model.names_in_formulas())
         event_of_row, row_of_group = selected.take_rows()
@@ -242,6 +269,15 @@ class Request:
         if header not in self._define:
             self._arrays[place] = doubles_of(self._column(place), header)
         return place
+
+    def _find_edges(self, name: str, ends: tuple[str, str]) -> tuple[str, str]:
+        """Defines the observed column as their middle, if the data lack it."""
+        if _names_in(ends) is None or isinstance(ends, str) or len(ends) != 2:
+            raise InputError(f"`edges` takes the names of two columns for '{name}'")
+        lo, hi = map(self._find_numbers, ends)
+        if name not in self._headers:
+            self._define.setdefault(name, f"(`{lo}`+`{hi}`)/2")
+        return lo, hi
 
     def _observe(self, columns: Names) -> dict[str, str]:
         """A plain array's columns are x, y and z, or from four on x1, x2 and so on, unless they are named."""

@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 from . import _core
 from ._arrays import Array, as_doubles, empty_beside, to_host
 from ._events import Choice, EventOptions, Names, Request
+from ._histograms import BinSizes
 from ._options import (
     Exclude,
     Grid,
@@ -93,6 +94,10 @@ class Likelihood:
         bin_by: Mapping[str, Sequence[float]] | None = None,
         split_by: str | Array = None,
         optional: str | Sequence[str] = (),
+        edges: Mapping[str, tuple[str, str]] | None = None,
+        bin_width: BinSizes = None,
+        binned: BinSizes = None,
+        variances: Choice = None,
         device: str = "auto",
         threads: int = 0,
         **model: Unpack[ModelOptions],
@@ -112,6 +117,10 @@ class Likelihood:
             bin_by=bin_by,
             split_by=split_by,
             optional=optional,
+            edges=edges,
+            bin_width=bin_width,
+            binned=binned,
+            variances=variances,
         )
         self._core, self._rows = request.load(make_model(**model), device, threads)
         columns_of(([], self._core.notes()))

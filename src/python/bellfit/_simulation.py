@@ -26,6 +26,8 @@ class SimulationOptions(ModelOptions, total=False):
     """The name of the column for the samples' keys."""
     samples: Iterable[Any]
     """Those keys. By default they are those of `true_from`, or those that `true` names."""
+    binned: int | Mapping[str, int]
+    """Draws histograms with so many equal bins of the window."""
     window: Window
     exclude: Exclude
     events: int
@@ -68,6 +70,13 @@ def _errors_by_column(errors: Sequence[str] | Mapping[str, str], names: list[str
     return dict(zip(names, headers, strict=False))
 
 
+def _bin_counts(binned: int | Mapping[str, int] | None, names: list[str]) -> list[int]:
+    if not isinstance(binned, Mapping):
+        return [] if binned is None else [int(binned)] * len(names)
+    refuse_unknown("`binned`", binned, names)
+    return [int(binned[name]) for name in names if name in binned]
+
+
 def _make_simulation(
     columns: str | Sequence[str],
     sets: int,
@@ -82,6 +91,7 @@ def _make_simulation(
     correlations: Sequence[str] = (),
     split_by: str = "",
     samples: Iterable[Any] = (),
+    binned: int | Mapping[str, int] | None = None,
     **model_options: Unpack[ModelOptions],
 ) -> _core.Simulation:
     names = [columns] if isinstance(columns, str) else list(columns)
@@ -122,6 +132,7 @@ def _make_simulation(
             [*error_of.values(), *correlations],
             split_by,
             keys,
+            _bin_counts(binned, names),
         )
 
     given = true or {}

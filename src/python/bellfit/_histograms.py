@@ -1,0 +1,65 @@
+"""Other libraries' histograms as tables of bins."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ._core import InputError
+from ._options import number_of
+from ._tables import Data
+
+BinSizes = float | Mapping[str, float] | None
+"""One number for all observed columns, or one for each by its name."""
+
+
+@dataclass
+class BinTable:
+    columns: dict[str, NDArray[np.float64]]
+    edges: dict[str, tuple[str, str]]
+    is_weighted: bool
+
+
+def sizes_of(given: BinSizes) -> list[tuple[str, float]]:
+    if isinstance(given, Mapping):
+        return [(name, number_of(size)) for name, size in given.items()]
+    return [] if given is None else [("", number_of(given))]
+
+
+def _parts_of(data: Data) -> tuple[Any, list[Any], Any] | None:
+    """The contents, each axis's edges, and the variances or None."""
+    if all(hasattr(data, name) for name in ("axes", "values", "variances")) and callable(data.values):
+        try:
+            edges = [axis.edges() if callable(axis.edges) else axis.edges for axis in data.axes]
+        except AttributeError as error:
+            raise InputError("a histogram's axes need edges; select one category of the others") from error
+        if (variances := data.variances()) is None:
+            raise InputError(
+                "the histogram was filled with weights, but kept no variances; use a Weight storage"
+            )
+        return data.values(), edges, variances
+    if not isinstance(data, tuple) or len(data) < 2:
+        return None
+    edges = list(data[1] if isinstance(data[1], list | tuple) and np.ndim(data[1][0]) else data[1:])
+    fits = tuple(np.size(own) - 1 for own in edges) == np.shape(data[0])
+    return (data[0], edges, None) if fits else None
+
+
+def bin_table_of(data: Data, names: Sequence[str]) -> BinTable | None:
+    """For what numpy.histogram, histogram2d and histogramdd return, and the histograms of hist and uproot."""
+    if (parts := _parts_of(data)) is None:
+        return None
+    contents, edges, variances = parts
+    names = names or list("xyz"[: len(edges)])
+    if len(names) != len(edges):
+        raise InputError(f"the histogram has {len(edges)} axes; give `columns` a name for each")
+    columns = {"content": np.ma.filled(np.ma.asarray(contents, dtype=np.float64), np.nan).ravel()}
+    is_weighted = variances is not None and not np.array_equal(variances, contents, equal_nan=True)
+    if is_weighted:
+        columns["variance"] = np.asarray(variances, dtype=np.float64).ravel()
+    for end, part in ("lo", slice(None, -1)), ("hi", slice(1, None)):
+        grids = np.meshgrid(*(np.asarray(own, dtype=np.float64)[part] for own in edges), indexing="ij")
+        columns |= {f"{name}_{end}": grid.ravel() for name, grid in zip(names, grids, strict=True)}
+    return BinTable(columns, {name: (f"{name}_lo", f"{name}_hi") for name in names}, is_weighted)
