@@ -31,7 +31,7 @@ HISTOGRAMS = {
 
 
 def fitting_rate(settings: Settings, name: str) -> Row:
-    """On the CPU, of one core. The time of a few fits, which is mostly that of loading kernels, is taken off."""
+    """On the CPU, of one core. The time of a few fits, mostly that of loading kernels, is taken off."""
     model, histogram, width, truth, on_gpu = HISTOGRAMS[name]
     count = settings.size(cuda=on_gpu, cpu=on_gpu / 100)
     few = max(count // 100, 1)

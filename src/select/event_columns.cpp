@@ -229,6 +229,15 @@ void EventColumns::check(const Rows& rows, const Region& region) const {
   if (are_bins() && weighting_ == Weighting::kWeights)
     check_range(rows, first_content_, {.lo = 0},
                 "is a negative variance. It should be the bin's sum of squared weights");
+  for (std::size_t i = 0; i < rows.kept.size() && are_bins() && weighting_ == Weighting::kWeights; ++i) {
+    const std::uint32_t row = rows.kept[i];
+    if (rows.values[quantities_[first_content_]][row] != 0 ||
+        !(std::abs(rows.values[quantities_.back()][row]) > 0))
+      continue;
+    throw InputError(fmt::format(
+        "{}: the bin has a content, but a variance of 0. --variances takes each bin's sum of squared weights",
+        names_.source().locate(*rows.batch, row)));
+  }
   for (std::size_t i = 0; i < errors_; ++i) {
     check_range(rows, values_ + i, {.lo = 0},
                 "is negative, but an error column holds standard deviations. Correct it, or drop such rows "

@@ -139,8 +139,8 @@ class EdgeJoiner {
     std::string text =
         fmt::format("row {} (", row_numbers_.empty() ? static_cast<double>(row) : row_numbers_[row]);
     for (std::size_t c = 0; c < bins_.values.size(); ++c)
-      text += fmt::format("{}{}={}:{}", c > 0 ? ", " : "", bins_.names[c], bins_.lower_edges[c][row],
-                          bins_.upper_edges[c][row]);
+      text += fmt::format("{}{}={:.12g}:{:.12g}", c > 0 ? ", " : "", bins_.names[c],
+                          bins_.lower_edges[c][row], bins_.upper_edges[c][row]);
     return text + ")";
   }
 

@@ -57,6 +57,25 @@ TEST_CASE("the goodness of a binned fit is Pearson's, over listed and unlisted b
   CHECK(shell.run("grep -c -i nan h.svg").out == "0\n");
 }
 
+TEST_CASE("a stray count that drags a binned fit away shows in its goodness") {
+  const Shell shell;
+  shell.folder.write("h.csv", "x,n\n-14,1\n-3,1\n-2,30\n-1,120\n0,200\n1,120\n2,30\n3,1\n");
+  CHECK(shell.run("bellfit fit h.csv -c x --bin-width 1 --counts n --window x=-14.5:14.5 --gof")
+            .number("p_value") < 0.01);
+}
+
+TEST_CASE("a note tells of unlisted bins, of an efficiency's two windows, and of a free step") {
+  const Shell shell;
+  shell.folder.write("h.csv", "p,x,n\n1,0,5\n1,1,6\n1,2,20\n1,3,30\n0,0,4\n0,2,6\n");
+  const std::string fit = "bellfit fit h.csv -c x --bin-width 1 --counts n --extended ";
+  const Outcome pair = shell.run(fit + "--model flat --split-by p --efficiency flat");
+  CHECK(pair.said("no row lists up to 33% of the window"));
+  CHECK(pair.said("span different windows"));
+  const Outcome step = shell.run(fit + "--where p==1 --shape 'f(m=1.8)=x>m?1:0' --model f+flat");
+  CHECK(step.said("a maximum in every bin"));
+  CHECK_FALSE(step.said("no row lists"));
+}
+
 TEST_CASE("binned toys are the fits of simulate's histograms, and an image has three panels") {
   const Shell shell;
   const std::string model = " -c x,y --model gauss+flat --extended --covariance spherical";
@@ -85,6 +104,7 @@ TEST_CASE("bad bins are refused, with the row and the way out") {
       {"--edges x=lo,hi --counts m", "is a negative count"},
       {"--edges x=lo,hi --weights m", "needs --variances"},
       {"--edges x=lo,hi --weights n --variances m", "is a negative variance"},
+      {"--edges x=lo,hi --weights n --variances c", "a variance of 0"},
       {"--edges x=lo,hi", "needs --counts"},
       {"--edges x=lo --counts n", "expected NAME=LO,HI"},
       {"--edges x=lo,hi --counts n --model decay", "the bin x=-1:0 holds 3"},

@@ -44,3 +44,12 @@ def test_simulated_histograms_have_a_row_for_each_bin():
     bins = bellfit.simulate(model="flat", window=(0, 2), binned=4, events=100, sets=2)
     assert bins["x_lo"].tolist() == [0, 0.5, 1, 1.5] * 2
     assert bins["count"].sum() == 200
+
+
+def test_overflow_bins_are_left_out_and_a_profile_is_refused():
+    fit = bellfit.fit(
+        (np.array([9, 4, 4, 9]), np.array([-np.inf, 0, 1, 2, np.inf])), model="flat", extended=True
+    )
+    assert fit["yield"][0] == pytest.approx(8, rel=1e-3)
+    with pytest.raises(bellfit.InputError, match="holds means"):
+        bellfit.fit(SimpleNamespace(axes=[], values=list, variances=list, kind="MEAN"))

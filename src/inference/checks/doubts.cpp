@@ -189,12 +189,14 @@ void Doubts::check_formulas(const model::Model& model, std::span<const double> v
     });
   }
   const std::vector<int> movers = model::parameters_at_steps(layout, circumstances);
-  if (movers.empty() || layout.is_binned()) return;
+  if (movers.empty()) return;
   raise(kFreeStep, [&] {
     return fmt::format(
-        "the density jumps at a place that '{}' moves, so log L jumps at every event and its error means "
-        "little. Use scan --profile for it, or smooth the step with erf",
-        model.parameter_names[movers.front()]);
+        "the density jumps at a place that '{}' moves, so log L {}. Use scan --profile for it, or smooth the "
+        "step with erf",
+        model.parameter_names[movers.front()],
+        layout.is_binned() ? "may have a maximum in every bin, and a higher one elsewhere"
+                           : "jumps at every event and its error means little");
   });
 }
 

@@ -327,6 +327,7 @@ class Subspace {
 struct Projection {
   double chi2;
   int ndf;
+  int rank;           ///< of what the parameters can absorb
   double absorbed;    ///< of Pearson's sum
   Vector parameters;  ///< that would absorb it, to first order
 };
@@ -351,8 +352,8 @@ Projection project(const Expectation& fit, const GroupView& events, const Tally&
   const Vector all = residuals.values();
   auto [rest, parameters] = absorbed.without_it({all, no_change});
   for (std::size_t p = 0; p < parameters.size(); ++p) parameters[p] = fit.parameters()[p] - parameters[p];
-  return {dot(rest, rest), static_cast<int>(rest.size()) - absorbed.rank(), dot(all, all) - dot(rest, rest),
-          parameters};
+  return {dot(rest, rest), static_cast<int>(rest.size()) - absorbed.rank(), absorbed.rank(),
+          dot(all, all) - dot(rest, rest), parameters};
 }
 
 }  // namespace
@@ -368,11 +369,18 @@ GoodnessOfFit goodness_of_fit(const model::Layout& layout, const GroupView& even
   constexpr double kFar = 50;
   constexpr int kMostSteps = 4;
   Projection best = project(fit, events, tally);
-  for (int step = 0; step < kMostSteps && best.absorbed > kFar; ++step) {
+  for (int step = 0; step < kMostSteps && best.absorbed > kFar && !layout.is_binned(); ++step) {
     Projection next = project(fit.with(best.parameters), events, tally);
     if (!(next.chi2 + next.absorbed < best.chi2 + best.absorbed) || next.ndf != best.ndf) break;
     best = std::move(next);
   }
+  // A fit to the counts leaves less to absorb than a chi-square of its parameters. More means that a few
+  // bins, such as a stray count in a tail, have dragged it away from the rest, and that belongs in the
+  // verdict.
+  constexpr double kImplausible = 1e-3;
+  if (layout.is_binned() && layout.weighting == Weighting::kCounts && best.rank > 0 &&
+      chi_square_tail(best.absorbed, best.rank) < kImplausible)
+    best.chi2 += best.absorbed;
   if (best.ndf < 1 || !std::isfinite(best.chi2)) return {};
   return {best.chi2, static_cast<double>(best.ndf), chi_square_tail(best.chi2, best.ndf)};
 }

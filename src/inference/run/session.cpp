@@ -58,6 +58,7 @@ Session::Session(Events events, const model::Spec& spec, WorkerPool pool, HostEv
   check_domains(events_, model(), observer());
   pool_.prepare_with([this, host_events](engine::Backend& backend) { load(backend, host_events); });
   note_open_ends();
+  if (layout.is_binned()) note_windows(events_, layout, !spec.efficiency.empty(), observer());
   std::set<std::string> noted;
   for (const model::Model& own : joint_ ? std::span(models_) : std::span(models_).last(1)) {
     for (const std::string& note : own.notes) {

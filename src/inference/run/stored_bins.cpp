@@ -56,7 +56,75 @@ void check_region(const Events& bins, std::size_t row) {
   }
 }
 
+Interval stored_side(const Events& bins, int column, std::int64_t row) {
+  return {bins.covariates[model::bins::lo(column)][row], bins.covariates[model::bins::hi(column)][row]};
+}
+
+/// Of a group that has rows.
+Interval stored_window(const Events& bins, const model::Layout& layout, std::size_t group, int column) {
+  Interval edges = stored_side(bins, column, bins.group_starts[group]);
+  for (std::int64_t row = bins.group_starts[group]; row < bins.group_starts[group + 1]; ++row)
+    edges = {std::min(edges.lo, stored_side(bins, column, row).lo),
+             std::max(edges.hi, stored_side(bins, column, row).hi)};
+  const Interval given = layout.bounds[column];
+  return {std::isfinite(given.lo) ? given.lo : edges.lo, std::isfinite(given.hi) ? given.hi : edges.hi};
+}
+
+double unlisted_share(const Events& bins, const model::Layout& layout, std::size_t group) {
+  double whole = 1;
+  for (int c = 0; c < layout.columns; ++c) {
+    const Interval window = stored_window(bins, layout, group, c);
+    double length = 0;
+    for (const Interval segment : std::span(layout.segments[c].of, layout.segments[c].count))
+      length += std::max(std::min(segment.hi, window.hi) - std::max(segment.lo, window.lo), 0.0);
+    whole *= length;
+  }
+  double listed = 0;
+  for (std::int64_t row = bins.group_starts[group]; row < bins.group_starts[group + 1]; ++row) {
+    double volume = 1;
+    for (int c = 0; c < layout.columns; ++c)
+      volume *= stored_side(bins, c, row).hi - stored_side(bins, c, row).lo;
+    listed += volume;
+  }
+  return 1 - listed / whole;
+}
+
+bool have_one_window(const Events& bins, const model::Layout& layout, std::size_t first, std::size_t second) {
+  constexpr double kRounding = 1e-6;
+  for (int c = 0; c < layout.columns; ++c) {
+    const Interval a = stored_window(bins, layout, first, c);
+    const Interval b = stored_window(bins, layout, second, c);
+    if (std::abs(a.lo - b.lo) + std::abs(a.hi - b.hi) > kRounding * (a.hi - a.lo)) return false;
+  }
+  return true;
+}
+
 }  // namespace
+
+void note_windows(const Events& bins, const model::Layout& layout, bool are_paired,
+                  const Observer& observer) {
+  constexpr double kLeastShare = 1e-7;
+  const auto has_rows = [&](std::size_t group) {
+    return bins.group_starts[group + 1] > bins.group_starts[group];
+  };
+  double most_unlisted = 0;
+  bool pairs_differ = false;
+  for (std::size_t group = 0; group + 1 < bins.group_starts.size(); ++group) {
+    if (!has_rows(group)) continue;
+    most_unlisted = std::max(most_unlisted, unlisted_share(bins, layout, group));
+    pairs_differ |= are_paired && group % 2 == 1 && has_rows(group - 1) &&
+                    !have_one_window(bins, layout, group - 1, group);
+  }
+  if (most_unlisted > kLeastShare) {
+    observer.note(fmt::format(
+        "no row lists {}{:.2g}% of the window, which counts as empty. To mask a bin, list it without a count",
+        bins.group_starts.size() > 2 ? "up to " : "", 100 * most_unlisted));
+  }
+  if (pairs_differ)
+    observer.note(
+        "the passing and the failing bins span different windows, so --efficiency compares unlike yields; "
+        "give both one with --window");
+}
 
 void check_bins(Events& events, int threads) {
   if (events.lower_edges.empty() && events.upper_edges.empty()) return;

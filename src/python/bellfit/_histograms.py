@@ -31,10 +31,11 @@ def sizes_of(given: BinSizes) -> list[tuple[str, float]]:
 def _parts_of(data: Data) -> tuple[Any, list[Any], Any] | None:
     """The contents, each axis's edges, and the variances or None."""
     if all(hasattr(data, name) for name in ("axes", "values", "variances")) and callable(data.values):
-        try:
-            edges = [axis.edges() if callable(axis.edges) else axis.edges for axis in data.axes]
-        except AttributeError as error:
-            raise InputError("a histogram's axes need edges; select one category of the others") from error
+        if getattr(data, "kind", "COUNT") != "COUNT":
+            raise InputError("the histogram holds means, as a profile does; fit one that holds counts")
+        if any("Category" in type(axis).__name__ or not hasattr(axis, "edges") for axis in data.axes):
+            raise InputError("a histogram's axes need edges; select one category of the others")
+        edges = [axis.edges() if callable(axis.edges) else axis.edges for axis in data.axes]
         if (variances := data.variances()) is None:
             raise InputError(
                 "the histogram was filled with weights, but kept no variances; use a Weight storage"
@@ -62,4 +63,6 @@ def bin_table_of(data: Data, names: Sequence[str]) -> BinTable | None:
     for end, part in ("lo", slice(None, -1)), ("hi", slice(1, None)):
         grids = np.meshgrid(*(np.asarray(own, dtype=np.float64)[part] for own in edges), indexing="ij")
         columns |= {f"{name}_{end}": grid.ravel() for name, grid in zip(names, grids, strict=True)}
+    is_finite = np.all([np.isfinite(columns[f"{name}_{end}"]) for name in names for end in ("lo", "hi")], 0)
+    columns = {header: column[is_finite] for header, column in columns.items()}
     return BinTable(columns, {name: (f"{name}_lo", f"{name}_hi") for name in names}, is_weighted)
