@@ -161,9 +161,12 @@ inline void add_event_options(CLI::App& app, EventSelection& data) {
 inline void add_model_options(CLI::App& app, ModelOptions& model) {
   Section section(app, "The model");
   section.text("--model", "SUM", model.model,
-               "of [label:]SHAPE, SHAPE(x)*SHAPE(y) or (SUM); also 3gauss, 1..4gauss. See 'bellfit shapes'");
+               "of [label:]SHAPE, SHAPE(x)*SHAPE(y), conv(A,B), shift(A) or (SUM); also 3gauss, 1..4gauss. "
+               "See 'bellfit shapes'");
   section.repeated("--shape", "NAME(A=1)=EXPR", model.shape,
                    "your own shape, with its parameters' starts: 'king(a=1)=r/(1+(r/a)^2)'");
+  section.repeated("--template", "NAME=FILE", model.template_files,
+                   "a shape from a histogram, with the columns lo, hi, count, and any keys");
   section.flag("--extended", model.extended, "yields in place of fractions");
   section.text("--covariance", "FORM", model.covariance, "full, diag, spherical or tied");
   section.repeated("--parameter", "NAME=START", model.parameter, "a further free parameter, for ties to use");

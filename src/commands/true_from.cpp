@@ -107,7 +107,9 @@ model::Model outline_for_names(const SimulationOptions& options) {
                     .constrain = {},
                     .parameter = options.model.parameter,
                     .settings = {options.model.settings.parameter},
-                    .shape = options.model.shape};
+                    .shape = options.model.shape,
+                    .template_files = options.model.template_files,
+                    .templates = options.model.templates};
   model::Spec spec = options::parse_model(bare);
   spec.unused = model::UnusedParameters::kFree;
   return model::make_outline(spec, inference::observables_of(options));

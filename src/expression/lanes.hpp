@@ -9,9 +9,11 @@
 #ifdef __CUDACC__
 #define BELLFIT_ON_LANES __device__ inline
 #define BELLFIT_OUTLINED_ON_LANES __device__ inline __attribute__((noinline))
+#define BELLFIT_LEAF_ON_LANES BELLFIT_OUTLINED_ON_LANES
 #else
 #define BELLFIT_ON_LANES inline
 #define BELLFIT_OUTLINED_ON_LANES inline
+#define BELLFIT_LEAF_ON_LANES BELLFIT_LEAF
 #endif
 
 /// As with math::ProblemThreads, every thread runs all the code, and shared memory is written only inside

@@ -24,6 +24,7 @@ target_sources(bellfit PRIVATE
   joint/start_models.cpp
   likelihood.cpp
   run/check_events.cpp
+  run/check_templates.cpp
   run/device_choice.cpp
   run/event_spans.cpp
   run/missing_values.cpp

@@ -1,5 +1,7 @@
 target_sources(bellfit PRIVATE
   catalogue.cpp
+  convolution.cpp
+  convolution_start.cpp
   covariates.cpp
   derived.cpp
   earlier_values.cpp
@@ -13,6 +15,7 @@ target_sources(bellfit PRIVATE
   name_patterns.cpp
   program.cpp
   rules.cpp
+  templates.cpp
   ties.cpp
   traits.cpp
   user_shape.cpp

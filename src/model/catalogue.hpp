@@ -9,6 +9,7 @@
 #include <string>
 #include <vector>
 
+#include "bellfit/model_options.hpp"
 #include "expression/graph.hpp"
 #include "model/layout.hpp"
 
@@ -27,6 +28,7 @@ struct ParameterInfo {
   int column = 0;  ///< among the shape's own
   int other_column = 0;
   bool has_natural_chart = false;
+  bool is_hidden = false;  ///< it stands for a fact of a template
 };
 
 struct SymbolRange {
@@ -49,7 +51,7 @@ struct Site {
   Symbols errors;                    ///< the event's covariance as a lower triangle, or none
   std::vector<bool> is_zero;         ///< for each parameter, whether an option fixes it there
   bool is_bounded = false;           ///< whether the window is closed in all its columns
-  std::optional<Symbol> formula;     ///< of a user's shape
+  Symbols formulas;                  ///< of a user's shape, or of those among its parts
 
   Symbol x() const { return columns.front(); }
   /// From -1 to 1 across the window.
@@ -84,6 +86,7 @@ struct RoughShape : RoughColumn {
   Symbol leans_high;  ///< the side of a peak's longer tail
   Symbol tail;        ///< a Tail
   int parameter_count;
+  Symbols given;  ///< the value at which the options fix or start each parameter, or NaN
 
   /// The value for the usual tail, for one that begins far out, and for a steep one.
   Symbol by_tail(double usual, double far, double steep) const {
@@ -103,6 +106,40 @@ struct Landmarks {
   Symbols places{};  ///< functions that vanish where it may have a narrow feature
   std::optional<Stretch> stretch{};
   std::optional<SymbolRange> support{};  ///< a finite range outside which it is 0
+};
+
+/// A density that is to be integrated numerically.
+struct Integrand {
+  struct Axis {
+    Symbol variable;  ///< an input
+    Landmarks landmarks;
+    std::vector<SymbolRange> segments{};
+  };
+
+  Density density;
+  std::vector<Axis> axes;  ///< the inner one first
+  /// The inner axis is the whole line, over which two shapes are convolved.
+  bool is_convolved = false;
+};
+
+/// The density of a shape that has no formula: the kernel, convolved with its template if it has one.
+struct Convolution {
+  /// Its outer axis is the column. For a template that is only moved, there is none.
+  std::optional<Integrand> kernel;
+  Symbol shift;  ///< which a kernel has in it
+};
+
+struct ShapeInfo;
+using SharedShape = std::shared_ptr<const ShapeInfo>;
+
+/// One of the shapes that are convolved. A shift counts as one.
+struct ShapePart {
+  SharedShape shape;  ///< null for a shift
+  int order = 0;
+  std::string prefix{};   ///< of its parameters' names
+  bool is_moved = false;  ///< by a `shift` around it
+
+  bool operator==(const ShapePart&) const = default;
 };
 
 struct ShapeInfo {
@@ -146,8 +183,12 @@ struct ShapeInfo {
   int most_columns = 1;
   int most_order = 0;  ///< the N of chebyshev(N); 0 if it takes none
   bool is_users = false;
+
+  // Only for a template, `conv` or `shift`; see convolution.hpp.
+  std::vector<ShapePart> parts{};
+  std::shared_ptr<const Template> histogram{};
+  std::function<Convolution(const Site&)> convolution{};  ///< in the place of `density`
 };
-using SharedShape = std::shared_ptr<const ShapeInfo>;
 
 /// The library. It begins with the compiled shapes, in the order of `Shapes`.
 std::span<const SharedShape> shape_catalogue();

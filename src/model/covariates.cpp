@@ -108,8 +108,7 @@ Provisions resolve_covariates(Model& model, const Provisions& given) {
 void check_covariate_sources(Model& model, const Observables& observables) {
   for (const Form& form : model.forms) {
     for (const Factor& factor : form.factors) {
-      std::vector<Node> formulas;
-      if (factor.formula) formulas.push_back(*factor.formula);
+      std::vector<Node> formulas = factor.formulas;
       for (int i = 0; i < std::ssize(factor.parameters); ++i)
         formulas.push_back(model.graph.input(factor.first + i));
       for (const Form::HeldShare& share : form.held_shares)

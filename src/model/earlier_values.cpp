@@ -20,8 +20,8 @@ const Results& table_of(const EarlierFit& fit, std::string_view context) {
   return *fit.table;
 }
 
-/// Each part stands behind its length, so that ("a", "bc") is not ("ab", "c"). An edge of a bin matches as a
-/// number, a decimal comma as a point, and 1.0 as 1.
+}  // namespace
+
 void append_key(std::string& key, std::string_view name, std::string part) {
   std::string with_point = part;
   std::ranges::replace(with_point, ',', '.');
@@ -31,8 +31,6 @@ void append_key(std::string& key, std::string_view name, std::string part) {
     part = fmt::format("{}", *edge);
   key += std::to_string(part.size()) + ':' + part;
 }
-
-}  // namespace
 
 EarlierValues::EarlierValues(const EarlierFit& fit, const Observables& observables, std::string context)
     : table_(table_of(fit, context)), context_(std::move(context)) {

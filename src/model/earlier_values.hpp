@@ -4,6 +4,10 @@
 
 namespace bellfit::model {
 
+/// Joins keys for matching a table's rows with groups. Each part stands behind its length, so that ("a",
+/// "bc") is not ("ab", "c"). An edge of a bin matches as a number, a decimal comma as a point, and 1.0 as 1.
+void append_key(std::string& key, std::string_view name, std::string part);
+
 /// What an earlier fit's table gives each group.
 class EarlierValues {
  public:

@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "bellfit/errors.hpp"
+#include "model/convolution.hpp"
 #include "model/user_shape.hpp"
 #include "text/messages.hpp"
 #include "text/option_text.hpp"
@@ -21,8 +22,11 @@ std::vector<int> named_columns(const Term& term, const Observables& observables)
         text::find_name(name, observables.names, "observed column", "--model " + shape.name));
   });
   std::ranges::sort(columns);
-  if (!shape.is_users) return columns;
-  std::vector<int> used = columns_in(shape, observables);
+  std::vector<int> used;
+  for (const UserPart& part : user_parts(shape))
+    std::ranges::copy(columns_in(*part.shape, observables), std::back_inserter(used));
+  std::ranges::sort(used);
+  used.erase(std::unique(used.begin(), used.end()), used.end());
   for (const int c : used) {
     if (columns.empty() || std::ranges::count(columns, c) > 0) continue;
     throw InputError(fmt::format(
@@ -127,8 +131,9 @@ std::vector<Factor> make_factors(std::span<const Term* const> shapes, const std:
     factor.parameters = factor.shape->parameters(names, shapes[i]->order);
     factor.first = first;
     first += static_cast<int>(factor.parameters.size());
-    if (factor.shape->is_users)
-      factor.formula = parse_user_formula(*factor.shape, factor.first, observables, graph);
+    for (const UserPart& part : user_parts(*factor.shape))
+      factor.formulas.push_back(
+          parse_user_formula(*part.shape, factor.first + part.first, observables, graph));
   }
   return factors;
 }

@@ -159,7 +159,8 @@ class Flattener {
                  .partner = own(info.partner),
                  .other_partner = own(info.other_partner)});
       model_.rules[p].is_positive = info.is_positive;
-      name_once(p, *use.term, i, use.prefix + info.name, /*is_visible=*/true);
+      info.is_hidden ? hide(p, info.name + std::to_string(p))
+                     : name_once(p, *use.term, i, use.prefix + info.name, /*is_visible=*/true);
     }
   }
 

@@ -46,6 +46,7 @@ enum class Role : std::uint8_t {
   kAmplitude,  ///< a fraction of all events, or a yield
   kShare,      ///< a part's fraction of a nested sum
   kPlain,      ///< any real number, such as a --parameter
+  kOffset,     ///< a distance by which a shape is moved, such as the mean of a convolution's part
 };
 
 /// What a shape makes of each event's measurement errors.
@@ -294,9 +295,10 @@ struct Traits {
   /// start, if that is the same for all events.
   int tied_column = kNone;
   double tied_start = math::kNaN;
-  unsigned ends_at_events = 0;   ///< a bit for each column in which it does so where the window is open
-  bool is_per_event = false;     ///< whether its density differs from event to event, by errors or covariates
-  bool is_curved = false;        ///< a background that is no exponential
+  unsigned ends_at_events = 0;  ///< a bit for each column in which it does so where the window is open
+  bool is_per_event = false;    ///< whether its density differs from event to event, by errors or covariates
+  bool is_curved = false;       ///< a background that is no exponential
+  bool has_template = false;
   bool holds_its_share = false;  ///< its density has its fraction as a factor, and its amplitude is nominal
   // Whether its start depends on Guess::tail, and on Guess::leans_high. Only for a formula.
   bool has_tails = false;

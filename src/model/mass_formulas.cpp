@@ -156,6 +156,12 @@ Symbol events_between(Model& model, int component, int column, Symbol lo, Symbol
   const FactorFormulas factor(model, model.graph, *std::ranges::find_if(form.factors, [&](const Factor& own) {
                                 return std::ranges::count(own.columns, column) > 0;
                               }));
+  if (factor.shape().convolution) {
+    throw InputError(
+        fmt::format("yield_in has no formula for '{}', which is a template or a convolution; sum the "
+                    "probabilities of --members",
+                    model.component_labels[component]));
+  }
   const Symbol share = exp(log_mass_of(factor, {{column, {lo, hi}}}) - log_mass_of(factor, std::nullopt));
   return choose(hi < lo, math::kNaN, scaled(events, share));
 }

@@ -14,6 +14,7 @@
 #include "model/keyed_names.hpp"
 #include "model/lower.hpp"
 #include "model/rules.hpp"
+#include "model/templates.hpp"
 #include "model/ties.hpp"
 #include "model/window.hpp"
 #include "text/option_text.hpp"
@@ -88,6 +89,7 @@ Model outline_of(const Sum& sum, const Spec& spec, const Observables& observable
   model.errors_are_correlated = observables.correlations;
   flatten(sum, spec.settings.parameter, observables, provisions, *outline, model);
   model.known_names = known.empty() ? model.visible_names() : known;
+  bind_templates(observables, model);
   read_ties(spec, observables, model);
   provisions = resolve_covariates(model, provisions);
   choose_shapes(model, *outline);

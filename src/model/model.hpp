@@ -43,14 +43,17 @@ struct Observables {
   std::string_view hint_on_covariates() const;
 };
 
+struct TemplateCurves;
+
 /// One use of a shape in a component.
 struct Factor {
   SharedShape shape;
   std::vector<int> columns;
   int first = 0;  ///< parameter
   std::vector<ParameterInfo> parameters{};
-  bool has_errors = false;                    ///< that change it
-  std::optional<expression::Node> formula{};  ///< of a user's shape, in Model::graph
+  bool has_errors = false;                         ///< that change it
+  std::vector<expression::Node> formulas{};        ///< as in Site, in Model::graph
+  std::shared_ptr<const TemplateCurves> curves{};  ///< of its template
 };
 
 /// What a component is made of.

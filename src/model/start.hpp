@@ -8,6 +8,7 @@ namespace bellfit::model {
 inline constexpr int kMostStartRegisters = 2 * kMaxShapeParameters;
 
 BELLFIT_HD inline double start_input(const Frame& frame, const Guess& guess, int number) {
+  if (input::is_parameter(number)) return frame.given(number);
   if (number < input::kValue) return frame.facts().input(number);
   if (number == input::kTail) return static_cast<int>(guess.tail);
   if (number == input::kLeansHigh) return guess.leans_high ? 1 : 0;

@@ -132,6 +132,12 @@ struct Frame {
                : 1;
   }
   BELLFIT_INLINE double value_of(Given given) const { return layout.value_for(group, given); }
+  /// The value at which the options fix or start a parameter, or NaN.
+  BELLFIT_HD double given(int p) const {
+    const Parameter& parameter = layout.parameters[p];
+    if (parameter.is_fixed()) return layout.fixed_value(group, p);
+    return parameter.variable != kNone ? value_of(layout.starts[parameter.variable]) : math::kNaN;
+  }
   /// A companion leaves the shared constraints to its lead.
   BELLFIT_HD double constraint_deviation(int index) const {
     const Constraint& constraint = layout.constraints[index];

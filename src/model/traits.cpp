@@ -25,7 +25,7 @@ bool uses_covariates(const Model& model, const Form& form) {
   std::vector<expression::Node> formulas;
   for (const auto& [input, term] : form.own_terms) formulas.push_back(term);
   for (const Factor& factor : form.factors) {
-    if (factor.formula) formulas.push_back(*factor.formula);
+    formulas.insert(formulas.end(), factor.formulas.begin(), factor.formulas.end());
   }
   return std::ranges::any_of(model.graph.inputs_of(formulas), input::is_covariate);
 }
@@ -76,6 +76,7 @@ Traits traits_of(const Model& model, const Layout& layout, int k) {
   traits.is_per_event = uses_covariates(model, form);
   for (const Factor& factor : form.factors) {
     traits.is_per_event |= factor.has_errors;
+    traits.has_template |= factor.curves != nullptr;
     traits.is_curved |= !component.is_peak && factor.shape->kind == ShapeInfo::kCurved;
     for (const int c : factor.columns)
       traits.ends_at_events |=

@@ -52,7 +52,7 @@ class ShapeScope final : public expression::Scope {
   expression::Graph& graph_;
 };
 
-Symbol formula_at(const Site& site) { return site.formula.value(); }
+Symbol formula_at(const Site& site) { return site.formulas.front(); }
 
 }  // namespace
 

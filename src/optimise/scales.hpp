@@ -46,18 +46,17 @@ BELLFIT_HD inline double scale_of_cut_location(const Problem& problem, int p, do
                    2 * std::abs(problem.point()[p] - problem.frame.events.origin(c)));
 }
 
-/// Nothing is known of a formula's plain parameter but what the last evaluation says: a move of this size
-/// changes the logarithm of each event's density by about 1.
+/// Nothing is known of a formula's plain parameter, or of an offset, but what the last evaluation says: a
+/// move of this size changes the logarithm of each event's density by about 1.
 BELLFIT_HD inline double scale_by_curvature(const Problem& problem, int p) {
   const double events = std::abs(problem.component_events()[problem.structure.parameters[p].component]);
-  const double scale =
-      std::sqrt(math::max(events, problem.unit) / std::abs(problem.evaluation().hessian(p, p)));
-  return math::min(scale, math::max(1.0, std::abs(problem.point()[p])));
+  return std::sqrt(math::max(events, problem.unit) / std::abs(problem.evaluation().hessian(p, p)));
 }
 
 /// A move of this size changes the model noticeably.
 BELLFIT_HD inline double natural_scale(const Problem& problem, int p) {
   constexpr double kNoticeableTilt = 3;  // in the logarithm of the density, across the window
+  constexpr double kOffsetsInWindow = 10;
   const model::Parameter& parameter = problem.structure.parameters[p];
   const Frame& frame = problem.frame;
   const double value = problem.point()[p];
@@ -84,9 +83,12 @@ BELLFIT_HD inline double natural_scale(const Problem& problem, int p) {
              2;
     case Role::kShare:
       return 0.5;
+    case Role::kOffset:
+      return math::min(scale_by_curvature(problem, p), frame.length(parameter.column) / kOffsetsInWindow);
     default:
-      return p < problem.structure.component_parameter_count ? scale_by_curvature(problem, p)
-                                                             : math::max(1.0, std::abs(value));
+      return math::min(
+          p < problem.structure.component_parameter_count ? scale_by_curvature(problem, p) : math::kInfinity,
+          math::max(1.0, std::abs(value)));
   }
 }
 

@@ -158,13 +158,14 @@ BELLFIT_OUTLINED bool is_hopeless(const Problem& problem) {
   return progress.has_diverged();
 }
 
-/// A parameter that has no error worth the name at a point that passes for a maximum: a shape's factor is
-/// uncertain by a hundred times its value, or the manifold is degenerate.
+/// A parameter that has no error worth the name at a point that passes for a maximum: a shape's factor or
+/// scale is uncertain by a hundred times its value, or the manifold is degenerate.
 template <class Manifold>
 BELLFIT_OUTLINED int undetermined_parameter(const Problem& problem) {
   constexpr double kLeastInformation = 1e-4;
   for (int j = 0; j < problem.variables; ++j) {
-    if (problem.parameter_of(j).role == Role::kFactor && problem.freedom()[j] == kMoving &&
+    const Role role = problem.parameter_of(j).role;
+    if ((role == Role::kFactor || role == Role::kScale) && problem.freedom()[j] == kMoving &&
         problem.hessian()(j, j) * math::square(problem.scale()[j]) < kLeastInformation * problem.unit)
       return problem.place_of(j);
   }

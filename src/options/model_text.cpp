@@ -7,7 +7,7 @@
 #include <map>
 
 #include "bellfit/errors.hpp"
-#include "model/catalogue.hpp"
+#include "model/convolution.hpp"
 #include "text/option_text.hpp"
 
 namespace bellfit::options {
@@ -15,6 +15,9 @@ namespace {
 
 using model::kMaxComponents;
 using model::Term;
+
+constexpr std::string_view kConvolve = "conv";
+constexpr std::string_view kShift = "shift";
 
 /// What stands between two plus signs: `[label:][fewest[..most]]shape[(arguments)]` or `[label:](sum)`, or a
 /// product of those, whose first factor may have the count.
@@ -55,6 +58,10 @@ class ModelParser {
       : rest_(text), context_(fmt::format("--model {}", text)), shapes_(users.begin(), users.end()) {
     shapes_.insert(shapes_.begin(), model::shape_catalogue().begin(), model::shape_catalogue().end());
     for (const model::SharedShape& shape : shapes_) names_.push_back(shape->name);
+    // A user's shape may have one of these names, and then comes first.
+    for (const std::string_view word : {kConvolve, kShift}) {
+      if (std::ranges::count(names_, word) == 0) names_.emplace_back(word);
+    }
   }
 
   std::vector<Piece> parse() {
@@ -133,7 +140,7 @@ class ModelParser {
     Piece whole{.label = label()};
     do {
       Piece& factor = whole.factors.emplace_back(Piece{.label = label()});
-      take('(') ? nested_sum(factor, depth) : shapes(factor);
+      take('(') ? nested_sum(factor, depth) : shapes(factor, depth);
       if (whole.factors.size() > 1 && (factor.most != 1 || factor.is_range))
         refuse("a count goes before the whole product, as in 2gauss(x)*exp(y)");
     } while (take('*'));
@@ -149,10 +156,13 @@ class ModelParser {
     return whole;
   }
 
-  /// Whether the text before a colon is a factor and the label of the next, and not a label such as K*0.
+  /// Whether the text before a colon is a factor and the label of the next or of its part, and not a label
+  /// such as K*0.
   bool begins_with_factor(std::string_view text) const {
-    if (text.find('*') == std::string_view::npos) return false;
     text.remove_prefix(std::min(text.find_first_not_of("0123456789."), text.size()));
+    if (text.find('*') == std::string_view::npos &&
+        std::ranges::count(text, '(') <= std::ranges::count(text, ')'))
+      return false;
     return text.starts_with('(') ||
            text::try_find_name(text::trim(text.substr(0, text.find_first_of("(*)"))), names_);
   }
@@ -179,9 +189,9 @@ class ModelParser {
       refuse("brackets hold a sum of two or more components; leave these out");
   }
 
-  void shapes(Piece& piece) {
-    std::string_view text = text::trim(rest_.substr(0, rest_.find_first_of("+*()")));
-    rest_.remove_prefix(std::min(rest_.find_first_of("+*()"), rest_.size()));
+  void shapes(Piece& piece, int depth) {
+    std::string_view text = text::trim(rest_.substr(0, rest_.find_first_of("+*(),")));
+    rest_.remove_prefix(std::min(rest_.find_first_of("+*(),"), rest_.size()));
     if (text.empty() || text.find(':') != std::string_view::npos) refuse_form();
     if (const auto count = take_count(text)) {
       piece.fewest = piece.most = *count;
@@ -194,9 +204,57 @@ class ModelParser {
     if (piece.most < std::max(piece.fewest, 1))
       refuse("a count is 1 or more, as in 3gauss, or a rising range, as in 1..4gauss");
     if (text.empty()) refuse_form();
-    piece.shape = shapes_[text::find_name(text::trim(text), names_, "shape", context_)];
+    const std::size_t found = text::find_name(text::trim(text), names_, "shape", context_);
+    if (found >= shapes_.size()) return combination(names_[found], piece, depth);
+    piece.shape = shapes_[found];
     if (take('(')) piece.columns = arguments();
     if (piece.shape->most_order > 0) take_order(piece);
+  }
+
+  /// What follows the word `conv` or `shift`.
+  void combination(const std::string& word, Piece& piece, int depth) {
+    if (depth > kMaxComponents) refuse_size();
+    const bool is_shift = word == kShift;
+    std::vector<Piece> operands;
+    for (char sign = '('; take(sign); sign = ',') operands.push_back(operand(depth + 1));
+    if (operands.size() != (is_shift ? 1 : 2) || !take(')')) refuse_operands();
+    std::vector<model::ShapePart> parts;
+    for (const std::vector<Term>& own : label_terms(operands)) {
+      const Term& term = own.front();
+      std::ranges::move(
+          model::parts_of(term.shape, term.order, is_shift && !term.labelled ? "" : term.label + "."),
+          std::back_inserter(parts));
+      if (!piece.columns.empty() && !term.columns.empty() && piece.columns != term.columns)
+        refuse("the parts of conv must be in one and the same column");
+      if (!term.columns.empty()) piece.columns = term.columns;
+    }
+    for (model::ShapePart& part : parts) part.is_moved |= is_shift;
+    if (is_shift) parts.push_back({});
+    // Components of one shape are put in order after a fit.
+    const auto same =
+        std::ranges::find(combinations_, parts, [](const model::SharedShape& shape) { return shape->parts; });
+    piece.shape = same != combinations_.end()
+                      ? *same
+                      : combinations_.emplace_back(model::convolve(
+                            is_shift ? operands.front().default_label() : word, parts, context_));
+  }
+
+  Piece operand(int depth) {
+    Piece piece;
+    if (const std::size_t end = rest_.find_first_of(":(),+");
+        end != std::string_view::npos && rest_[end] == ':') {
+      piece.label = text::trim(rest_.substr(0, end));
+      rest_ = text::trim(rest_.substr(end + 1));
+    }
+    if (rest_.starts_with('(')) refuse_operands();
+    shapes(piece, depth);
+    if (piece.most != 1 || piece.is_range) refuse_operands();
+    return piece;
+  }
+  [[noreturn]] void refuse_operands() const {
+    refuse(
+        "conv takes two shapes and shift one, as in conv(z:breitwigner,res:gauss) or conv(decay,shift(irf)). "
+        "A sum goes outside, as in (core:conv(z,gauss)+tail:conv(z,gauss))");
   }
 
   /// Up to the closing bracket. A column's name may hold brackets itself, as x (nm) does.
@@ -223,7 +281,8 @@ class ModelParser {
   std::string_view rest_;
   std::string context_;
   std::vector<model::SharedShape> shapes_;
-  std::vector<std::string> names_;  ///< of those
+  std::vector<std::string> names_;  ///< of those, and then the words that combine them
+  std::vector<model::SharedShape> combinations_;
 };
 
 }  // namespace

@@ -8,6 +8,7 @@
 
 #include "bellfit/errors.hpp"
 #include "expression/scanner.hpp"
+#include "model/convolution.hpp"
 #include "options/fit_table_file.hpp"
 #include "options/model_text.hpp"
 #include "options/shape_text.hpp"
@@ -85,10 +86,20 @@ class FitTables {
   std::map<std::string, EarlierFit> tables_;
 };
 
+std::pair<std::string, std::string> name_and_path_of(const std::string& text) {
+  const std::size_t sign = text.find('=');
+  if (sign == std::string::npos || sign + 1 == text.size())
+    throw InputError(fmt::format("--template {}: expected NAME=FILE, as in mc=mc.csv", text));
+  return {std::string(text::trim(std::string_view(text).substr(0, sign))), text.substr(sign + 1)};
+}
+
 std::vector<model::SharedShape> shapes_in(std::span<const model::Term> terms) {
   std::vector<model::SharedShape> shapes;
   for (const model::Term& term : terms) {
-    if (term.shape) shapes.push_back(term.shape);
+    for (const model::ShapePart& part :
+         term.shape ? model::parts_of(term.shape, 0, "") : std::vector<model::ShapePart>()) {
+      if (part.shape) shapes.push_back(part.shape);
+    }
     std::ranges::move(shapes_in(term.parts), std::back_inserter(shapes));
     std::ranges::move(shapes_in(term.factors), std::back_inserter(shapes));
   }
@@ -101,7 +112,12 @@ model::Spec parse_model(const ModelOptions& options, const Observer& observer) {
   const std::vector<std::string> forms{"full", "diag", "spherical", "tied"};
   const std::size_t form =
       text::find_name(options.covariance, forms, "form", "--covariance " + options.covariance);
-  const std::vector<model::SharedShape> shapes = parse_shapes(options.shape);
+  std::vector<Template> templates = options.templates;
+  for (const std::string& text : options.template_files) {
+    const auto [name, path] = name_and_path_of(text);
+    templates.push_back(read_template(name, path, observer));
+  }
+  const std::vector<model::SharedShape> shapes = parse_shapes(options.shape, std::move(templates));
   model::Spec spec{parse_model_text(options.model, shapes),
                    options.extended,
                    static_cast<model::CovarianceForm>(form),
@@ -110,8 +126,8 @@ model::Spec parse_model(const ModelOptions& options, const Observer& observer) {
                    options.efficiency};
   for (const model::SharedShape& shape : shapes) {
     if (std::ranges::count(shapes_in(spec.sums.back().terms), shape) == 0)
-      observer.note(
-          fmt::format("--shape {0} has no effect unless --model names it, as in --model {0}", shape->name));
+      observer.note(fmt::format("{0} {1} has no effect unless --model names it, as in --model {1}",
+                                option_of(*shape), shape->name));
   }
   ModelSettings& settings = spec.settings;
   for (const std::string& text : options.parameter) {
@@ -139,6 +155,7 @@ std::vector<std::string> tables_named_by(const ModelOptions& options) {
         paths.push_back(text.substr(file + 2));
     }
   }
+  for (const std::string& text : options.template_files) paths.push_back(name_and_path_of(text).second);
   return paths;
 }
 
@@ -183,8 +200,12 @@ std::vector<std::string> bellfit::names_in_formulas(const ModelOptions& model) {
   };
   for (const Formula& tie : model.settings.tie) add(tie.expression);
   for (const std::string& tie : model.tie) add(options::parse_formula("--tie", tie).expression);
+  std::vector<Template> templates;  // Only their names matter here.
+  for (const Template& own : model.templates) templates.emplace_back().name = own.name;
+  for (const std::string& text : model.template_files)
+    templates.emplace_back().name = options::name_and_path_of(text).first;
   const std::vector<model::Sum> sums =
-      options::parse_model_text(model.model, options::parse_shapes(model.shape));
+      options::parse_model_text(model.model, options::parse_shapes(model.shape, templates));
   for (const model::SharedShape& shape : options::shapes_in(sums.back().terms)) {
     if (shape->is_users) add(shape->formula);
   }

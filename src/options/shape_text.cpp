@@ -7,6 +7,7 @@
 
 #include "bellfit/errors.hpp"
 #include "expression/scanner.hpp"
+#include "model/convolution.hpp"
 #include "model/user_shape.hpp"
 #include "text/messages.hpp"
 #include "text/option_text.hpp"
@@ -69,15 +70,24 @@ model::SharedShape parse_shape(std::string_view option) {
 
 }  // namespace
 
-std::vector<model::SharedShape> parse_shapes(std::span<const std::string> texts) {
+std::vector<model::SharedShape> parse_shapes(std::span<const std::string> texts,
+                                             std::vector<Template> templates) {
+  std::vector<model::SharedShape> given(texts.size());
+  std::ranges::transform(texts, given.begin(), parse_shape);
+  for (Template& own : templates) {
+    if (!is_plain_word(own.name))
+      throw InputError(fmt::format("--template {}: the name must be a plain word, as in --template mc=mc.csv",
+                                   text::excerpt(own.name)));
+    given.push_back(model::make_template_shape(std::make_shared<const Template>(std::move(own))));
+  }
   std::vector<model::SharedShape> shapes;
-  for (const std::string& option : texts) {
-    const model::SharedShape shape = parse_shape(option);
+  for (const model::SharedShape& shape : given) {
     const auto has_its_name = [&](const model::SharedShape& other) { return other->name == shape->name; };
     if (std::ranges::any_of(shapes, has_its_name) ||
         std::ranges::any_of(model::shape_catalogue(), has_its_name))
-      throw InputError(fmt::format(
-          "--shape {0}: there is a shape of that name already; choose another, such as my_{0}", shape->name));
+      throw InputError(
+          fmt::format("{0} {1}: there is a shape of that name already; choose another, such as my_{1}",
+                      option_of(*shape), shape->name));
     shapes.push_back(shape);
   }
   return shapes;

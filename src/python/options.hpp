@@ -61,6 +61,10 @@ inline void make_earlier_fit(EarlierFit* place, const Named<std::variant<Array, 
 using Value = std::variant<double, EarlierFit, std::string>;
 using Constraint = std::variant<Pair, EarlierFit, std::string>;
 
+/// Its name, lo, hi, count and keys.
+using TemplateParts =
+    std::tuple<std::string, std::vector<double>, std::vector<double>, std::vector<double>, Named<Texts>>;
+
 template <class Entry, class Number, class Convert>
 void add_values(const Named<std::variant<Number, EarlierFit, std::string>>& given, const Convert& convert,
                 std::vector<Entry>& entries, Texts& texts) {
@@ -75,7 +79,8 @@ inline void make_model(ModelOptions* place, const std::string& model, bool exten
                        const std::string& covariance, const Named<double>& parameter,
                        const Named<std::string>& tie, const Named<Value>& fix, const Named<Value>& start,
                        const Named<Pair>& limit, const Named<Constraint>& constrain, const Texts& shape,
-                       const Texts& share, const std::string& efficiency) {
+                       const Texts& share, const std::string& efficiency, const Texts& template_files,
+                       const std::vector<TemplateParts>& templates) {
   ModelOptions& options = *new (place) ModelOptions;
   options.model = model;
   options.extended = extended;
@@ -83,6 +88,15 @@ inline void make_model(ModelOptions* place, const std::string& model, bool exten
   options.shape = shape;
   options.share = share;
   options.efficiency = efficiency;
+  options.template_files = template_files;
+  for (const auto& [name, lo, hi, count, keys] : templates) {
+    Template& own = options.templates.emplace_back(Template{name, lo, hi, count});
+    for (const auto& [key, texts] : keys) {
+      own.key_names.push_back(key);
+      TextColumn& column = own.keys.emplace_back();
+      for (const std::string& text : texts) column.push_back(text);
+    }
+  }
   ModelSettings& settings = options.settings;
   settings.parameter = entries_of<NamedValue>(parameter);
   settings.tie = entries_of<Formula>(tie);

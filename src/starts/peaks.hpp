@@ -18,8 +18,9 @@ class Peaks {
         const Interval allowed = survey.allowed(k, 0);
         if ((allowed.lo > extent.lo || allowed.hi < extent.hi) != (confined == 1)) continue;
         slots_[count_++] = k;
-        given_ |=
-            has_location(k) && !std::isnan(survey.given(layout_.traits[k].first_location)) ? 1U << k : 0;
+        given_ |= has_location(k) && !std::isnan(survey.frame.given(layout_.traits[k].first_location))
+                      ? 1U << k
+                      : 0;
       }
     }
   }

@@ -30,7 +30,7 @@ class Restrictions {
     }
     has_any_ |= layout_.constraint_count > 0;
     survey.frame.threads.each(layout_.parameter_count, [&](int p) {
-      const double given = survey.given(p);
+      const double given = survey.frame.given(p);
       set_[p] = !std::isnan(given) ? given : layout_.parameters[p].role == Role::kShare ? 0.5 : 1;
     });
   }
@@ -171,7 +171,8 @@ class Restrictions {
 
   BELLFIT_HD bool is_moved(int j) const {
     const int p = layout_.variables[j].parameter;
-    return is_field(p) && (layout_.parameters[p].role == Role::kAmplitude || std::isnan(survey_->given(p)));
+    return is_field(p) &&
+           (layout_.parameters[p].role == Role::kAmplitude || std::isnan(survey_->frame.given(p)));
   }
   BELLFIT_HD void set_variable(int j, double value) const {
     value = math::clamp(value, layout_.limits[j].lo, layout_.limits[j].hi);

@@ -132,20 +132,13 @@ struct Survey {
   }
   BELLFIT_HD double unscaled(int c, double place) const { return frame.events.origin(c) + place * spread[c]; }
 
-  /// The value at which the options fix or start a parameter, or NaN.
-  BELLFIT_HD double given(int p) const {
-    const model::Parameter& parameter = frame.layout.parameters[p];
-    if (parameter.is_fixed()) return frame.layout.fixed_value(frame.group, p);
-    return parameter.variable != kNone ? frame.value_of(frame.layout.starts[parameter.variable]) : math::kNaN;
-  }
-
   /// Where the options allow or expect a peak's location to be.
   BELLFIT_HD Interval allowed(int component, int column) const {
     constexpr double kReach = 3;  // of a constraint, in deviations
     const Layout& layout = frame.layout;
     const int p = layout.traits[component].locations[column];
     if (p == kNone) return {};
-    if (const double value = given(p); !std::isnan(value)) return {value, value};
+    if (const double value = frame.given(p); !std::isnan(value)) return {value, value};
     for (int i = 0; i < layout.constraint_count; ++i) {
       if (layout.constraints[i].parameter != p) continue;
       const double reach = kReach * frame.constraint_deviation(i);

@@ -1,6 +1,7 @@
 target_sources(bellfit_tests PRIVATE
   bins_test.cpp
   cluster_test.cpp
+  convolution_test.cpp
   covariates_test.cpp
   earlier_fit_test.cpp
   gaps_test.cpp

@@ -49,6 +49,17 @@ inline Row fit(Device device, const Events& events, const ModelOptions& model,
   return row;
 }
 
+inline Events histogram_of(const Values& edges, const Values& contents, const Values& variances = {}) {
+  Events bins;
+  bins.names = {"x"};
+  bins.lower_edges = bins.values = {Column(std::span(edges).first(contents.size()))};
+  bins.upper_edges = {Column(std::span(edges).last(contents.size()))};
+  bins.weighting = variances.empty() ? Weighting::kCounts : Weighting::kWeights;
+  bins.weights = Column(contents);
+  bins.variances = Column(variances);
+  return bins;
+}
+
 inline Values joined(std::initializer_list<Values> parts) {
   Values all;
   for (const Values& part : parts) all.insert(all.end(), part.begin(), part.end());

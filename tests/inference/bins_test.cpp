@@ -7,17 +7,6 @@ namespace {
 
 constexpr double kMask = std::numeric_limits<double>::quiet_NaN();
 
-Events histogram_of(const Values& edges, const Values& contents, const Values& variances = {}) {
-  Events bins;
-  bins.names = {"x"};
-  bins.lower_edges = bins.values = {Column(std::span(edges).first(contents.size()))};
-  bins.upper_edges = {Column(std::span(edges).last(contents.size()))};
-  bins.weighting = variances.empty() ? Weighting::kCounts : Weighting::kWeights;
-  bins.weights = Column(contents);
-  bins.variances = Column(variances);
-  return bins;
-}
-
 /// The definition in the manual, from each bin's expected content.
 Real log_likelihood_of(const Values& contents, const Reals& expected, bool extended) {
   Real seen = 0;

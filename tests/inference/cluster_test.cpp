@@ -53,7 +53,7 @@ DEVICE_TEST_CASE("cluster: three ranks give the bytes of one") {
   study.model.model = "gauss+flat";
   study.truth = {"gauss.mean_x=0", "gauss.sigma_x=0.5", "gauss.fraction=0.6"};
   study.events = 100;
-  study.sets = device.is_cuda() ? 100'000 : 100;
+  study.sets = device.is_cuda() ? 100'000 : 3000;  // Enough that the other ranks get some on a busy machine.
   FitOptions fit;
   fit.gof = true;
   RunOptions run;

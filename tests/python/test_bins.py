@@ -53,3 +53,18 @@ def test_overflow_bins_are_left_out_and_a_profile_is_refused():
     assert fit["yield"][0] == pytest.approx(8, rel=1e-3)
     with pytest.raises(bellfit.InputError, match="holds means"):
         bellfit.fit(SimpleNamespace(axes=[], values=list, variances=list, kind="MEAN"))
+
+
+def test_a_template_is_a_path_a_histogram_or_a_table_with_keys(tmp_path):
+    # A template that has all its mass in one of two bins, beside a flat one, takes that bin's excess.
+    data = {"g": [1, 1, 2, 2], "lo": [0, 1, 0, 1], "hi": [1, 2, 1, 2], "n": [50, 20, 10, 35]}
+    options = {"edges": {"x": ("lo", "hi")}, "counts": "n", "model": "mc+flat", "extended": True}
+    (tmp_path / "mc.csv").write_text("lo,hi,count\n0,1,900\n")
+    for template in tmp_path / "mc.csv", (np.array([900, 0]), np.array([0.0, 1, 2])):
+        fit = bellfit.fit(data, where="g==1", template={"mc": template}, **options)
+        assert fit["mc.yield"][0] == pytest.approx(30, rel=1e-3)
+    keyed = {"g": np.array([2.0, 1.0]), "lo": [1, 0], "hi": [2, 1], "count": [900, 900]}
+    fits = bellfit.fit(data, group_by="g", template={"mc": keyed}, **options)
+    assert list(fits["mc.yield"]) == pytest.approx([30, 25], rel=1e-3)
+    with pytest.raises(bellfit.InputError, match="lo, hi and count"):
+        bellfit.fit(data, where="g==1", template={"mc": {"x": [1.0]}}, **options)

@@ -164,9 +164,21 @@ Evaluator::Prepared Evaluator::prepare(const SetReader& reader, Range problems, 
   return {{problems.count, nullptr, groups}, records};
 }
 
-void Evaluator::sum_formulas(const FormulaPass& pass, const TilePlan& plan, const Sums& sums) {
-  complete_formula_sets(context_, pass);
-  sum_formula_tiles(context_, pass, plan, sums, generated_.sum(context_, pass, sums));
+void Evaluator::sum_formulas(FormulaPass pass, const TilePlan& plan, const Sums& sums) {
+  const model::Layout& layout = context_.layout();
+  const model::DensityPrograms& programs = model::densities_of(layout);
+  pass.most_bins = layout.is_binned() ? context_.events.most_rows() : 0;
+  for (const model::FactorPrograms& factor : std::span(layout[programs.factors], programs.factor_count))
+    pass.table_size += model::FactorTable::size(factor, {pass.order, pass.most_bins});
+  const std::int64_t count = pass.problems.count;
+  const std::int64_t most =
+      pass.table_size > 0 ? math::max<std::int64_t>(kWorkingBytes / 8 / pass.table_size, 1) : count;
+  pass.tables = tables_.reserve<double>(math::min(most, count) * pass.table_size);
+  for (std::int64_t first = 0; first < count; first += most) {
+    pass.part = {first, math::min(most, count - first)};
+    complete_formula_sets(context_, pass);
+    sum_formula_tiles(context_, pass, plan, sums, generated_.sum(context_, pass, sums));
+  }
 }
 
 Finisher Evaluator::sum(const Problems& problems, const SetRecords& records, Order order, Precision precision,

@@ -35,7 +35,7 @@ class Evaluator {
     SetRecords records;
   };
   Prepared prepare(const SetReader& reader, Range problems, Order order, Precision precision);
-  void sum_formulas(const FormulaPass& pass, const TilePlan& plan, const Sums& sums);
+  void sum_formulas(FormulaPass pass, const TilePlan& plan, const Sums& sums);
   bool visits_events(Order order) const;
   Slicing slicing(Order order);
   void shortlist(const ResidentSets& grid, Precision precision, const Shortlist& list);
@@ -43,7 +43,8 @@ class Evaluator {
   Context& context_;
   TilePlans plans_;
   GeneratedPasses generated_;
-  Buffer columns_, matches_, cells_, parameters_, constants_, floats_, groups_, flags_, results_, points_;
+  Buffer columns_, matches_, cells_, parameters_, constants_, floats_, groups_, flags_, results_, points_,
+      tables_;
 };
 
 }  // namespace bellfit::engine::BELLFIT_SYSTEM

@@ -54,13 +54,15 @@ struct ListGroups {
   }
 
   /// A component that has vanished may have been looked for in the wrong place. A tail with few events has a
-  /// maximum for each few of them, on either side. So has a background's end or turn.
+  /// maximum for each few of them, on either side. So has a background's end or turn, and the place of a
+  /// template.
   BELLFIT_DEVICE static bool is_final(const optimise::Problem& best) {
     constexpr double kLeastInformation = 12;  // on the logarithm of where a tail begins, with all else fixed
     constexpr double kFarOut = 2.2;           // in widths
     if (!optimise::is_maximum(best.progress.status)) return false;
     for (int k = 0; k < best.structure.component_count; ++k) {
-      if (best.frame.layout.traits[k].is_curved && best.frame.layout.traits[k].has_tails) return false;
+      const model::Traits& traits = best.frame.layout.traits[k];
+      if ((traits.is_curved || traits.has_template) && traits.has_tails) return false;
     }
     for (int j = 0; j < best.variables; ++j) {
       const model::Parameter& parameter = best.parameter_of(j);

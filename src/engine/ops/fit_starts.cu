@@ -60,9 +60,17 @@ Sums make_histograms(Context& context, GroupList groups) {
   return sums;
 }
 
+/// Log L is then concave, as in a sum of templates.
+bool has_only_amplitudes(const model::Layout& layout) {
+  return layout.has_formula_shapes() && layout.formula_count == 0 && starts::peak_count(layout) == 0 &&
+         std::all_of(layout.variables, layout.variables + layout.variable_count, [&](model::Variable own) {
+           return layout.parameters[own.parameter].role == model::Role::kAmplitude;
+         });
+}
+
 /// Whether the first start comes from a first look. Others then need a search only if it says so.
 bool takes_first_look(const model::Layout& layout, const FitPlan& plan) {
-  if (starts::is_started_in_full(layout)) return true;
+  if (starts::is_started_in_full(layout) || has_only_amplitudes(layout)) return true;
   if (starts::has_tails(layout)) return false;
   // The first look's own histogram would beat against the bins.
   if (layout.is_binned()) return layout.component_count == 1;
@@ -75,7 +83,8 @@ bool is_peak_with_errors(const model::Layout& layout) {
 }
 
 bool needs_no_search(const model::Layout& layout) {
-  return starts::is_started_in_full(layout) || (layout.component_count == 1 && !starts::has_tails(layout));
+  return starts::is_started_in_full(layout) || has_only_amplitudes(layout) ||
+         (layout.component_count == 1 && !starts::has_tails(layout));
 }
 
 struct Look {

@@ -3,7 +3,7 @@
 // The work on the sets of a model of formulas; see model/formulas/density_programs.hpp.
 
 #include "engine/ops/passes.hpp"
-#include "model/formulas/row_machine.hpp"
+#include "model/formulas/factor_table.hpp"
 
 namespace bellfit::engine::BELLFIT_SYSTEM {
 
@@ -17,6 +17,11 @@ struct FormulaPass {
   Order order;
   model::Kinks kinks;
   Memberships memberships;
+  /// Tables take so much memory that a pass may have to work on a part of the problems at a time.
+  Range part{0, problems.count};
+  std::int64_t most_bins = 0;
+  double* tables = nullptr;
+  std::int64_t table_size = 0;  ///< of all of one problem's
 
   BELLFIT_INLINE const model::PassProgram& program(const model::Layout& layout) const {
     const model::DensityPrograms& programs = model::densities_of(layout);
@@ -35,6 +40,20 @@ struct FormulaPass {
     own.constants = constants(problem);
     own.facts = groups.frame(problems.group(problem)).facts();
     return own;
+  }
+  /// Calls `function(factor, its table)` for each factor that has one.
+  template <class Function>
+  BELLFIT_ON_LANES void each_table(std::int64_t problem, const Function& function) const {
+    const model::Layout& layout = *groups.layout;
+    const model::DensityPrograms& programs = model::densities_of(layout);
+    double* memory = tables + (problem - part.first) * table_size;
+    for (int f = 0; f < programs.factor_count && programs.has_tables; ++f) {
+      const model::FactorPrograms& factor = layout[programs.factors][f];
+      if (!factor.has_table()) continue;
+      function(factor, model::FactorTable(layout, factor, {order, most_bins},
+                                          sets.parameters[problems.slot(problem)], memory));
+      memory += model::FactorTable::size(factor, {order, most_bins});
+    }
   }
   /// Of an input that an event gives; null for the weight where there are none.
   BELLFIT_INLINE const double* column(int number) const {

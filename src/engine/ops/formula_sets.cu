@@ -15,17 +15,54 @@ BELLFIT_INLINE model::ScalarResults set_results(const FormulaPass& pass, std::in
 struct IntegrateSets : FormulaPass {
   static constexpr bool kIsCommon = false;
 
-  BELLFIT_DEVICE void operator()(const TileThreads& threads, std::int64_t problem) const {
+  BELLFIT_DEVICE void operator()(const TileThreads& threads, std::int64_t i) const {
+    const std::int64_t problem = part.first + i;
     if (!is_model(problem)) return;
+    each_table(problem, [&](const model::FactorPrograms& factor, const model::FactorTable& table) {
+      make_table(problem, factor, table, threads.scratch);
+    });
     model::FormulaInputs own = inputs(problem);
-    take_integrals(*groups.layout, IntegralsOf::kSet, order, kinks, own, threads.scratch);
+    each_integrated(*groups.layout, IntegralsOf::kSet, [&](const model::FactorPrograms& factor) {
+      if (!factor.has_table() || std::isnan(results_of(problem, factor)[model::Integral::kMass]))
+        take_integral(*groups.layout, factor, IntegralsOf::kSet, order, kinks, own, threads.scratch);
+    });
+  }
+
+  BELLFIT_DEVICE math::Vector results_of(std::int64_t problem, const model::FactorPrograms& factor) const {
+    return constants(problem) + (factor.first_result - model::input::kField);
+  }
+
+  /// It also gives the integral's results.
+  BELLFIT_DEVICE void make_table(std::int64_t problem, const model::FactorPrograms& factor,
+                                 const model::FactorTable& table, double* scratch) const {
+    const std::int64_t group = problems.group(problem);
+    const int c = factor.columns[0];
+    const Interval window = groups.frame(group).window(c);
+    const std::int64_t bins = groups.layout->is_binned() ? groups.rows(group) : 0;
+    const Interval first_bin = bins > 0 ? events.bin(c, groups.starts[group]) : Interval{0, 0};
+    model::FormulaInputs own = inputs(problem);
+    own.box[c] = window;
+    const model::Fault::Kind fault = table.make(own, {bins, first_bin.hi - first_bin.lo}, scratch);
+    if (!factor.has_formula()) note_fault(factor, fault, own.constants);
+    const bool has_failed = fault != model::Fault::kUnknown || table.is_empty();
+    const math::Vector results = results_of(problem, factor);
+    model::lanes::each([&](int lane) {
+      if (lane == 0) results[model::Integral::kLevel] = table.level();
+      for (int first = lane * model::Block::kSize; first < table.column_count();
+           first += model::lanes::kCount * model::Block::kSize) {
+        const model::Block mass = table.mass_in_region(window, first);
+        for (int i = first; i < math::min(first + model::Block::kSize, table.column_count()); ++i)
+          results[model::Integral::kMass + i] = has_failed ? math::kNaN : mass.of[i - first];
+      }
+    });
   }
 };
 
 struct RunSetPrograms : FormulaPass {
   std::int64_t* has_suspects;
 
-  BELLFIT_DEVICE void operator()(std::int64_t problem) const {
+  BELLFIT_DEVICE void operator()(std::int64_t i) const {
+    const std::int64_t problem = part.first + i;
     if (!is_model(problem)) return;
     const math::Vector parameters = sets.parameters[problems.slot(problem)];
     const math::Vector own = constants(problem);
@@ -51,7 +88,8 @@ struct ProbeSets : FormulaPass {
   static constexpr bool kIsCommon = false;
   int integrals_size;
 
-  BELLFIT_DEVICE void operator()(const TileThreads& threads, std::int64_t problem) const {
+  BELLFIT_DEVICE void operator()(const TileThreads& threads, std::int64_t i) const {
+    const std::int64_t problem = part.first + i;
     const model::DensityPrograms& programs = model::densities_of(*groups.layout);
     for (int probe = 0; probe < programs.probe_count && is_model(problem); ++probe) {
       const double suspect = set_results(*this, problem)[model::PassProgram::kFirstProbe + probe];
@@ -71,8 +109,17 @@ struct ProbeSets : FormulaPass {
   BELLFIT_DEVICE bool finds_negative(const model::Probe& probe, std::int64_t problem, double* scratch) const {
     const model::Frame frame = groups.frame(problems.group(problem));
     model::FormulaInputs own = inputs(problem);
+    const auto read_tables = [&](const model::RowMachine& machine) {
+      each_table(problem, [&](const model::FactorPrograms& factor, const model::FactorTable& table) {
+        if (factor.has_formula()) return;
+        model::load_results(
+            frame.layout, probe.lead, machine, table, factor.first_density_result, [&](int lane, int first) {
+              return first == 0 ? table.density(machine.row(factor.columns[0])[lane], 0) : model::Block();
+            });
+      });
+    };
     const auto look = [&] {
-      return model::Prober(frame, probe, own, scratch + integrals_size).finds_negative();
+      return model::Prober(frame, probe, own, read_tables, scratch + integrals_size).finds_negative();
     };
     bool is_per_event = false;
     for (int i = probe.lead.varying_count; i < probe.lead.input_count; ++i) {
@@ -80,7 +127,10 @@ struct ProbeSets : FormulaPass {
       is_per_event |= model::input::is_covariate(number);
       for (int sign = -1; sign <= 1 && model::input::is_covariate(number) && groups.rows(frame.group) > 0;
            sign += 2) {
-        turn_to_event(*this, outermost_event(column(number), sign, frame.group), Order::kValue, own, scratch);
+        turn_to_event(*this, outermost_event(column(number), sign, frame.group), own);
+        each_integrated(frame.layout, IntegralsOf::kEvent, [&](const model::FactorPrograms& factor) {
+          take_integral(frame.layout, factor, IntegralsOf::kEvent, Order::kValue, kinks, own, scratch);
+        });
         if (look()) return true;
       }
     }
@@ -105,7 +155,7 @@ void complete_formula_sets(Context& context, const FormulaPass& pass) {
   constexpr std::int64_t kCostOfIntegral = 20'000;
   const model::Layout& layout = context.layout();
   const model::DensityPrograms& programs = model::densities_of(layout);
-  const std::int64_t count = pass.problems.count;
+  const std::int64_t count = pass.part.count;
   if (programs.has_set_integrals) {
     context.stream.for_each_tile(count, kCostOfIntegral,
                                  {integral_scratch(layout, IntegralsOf::kSet, pass.order), 0}, nullptr,
@@ -116,7 +166,7 @@ void complete_formula_sets(Context& context, const FormulaPass& pass) {
                                RunSetPrograms{pass, has_suspects});
   int probes_size = 0;
   for (const model::Probe& probe : std::span(layout[programs.probes], programs.probe_count))
-    probes_size = math::max(probes_size, model::Prober::scratch_size(probe));
+    probes_size = math::max(probes_size, model::probe_scratch(probe));
   const int integrals_size = integral_scratch(layout, IntegralsOf::kEvent, Order::kValue);
   context.stream.for_each_tile(count, kCostOfIntegral, {integrals_size + probes_size, 0}, has_suspects,
                                ProbeSets{pass, integrals_size});

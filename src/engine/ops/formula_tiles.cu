@@ -15,6 +15,7 @@ class FormulaTile {
       : pass_(pass),
         layout_(*pass.groups.layout),
         program_(pass.program(layout_).events),
+        problem_(item.problem),
         inputs_(pass.inputs(item.problem)),
         machine_(layout_, program_, inputs_, scratch),
         integrals_(integrals) {
@@ -23,8 +24,10 @@ class FormulaTile {
 
   BELLFIT_ON_LANES void stage(std::int64_t first, int count) {
     load_events(first, count);
-    for (int lane = 0; lane < count && model::densities_of(layout_).event_result_count > 0; ++lane) {
-      if (has_terms(first + lane)) load_integrals(first + lane, lane);
+    if (model::densities_of(layout_).event_result_count > 0) {
+      read_tables(first, count);
+      each_integrated(layout_, IntegralsOf::kEvent,
+                      [&](const model::FactorPrograms& factor) { load_integrals(factor, first, count); });
     }
     machine_.run();
     double* const total = machine_.row(program_.rows);
@@ -61,19 +64,43 @@ class FormulaTile {
         lanes::each([&](int lane) { row[lane] = lane < count ? row[lane] : 0; });
     }
   }
-  BELLFIT_ON_LANES void load_integrals(std::int64_t event, int lane) {
-    turn_to_event(pass_, event, pass_.order, inputs_, integrals_);
-    lanes::once([&] {
-      for (int i = 0; i < program_.varying_count; ++i) {
-        const int number = layout_[program_.inputs][i];
-        if (number >= model::input::kEventResult) machine_.row(i)[lane] = inputs_(number);
-      }
+  BELLFIT_ON_LANES void read_tables(std::int64_t first, int count) const {
+    pass_.each_table(problem_, [&](const model::FactorPrograms& factor, const model::FactorTable& table) {
+      const int c = factor.columns[0];
+      const bool is_binned = layout_.is_binned();
+      model::load_results(layout_, program_, machine_, table,
+                          is_binned ? factor.first_bin_result : factor.first_density_result,
+                          [&](int lane, int column) {
+                            if (lane >= count || !has_terms(first + lane)) return model::Block();
+                            return is_binned ? table.mass(pass_.events.bin(c, first + lane), column)
+                                             : table.density(pass_.events.values[c][first + lane], column);
+                          });
     });
+  }
+  /// For each row that no table has served.
+  BELLFIT_ON_LANES void load_integrals(const model::FactorPrograms& factor, std::int64_t first, int count) {
+    const int* const numbers = layout_[program_.inputs];
+    const int first_result = first_row_result(layout_, factor);
+    const int end = first_result + model::Integral::kMass +
+                    model::FactorTable::column_count(factor.table, Order::kHessian);
+    int mass = 0;
+    while (mass < program_.varying_count && numbers[mass] != first_result + model::Integral::kMass) ++mass;
+    for (int lane = 0; lane < count && mass < program_.varying_count; ++lane) {
+      if (!has_terms(first + lane) || (factor.has_table() && !std::isnan(machine_.row(mass)[lane]))) continue;
+      turn_to_event(pass_, first + lane, inputs_);
+      take_integral(layout_, factor, IntegralsOf::kEvent, pass_.order, pass_.kinks, inputs_, integrals_);
+      lanes::once([&] {
+        for (int i = 0; i < program_.varying_count; ++i) {
+          if (numbers[i] >= first_result && numbers[i] < end) machine_.row(i)[lane] = inputs_(numbers[i]);
+        }
+      });
+    }
   }
 
   const FormulaPass& pass_;
   const model::Layout& layout_;
   const model::RowProgram& program_;
+  std::int64_t problem_;
   model::FormulaInputs inputs_;
   model::RowMachine machine_;
   double* integrals_;
@@ -90,6 +117,12 @@ struct SumFormulaTiles : FormulaPass {
   bool only_failed;
 
   BELLFIT_DEVICE void operator()(const TileThreads& threads, std::int64_t index) const {
+    if (part.count < problems.count) {
+      const std::int64_t problem = part.first + index % part.count;
+      const std::int64_t slice = index / part.count;
+      if (slice >= sums.items.slicing.slices(sums.items.rows(problems.group(problem)))) return;
+      index = sums.items.index(problem, slice);
+    }
     const Item item = sums.items[index];
     if (!item.exists() || !is_model(item.problem) || (only_failed && !std::isnan(*sums.of_item(index))))
       return;
@@ -118,9 +151,10 @@ void sum_formula_tiles(Context& context, const FormulaPass& pass, const TilePlan
   const std::int64_t per_event = 1 + pass.program(layout).events.length / 8 +
                                  (model::densities_of(layout).event_result_count > 0 ? kCostOfIntegral : 0);
   // The tape is most of the work, and takes one warp however many pairs there are.
-  context.stream.for_each_tile(sums.items.count,
-                               context.planner.typical_length(sums.items.slicing) * per_event, {scratch, 0},
-                               wanted, SumFormulaTiles{pass, plan, sums, wanted != nullptr});
+  context.stream.for_each_tile(
+      pass.part.count < pass.problems.count ? pass.part.count * sums.items.most_slices : sums.items.count,
+      context.planner.typical_length(sums.items.slicing) * per_event, {scratch, 0}, wanted,
+      SumFormulaTiles{pass, plan, sums, wanted != nullptr});
 }
 
 }  // namespace bellfit::engine::BELLFIT_SYSTEM

@@ -7,7 +7,9 @@
 
 #include "inference/checks/excess.hpp"
 #include "math/normal.hpp"
+#include "model/convolution.hpp"
 #include "model/formulas/host_formulas.hpp"
+#include "model/templates.hpp"
 
 namespace bellfit::inference {
 namespace {
@@ -24,7 +26,7 @@ std::string to_digits_of(double value, double size) {
 }  // namespace
 
 bool Doubts::needs_groups(const model::Layout& layout) {
-  return layout.component_count > 1 ||
+  return layout.component_count > 1 || layout.traits[0].has_template ||
          (layout.weighting == Weighting::kWeights && layout.constraint_count > 0);
 }
 
@@ -41,9 +43,34 @@ void Doubts::check_fit(const model::Model& model, std::span<const double> values
           group.event_weight);
     });
   }
+  check_templates(model, values, group);
   if (layout.component_count == 1) return;
   check_widths(model, values, group);
   if (!model::has_closed_window(layout)) check_open_ends(model, values, group);
+}
+
+void Doubts::check_templates(const model::Model& model, std::span<const double> values,
+                             const engine::GroupInfo& group) {
+  constexpr double kLeastRatio = 10;
+  const model::Layout& layout = *model.layout;
+  for (int k = 0; k < layout.component_count; ++k) {
+    const double fitted =
+        values[layout.components[k].amplitude()] * (layout.extended ? 1 : group.weight) / group.event_weight;
+    for (const model::Factor& factor : model.forms[k].factors) {
+      if (factor.curves == nullptr) continue;
+      const auto number =
+          static_cast<std::size_t>(values[model::first_template_fact(factor) + model::kCurveNumber]);
+      const double own = factor.curves->curves[number].events;
+      if (!(own < kLeastRatio * fitted)) continue;
+      return raise(kSmallTemplate, [&] {
+        return fmt::format(
+            "the template {} has {:.6g} events, and {:.0f} are fitted to it. Its own statistical error is "
+            "not modelled, so the errors are too small unless it has ten times as many or its counts are "
+            "scaled",
+            factor.shape->histogram->name, own, fitted);
+      });
+    }
+  }
 }
 
 void Doubts::check_widths(const model::Model& model, std::span<const double> values,

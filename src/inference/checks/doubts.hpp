@@ -51,6 +51,7 @@ class Doubts {
     kCoarseLattice,
     kValuesOnEnd,
     kExcess,
+    kSmallTemplate,
     // From here on, only some of the fits are looked at, so they are not counted.
     kFreeStep,
     kNegativePart,
@@ -67,6 +68,8 @@ class Doubts {
   void raise(Kind kind, const Text& text) {
     if (entries_[kind].fits++ == 0) entries_[kind].text = text();
   }
+  void check_templates(const model::Model& model, std::span<const double> values,
+                       const engine::GroupInfo& group);
   void check_widths(const model::Model& model, std::span<const double> values,
                     const engine::GroupInfo& group);
   void check_open_ends(const model::Model& model, std::span<const double> values,

@@ -110,6 +110,8 @@ std::string_view advice_for(const model::Model& model, optimise::Reason reason,
       if (role == Role::kCorrelation)
         return "The columns are nearly collinear. Fit the residual of one in its place, made with "
                "--define.\n";
+      if (role == Role::kScale)
+        return "It may be on its way to 0 or to infinity. Give it a --limit, or --fix it.\n";
       return "Hold it with --fix, --tie or --constrain, or use fewer components.\n";
     case Cause::kUnmetLimit:
       return "Change its --tie or its --limit.\n";

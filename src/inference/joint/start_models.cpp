@@ -22,11 +22,17 @@ std::vector<int> places_in(const model::Model& general, const model::Model& ordi
 }
 
 /// Pooled events belong to no one sample, and so have no use for what differs by sample, as a toy's
-/// constraints do.
+/// constraints do. They take the first one's templates.
 engine::SharedLayout pooled_layout(model::Model model) {
   if (model.group_values.empty() && model.layout->constraint_count == 0) return model.layout;
-  for (model::Rule& rule : model.rules) {
-    if (rule.fixed && rule.fixed->column != kNone) rule.fixed.reset();
+  for (int p = 0; p < std::ssize(model.rules); ++p) {
+    model::Rule& rule = model.rules[p];
+    if (rule.fixed && rule.fixed->column != kNone) {
+      const bool is_of_template = std::ranges::count(model.visible, rule.leader) == 0;
+      rule.fixed = is_of_template
+                       ? std::optional(model::Given{model.group_values[rule.fixed->column]->front()})
+                       : std::nullopt;
+    }
     if (rule.start && rule.start->column != kNone) rule.start.reset();
     rule.constraint.reset();
   }

@@ -6,6 +6,7 @@
 #include <set>
 
 #include "inference/run/check_events.hpp"
+#include "inference/run/check_templates.hpp"
 #include "inference/run/event_spans.hpp"
 #include "inference/run/missing_values.hpp"
 #include "inference/run/stored_bins.hpp"
@@ -56,6 +57,7 @@ Session::Session(Events events, const model::Spec& spec, WorkerPool pool, HostEv
              engine::downloaded_columns(layout));
   pool_.apply(model().layout);
   check_domains(events_, model(), observer());
+  check_templates(*this);
   pool_.prepare_with([this, host_events](engine::Backend& backend) { load(backend, host_events); });
   note_open_ends();
   if (layout.is_binned()) note_windows(events_, layout, !spec.efficiency.empty(), observer());

@@ -17,6 +17,8 @@ double seconds_for_formulas(const model::Layout& layout, double events, model::O
   constexpr double kScalarSlowdown = 40;
   constexpr double kNodesPerAxis = 300;
   constexpr double kNodesPerBin = 50;
+  constexpr double kInstructionsToRead = 500;  // a table once
+  constexpr double kReadsInLattice = 20;       // for the time of one
   const model::DensityPrograms& programs = model::densities_of(layout);
   const model::PassProgram& pass = programs.passes[static_cast<int>(order)];
   double instructions = events * (pass.events.length + pass.pair_count) + kScalarSlowdown * pass.set.length;
@@ -27,7 +29,13 @@ double seconds_for_formulas(const model::Layout& layout, double events, model::O
         2 * integral.value.length + (order == model::Order::kValue ? 0 : integral.derivatives(order).length);
     instructions +=
         (factor.is_per_event ? events : 1) * std::pow(kNodesPerAxis, integral.axis_count) * length;
-    if (layout.is_binned()) instructions += events * std::pow(kNodesPerBin, integral.axis_count) * length;
+    if (factor.has_table()) {
+      const int knots = integral.axis_count > 0 ? factor.table.most_knots : 0;
+      instructions +=
+          events * kInstructionsToRead * (1 + (layout.is_binned() ? knots / kReadsInLattice : knots));
+    } else if (layout.is_binned()) {
+      instructions += events * std::pow(kNodesPerBin, integral.axis_count) * length;
+    }
   }
   return instructions * kSecondsPerInstruction;
 }

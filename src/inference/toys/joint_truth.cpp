@@ -107,7 +107,7 @@ std::vector<std::vector<double>> read_joint_truth(const SimulationOptions& optio
     const auto key = static_cast<int>(truths.size());
     const model::Model& kind = joint.kinds[joint.kind_of_key[key]];
     std::vector<double>& truth = truths.emplace_back(readers[joint.kind_of_key[key]].read(own));
-    for (const int p : kind.visible) {
+    for (int p = 0; p < std::ssize(truth); ++p) {
       if (std::isnan(truth[p]) && kind.rules[p].fixed) truth[p] = kind.layout->fixed_value(key, p);
     }
   }

@@ -42,7 +42,7 @@ void complete(std::vector<double>& truth, const model::Model& model, const model
   }
   model::fill_absent_amplitudes(*model.layout, math::Vector(truth.data()));
   for (int p = 0; p < unassuming.parameter_count; ++p) {
-    if (unassuming.parameters[p].is_fixed())
+    if (unassuming.parameters[p].is_fixed() && unassuming.origins[p].group_column == model::kNone)
       truth[p] = unassuming.parameters[p].fixed_value;  // a formula of constants
   }
   model::complete_set(unassuming, model::HostMap(unassuming), math::Vector(truth.data()));

@@ -10,4 +10,5 @@ target_sources(bellfit PRIVATE
   write_integral.cpp
   write_pass.cpp
   write_sampler.cpp
+  write_table.cpp
 )

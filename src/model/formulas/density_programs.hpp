@@ -7,10 +7,12 @@
 //   3. a density that might be negative is probed;
 //   4. a tape on lanes gives each event's terms, whose products are summed as for compiled shapes.
 //
-// An integral that depends on an event's covariates, or is over a bin, is taken in the last step, for each
-// row.
+// A convolution has no formula, and a bin's integral may have none. Such a factor is tabulated in the first
+// step, and read for each row in the last; see factor_table.hpp. An integral that depends on an event's
+// covariates is taken in the last step too, as is one over a bin for which no table is good enough.
 
 #include "model/formulas/lobatto.hpp"
+#include "model/formulas/template_curve.hpp"
 #include "model/inputs.hpp"
 
 namespace bellfit::model {
@@ -46,6 +48,7 @@ struct Integral {
   enum { kLevel, kMass, kDerivatives };
 
   int axis_count = 0;
+  bool is_convolved = false;            ///< see Integrand
   IntegralAxis axes[input::kMostAxes];  ///< the inner one first
   RowProgram value;                     ///< the integrand's exponent and factor
   /// The exponent, and then the derivatives of the integrand over its exponential: the gradient, and in the
@@ -62,6 +65,31 @@ struct Integral {
   }
 };
 
+/// What a factor's table is of.
+enum class TableOf : std::uint8_t {
+  kNothing,
+  kBins,         ///< its own formula, for the masses of bins
+  kConvolution,  ///< of two formulas
+  kKernel,       ///< with which its template is convolved; that may be just a point
+};
+
+struct TablePrograms {
+  /// For each point: its place, and then each moment with its gradient and its Hessian.
+  enum { kPlace, kMoments };
+  static constexpr int kMomentCount = 3;
+  /// The input of `points` that holds the level of the table.
+  static constexpr int kLevelInput = input::of_axis(1, input::kPlace);
+
+  TableOf of = TableOf::kNothing;
+  int variable_count = 0;
+  Table<CurveFacts> curves;
+  int curve_parameter = kNone;  ///< which holds the number of a group's
+  int most_knots = 0;
+  bool has_bends = false;
+  ScalarProgram points;  ///< see FactorTable
+  int point_count = 0;
+};
+
 struct FactorPrograms {
   int component = 0;
   int compiled_shape = kFormulaShape;  ///< whose sampler serves
@@ -71,11 +99,16 @@ struct FactorPrograms {
   bool is_closed = false;     ///< its integral
   bool is_per_event = false;  ///< its density
   bool has_errors = false;
-  ScalarProgram parameters;  ///< whether they are a model, and then their values
-  ScalarProgram log_mass;    ///< in a box, if that is closed; then a number that is finite for a model
-  Integral integral;         ///< without derivatives if it is closed, and empty for a compiled shape
-  int first_result = 0;      ///< the number of the input that holds the integral's first result
-  int first_bin_result = 0;  ///< the same for its integral over a bin
+  ScalarProgram parameters;      ///< whether they are a model, and then their values
+  ScalarProgram log_mass;        ///< in a box, if that is closed; then a number that is finite for a model
+  Integral integral;             ///< without derivatives if it is closed, and empty for a compiled shape
+  int first_result = 0;          ///< the number of the input that holds the integral's first result
+  int first_bin_result = 0;      ///< the same for its integral over a bin
+  int first_density_result = 0;  ///< and for its density, if that has no formula
+  TablePrograms table{};
+
+  BELLFIT_INLINE bool has_table() const { return table.of != TableOf::kNothing; }
+  BELLFIT_INLINE bool has_formula() const { return table.of <= TableOf::kBins; }
 };
 
 /// Looks for a place where a density is negative.
@@ -119,6 +152,7 @@ struct DensityPrograms {
   int first_register = 0;      ///< of PassProgram::set, among the constants
   int event_result_count = 0;  ///< of all the integrals that are taken for each event
   bool has_set_integrals = false;
+  bool has_tables = false;
 };
 
 BELLFIT_INLINE const DensityPrograms& densities_of(const Layout& layout) { return *layout[layout.densities]; }

@@ -27,7 +27,7 @@ FactorFormulas::FactorFormulas(const Model& model, expression::Graph& graph, con
     site_.parameters.push_back(input(p));
     site_.is_zero.push_back(model.rules[p].fixed == Given{0});
   }
-  if (factor.formula) site_.formula = Symbol(graph, *factor.formula);
+  for (const expression::Node formula : factor.formulas) site_.formulas.emplace_back(graph, formula);
 }
 
 Symbol FactorFormulas::own(Symbol formula) const {
@@ -81,6 +81,30 @@ Landmarks FactorFormulas::landmarks() const {
   return found;
 }
 
+std::optional<Integrand> FactorFormulas::integrand() const {
+  std::optional<Integrand> whole =
+      shape().convolution ? shape().convolution(site_).kernel : Integrand{density(), {}};
+  if (!whole) return whole;
+  for (const Symbol column : shape().convolution ? Symbols() : site_.columns)
+    whole->axes.push_back({column, landmarks()});
+  for (std::size_t place = 0; place < factor_.columns.size(); ++place) {
+    Integrand::Axis& axis = whole->axes[whole->is_convolved ? 1 : place];
+    const int box = input::kBox + 2 * factor_.columns[place];
+    SymbolRange within{input(box), input(box + 1)};
+    if (const auto& support = axis.landmarks.support)
+      within = {max(within.lo, support->lo), min(within.hi, support->hi)};
+    for (const auto& [lo, hi] : shape().histogram ? std::vector{within} : segments_of(place))
+      axis.segments.push_back({max(lo, within.lo), min(hi, within.hi)});
+  }
+  return whole;
+}
+
+bool FactorFormulas::has_covariates() const {
+  Symbols used = shape().convolution ? parameters() : Symbols{density().exponent, density().factor};
+  used.insert(used.end(), site_.formulas.begin(), site_.formulas.end());
+  return std::ranges::any_of(used, [](Symbol one) { return uses_input(one, input::is_covariate); });
+}
+
 Symbol FactorFormulas::is_surely_positive() const {
   return shape().is_surely_positive ? own(shape().is_surely_positive(site_)) : constant(1);
 }
@@ -131,7 +155,7 @@ Symbols FactorFormulas::start() const {
     }
   }
   return shape().start({columns.front(), columns, correlations, input(input::kLeansHigh), input(input::kTail),
-                        static_cast<int>(site_.parameters.size())});
+                        static_cast<int>(site_.parameters.size()), site_.parameters});
 }
 
 std::vector<SymbolRange> FactorFormulas::segments_of(std::size_t place) const {

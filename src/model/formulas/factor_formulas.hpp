@@ -23,6 +23,12 @@ class FactorFormulas {
   /// Its normalised density, integrated over the optional columns that an event lacks.
   Density without_missing(Density normalised) const;
   Landmarks landmarks() const;
+  /// Over the part of its region that lies in the inputs' box; for a template, its kernel over that box.
+  std::optional<Integrand> integrand() const;
+  const Factor& factor() const { return factor_; }
+  bool is_users() const { return !factor_.formulas.empty(); }
+  /// Whether it differs from event to event.
+  bool has_covariates() const;
   Symbol is_surely_positive() const;
   /// Whether its parameters are a model.
   Symbol is_valid() const;

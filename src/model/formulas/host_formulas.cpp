@@ -58,8 +58,9 @@ double log_mass_in(std::span<const Interval> box, const Layout& layout, int comp
   for (const FactorPrograms& factor : factors_of(layout)) {
     if (factor.component != component) continue;
     std::ranges::copy(box, inputs.box);
-    sum += factor.is_closed ? closed_log_mass(box, layout, factor, inputs)
-                            : HostIntegrator(layout, factor, inputs).log_mass();
+    sum += factor.is_closed                      ? closed_log_mass(box, layout, factor, inputs)
+           : factor.table.of == TableOf::kKernel ? HostTable(layout, factor, inputs).log_mass()
+                                                 : HostIntegrator(layout, factor, inputs).log_mass();
   }
   return sum;
 }
@@ -84,7 +85,7 @@ int negative_component(const Layout& layout, const Circumstances& circumstances)
 std::vector<int> parameters_at_steps(const Layout& layout, const Circumstances& circumstances) {
   std::vector<int> found;
   for (const FactorPrograms& factor : factors_of(layout)) {
-    if (!factor.is_users) continue;
+    if (!factor.is_users || !factor.has_formula()) continue;
     FormulaInputs inputs = inputs_in(circumstances);
     HostIntegrator integrator(layout, factor, inputs);
     integrator.log_mass(Kinks::kAveraged);

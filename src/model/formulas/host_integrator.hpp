@@ -6,7 +6,7 @@
 #include <span>
 #include <vector>
 
-#include "model/formulas/integrator.hpp"
+#include "model/formulas/factor_table.hpp"
 
 namespace bellfit::model {
 
@@ -50,6 +50,33 @@ class HostIntegrator : public Integrator {
 
   Column scratch_;
   Column results_;
+};
+
+/// The values of a factor with a template, in the range of the inputs' box.
+class HostTable {
+ public:
+  HostTable(const Layout& layout, const FactorPrograms& factor, FormulaInputs inputs)
+      : range_(inputs.box[factor.columns[0]]),
+        memory_(FactorTable::size(factor, {})),
+        table_(layout, factor, {}, inputs.parameters, memory_.data()) {
+    std::vector<double> scratch(FactorTable::scratch_size(factor, Order::kValue));
+    fault_ = table_.make(inputs, {}, scratch.data());
+  }
+
+  const FactorTable& table() const { return table_; }
+  Fault::Kind fault() const { return fault_; }
+  /// NaN after a fault.
+  double log_mass() const {
+    return fault_ != Fault::kUnknown
+               ? math::kNaN
+               : table_.level() + std::log(std::max(table_.mass_in_region(range_, 0).of[0], 0.0));
+  }
+
+ private:
+  Interval range_;
+  std::vector<double> memory_;
+  FactorTable table_;
+  Fault::Kind fault_;
 };
 
 }  // namespace bellfit::model

@@ -9,6 +9,14 @@
 
 namespace bellfit::model {
 
+/// A table is read in its tails too, so its panels must be good relative to their own values, as far as they
+/// hold more than `floor` of the mass and there is room.
+struct TailAccuracy {
+  double tolerance = math::kInfinity;
+  double floor = 0;
+  int most_panels = 0;
+};
+
 class Integrator {
  public:
   BELLFIT_HD static int work_size(const Integral& integral, Order order) {
@@ -63,22 +71,34 @@ class Integrator {
 
   /// Finds an axis's panels. The inner one's are for the outer place in the inputs.
   template <int Axis>
-  BELLFIT_OUTLINED_ON_LANES bool adapt() {
+  BELLFIT_OUTLINED_ON_LANES bool adapt(TailAccuracy tails = {}) {
     Panels& panels = panels_[Axis];
     panels.breaks.find(layout_, integral_.axes[Axis], inputs_, work_);
     panels.begin();
     with_sampler<Axis>([&](const auto& sample) {
       const auto measure = [&](int panel) {
         const NodeValues values = sample(panels.nodes(panel), lanes::kCount);
-        if (is_sound(values)) panels.record(panel, values);
+        if (!is_sound(values)) return;
+        panels.record(panel, values);
+        if (tails.most_panels > 0) panels.judge(panel, tails.tolerance);
       };
       for (int panel = 0; panel < panels.count() && fault_ == Fault::kUnknown; ++panel) measure(panel);
-      while (fault_ == Fault::kUnknown && !is_accurate(Axis)) {
-        const int worst = panels.most_doubtful();
-        if (!panels.halve(worst)) fault_ = Fault::kNoIntegral;
+      if (Axis == 0 && integral_.is_convolved && panels.level() < kVanishing) return panels.drop_all();
+      while (fault_ == Fault::kUnknown) {
+        const bool is_needed = !is_accurate(Axis);
+        const int worst = is_needed ? panels.most_doubtful()
+                          : panels.count() < tails.most_panels
+                              ? panels.roughest(tails.floor * std::abs(panels.total(Panels::kMass)))
+                              : kNone;
+        if (worst == kNone || !panels.halve(worst)) {
+          fault_ = is_needed ? Fault::kNoIntegral : fault_;
+          break;
+        }
         for (int half = 0; half < 2 && fault_ == Fault::kUnknown; ++half)
           measure(half == 0 ? worst : panels.count() - 1);
       }
+      if (Axis == 0 && integral_.is_convolved && fault_ == Fault::kUnknown && goes_on_beyond_ends(sample))
+        fault_ = Fault::kNoIntegral;
       if (fault_ == Fault::kUnknown && kinks_ == Kinks::kAveraged) examine_joints(Axis, sample);
     });
     return fault_ == Fault::kUnknown;
@@ -104,12 +124,44 @@ class Integrator {
     }
   }
 
+  /// After `adapt` on the outermost axis: sets `row_of(i, node)` to the integrand at the nodes of the panel
+  /// `panel_of(i)`, followed by its derivatives, relative to that axis's level.
+  template <class PanelOf, class RowOf>
+  BELLFIT_ON_LANES void write_nodes(int count, const PanelOf& panel_of, const RowOf& row_of) {
+    const Panels& panels = panels_[integral_.axis_count - 1];
+    for (int i = 0; i < count && integral_.axis_count > 1; ++i) {
+      for (int node = 0; node < lanes::kCount; ++node)
+        write_across(panels.nodes(panel_of(i))(node), row_of(i, node));
+    }
+    for (int first = 0; first < (derivative_count() > 0 ? 2 : 1) && integral_.axis_count == 1; ++first) {
+      const RowProgram& program = first == 0 ? integral_.value : integral_.derivatives(order_);
+      const RowMachine machine(layout_, program, inputs_, work_);
+      for (int i = 0; i < count; ++i) {
+        const auto place_of = panels.nodes(panel_of(i));
+        lanes::each([&](int node) { machine.row(input::kPlace)[node] = place_of(node); });
+        machine.run();
+        double* const powers = outer_values_;
+        const double* const exponents = machine.result(0);
+        lanes::each([&](int node) { powers[node] = Panels::relative(exponents[node], panels.level()); });
+        for (int result = 1; result < program.result_count; ++result) {
+          const double* const factors = machine.result(result);
+          lanes::each([&](int node) {
+            row_of(i, node)[first + result - 1] = powers[node] != 0 ? powers[node] * factors[node] : 0;
+          });
+        }
+      }
+    }
+  }
+
   BELLFIT_ON_LANES const Panels& panels(int axis) const { return panels_[axis]; }
   BELLFIT_ON_LANES Fault::Kind fault() const { return fault_; }
   /// With Kinks::kAveraged: a bit for each of the component's parameters that moves a step of the density.
   BELLFIT_ON_LANES std::uint64_t step_movers() const { return step_movers_; }
 
  private:
+  /// The exponent below which a convolution is 0. So far out in a tail, rounding would keep it from
+  /// converging.
+  static constexpr double kVanishing = -600;
   static constexpr int kOuterValues = 2 * lanes::kCount;
   static constexpr int kAxisScratch = kOuterValues + Panels::kScratch;
 
@@ -150,6 +202,28 @@ class Integrator {
       outer_values_[node] = panels_[0].level();
       outer_values_[lanes::kCount + node] = mass;
     });
+  }
+
+  /// `row` must hold zeros.
+  BELLFIT_OUTLINED_ON_LANES void write_across(double outer_place, double* row) {
+    inputs_.outer[input::kPlace] = outer_place;
+    if (!adapt<0>()) return;
+    const double level = panels_[1].level();
+    const double mass = panels_[0].total(Panels::kMass) * Panels::relative(panels_[0].level(), level);
+    lanes::once([&] { row[0] = mass; });
+    if (derivative_count() > 0 && mass != 0)
+      add_inner_derivatives(1, /*outer_ends_move=*/false, level, math::Vector(row + 1));
+  }
+
+  /// Whether the whole line has been cut off where it still holds mass.
+  template <class Sample>
+  BELLFIT_ON_LANES bool goes_on_beyond_ends(const Sample& sample) const {
+    constexpr double kNegligible = 1e-7;
+    const Panels& panels = panels_[0];
+    const Interval ends{panels.breaks.place(0), panels.breaks.place(panels.breaks.count() - 1)};
+    const NodeValues values = sample([&](int end) { return end == 0 ? ends.lo : ends.hi; }, 2);
+    return std::abs(panels.relative(values, 0)) + std::abs(panels.relative(values, 1)) >
+           kNegligible * std::abs(panels.total(Panels::kMass));
   }
 
   /// A kink that moves gives the normaliser's Hessian a term that cancels what its passing the events is

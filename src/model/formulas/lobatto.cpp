@@ -26,6 +26,19 @@ double node_of(int number) {
   return x;
 }
 
+/// The integral of P_n is (P_n+1 - P_n-1) / (2 n + 1). That of the highest vanishes at every node.
+void add_partial_weights(QuadratureRule& rule) {
+  std::array<std::array<double, kDegree + 1>, kDegree + 1> p{};
+  for (int node = 0; node <= kDegree; ++node) p[node] = legendre_polynomials(2 * rule.places[node] - 1);
+  for (int k = 0; k <= kDegree; ++k) {
+    for (int node = 1; node <= kDegree; ++node) {
+      double sum = rule.places[node];
+      for (int n = 1; n < kDegree; ++n) sum += p[k][n] * (p[node][n + 1] - p[node][n - 1]) / 2;
+      rule.partial_weights[k][node] = rule.weights[k] * sum;
+    }
+  }
+}
+
 }  // namespace
 
 QuadratureRule lobatto_rule() {
@@ -35,11 +48,13 @@ QuadratureRule lobatto_rule() {
     const auto p = legendre_polynomials(x);
     rule.places[node] = (1 + x) / 2;
     rule.weights[node] = 1 / (kDegree * (kDegree + 1) * p[kDegree] * p[kDegree]);
+    rule.barycentric_weights[node] = 1 / p[kDegree];
     for (int check = 0; check < 2; ++check) {
       const int degree = kDegree - 1 - check;
       rule.checks[check][node] = rule.weights[node] * std::sqrt(2 * degree + 1) * p[degree];
     }
   }
+  add_partial_weights(rule);
   return rule;
 }
 

@@ -11,6 +11,9 @@ struct QuadratureRule {
   /// Weights that give the two highest Legendre coefficients that the nodes can tell. They are small only if
   /// the nodes resolve the function, and the rule's error is then about their square.
   double checks[2][kNodes];
+  /// [k][node]: the weight of node k in the integral from 0 to the other.
+  double partial_weights[kNodes][kNodes];
+  double barycentric_weights[kNodes];  ///< for interpolation
 };
 
 /// Unlike Gauss's, it has nodes on the ends, and so cannot overlook a narrow peak that a panel ends on.

@@ -15,7 +15,7 @@ struct NodeValues {
 class Panels {
  public:
   static constexpr int kMost = 320;
-  enum Field { kLo, kHi, kPiece, kMass, kDoubt, kFields };
+  enum Field { kLo, kHi, kPiece, kMass, kDoubt, kIsRough, kFields };
   static constexpr int kScratch = Breaks::kScratch + kFields * kMost + lanes::kCount;
 
   BELLFIT_ON_LANES Panels(const QuadratureRule& rule, double* scratch)
@@ -33,6 +33,10 @@ class Panels {
     for (int i = 0; i < breaks.count(); ++i) {
       if (breaks.begins_piece(i)) add({breaks.place(i), breaks.place(i + 1)}, i);
     }
+  }
+  BELLFIT_ON_LANES void drop_all() {
+    count_ = 0;
+    level_ = -math::kInfinity;
   }
   BELLFIT_ON_LANES int count() const { return count_; }
   BELLFIT_ON_LANES Interval range(int panel) const { return {at(kLo, panel), at(kHi, panel)}; }
@@ -82,6 +86,26 @@ class Panels {
       at(kDoubt, panel) = doubt;
     });
   }
+  /// After `record`: says whether the panel's error is too large beside its smallest value.
+  BELLFIT_ON_LANES void judge(int panel, double tolerance) {
+    const double least = -lanes::largest([&](int node) {
+      return node == 0 || node == lanes::kCount - 1 ? -math::kInfinity : -std::abs(values_[node]);
+    });
+    lanes::once([&] {
+      at(kIsRough, panel) = at(kDoubt, panel) > tolerance * least * (at(kHi, panel) - at(kLo, panel)) ? 1 : 0;
+    });
+  }
+  /// The one with most mass among those so judged, if that is above the floor; or kNone.
+  BELLFIT_ON_LANES int roughest(double floor) const {
+    int found = kNone;
+    for (int panel = 0; panel < count_; ++panel) {
+      if (at(kIsRough, panel) == 0 || !(std::abs(at(kMass, panel)) > floor)) continue;
+      floor = std::abs(at(kMass, panel));
+      found = panel;
+    }
+    return found;
+  }
+  BELLFIT_ON_LANES double of(Field field, int panel) const { return at(field, panel); }
   BELLFIT_ON_LANES double total(Field field) const {
     double sum = 0;
     for (int panel = 0; panel < count_; ++panel) sum += at(field, panel);

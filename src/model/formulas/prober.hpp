@@ -8,15 +8,18 @@
 
 namespace bellfit::model {
 
+BELLFIT_INLINE int probe_scratch(const Probe& probe) {
+  return probe.lead.rows * lanes::kPitch + probe.starts.register_count;
+}
+
+/// `read_tables(machine)` fills the rows of the densities that have no formula, once the columns' are filled.
+template <class ReadTables>
 class Prober {
  public:
-  BELLFIT_HD static int scratch_size(const Probe& probe) {
-    return probe.lead.rows * lanes::kPitch + probe.starts.register_count;
-  }
-
   BELLFIT_ON_LANES Prober(const Frame& frame, const Probe& probe, const FormulaInputs& inputs,
-                          double* scratch)
+                          const ReadTables& read_tables, double* scratch)
       : frame_(frame),
+        read_tables_(read_tables),
         machine_(frame.layout, probe.lead, inputs, scratch),
         starts_(frame.layout, probe.starts, math::Vector(machine_.row(probe.lead.rows))) {
     lanes::once([&] { starts_.compute(inputs); });
@@ -77,6 +80,7 @@ class Prober {
   BELLFIT_ON_LANES Low look(int c, const Place& place_of) const {
     double* const places = machine_.row(c);
     lanes::each([&](int lane) { places[lane] = allowed(c, place_of(lane)); });
+    read_tables_(machine_);
     machine_.run();
     const double* const leads = machine_.result(0);
     const double least =
@@ -100,6 +104,7 @@ class Prober {
   }
 
   const Frame& frame_;
+  const ReadTables& read_tables_;
   RowMachine machine_;
   ScalarResults starts_;
 };

@@ -1,5 +1,6 @@
 #include "model/formulas/tabulate.hpp"
 
+#include <algorithm>
 #include <array>
 #include <numeric>
 
@@ -22,20 +23,64 @@ CellTable store(const std::vector<Interval>& cells, std::vector<double> masses, 
           .guide = tables.add(guide)};
 }
 
-/// The inner axis, as parabolas. Its panels must have been found.
+/// One axis, as parabolas.
 class Line {
  public:
-  explicit Line(HostIntegrator& integrator)
-      : panels_(integrator.panels(0)), total_(panels_.total(Panels::kMass)) {
-    integrator.with_sampler<0>([&](const auto& sample) {
-      for (int panel = 0; panel < panels_.count(); ++panel) add(panels_.range(panel), sample, 0);
+  static constexpr int kSteps = 30;
+  using Values = std::array<double, kSteps + 1>;
+
+  /// Its panels must have been found.
+  template <int Axis>
+  static Line along(HostIntegrator& integrator) {
+    const Panels& panels = integrator.panels(Axis);
+    Line line(panels.total(Panels::kMass));
+    line.centre_ = panels.breaks.centre();
+    line.scale_ = panels.breaks.scale();
+    integrator.with_sampler<Axis>([&](const auto& sample) {
+      const auto values_in = [&](Interval range) {
+        const Interval inner = panels.inside(range);
+        const NodeValues values = sample(
+            [&](int node) { return math::clamp(place_in(range, node), inner.lo, inner.hi); }, lanes::kCount);
+        Values f{};
+        for (int node = 0; node <= kSteps; ++node) f[node] = panels.relative(values, node);
+        return f;
+      };
+      for (int panel = 0; panel < panels.count(); ++panel) line.add(panels.range(panel), values_in);
     });
+    return line;
+  }
+  explicit Line(double total) : total_(total) {}
+
+  static double place_in(Interval range, int node) {
+    return range.lo + (range.hi - range.lo) / kSteps * node;
+  }
+
+  /// `values_in(range)` gives the density at those places.
+  template <class ValuesIn>
+  void add(Interval range, const ValuesIn& values_in, int depth = 0) {
+    constexpr int kDeepest = 20;
+    constexpr double kErrorOfParabola = 0.04;  // in third differences
+    const double step = (range.hi - range.lo) / kSteps;
+    Values f = values_in(range);
+    for (double& value : f) value = std::fmax(value, 0);
+    double error = 0;
+    for (int i = 3; i <= kSteps; ++i)
+      error += kErrorOfParabola * step * std::abs(f[i] - 3 * (f[i - 1] - f[i - 2]) - f[i - 3]);
+    if (error > kTolerance * total_ && depth < kDeepest) {
+      add({range.lo, std::midpoint(range.lo, range.hi)}, values_in, depth + 1);
+      return add({std::midpoint(range.lo, range.hi), range.hi}, values_in, depth + 1);
+    }
+    for (int i = 0; i < kSteps; i += 2) {
+      cells_.push_back({range.lo + step * i, i + 2 == kSteps ? range.hi : range.lo + step * (i + 2)});
+      for (const double part : {f[i], std::max(2 * f[i + 1] - (f[i] + f[i + 2]) / 2, 0.0), f[i + 2]})
+        masses_.push_back(part * step);
+    }
   }
 
   CellTable write(TableWriter& tables) const {
     CellTable table = store(cells_, masses_, CellTable::kMostParts, tables);
-    table.centre = panels_.breaks.centre();
-    table.scale = panels_.breaks.scale();
+    table.centre = centre_;
+    table.scale = scale_;
     return table;
   }
   /// Of the distribution: its mean and its variance.
@@ -56,33 +101,8 @@ class Line {
   }
 
  private:
-  static constexpr int kSteps = 30;
-
-  template <class Sample>
-  void add(Interval range, const Sample& sample, int depth) {
-    constexpr int kDeepest = 20;
-    constexpr double kErrorOfParabola = 0.04;  // in third differences
-    const double step = (range.hi - range.lo) / kSteps;
-    const Interval inner = panels_.inside(range);
-    const NodeValues values = sample(
-        [&](int node) { return math::clamp(range.lo + step * node, inner.lo, inner.hi); }, lanes::kCount);
-    std::array<double, kSteps + 1> f{};
-    for (int node = 0; node <= kSteps; ++node) f[node] = std::fmax(panels_.relative(values, node), 0);
-    double error = 0;
-    for (int i = 3; i <= kSteps; ++i)
-      error += kErrorOfParabola * step * std::abs(f[i] - 3 * (f[i - 1] - f[i - 2]) - f[i - 3]);
-    if (error > kTolerance * total_ && depth < kDeepest) {
-      add({range.lo, std::midpoint(range.lo, range.hi)}, sample, depth + 1);
-      return add({std::midpoint(range.lo, range.hi), range.hi}, sample, depth + 1);
-    }
-    for (int i = 0; i < kSteps; i += 2) {
-      cells_.push_back({range.lo + step * i, i + 2 == kSteps ? range.hi : range.lo + step * (i + 2)});
-      for (const double part : {f[i], std::max(2 * f[i + 1] - (f[i] + f[i + 2]) / 2, 0.0), f[i + 2]})
-        masses_.push_back(part * step);
-    }
-  }
-
-  const Panels& panels_;
+  double centre_ = 0;
+  double scale_ = 0;
   double total_;
   std::vector<Interval> cells_;
   std::vector<double> masses_;
@@ -117,7 +137,7 @@ class Sheet {
     inputs_.outer[input::kPlace] = place;
     if (!integrator_.adapt<0>()) return {place, 0, 0, 0, {}};
     const Panels& inner = integrator_.panels(0);
-    const Line line(integrator_);
+    const Line line = Line::along<0>(integrator_);
     const auto [mean, variance] = line.moments();
     return {place, inner.total(Panels::kMass) * Panels::relative(inner.level(), panels_.level()), mean,
             variance, line.write(tables_)};
@@ -156,8 +176,39 @@ class Sheet {
 
 }  // namespace
 
-CellTable tabulate(HostIntegrator& integrator, int axis_count, FormulaInputs& inputs, TableWriter& tables) {
-  return axis_count == 1 ? Line(integrator).write(tables) : Sheet(integrator, inputs, tables).write();
+CellTable tabulate(HostIntegrator& integrator, const Integral& integral, FormulaInputs& inputs,
+                   TableWriter& tables) {
+  if (integral.axis_count == 1) return Line::along<0>(integrator).write(tables);
+  return integral.is_convolved ? Line::along<1>(integrator).write(tables)
+                               : Sheet(integrator, inputs, tables).write();
+}
+
+/// The pieces end at the knots. With a kernel each value costs a sum over those, so only some are taken.
+CellTable tabulate(const FactorTable& table, const Segments& segments, bool has_kernel, TableWriter& tables) {
+  constexpr int kPiecesWithKernel = 64;
+  constexpr double kInset = 1e-9;
+  const TemplateCurve& curve = table.curve();
+  const int knots = curve.at(math::kInfinity).passed;
+  std::vector<double> ends{-math::kInfinity, curve.range().hi + table.offset(), math::kInfinity};
+  for (int knot = 0; knot + 1 < knots; knot += has_kernel ? 1 + knots / kPiecesWithKernel : 1)
+    ends.push_back(curve[knot].place + table.offset());
+  std::ranges::sort(ends);
+  const auto values_in = [&](Interval range) {
+    const double inset = kInset * (range.hi - range.lo);
+    Line::Values f{};
+    for (int node = 0; node <= Line::kSteps; ++node)
+      f[node] = table.density(math::clamp(Line::place_in(range, node), range.lo + inset, range.hi - inset), 0)
+                    .of[0];
+    return f;
+  };
+  Line line(table.mass_in_region({}, 0).of[0]);
+  for (const Interval segment : std::span(segments.of, segments.count)) {
+    for (std::size_t i = 1; i < ends.size(); ++i) {
+      const Interval piece{std::max(ends[i - 1], segment.lo), std::min(ends[i], segment.hi)};
+      if (piece.lo < piece.hi && std::isfinite(piece.hi - piece.lo)) line.add(piece, values_in);
+    }
+  }
+  return line.write(tables);
 }
 
 }  // namespace bellfit::model

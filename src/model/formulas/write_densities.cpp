@@ -3,9 +3,11 @@
 #include <numeric>
 
 #include "expression/rewrite.hpp"
+#include "model/convolution.hpp"
 #include "model/formulas/analysis.hpp"
 #include "model/formulas/write_integral.hpp"
 #include "model/formulas/write_pass.hpp"
+#include "model/formulas/write_table.hpp"
 #include "model/start.hpp"
 
 namespace bellfit::model {
@@ -35,7 +37,7 @@ class DensityWriter {
     for (int k = 0; k < layout_.component_count; ++k) add_component(k);
     add_probe(SumRule(layout_, components_).lead(), suspect_, starts_);
     programs_.first_register = layout_.constant_count;
-    for (std::size_t k = 0; k < bin_masses_.size(); ++k) components_[k].density = {bin_masses_[k]};
+    for (std::size_t k = 0; k < bin_masses_.size(); ++k) components_[k].density = bin_masses_[k];
     write_passes(SumRule(layout_, components_));
     programs_.held_shares = write_scalar_program(held_shares_, tables_);
     programs_.factors = tables_.add(factors_);
@@ -61,7 +63,7 @@ class DensityWriter {
     require(is_finite(own.amplitude), own);
     suspect_ = choose(own.amplitude < 0, k, suspect_);
 
-    if (layout_.is_binned()) bin_masses_.push_back(constant(0));
+    if (layout_.is_binned()) bin_masses_.push_back({constant(0)});
     Symbols starts;
     Symbols around = middle();
     for (const Factor& factor : model_.forms[k].factors) {
@@ -87,43 +89,54 @@ class DensityWriter {
   }
 
   void add_factor(int k, const FactorFormulas& factor, bool has_errors, ComponentDensity& own) {
-    const Density density = factor.density();
-    FactorPrograms programs{
-        .component = k,
-        .compiled_shape = compiled_place(factor.shape()),
-        .column_count = static_cast<int>(factor.columns().size()),
-        .is_users = factor.shape().is_users,
-        .is_closed = factor.shape().log_mass != nullptr,
-        .is_per_event = uses_input(density.exponent * density.factor, input::is_covariate),
-        .has_errors = has_errors,
-        .parameters = {},
-        .log_mass = {},
-        .integral = {}};
+    FactorPrograms programs{.component = k,
+                            .compiled_shape = compiled_place(factor.shape()),
+                            .column_count = static_cast<int>(factor.columns().size()),
+                            .is_users = factor.is_users(),
+                            .is_closed = factor.shape().log_mass != nullptr,
+                            .is_per_event = factor.has_covariates(),
+                            .has_errors = has_errors,
+                            .parameters = {},
+                            .log_mass = {},
+                            .integral = {}};
     std::ranges::copy(factor.columns(), programs.columns);
     Symbols values = factor.parameters();
     values.insert(values.begin(), factor.is_valid());
     programs.parameters = write_scalar_program(values, tables_);
 
     std::vector<int> variables = own.variables;
-    std::erase_if(variables, [&](int p) {
-      return programs.is_closed || !depends_on(density.exponent * density.factor, input(p));
-    });
+    std::erase_if(variables, [&](int p) { return programs.is_closed || !is_moved_by(factor, p); });
     const Symbol log_mass = normalise(factor, variables, programs);
-    if (layout_.is_binned())
-      bin_masses_.back() = bin_masses_.back() + (log_mass_in_bin(factor, variables, programs) - log_mass);
-    const Density normalised = factor.without_missing({density.exponent - log_mass, density.factor});
-    own.density = {own.density.exponent + normalised.exponent, own.density.factor * normalised.factor};
+    const auto multiply = [](Density& product, const Density& other) {
+      product = {product.exponent + other.exponent, product.factor * other.factor};
+    };
+    if (layout_.is_binned()) {
+      const Density mass = programs.is_closed ? Density{factor.log_mass_in_bin()}
+                                              : from_row_results(variables, programs.first_bin_result);
+      multiply(bin_masses_.back(), {mass.exponent - log_mass, mass.factor});
+    }
+    const Density density = programs.has_formula()
+                                ? factor.density()
+                                : from_row_results(variables, programs.first_density_result);
+    multiply(own.density, factor.without_missing({density.exponent - log_mass, density.factor}));
     require(factor.is_valid(), own);
     if (!is_per_event(log_mass)) require(is_finite(log_mass), own);
     watch_sign(k, factor, programs);
     factors_.push_back(programs);
   }
 
+  bool is_moved_by(const FactorFormulas& factor, int p) {
+    if (factor.shape().convolution)
+      return std::ranges::count(factor.site().parameters, input(p).node(), &Symbol::node) > 0;
+    return depends_on(factor.density().exponent * factor.density().factor, input(p));
+  }
+
   /// Returns the logarithm of its mass in the region.
   Symbol normalise(const FactorFormulas& factor, std::span<const int> variables, FactorPrograms& programs) {
-    if (programs.compiled_shape == kFormulaShape)
+    if (!programs.is_closed) programs.table = write_table(factor, variables, layout_.is_binned(), tables_);
+    if (const auto integrand = programs.compiled_shape == kFormulaShape ? factor.integrand() : std::nullopt)
       programs.integral =
-          write_integral(factor, variables, layout_.components[programs.component].first, tables_);
+          write_integral(*integrand, variables, layout_.components[programs.component].first, tables_);
     if (programs.is_closed) {
       programs.log_mass = write_scalar_program({factor.log_mass_in_box(), at_origin(factor)}, tables_);
       return factor.log_mass_in_region(std::nullopt);
@@ -132,19 +145,23 @@ class DensityWriter {
       for (const int p : variables)
         layout_.parameters[p].moves_joint |= depends_on(joint, input(p)) && !layout_.is_binned();
     }
+    for (const int p : variables)
+      layout_.parameters[p].moves_joint |=
+          programs.table.of == TableOf::kKernel && programs.integral.axis_count == 0 && !layout_.is_binned();
+    programs_.has_tables |= programs.has_table();
     int& used = programs.is_per_event ? programs_.event_result_count : layout_.constant_count;
     programs.first_result = (programs.is_per_event ? input::kEventResult : input::kField) + used;
     used += result_count_of_integral(variables);
     programs_.has_set_integrals |= !programs.is_per_event;
-    return log_mass_from_results(graph_, variables, programs.first_result);
+    const Density mass = mass_from_results(graph_, variables, programs.first_result);
+    return mass.exponent + log(mass.factor);
   }
 
-  Symbol log_mass_in_bin(const FactorFormulas& factor, std::span<const int> variables,
-                         FactorPrograms& programs) {
-    if (programs.is_closed) return factor.log_mass_in_bin();
-    programs.first_bin_result = input::kEventResult + programs_.event_result_count;
+  /// Sets aside inputs for results that each row has for itself.
+  Density from_row_results(std::span<const int> variables, int& first_result) {
+    first_result = input::kEventResult + programs_.event_result_count;
     programs_.event_result_count += result_count_of_integral(variables);
-    return log_mass_from_results(graph_, variables, programs.first_bin_result);
+    return mass_from_results(graph_, variables, first_result);
   }
 
   /// The exponent with the observed values at 0. A Gaussian's is finite if its covariance is valid.
@@ -159,7 +176,7 @@ class DensityWriter {
   void watch_sign(int k, const FactorFormulas& factor, const FactorPrograms& programs) {
     Symbol is_positive = factor.is_surely_positive();
     if (is_per_event(is_positive)) is_positive = constant(0);
-    if (!programs.is_users) {
+    if (!programs.is_users || !programs.has_formula()) {
       suspect_ = choose(surely(is_positive), suspect_, k);
     } else if (!is_positive.is(1)) {
       const Density density = factor.density();
@@ -182,7 +199,14 @@ class DensityWriter {
   static void look_at_peak(const FactorFormulas& factor, Symbols& around) {
     const Symbols parameters = factor.parameters();
     const std::size_t count = factor.columns().size();
-    const auto stretch = factor.landmarks().stretch;
+    const std::optional<Integrand> integrand = factor.shape().convolution ? factor.integrand() : std::nullopt;
+    auto stretch = integrand ? integrand->axes.back().landmarks.stretch : factor.landmarks().stretch;
+    if (factor.shape().histogram) {
+      const Symbol* facts = &parameters[parameters.size() - kTemplateFacts];
+      stretch = {facts[kTemplateCentre] +
+                     (stretch ? stretch->centre : factor.shape().convolution(factor.site()).shift),
+                 facts[kTemplateWidth]};
+    }
     for (std::size_t i = 0; i < count && stretch; ++i) {
       const auto first = 2 * static_cast<std::size_t>(factor.columns()[i]);
       around[first] = i == 0 ? stretch->centre : parameters[i];  // Only a Gaussian has more columns.
@@ -208,6 +232,11 @@ class DensityWriter {
   void add_probe(Symbol lead, Symbol suspect, const Symbols& starts) {
     std::vector<int> columns(layout_.columns);
     std::iota(columns.begin(), columns.end(), input::kValue);
+    for (const FactorPrograms& factor : factors_) {
+      if (!factor.has_formula())
+        columns.insert(columns.end(), {factor.first_density_result + Integral::kLevel,
+                                       factor.first_density_result + Integral::kMass});
+    }
     probes_.push_back({write_row_program({lead}, columns, tables_), write_scalar_program(starts, tables_)});
     set_results_.push_back(suspect);
   }
@@ -267,7 +296,7 @@ class DensityWriter {
   std::vector<FactorPrograms> factors_;
   std::vector<Probe> probes_;
   Symbols set_results_;
-  Symbols bin_masses_;  ///< for each component, the logarithm of its share in a bin; or none
+  std::vector<Density> bin_masses_;  ///< for each component, its share in a bin; or none
   Symbols held_shares_;
   Symbols starts_;  ///< of the probe of the whole density
   Symbol suspect_;  ///< a component that may make that negative, or kNone

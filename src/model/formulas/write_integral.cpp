@@ -14,15 +14,21 @@ Symbol with(Symbol formula, Symbol input, Symbol replacement) {
   return expression::substitute(formula, {{input.node(), replacement.node()}});
 }
 
+Symbol place_at(const Landmarks& landmarks, Symbol w) {
+  if (!landmarks.stretch) return w;
+  const Symbol growth = exp(w);
+  return frozen(landmarks.stretch->centre) + frozen(landmarks.stretch->scale / 2) * (growth - 1 / growth);
+}
+
 /// Writes one axis, and puts an integrand in terms of its variable.
 class AxisWriter {
  public:
-  AxisWriter(const FactorFormulas& factor, int axis, std::span<const int> variables)
-      : factor_(factor),
+  AxisWriter(const Integrand& integrand, int axis, std::span<const int> variables)
+      : integrand_(integrand),
         axis_(axis),
         variables_(variables),
-        x_(factor.site().columns[axis]),
-        landmarks_(factor.landmarks()) {
+        x_(integrand.axes[axis].variable),
+        landmarks_(integrand.axes[axis].landmarks) {
     for (const Symbol joint : landmarks_.joints) {
       if (is_own(joint) && moves(joint)) moving_.push_back(joint);
     }
@@ -60,18 +66,19 @@ class AxisWriter {
   /// Where a joint moves with a parameter, each node keeps its share of the way through its piece. So the
   /// integrand stays smooth in the parameters, and its derivatives include the terms of the pieces' ends.
   Density substituted(const Density& density, bool follows_joints) const {
-    Symbol x = field(input::kPlace);
+    Symbol x = place_at(landmarks_, field(input::kPlace));
     Symbol step = x.constant(1);
     if (const auto& stretch = landmarks_.stretch) {
-      const Symbol growth = exp(x);
-      x = frozen(stretch->centre) + frozen(stretch->scale / 2) * (growth - 1 / growth);
+      const Symbol growth = exp(field(input::kPlace));
       step = frozen(stretch->scale / 2) * (growth + 1 / growth);
-    } else if (follows_joints && has_moving_joints()) {
-      const Symbol lo = shift_of(field(input::kLo), field(input::kLoJoint));
-      const Symbol spread = (shift_of(field(input::kHi), field(input::kHiJoint)) - lo) /
-                            (field(input::kHi) - field(input::kLo));
-      x = x + (change(lo) + scaled(change(spread), x - field(input::kLo)));
-      step = 1 + change(spread);
+    }
+    if (follows_joints && has_moving_joints()) {
+      const SymbolRange piece{place_at(landmarks_, field(input::kLo)),
+                              place_at(landmarks_, field(input::kHi))};
+      const Symbol lo = shift_of(piece.lo, field(input::kLoJoint));
+      const Symbol spread = (shift_of(piece.hi, field(input::kHiJoint)) - lo) / (piece.hi - piece.lo);
+      x = x + (change(lo) + scaled(change(spread), x - piece.lo));
+      step = step * (1 + change(spread));
     }
     return {with(density.exponent, x_, x), with(density.factor, x_, x) * step};
   }
@@ -82,11 +89,13 @@ class AxisWriter {
 
   /// A landmark in both columns belongs to the inner axis.
   bool is_own(Symbol function) const {
-    return depends_on(function, x_) && (axis_ == 0 || !depends_on(function, factor_.site().columns.front()));
+    return depends_on(function, x_) &&
+           (axis_ == 0 || !depends_on(function, integrand_.axes.front().variable));
   }
   bool moves(Symbol joint) const {
     return uses_input(joint, [&](int number) { return std::ranges::count(variables_, number) > 0; }) ||
-           (axis_ == 0 && factor_.columns().size() > 1 && depends_on(joint, factor_.site().columns.back()));
+           (axis_ == 0 && integrand_.axes.size() > 1 && !integrand_.is_convolved &&
+            depends_on(joint, integrand_.axes.back().variable));
   }
   int number_of(Symbol function) const {
     const auto found = std::ranges::find(moving_, function.node(), &Symbol::node);
@@ -103,8 +112,10 @@ class AxisWriter {
   }
 
   Symbol on_axes(Symbol formula) const {
-    for (int axis = 0; axis < std::ssize(factor_.columns()); ++axis)
-      formula = with(formula, factor_.site().columns[axis], input(input::of_axis(axis, input::kPlace)));
+    int axis = 0;
+    for (const Integrand::Axis& own : integrand_.axes)
+      formula =
+          with(formula, own.variable, place_at(own.landmarks, input(input::of_axis(axis++, input::kPlace))));
     return formula;
   }
   Symbol variable_at(Symbol x) const {
@@ -115,16 +126,13 @@ class AxisWriter {
   }
 
   Symbols stretch_and_segments() const {
+    constexpr double kWholeLine = 35;  // which is 1e15 scales
     Symbols results(IntegralAxis::kSegments, x_.constant(0));
     if (landmarks_.stretch) results = {landmarks_.stretch->centre, landmarks_.stretch->scale};
-    const int box = input::kBox + 2 * factor_.columns()[axis_];
-    SymbolRange within{input(box), input(box + 1)};
-    if (const auto& support = landmarks_.support)
-      within = {max(within.lo, support->lo), min(within.hi, support->hi)};
-    for (const auto& [lo, hi] : factor_.segments_of(axis_)) {
-      results.push_back(variable_at(max(lo, within.lo)));
-      results.push_back(variable_at(min(hi, within.hi)));
-    }
+    if (integrand_.is_convolved && axis_ == 0)
+      results.insert(results.end(), {x_.constant(-kWholeLine), x_.constant(kWholeLine)});
+    for (const auto& [lo, hi] : integrand_.axes[axis_].segments)
+      results.insert(results.end(), {variable_at(lo), variable_at(hi)});
     return results;
   }
 
@@ -134,7 +142,7 @@ class AxisWriter {
     Symbol chosen = place.constant(0);
     for (const Symbol joint : moving_) {
       const Symbol slope =
-          frozen(with(expression::derivative(joint, input::kValue + factor_.columns()[axis_]), x_, place));
+          frozen(with(expression::derivative(joint, x_.graph()[x_.node()].operands[0]), x_, place));
       Symbol shift = place.constant(0);
       for (int step = 0; step < 2; ++step)
         shift = shift - scaled(change(with(joint, x_, place + shift)), 1 / slope);
@@ -143,7 +151,7 @@ class AxisWriter {
     return chosen;
   }
 
-  const FactorFormulas& factor_;
+  const Integrand& integrand_;
   int axis_;
   std::span<const int> variables_;
   Symbol x_;
@@ -166,16 +174,17 @@ Integral::Derivatives write_derivatives(const Density& density, Symbol exponent,
 
 }  // namespace
 
-Integral write_integral(const FactorFormulas& factor, std::span<const int> variables, int first,
+Integral write_integral(const Integrand& integrand, std::span<const int> variables, int first,
                         TableWriter& tables) {
   Integral integral;
-  integral.axis_count = static_cast<int>(factor.columns().size());
-  Density still = factor.density();
+  integral.axis_count = static_cast<int>(integrand.axes.size());
+  integral.is_convolved = integrand.is_convolved;
+  Density still = integrand.density;
   Density moving = still;
   std::vector<int> varying(1);
   bool has_moving_joints = false;
   for (int axis = 0; axis < integral.axis_count; ++axis) {
-    const AxisWriter writer(factor, axis, variables);
+    const AxisWriter writer(integrand, axis, variables);
     integral.axes[axis] = writer.write(first, tables);
     still = writer.substituted(still, /*follows_joints=*/false);
     moving = writer.substituted(moving, /*follows_joints=*/true);
@@ -191,7 +200,7 @@ Integral write_integral(const FactorFormulas& factor, std::span<const int> varia
   return integral;
 }
 
-Symbol log_mass_from_results(expression::Graph& graph, std::span<const int> variables, int first_result) {
+Density mass_from_results(expression::Graph& graph, std::span<const int> variables, int first_result) {
   const auto input = [&](int number) { return Symbol(graph, graph.input(number)); };
   const auto result = [&](int place) { return input(first_result + place); };
   const int count = static_cast<int>(variables.size());
@@ -204,7 +213,7 @@ Symbol log_mass_from_results(expression::Graph& graph, std::span<const int> vari
     }
     mass = mass + scaled(change(input(variables[i])), slope);
   }
-  return result(Integral::kLevel) + log(mass);
+  return {result(Integral::kLevel), mass};
 }
 
 int result_count_of_integral(std::span<const int> variables) {

@@ -85,10 +85,19 @@ class SamplerWriter {
       refuse(factor.component, "is no model; 'bellfit shapes' gives the limits of its parameters", row);
     tabulated_[f].parameters.insert(tabulated_[f].parameters.end(), values.begin() + 1, values.end());
     if (factor.compiled_shape != kFormulaShape) return check_compiled(factor, row, inputs);
+    if (factor.table.of == TableOf::kKernel) return add_template(f, row, inputs);
     HostIntegrator integrator(layout_, factor, inputs, /*refuses_negative=*/true);
     if (!std::isfinite(integrator.log_mass()))
       refuse(factor.component, complaint_about(integrator.fault()), row);
-    tabulated_[f].tables.push_back(tabulate(integrator, factor.integral.axis_count, inputs, tables_));
+    tabulated_[f].tables.push_back(tabulate(integrator, factor.integral, inputs, tables_));
+  }
+  void add_template(std::size_t f, std::int64_t row, FormulaInputs& inputs) {
+    const FactorPrograms& factor = factors_[f];
+    std::ranges::copy(layout_.bounds, inputs.box);
+    const HostTable host(layout_, factor, inputs);
+    if (!std::isfinite(host.log_mass())) refuse(factor.component, complaint_about(host.fault()), row);
+    tabulated_[f].tables.push_back(
+        tabulate(host.table(), layout_.segments[factor.columns[0]], factor.integral.axis_count > 0, tables_));
   }
   void check_compiled(const FactorPrograms& factor, std::int64_t row, FormulaInputs& inputs) const {
     std::ranges::copy(layout_.bounds, inputs.box);

@@ -24,6 +24,10 @@ ShapeInfo crystal_ball() {
     return Symbols{rough.centre, rough.width, rough.by_tail(1.2, 2.4, 1.7) * choose(rough.leans_high, -1, 1),
                    rough.by_tail(3, 3, 30)};
   };
+  const auto landmarks = [](const Site& site) {
+    const auto [mean, sigma, alpha] = site.take<3>();
+    return Landmarks{.places = {site.x() - (mean - alpha * sigma)}, .stretch = {{mean, sigma}}};
+  };
   const auto is_valid = [](const Site& site) {
     const Symbol alpha = abs(site.parameters[2]);
     return alpha > 0 && (alpha > kHuge || site.parameters[3] > 0);
@@ -42,7 +46,7 @@ ShapeInfo crystal_ball() {
           .density = density,
           .log_mass = log_mass,
           .start = start,
-          .landmarks = around_peak,
+          .landmarks = landmarks,
           .is_valid = is_valid,
           .further_limits = "alpha != 0; n > 0"};
 }

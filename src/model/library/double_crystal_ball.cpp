@@ -26,6 +26,12 @@ ShapeInfo double_crystal_ball() {
     const Symbol n = rough.by_tail(3, 3, 30);
     return Symbols{rough.centre, rough.width * rough.by_tail(0.85, 1, 0.7), alpha, n, alpha, n};
   };
+  const auto landmarks = [](const Site& site) {
+    const auto [mean, sigma, alpha_left, n_left, alpha_right] = site.take<5>();
+    return Landmarks{
+        .places = {site.x() - (mean - alpha_left * sigma), site.x() - (mean + alpha_right * sigma)},
+        .stretch = {{mean, sigma}}};
+  };
   const auto factor = [](const char* name, int partner) {
     return ParameterInfo{name, Role::kFactor, partner, kNone, /*is_positive=*/true};
   };
@@ -43,7 +49,7 @@ ShapeInfo double_crystal_ball() {
           .density = density,
           .log_mass = log_mass,
           .start = start,
-          .landmarks = around_peak};
+          .landmarks = landmarks};
 }
 
 }  // namespace bellfit::model::library

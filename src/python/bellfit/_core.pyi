@@ -73,6 +73,8 @@ class Model:
         shape: _Texts,
         share: _Texts,
         efficiency: str,
+        template_files: _Texts,
+        templates: Sequence[tuple[str, list[float], list[float], list[float], _Named[_Texts]]],
         /,
     ) -> None: ...
     def names_in_formulas(self) -> list[str]: ...

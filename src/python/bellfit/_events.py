@@ -10,8 +10,8 @@ from numpy.typing import NDArray
 from . import _core
 from ._arrays import Array, is_on_gpu, to_host
 from ._core import InputError
-from ._histograms import BinSizes, bin_table_of, sizes_of
-from ._options import Exclude, Window, bounds_of, formulas_of, gaps_of, texts_of
+from ._histograms import bin_table_of
+from ._options import BinSizes, Exclude, Window, bounds_of, formulas_of, gaps_of, sizes_of, texts_of
 from ._results import LOG, Keys
 from ._tables import Cells, Data, cells_of, doubles_of, headers_of, refuse_absent, rows_of, split
 

@@ -1,6 +1,6 @@
 """Other libraries' histograms as tables of bins."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -8,11 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ._core import InputError
-from ._options import number_of
-from ._tables import Data
-
-BinSizes = float | Mapping[str, float] | None
-"""One number for all observed columns, or one for each by its name."""
+from ._tables import Data, headers_of, key_text, to_host
 
 
 @dataclass
@@ -20,12 +16,6 @@ class BinTable:
     columns: dict[str, NDArray[np.float64]]
     edges: dict[str, tuple[str, str]]
     is_weighted: bool
-
-
-def sizes_of(given: BinSizes) -> list[tuple[str, float]]:
-    if isinstance(given, Mapping):
-        return [(name, number_of(size)) for name, size in given.items()]
-    return [] if given is None else [("", number_of(given))]
 
 
 def _parts_of(data: Data) -> tuple[Any, list[Any], Any] | None:
@@ -66,3 +56,26 @@ def bin_table_of(data: Data, names: Sequence[str]) -> BinTable | None:
     is_finite = np.all([np.isfinite(columns[f"{name}_{end}"]) for name in names for end in ("lo", "hi")], 0)
     columns = {header: column[is_finite] for header, column in columns.items()}
     return BinTable(columns, {name: (f"{name}_lo", f"{name}_hi") for name in names}, is_weighted)
+
+
+def template_of(
+    name: str, data: Data
+) -> tuple[str, list[float], list[float], list[float], list[tuple[str, list[str]]]]:
+    """From a histogram with one axis, or a table with the columns lo, hi and count, and any keys."""
+    if (bins := bin_table_of(data, ["x"])) is not None:
+        data = {"lo": bins.columns["x_lo"], "hi": bins.columns["x_hi"], "count": bins.columns["content"]}
+    headers = list(headers_of(data) or [])
+    if not {"lo", "hi", "count"} <= set(headers):
+        raise InputError(
+            f"the template '{name}' must be a path, a histogram, or a table with the columns lo, hi and count"
+        )
+    lo, hi, count = (
+        np.ma.filled(np.ma.asarray(to_host(data[header]), dtype=np.float64), np.nan).tolist()
+        for header in ("lo", "hi", "count")
+    )
+    keys = [
+        (str(header), [key_text(key) for key in to_host(data[header])])
+        for header in headers
+        if header not in ("lo", "hi", "count")
+    ]
+    return name, lo, hi, count, keys

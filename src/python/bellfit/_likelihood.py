@@ -11,8 +11,8 @@ from numpy.typing import NDArray
 from . import _core
 from ._arrays import Array, as_doubles, empty_beside, to_host
 from ._events import Choice, EventOptions, Names, Request
-from ._histograms import BinSizes
 from ._options import (
+    BinSizes,
     Exclude,
     Grid,
     ModelOptions,

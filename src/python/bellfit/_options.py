@@ -8,6 +8,7 @@ from typing import Any, Literal, TypedDict, TypeVar
 import numpy as np
 
 from . import _core
+from ._histograms import template_of
 from ._tables import Data, cells_of, headers_of
 
 Bounds = tuple[float | None, float | None]
@@ -17,6 +18,8 @@ Exclude = Mapping[str, Bounds | Sequence[Bounds]] | Bounds | Sequence[Bounds] | 
 """One range or several, by column, or for the only one."""
 Earlier = Data
 """The result of an earlier fit, or the path of its table."""
+BinSizes = float | Mapping[str, float] | None
+"""One number for all observed columns, or one for each by its name."""
 Grid = Mapping[str, tuple[float, float, int]]
 Precision = Literal["double", "single"]
 
@@ -27,6 +30,8 @@ class ModelOptions(TypedDict, total=False):
     model: str
     shape: str | Sequence[str] | Mapping[str, str]
     """Your own, as "plummer(a=1)=r/(1+(r/a)^2)^2" or {"plummer(a=1)": "r/(1+(r/a)^2)^2"}."""
+    template: Mapping[str, Data]
+    """Each is a path, a histogram, or a table with the columns lo, hi and count, and any keys."""
     extended: bool
     covariance: Literal["full", "diag", "spherical", "tied"]
     parameter: Mapping[str, float]
@@ -46,6 +51,12 @@ def number_of(value: Any) -> float:
         return float(value.item() if hasattr(value, "item") else value)
     except (TypeError, ValueError) as error:
         raise _core.InputError(f"{value!r} is not a number") from error
+
+
+def sizes_of(given: BinSizes) -> list[tuple[str, float]]:
+    if isinstance(given, Mapping):
+        return [(name, number_of(size)) for name, size in given.items()]
+    return [] if given is None else [("", number_of(given))]
 
 
 def texts_of(given: str | Sequence[str]) -> list[str]:
@@ -122,7 +133,11 @@ def make_model(
     shape: str | Sequence[str] | Mapping[str, str] = (),
     share: str | Sequence[str] = (),
     efficiency: str = "",
+    template: Mapping[str, Data] | None = None,
 ) -> _core.Model:
+    if not isinstance(template or {}, Mapping):
+        raise _core.InputError("`template` takes a dict of names and histograms, such as {'mc': 'mc.csv'}")
+    paths = {name: fspath(own) for name, own in (template or {}).items() if isinstance(own, str | PathLike)}
     return _core.Model(
         model,
         extended,
@@ -136,6 +151,8 @@ def make_model(
         _shapes_of(shape),
         texts_of(share),
         efficiency,
+        [f"{name}={path}" for name, path in paths.items()],
+        [template_of(name, own) for name, own in (template or {}).items() if name not in paths],
     )
 
 
