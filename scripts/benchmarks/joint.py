@@ -30,9 +30,9 @@ def fit(settings: Settings, path: str, options: str) -> list[str]:
     return bellfit(settings, f"fit {path} {MODEL} {options} --device {settings.device} --verbose -o fits.csv")
 
 
-def fitting_seconds(*commands: list[str]) -> list[float]:
+def fitting_seconds(*commands: list[str], runs: int = RUNS) -> list[float]:
     """The program's own stage, without reading or starting the device. The commands take turns."""
-    reports = [[run(command) for command in commands] for _ in range(RUNS)]
+    reports = [[run(command) for command in commands] for _ in range(runs)]
     return [
         median(float(re.findall(r"fitting.*: ([\d.]+) s", report)[0]) for report in own)
         for own in zip(*reports, strict=True)

@@ -146,6 +146,7 @@ struct FitPlan {
   bool covariances = false;
   /// Give a number even for a parameter that a bound has made meaningless, instead of NaN.
   bool keep_meaningless = false;
+  bool scores = true;  ///< whether log L is wanted, which takes one more pass
 };
 
 /// The columns of a batch of fits, which is one array of doubles, [column][group]. NaN is "not known". The

@@ -234,7 +234,8 @@ void Fitter::score(const FitPlan& plan, const Results& results) {
   for (int j = 0; j < layout.free_count(); ++j)
     sets.cells.push_back(
         {results.memory + (FitColumns::kValues + layout.variables[j].parameter) * count, 1, {}});
-  evaluator_.evaluate(sets, Precision::kDouble, {results.memory + FitColumns::kLogLikelihood * count});
+  if (plan.scores)
+    evaluator_.evaluate(sets, Precision::kDouble, {results.memory + FitColumns::kLogLikelihood * count});
   context_.stream.for_each(count, 5, BlankUnscored{results});
 }
 

@@ -52,7 +52,7 @@ struct IntegrateSets : FormulaPass {
            first += model::lanes::kCount * model::Block::kSize) {
         const model::Block mass = table.mass_in_region(window, first);
         for (int i = first; i < math::min(first + model::Block::kSize, table.column_count()); ++i)
-          results[model::Integral::kMass + i] = has_failed ? math::kNaN : mass.of[i - first];
+          results[model::Integral::kMass + i] = has_failed ? math::kNaN : mass[i - first];
       }
     });
   }
@@ -112,10 +112,11 @@ struct ProbeSets : FormulaPass {
     const auto read_tables = [&](const model::RowMachine& machine) {
       each_table(problem, [&](const model::FactorPrograms& factor, const model::FactorTable& table) {
         if (factor.has_formula()) return;
-        model::load_results(
-            frame.layout, probe.lead, machine, table, factor.first_density_result, [&](int lane, int first) {
-              return first == 0 ? table.density(machine.row(factor.columns[0])[lane], 0) : model::Block();
-            });
+        model::load_results(frame.layout, probe.lead, machine, table, factor.first_density_result,
+                            [&](int lane, int first, model::FactorTable::Edge&) {
+                              return first == 0 ? table.density(machine.row(factor.columns[0])[lane], 0)
+                                                : model::Block();
+                            });
       });
     };
     const auto look = [&] {

@@ -70,9 +70,9 @@ class FormulaTile {
       const bool is_binned = layout_.is_binned();
       model::load_results(layout_, program_, machine_, table,
                           is_binned ? factor.first_bin_result : factor.first_density_result,
-                          [&](int lane, int column) {
+                          [&](int lane, int column, model::FactorTable::Edge& last) {
                             if (lane >= count || !has_terms(first + lane)) return model::Block();
-                            return is_binned ? table.mass(pass_.events.bin(c, first + lane), column)
+                            return is_binned ? table.mass(pass_.events.bin(c, first + lane), column, last)
                                              : table.density(pass_.events.values[c][first + lane], column);
                           });
     });

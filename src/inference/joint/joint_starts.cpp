@@ -46,7 +46,7 @@ JointStarts::JointStarts(const StartModels& models, engine::Backend& backend, co
       backend_(backend),
       batch_(batch),
       event_starts_(event_starts),
-      search_{.starts = search.starts, .seed = search.seed, .keep_meaningless = true},
+      search_{.starts = search.starts, .seed = search.seed, .keep_meaningless = true, .scores = false},
       parameters_(joint_.general().layout->parameter_count),
       apart_(joint_, batch.row_count()),
       pooled_(joint_, batch.fit_count()) {

@@ -76,12 +76,8 @@ class FactorTable {
 
   /// These give a block of the value and its derivatives, from `first` on.
   BELLFIT_LEAF_ON_LANES Block density(double x, int first) const {
-    Block sums;
-    if (!has_template()) {
-      if (nodes_.covers(x)) nodes_.add(1, 0, spot_of(x), first, sums);
-      return sums;
-    }
-    add_knots(1, 1, x, first, sums);
+    if (!has_template()) return nodes_.covers(x) ? nodes_.read(0, spot_of(x), first) : Block();
+    Block sums = sum_over_knots(1, x, first);
     for (int point = 0; point <= factor_.table.point_count; ++point) {
       const TemplateCurve::Point at = factor_.integral.axis_count > 0 ? curve_.at(x - place_of(point))
                                                                       : curve_.of_event(x - place_of(point));
@@ -90,34 +86,42 @@ class FactorTable {
     }
     return sums;
   }
-  /// For a table of bins, the value is NaN if the table is not good enough for that bin.
-  BELLFIT_LEAF_ON_LANES Block mass(Interval bin, int first) const {
+  /// What a bin's mass takes from one of its edges.
+  struct Edge {
+    double place = math::kNaN;
+    NodeTable::Spot spot{};
+    Block sums{};
+  };
+  /// `last` spares a bin the work on the edge that it shares with the one before. For a table of bins, the
+  /// value is NaN if the table is not good enough for that bin.
+  BELLFIT_LEAF_ON_LANES Block mass(Interval bin, int first, Edge& last) const {
     constexpr double kTolerance = 1e-9;
     Block sums;
-    if (has_template()) return mass_with_template(bin, first);
-    const NodeTable::Spot lo = spot_of(bin.lo);
-    const NodeTable::Spot hi = spot_of(bin.hi);
-    nodes_.add(1, 1, hi, first, sums);
-    nodes_.add(-1, 1, lo, first, sums);
-    if (nodes_.side_of(bin.lo) != nodes_.side_of(bin.hi)) {
-      for (int i = 0; i < Block::kSize; ++i) sums.of[i] += nodes_.jump(1, first + i);
+    NodeTable::Spot lo{};
+    for (int end = 0; end < 2; ++end) {
+      if (end == 1 || last.place != bin.lo) move_edge(end == 0 ? bin.lo : bin.hi, first, last);
+      sums.add(end == 0 ? -1 : 1, last.sums);
+      lo = end == 0 ? last.spot : lo;
     }
-    if (factor_.has_formula() && first == 0 && !(nodes_.doubt(lo, hi) < kTolerance * sums.of[0]))
-      sums.of[0] = math::kNaN;
+    if (has_template()) {
+      add_points(bin, first, sums);
+    } else if (nodes_.side_of(bin.lo) != nodes_.side_of(bin.hi)) {
+      sums.add(1, nodes_.jump(1, first));
+    }
+    if (factor_.has_formula() && first == 0 && !(nodes_.doubt(lo, last.spot) < kTolerance * sums[0]))
+      sums.add(math::kNaN, sums);
     return sums;
   }
 
   /// Of all the fitted region within a range.
   BELLFIT_ON_LANES Block mass_in_region(Interval range, int first) const {
+    if (!has_template()) return nodes_.jump(1, first);
     Block sums;
-    if (!has_template()) {
-      for (int i = 0; i < Block::kSize; ++i) sums.of[i] = nodes_.jump(1, first + i);
-      return sums;
-    }
     const Segments& segments = layout_.segments[factor_.columns[0]];
     for (int i = 0; i < segments.count; ++i) {
       const Interval part{math::max(range.lo, segments.of[i].lo), math::min(range.hi, segments.of[i].hi)};
-      if (part.lo < part.hi) sums.add(1, mass(part, first).of);
+      Edge last;
+      if (part.lo < part.hi) sums.add(1, mass(part, first, last));
     }
     return sums;
   }
@@ -131,8 +135,8 @@ class FactorTable {
 
  private:
   /// Where the bins' edges and the knots lie on one lattice, so do their distances, and the kernel's
-  /// integrals are needed at only a few of them. Each side of the split has one entry beyond it, for
-  /// rounding.
+  /// integrals are needed at only a few of them. There is an entry beyond each end, and beyond the split for
+  /// each side, for rounding.
   struct Lattice {
     double window_lo;
     double pitch;  ///< 0 if there is none
@@ -181,8 +185,10 @@ class FactorTable {
   }
 
   BELLFIT_ON_LANES Fault::Kind tabulate(FormulaInputs& inputs, double* scratch) const {
+    // A formula keeps its accuracy in every bin. A convolution need only stay positive and smooth out there.
     constexpr int kPanelsForTails = 40;
-    const TailAccuracy tails{factor_.has_formula() ? 1e-9 : 1e-5, 1e-18, kPanelsForTails};
+    const TailAccuracy tails = factor_.has_formula() ? TailAccuracy{1e-9, 1e-18, kPanelsForTails}
+                                                     : TailAccuracy{1e-4, 1e-15, kPanelsForTails};
     Integrator integrator(layout_, factor_.integral, order_, factor_.is_users, inputs, scratch);
     const int last = factor_.integral.axis_count - 1;
     if (!(last == 0 ? integrator.adapt<0>(tails) : integrator.adapt<1>(tails))) return integrator.fault();
@@ -206,8 +212,9 @@ class FactorTable {
           moment(point, which)[column] =
               column >= column_count() ? 0
               : point > 0              ? results[first + TablePrograms::kMoments + which * stride + column]
-              : which < sizes_.depth   ? nodes_.jump(which + 1, column)
-                                       : 0;
+              : which < sizes_.depth
+                  ? nodes_.jump(which + 1, column - column % Block::kSize)[column % Block::kSize]
+                  : 0;
         }
       }
     });
@@ -228,11 +235,11 @@ class FactorTable {
     }
     const auto tick_below = [&](double place) { return std::floor((place - origin) / found.pitch); };
     const double count = found.pitch > 0
-                             ? tick_below(nodes_.reach().hi) - tick_below(nodes_.reach().lo) + 2 + kOverlap
+                             ? tick_below(nodes_.reach().hi) - tick_below(nodes_.reach().lo) + 3 + kOverlap
                              : math::kInfinity;
     found.pitch = count <= static_cast<double>(most_entries(bins.count, facts_.knot_count)) ? found.pitch : 0;
     if (found.pitch > 0) {
-      found.first = static_cast<std::int64_t>(tick_below(nodes_.reach().lo));
+      found.first = static_cast<std::int64_t>(tick_below(nodes_.reach().lo)) - 1;
       found.count = static_cast<std::int64_t>(count);
     }
     lanes::each([&](int lane) {
@@ -244,57 +251,57 @@ class FactorTable {
         const NodeTable::Spot spot = nodes_.spot(origin + static_cast<double>(tick) * found.pitch,
                                                  is_below ? NodeTable::kBelow : NodeTable::kAbove);
         for (int i = 0; i < (sizes_.depth - 1) * sizes_.columns; i += Block::kSize) {
-          Block sums;
-          nodes_.add(1, 2 + i / sizes_.columns, spot, i % sizes_.columns, sums);
-          sums.copy_to(entry(number) + i);
+          nodes_.read(2 + i / sizes_.columns, spot, i % sizes_.columns).copy_to(entry(number) + i);
         }
       }
     });
   }
 
-  /// Adds the sum over the knots, in which a step goes with that many integrals of the kernel. The side of
-  /// the split is decided as for its point, so that their jumps cancel whatever the rounding.
-  BELLFIT_INLINE void add_knots(double sign, int integrals, double x, int first, Block& sums) const {
-    if (nodes_.is_empty()) return;
+  /// The sum over the knots, in which a step goes with that many integrals of the kernel. The side of the
+  /// split is decided as for its point, so that their jumps cancel whatever the rounding.
+  BELLFIT_INLINE Block sum_over_knots(int integrals, double x, int first) const {
+    Block sums;
+    if (nodes_.is_empty()) return sums;
     const int begin = curve_.at(x - nodes_.reach().hi).passed;
     const int middle = curve_.at(x - nodes_.split()).passed;
     const int end = curve_.at(x - nodes_.reach().lo).passed;
     const double ticks =
         lattice_.pitch > 0 && integrals == 2 ? (x - lattice_.window_lo) / lattice_.pitch : 0.5;
-    Block own;
-    for (int j = begin; j < end && !is_whole(ticks); ++j) {
+    if (is_whole(ticks)) {
+      const std::int64_t number = static_cast<std::int64_t>(std::floor(ticks + 0.5)) - lattice_.first;
+      sums = sum_from_lattice(begin, middle, number + kOverlap, first);
+      sums.add(1, sum_from_lattice(middle, end, number, first));
+      return sums;
+    }
+    for (int j = begin; j < end; ++j) {
       const Knot& knot = curve_[j];
       const NodeTable::Spot spot =
           nodes_.spot(x - knot.place, j < middle ? NodeTable::kAbove : NodeTable::kBelow);
-      if (knot.step != 0) nodes_.add(knot.step, integrals, spot, first, own);
-      if (knot.bend != 0) nodes_.add(knot.bend, integrals + 1, spot, first, own);
+      for (int more = 0; more < 2; ++more) {
+        const double change = more == 0 ? knot.step : knot.bend;
+        if (change != 0) sums.add(change, nodes_.read(integrals + more, spot, first));
+      }
     }
-    if (is_whole(ticks)) {
-      const std::int64_t number = static_cast<std::int64_t>(std::floor(ticks + 0.5)) - lattice_.first;
-      add_from_lattice(begin, middle, number + kOverlap, first, own);
-      add_from_lattice(middle, end, number, first, own);
-    }
-    sums.add(sign, own.of);
+    return sums;
   }
   /// `number` is the entry for the template's first knot.
-  BELLFIT_INLINE void add_from_lattice(int begin, int end, std::int64_t number, int first,
-                                       Block& sums) const {
-    const std::int64_t stride = lattice_.ticks_in_knots_pitch;
-    const std::int64_t last = lattice_.count - 1;
-    const bool has_bends = factor_.table.has_bends;
-    for (int j = begin; j < end; ++j) {
-      const Knot& knot = curve_[j];
-      const double* const columns =
-          entry(math::clamp<std::int64_t>(number - knot.tick * stride, 0, last)) + first;
-      sums.add(knot.step, columns);
-      if (has_bends) sums.add(knot.bend, columns + sizes_.columns);
-    }
+  BELLFIT_INLINE Block sum_from_lattice(int begin, int end, std::int64_t number, int first) const {
+    const double* const origin = entry(number) + first;
+    const std::int64_t pitch = entry(lattice_.ticks_in_knots_pitch) - entry(0);
+    Block steps, bends;
+    for (int j = begin; j < end; ++j) steps.add(curve_[j].step, origin - curve_[j].tick * pitch);
+    for (int j = begin; j < end && factor_.table.has_bends; ++j)
+      bends.add(curve_[j].bend, origin - curve_[j].tick * pitch + sizes_.columns);
+    steps.add(1, bends);
+    return steps;
   }
 
-  BELLFIT_INLINE Block mass_with_template(Interval bin, int first) const {
-    Block sums;
-    for (int end = 0; end < 2; ++end)
-      add_knots(end == 0 ? -1 : 1, 2, end == 0 ? bin.lo : bin.hi, first, sums);
+  BELLFIT_INLINE void move_edge(double x, int first, Edge& edge) const {
+    edge.place = x;
+    if (!has_template()) edge.spot = spot_of(x);
+    edge.sums = has_template() ? sum_over_knots(2, x, first) : nodes_.read(1, edge.spot, first);
+  }
+  BELLFIT_INLINE void add_points(Interval bin, int first, Block& sums) const {
     for (int point = 0; point <= factor_.table.point_count; ++point) {
       const TemplateCurve::Point lo = curve_.at(bin.lo - place_of(point));
       const TemplateCurve::Point hi = curve_.at(bin.hi - place_of(point));
@@ -302,7 +309,6 @@ class FactorTable {
       sums.add(curve_.value(hi) - curve_.value(lo), moment(point, 1) + first);
       sums.add(curve_.slope(hi) - curve_.slope(lo), moment(point, 2) + first);
     }
-    return sums;
   }
 
   const Layout& layout_;
@@ -317,25 +323,32 @@ class FactorTable {
 };
 
 /// Fills the rows of a tape's inputs that stand for an Integral's results, from `first_result` on.
-/// `read(lane, first)` gives a block. A value that rounding has left below 0 becomes 0.
+/// `read(lane, first, last edge)` gives a block. A value that rounding has left below 0 becomes 0.
 template <class Read>
 BELLFIT_ON_LANES void load_results(const Layout& layout, const RowProgram& program, const RowMachine& machine,
                                    const FactorTable& table, int first_result, const Read& read) {
-  const int* const inputs = layout[program.inputs];
-  const auto column_of = [&](int row) { return inputs[row] - first_result - Integral::kMass; };
-  lanes::each([&](int lane) {
-    bool is_zero = false;
-    for (int first = 0; first < table.column_count(); first += Block::kSize) {
-      const Block block = is_zero ? Block() : read(lane, first);
-      is_zero |= first == 0 && block.of[0] <= 0;
-      const int end = math::min(first + Block::kSize, table.column_count());
-      for (int row = 0; row < program.varying_count; ++row) {
-        if (inputs[row] == first_result + Integral::kLevel) machine.row(row)[lane] = table.level();
-        if (column_of(row) >= first && column_of(row) < end)
-          machine.row(row)[lane] = is_zero ? 0 : block.of[column_of(row) - first];
-      }
+  const auto row_of = [&](int result) -> double* {
+    for (int row = 0; row < program.varying_count; ++row) {
+      if (layout[program.inputs][row] == first_result + result) return machine.row(row);
     }
-  });
+    return nullptr;
+  };
+  if (double* const levels = row_of(Integral::kLevel)) lanes::fill(levels, table.level());
+  const double* const values = row_of(Integral::kMass);
+  for (int first = 0; first < table.column_count() && values != nullptr; first += Block::kSize) {
+    double* rows[Block::kSize];
+    for (int i = 0; i < Block::kSize; ++i)
+      rows[i] = first + i < table.column_count() ? row_of(Integral::kMass + first + i) : nullptr;
+    FactorTable::Edge last;
+    lanes::each([&](int lane) {
+      const Block block = read(lane, first, last);
+      const bool is_zero = (first == 0 ? block[0] : values[lane]) <= 0;
+      BELLFIT_UNROLL
+      for (int i = 0; i < Block::kSize; ++i) {
+        if (rows[i] != nullptr) rows[i][lane] = is_zero ? 0 : block[i];
+      }
+    });
+  }
 }
 
 }  // namespace bellfit::model

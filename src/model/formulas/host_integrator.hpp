@@ -69,7 +69,7 @@ class HostTable {
   double log_mass() const {
     return fault_ != Fault::kUnknown
                ? math::kNaN
-               : table_.level() + std::log(std::max(table_.mass_in_region(range_, 0).of[0], 0.0));
+               : table_.level() + std::log(std::max(table_.mass_in_region(range_, 0)[0], 0.0));
   }
 
  private:

@@ -140,15 +140,7 @@ class Integrator {
         const auto place_of = panels.nodes(panel_of(i));
         lanes::each([&](int node) { machine.row(input::kPlace)[node] = place_of(node); });
         machine.run();
-        double* const powers = outer_values_;
-        const double* const exponents = machine.result(0);
-        lanes::each([&](int node) { powers[node] = Panels::relative(exponents[node], panels.level()); });
-        for (int result = 1; result < program.result_count; ++result) {
-          const double* const factors = machine.result(result);
-          lanes::each([&](int node) {
-            row_of(i, node)[first + result - 1] = powers[node] != 0 ? powers[node] * factors[node] : 0;
-          });
-        }
+        copy_results(machine, program.result_count, row_of(i, 0) + first, row_of(i, 1) - row_of(i, 0));
       }
     }
   }
@@ -204,6 +196,21 @@ class Integrator {
     });
   }
 
+  /// The first result is the exponent of all the others.
+  BELLFIT_LEAF_ON_LANES void copy_results(const RowMachine& machine, int count, double* rows,
+                                          std::int64_t pitch) const {
+    double* const powers = outer_values_;
+    const double level = panels_[0].level();
+    lanes::each([&, exponents = machine.result(0)](int node) {
+      powers[node] = Panels::relative(exponents[node], level);
+    });
+    for (int result = 1; result < count; ++result) {
+      const double* const factors = machine.result(result);
+      lanes::each([&](int node) {
+        rows[node * pitch + result - 1] = powers[node] != 0 ? powers[node] * factors[node] : 0;
+      });
+    }
+  }
   /// `row` must hold zeros.
   BELLFIT_OUTLINED_ON_LANES void write_across(double outer_place, double* row) {
     inputs_.outer[input::kPlace] = outer_place;

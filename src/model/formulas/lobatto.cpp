@@ -30,11 +30,13 @@ double node_of(int number) {
 void add_partial_weights(QuadratureRule& rule) {
   std::array<std::array<double, kDegree + 1>, kDegree + 1> p{};
   for (int node = 0; node <= kDegree; ++node) p[node] = legendre_polynomials(2 * rule.places[node] - 1);
-  for (int k = 0; k <= kDegree; ++k) {
-    for (int node = 1; node <= kDegree; ++node) {
-      double sum = rule.places[node];
-      for (int n = 1; n < kDegree; ++n) sum += p[k][n] * (p[node][n + 1] - p[node][n - 1]) / 2;
-      rule.partial_weights[k][node] = rule.weights[k] * sum;
+  constexpr int kHalf = QuadratureRule::kNodes / 2;
+  for (int k = 0; k < kHalf; ++k) {
+    for (int node = 1; node < kHalf; ++node) {
+      rule.partial_weights[k][node] = rule.weights[k] * rule.places[node];
+      for (int n = 1; n < kDegree; ++n)
+        rule.partial_weights[n % 2 * kHalf + k][node] +=
+            rule.weights[k] * p[k][n] * (p[node][n + 1] - p[node][n - 1]) / 2;
     }
   }
 }

@@ -11,8 +11,9 @@ struct QuadratureRule {
   /// Weights that give the two highest Legendre coefficients that the nodes can tell. They are small only if
   /// the nodes resolve the function, and the rule's error is then about their square.
   double checks[2][kNodes];
-  /// [k][node]: the weight of node k in the integral from 0 to the other.
-  double partial_weights[kNodes][kNodes];
+  /// [k][node], for the integral from 0 to a node of the first half: the weight of the sum of the values at
+  /// node k and its mirror image, and from kNodes / 2 on that of their difference.
+  double partial_weights[kNodes][kNodes / 2];
   double barycentric_weights[kNodes];  ///< for interpolation
 };
 

@@ -6,23 +6,10 @@
 // The integrals run from each end towards a split in the middle of the mass. So they fall to 0 on both sides,
 // and their differences keep their digits in either tail.
 
+#include "model/formulas/block.hpp"
 #include "model/formulas/integrator.hpp"
 
 namespace bellfit::model {
-
-/// Consecutive columns of a table, of which the first is the value and the others are its derivatives.
-struct Block {
-  static constexpr int kSize = 8;
-  double of[kSize] = {};
-
-  BELLFIT_INLINE void add(double weight, const double* columns) {
-    BELLFIT_EACH_LANE
-    for (int i = 0; i < kSize; ++i) of[i] += weight * columns[i];
-  }
-  BELLFIT_INLINE void copy_to(double* columns) const {
-    for (int i = 0; i < kSize; ++i) columns[i] = of[i];
-  }
-};
 
 class NodeTable {
  public:
@@ -82,9 +69,11 @@ class NodeTable {
   }
 
   /// By how much an integral is lower above the split than below it.
-  BELLFIT_INLINE double jump(int integrals, int column) const {
-    return (head_.split > 0 ? row(head_.split - 1, integrals, kNodes - 1)[column] : 0) -
-           (head_.split < head_.count ? row(head_.split, integrals, 0)[column] : 0);
+  BELLFIT_INLINE Block jump(int integrals, int first_column) const {
+    Block change;
+    if (head_.split > 0) change.add(1, row(head_.split - 1, integrals, kNodes - 1) + first_column);
+    if (head_.split < head_.count) change.add(-1, row(head_.split, integrals, 0) + first_column);
+    return change;
   }
 
   /// A place, as the table sees it from one side of the split.
@@ -102,20 +91,28 @@ class NodeTable {
     return {panel, math::clamp((w - range.lo) / (range.hi - range.lo), 0.0, 1.0)};
   }
 
-  /// Adds a block of the function, or of an integral of it, times a weight.
-  BELLFIT_INLINE void add(double weight, int integrals, Spot spot, int first_column, Block& sums) const {
+  /// A block of the function, or of an integral of it.
+  BELLFIT_INLINE Block read(int integrals, Spot spot, int first_column) const {
     constexpr double kOnNode = 1e-100;
-    if (spot.panel == kNone) return;
-    const double* columns = row(spot.panel, integrals, 0) + first_column;
-    Block own;
-    double total = 0;
-    for (int node = 0; node < kNodes; ++node, columns += columns_) {
+    Block result;
+    if (spot.panel == kNone) return result;
+    double shares[kNodes];
+    BELLFIT_EACH_EVENT
+    for (int node = 0; node < kNodes; ++node) {
       const double distance = spot.way - rule_.places[node];
-      const double share = rule_.barycentric_weights[node] / (distance != 0 ? distance : kOnNode);
-      own.add(share, columns);
-      total += share;
+      shares[node] = rule_.barycentric_weights[node] / (distance != 0 ? distance : kOnNode);
     }
-    sums.add(weight / total / (integrals == 0 ? step_at(variable_at(spot)) : 1), own.of);
+    const Block part =
+        Block::weighted_sum<kNodes / Block::kSize>([](int) { return 1.0; }, shares, Block::kSize);
+    const double total =
+        ((part[0] + part[1]) + (part[2] + part[3])) + ((part[4] + part[5]) + (part[6] + part[7]));
+    const Block own = Block::weighted_sum<kNodes>([&](int node) { return shares[node]; },
+                                                  row(spot.panel, integrals, 0) + first_column, columns_);
+    result.add(
+        1 / (total *
+             (integrals == 0 && head_.scale != 0 ? slope_of_stretch(head_.scale, variable_at(spot)) : 1)),
+        own);
+    return result;
   }
 
   /// About the error of the difference of the first integral between two places.
@@ -133,6 +130,7 @@ class NodeTable {
 
  private:
   static constexpr int kNodes = QuadratureRule::kNodes;
+  static constexpr int kHalf = kNodes / 2;
 
   struct Panel {
     Interval range;
@@ -140,6 +138,9 @@ class NodeTable {
     int source;  ///< among the integrator's
   };
   struct Head {
+    double terms[kNodes][Block::kSize];  ///< these three are scratch memory
+    double parts[kNodes][Block::kSize];
+    double steps[kNodes];
     int count;
     int split;  ///< the first panel above it
     double split_place;
@@ -147,7 +148,6 @@ class NodeTable {
     double centre, scale;  ///< see IntegralAxis
     double level;
     double floor;
-    double steps[kNodes];  ///< scratch memory
     Panel panels[kMostPanels];
   };
   static constexpr std::int64_t kHeadSize = (sizeof(Head) / sizeof(Block) + 1) * Block::kSize;
@@ -170,10 +170,9 @@ class NodeTable {
     const double growth = math::fast_exp2(head_.scale != 0 ? w * math::kLog2E : 0);
     return head_.scale != 0 ? head_.centre + head_.scale / 2 * (growth - 1 / growth) : w;
   }
-  /// The slope of `place_at`.
-  BELLFIT_INLINE double step_at(double w) const {
-    const double growth = math::fast_exp2(head_.scale != 0 ? w * math::kLog2E : 0);
-    return head_.scale != 0 ? head_.scale / 2 * (growth + 1 / growth) : 1;
+  BELLFIT_INLINE static double slope_of_stretch(double scale, double w) {
+    const double growth = math::fast_exp2(w * math::kLog2E);
+    return scale / 2 * (growth + 1 / growth);
   }
 
   /// Puts the panels in order, and chooses the split.
@@ -214,32 +213,54 @@ class NodeTable {
       const bool is_below = turn < head_.split;
       const int panel = is_below ? turn : head_.count - 1 - (turn - head_.split);
       const bool is_outermost = turn == 0 || turn == head_.split;
-      const double length =
-          (head_.panels[panel].range.hi - head_.panels[panel].range.lo) * (is_below ? 1 : -1);
       for (int integrals = 1; integrals <= depth_; ++integrals) {
-        // The function itself has the slope of the stretch in it.
-        lanes::each([&](int node) {
-          head_.steps[node] =
-              length * (integrals > 1 ? step_at(variable_at(Spot{panel, rule_.places[node]})) : 1);
-        });
         const double* const outer_end = is_outermost ? nullptr
                                         : is_below   ? row(panel - 1, integrals, kNodes - 1)
                                                      : row(panel + 1, integrals, 0);
-        lanes::each([&](int node) { integrate_to(panel, integrals, node, is_below, outer_end); });
+        for (int first = 0; first < columns_; first += Block::kSize)
+          integrate_block(panel, integrals, first, is_below, outer_end);
       }
     }
   }
-  BELLFIT_INLINE void integrate_to(int panel, int integrals, int node, bool is_below,
-                                   const double* outer_end) const {
-    const int mirror = is_below ? 0 : kNodes - 1;  // An exclusive or with it counts from the other end.
-    for (int first = 0; first < columns_; first += Block::kSize) {
-      const double* columns = row(panel, integrals - 1, 0) + first;
-      Block sums;
-      for (int k = 0; k < kNodes; ++k, columns += columns_)
-        sums.add(rule_.partial_weights[k ^ mirror][node ^ mirror] * head_.steps[k], columns);
-      if (outer_end != nullptr) sums.add(1, outer_end + first);
-      sums.copy_to(row(panel, integrals, node) + first);
+  /// Above the split, the nodes are counted from the upper end. Half of the lanes take the even part of the
+  /// function and half the odd, which together give the integrals from both ends.
+  BELLFIT_ON_LANES void integrate_block(int panel, int integrals, int first, bool is_below,
+                                        const double* outer_end) const {
+    const double length = (head_.panels[panel].range.hi - head_.panels[panel].range.lo) * (is_below ? 1 : -1);
+    const auto node_of = [&](int lane) { return is_below ? lane : kNodes - 1 - lane; };
+    // The function itself has the slope of the stretch in it.
+    double* const steps = head_.steps;
+    lanes::fill(steps, length);
+    if (integrals > 1 && head_.scale != 0) {
+      const double from = is_below ? head_.panels[panel].range.lo : head_.panels[panel].range.hi;
+      lanes::each([=, scale = head_.scale, places = rule_.places](int lane) {
+        steps[lane] *= slope_of_stretch(scale, from + length * places[lane]);
+      });
     }
+    lanes::each([&](int lane) {
+      const int near = lane % kHalf;
+      const int far = kNodes - 1 - near;
+      Block term;
+      term.add(steps[near], row(panel, integrals - 1, node_of(near)) + first);
+      term.add(lane < kHalf ? steps[far] : -steps[far], row(panel, integrals - 1, node_of(far)) + first);
+      term.copy_to(head_.terms[lane]);
+    });
+    lanes::each([&](int lane) {
+      const int first_term = lane / kHalf * kHalf;
+      Block::weighted_sum<kHalf>([&](int k) { return rule_.partial_weights[first_term + k][lane % kHalf]; },
+                                 head_.terms[first_term], Block::kSize)
+          .copy_to(head_.parts[lane]);
+    });
+    const Block whole =
+        Block::weighted_sum<kHalf>([&](int k) { return rule_.weights[k]; }, head_.terms[0], Block::kSize);
+    lanes::each([&](int lane) {
+      const int near = lane < kHalf ? lane : kNodes - 1 - lane;
+      Block sums = lane < kHalf ? Block() : whole;
+      sums.add(lane < kHalf ? 1 : -1, head_.parts[near]);
+      sums.add(1, head_.parts[kHalf + near]);
+      if (outer_end != nullptr) sums.add(1, outer_end + first);
+      sums.copy_to(row(panel, integrals, node_of(lane)) + first);
+    });
   }
 
   const QuadratureRule& rule_;

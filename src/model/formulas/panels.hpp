@@ -71,7 +71,7 @@ class Panels {
     return power != 0 ? power * values.factor[node] : 0;
   }
 
-  BELLFIT_ON_LANES void record(int panel, NodeValues values) {
+  BELLFIT_LEAF_ON_LANES void record(int panel, NodeValues values) {
     raise_level(lanes::largest(
         [&](int node) { return values.factor[node] != 0 ? values.exponent[node] : -math::kInfinity; }));
     lanes::each([&](int node) { values_[node] = relative(values, node); });
@@ -87,7 +87,7 @@ class Panels {
     });
   }
   /// After `record`: says whether the panel's error is too large beside its smallest value.
-  BELLFIT_ON_LANES void judge(int panel, double tolerance) {
+  BELLFIT_LEAF_ON_LANES void judge(int panel, double tolerance) {
     const double least = -lanes::largest([&](int node) {
       return node == 0 || node == lanes::kCount - 1 ? -math::kInfinity : -std::abs(values_[node]);
     });

@@ -197,11 +197,11 @@ CellTable tabulate(const FactorTable& table, const Segments& segments, bool has_
     const double inset = kInset * (range.hi - range.lo);
     Line::Values f{};
     for (int node = 0; node <= Line::kSteps; ++node)
-      f[node] = table.density(math::clamp(Line::place_in(range, node), range.lo + inset, range.hi - inset), 0)
-                    .of[0];
+      f[node] =
+          table.density(math::clamp(Line::place_in(range, node), range.lo + inset, range.hi - inset), 0)[0];
     return f;
   };
-  Line line(table.mass_in_region({}, 0).of[0]);
+  Line line(table.mass_in_region({}, 0)[0]);
   for (const Interval segment : std::span(segments.of, segments.count)) {
     for (std::size_t i = 1; i < ends.size(); ++i) {
       const Interval piece{std::max(ends[i - 1], segment.lo), std::min(ends[i], segment.hi)};

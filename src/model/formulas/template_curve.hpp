@@ -32,12 +32,18 @@ class TemplateCurve {
     int passed;
   };
 
-  BELLFIT_INLINE TemplateCurve(const Knot* knots, int count) : knots_(knots), count_(count) {}
+  BELLFIT_INLINE TemplateCurve(const Knot* knots, int count)
+      : knots_(knots), count_(count), density_(count > 0 ? (count - 1) / (range().hi - range().lo) : 0) {}
 
   BELLFIT_INLINE const Knot& operator[](int knot) const { return knots_[knot]; }
   BELLFIT_INLINE Interval range() const { return {knots_[0].place, knots_[count_ - 1].place}; }
 
+  /// Equal bins need no search.
   BELLFIT_INLINE Point at(double place) const {
+    if (!(place >= knots_[0].place && place < knots_[count_ - 1].place))
+      return {place, place < knots_[0].place ? 0 : count_};
+    const int guess = math::min(static_cast<int>((place - knots_[0].place) * density_), count_ - 2);
+    if (knots_[guess].place <= place && place < knots_[guess + 1].place) return {place, guess + 1};
     int passed = 0;
     for (int left = count_; left > 0;) {
       const int half = left / 2;
@@ -72,6 +78,7 @@ class TemplateCurve {
 
   const Knot* knots_;
   int count_;
+  double density_;  ///< of the knots
 };
 
 }  // namespace bellfit::model
