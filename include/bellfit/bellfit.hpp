@@ -5,6 +5,7 @@
 #include "bellfit/commands.hpp"
 #include "bellfit/device.hpp"
 #include "bellfit/errors.hpp"
+#include "bellfit/images.hpp"
 #include "bellfit/likelihood.hpp"
 #include "bellfit/selection.hpp"
 #include "bellfit/shapes.hpp"

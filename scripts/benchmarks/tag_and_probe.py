@@ -61,7 +61,8 @@ def tag_and_probe(settings: Settings) -> Timing:
     draw = f"--window m=60:120 --binned 60 --split-by pass=1,0 {options_of('--true')} --sets {sets}"
     run(bellfit(settings, f"simulate {MODEL} {draw} -o probes.csv"))
     device = f"--device {settings.device} {'' if settings.cuda else '--threads 1'}"
-    fit = f"fit probes.csv {MODEL} --counts count --bin-width 1 --group-by set --split-by pass {device} --verbose -o fits.csv"
+    data = "probes.csv --counts count --bin-width 1 --group-by set --split-by pass"
+    fit = f"fit {data} {MODEL} {device} --verbose -o fits.csv"
 
     def timing() -> Iterator[Row]:
         theirs = None

@@ -22,6 +22,8 @@ class Backend {
   /// Replaces the events, and reduces each group to its moments. A layout that is used with them must agree
   /// on the columns, errors and weighting.
   virtual void load(EventViews events) = 0;
+  /// The same for some images of a stack, which become groups of bins that share their edges.
+  virtual PixelTally load_images(const ImageStack& stack, Range images) = 0;
   /// Reduces the loaded events again, which only a benchmark has a reason to do.
   virtual void summarise() = 0;
   virtual std::vector<GroupInfo> describe(Range groups) = 0;

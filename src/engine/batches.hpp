@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "bellfit/events.hpp"
+#include "bellfit/image_stack.hpp"
 #include "bellfit/status.hpp"
 #include "model/layout.hpp"
 
@@ -57,6 +58,13 @@ struct EventViews {
   bool are_bins = false;  ///< whose covariates are those of model/bins.hpp
   /// For toys that were drawn on the host: as Simulation::constraint_shifts.
   std::span<const double> constraint_shifts{};
+};
+
+/// How many pixels of some images were changed on loading.
+struct PixelTally {
+  std::int64_t negative = 0;
+  std::int64_t masked = 0;
+  std::vector<std::int64_t> unmasked{};  ///< in each image, if any pixel is masked
 };
 
 /// How many columns Backend::download gives.

@@ -79,11 +79,27 @@ struct Rows {
   }
 };
 
+/// In a lattice of bins, the operands are those of the lane before, or repeat with the length of a row.
 __attribute__((noinline)) void compute_one_by_one(Rows rows) {
+  const int count = operand_count(rows.step.operation);
+  const auto are_alike = [&](int lane, int other) {
+    bool holds = true;
+    for (int place = 0; place < count; ++place)
+      holds &= math::bit_cast<std::uint64_t>(rows.operand(place, lane)) ==
+               math::bit_cast<std::uint64_t>(rows.operand(place, other));
+    return holds;
+  };
+  double results[kCount];
+  int period = 0;
   each([&](int lane) {
-    rows.row(rows.step.result)[lane] =
-        apply_any(rows.step.operation, rows.operand(0, lane), rows.operand(1, lane), rows.operand(2, lane));
+    if (period == 0 && lane > 1 && are_alike(lane, 0)) period = lane;
+    results[lane] = lane > 0 && are_alike(lane, lane - 1) ? results[lane - 1]
+                    : period > 0 && are_alike(lane, lane - period)
+                        ? results[lane - period]
+                        : apply_any(rows.step.operation, rows.operand(0, lane), rows.operand(1, lane),
+                                    rows.operand(2, lane));
   });
+  each([&](int lane) { rows.row(rows.step.result)[lane] = results[lane]; });
 }
 
 BELLFIT_INLINE bool has_small_angles(const Rows& rows) {

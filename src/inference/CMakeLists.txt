@@ -8,6 +8,7 @@ target_sources(bellfit PRIVATE
   checks/histogram.cpp
   checks/rounded_values.cpp
   fit/fit.cpp
+  fit/fit_images.cpp
   fit/fit_plan.cpp
   fit/fit_table.cpp
   fit/fitter.cpp

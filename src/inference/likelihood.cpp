@@ -47,17 +47,6 @@ void evaluate_block(inference::Session& session, const EvalOptions& options, inf
   inference::evaluate(session, options, [&] { return std::exchange(rest, std::nullopt); });
 }
 
-/// The options for events that are on this GPU.
-RunOptions staying_on(Device gpu, RunOptions run) {
-  const bool is_named = !run.device.empty() && run.device != "auto";
-  if (run.cluster != nullptr || (is_named && std::ranges::count(parse_devices(run.device), gpu) == 0)) {
-    throw InputError(fmt::format(
-        "events on {} are worked on there; name no other device, or give them in host memory", gpu.name()));
-  }
-  run.device = gpu.name();
-  return run;
-}
-
 }  // namespace
 
 struct Likelihood::State {
@@ -89,7 +78,7 @@ Likelihood::Likelihood(const EventSpans& events, const ModelOptions& model, cons
   if (std::ranges::count(events.optional, true) > 0)
     throw InputError("events with optional columns must be in host memory; copy them there");
   inference::await_on_gpu(events.location, inference::columns_of(events));
-  state_ = std::make_unique<State>(events, model, staying_on(events.location, run));
+  state_ = std::make_unique<State>(events, model, inference::staying_on(events.location, run));
 }
 
 Likelihood::Likelihood(Likelihood&&) noexcept = default;

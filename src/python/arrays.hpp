@@ -13,6 +13,7 @@
 
 #include "bellfit/device.hpp"
 #include "bellfit/errors.hpp"
+#include "bellfit/images.hpp"
 #include "bellfit/results.hpp"
 
 namespace bellfit::python {
@@ -42,7 +43,6 @@ class Viewer {
   }
   Device location() const { return location_.value_or(Device::cpu()); }
 
- private:
   static Device place_of(int kind, int index) {
     namespace kinds = nanobind::device;
     if (kind == kinds::cpu::value || kind == kinds::cuda_host::value) return Device::cpu();
@@ -50,8 +50,22 @@ class Viewer {
     throw InputError("an array is neither in host memory nor on a CUDA device; move it to one of them");
   }
 
+ private:
   std::optional<Device> location_;
 };
+
+using Stack = nanobind::ndarray<nanobind::ro, nanobind::ndim<3>, nanobind::c_contig>;
+
+template <std::size_t Kind = 0>
+Pixels pixels_of(const Stack& stack) {
+  if constexpr (Kind == std::variant_size_v<Pixels>) {
+    throw InputError("the images must hold whole numbers, or floats of 32 or 64 bits");
+  } else {
+    using Pixel = typename std::variant_alternative_t<Kind, Pixels>::value_type;
+    if (stack.dtype() != nanobind::dtype<Pixel>()) return pixels_of<Kind + 1>(stack);
+    return std::span(static_cast<const Pixel*>(stack.data()), stack.size());
+  }
+}
 
 /// Hands a vector's memory to NumPy.
 template <class T>
@@ -66,6 +80,8 @@ nanobind::ndarray<nanobind::numpy, T> give(std::vector<T>& values) {
 /// Gathers a result without the GIL, and then hands its memory to NumPy.
 class Table final : public Sink {
  public:
+  explicit Table(std::size_t expected_rows = 0) : expected_rows_(expected_rows) {}
+
   void start(const std::vector<std::string>& names) override {
     for (const std::string& name : names) columns_.emplace_back().name = name;
   }
@@ -73,6 +89,7 @@ class Table final : public Sink {
   void write(std::int64_t /*rows*/, std::span<const ColumnView> views) override {
     for (std::size_t c = 0; c < views.size(); ++c) {
       Gathered& column = columns_[c];
+      if (views[c].texts == nullptr) column.numbers.reserve(expected_rows_);
       column.numbers.insert(column.numbers.end(), views[c].numbers.begin(), views[c].numbers.end());
       if (views[c].texts != nullptr) column.add_texts(*views[c].texts, views[c].index);
     }
@@ -114,6 +131,7 @@ class Table final : public Sink {
     }
   };
 
+  std::size_t expected_rows_;
   std::vector<Gathered> columns_;
 };
 

@@ -22,8 +22,8 @@ Precision precision_of(bool single) { return single ? Precision::kSingle : Preci
 
 /// The columns that the job writes, and its notes.
 template <class Job>
-nb::tuple tabulate(Calls& calls, const Job& job) {
-  Table table;
+nb::tuple tabulate(Calls& calls, const Job& job, std::size_t expected_rows = 0) {
+  Table table(expected_rows);
   const Texts notes = calls.run([&] { job(table); });
   return nb::make_tuple(table.take(), notes);
 }
@@ -110,6 +110,20 @@ nb::tuple draw_and_fit(const SimulationOptions& options, const FitOptions& fit, 
   });
 }
 
+nb::tuple fit_stack(const Stack& stack, double gain, double offset, const ModelOptions& model,
+                    const FitOptions& fit, const std::string& device, int threads) {
+  const ImageStack images{pixels_of(stack),
+                          static_cast<std::int64_t>(stack.shape(1)),
+                          static_cast<std::int64_t>(stack.shape(2)),
+                          gain,
+                          offset,
+                          Viewer::place_of(stack.device_type(), stack.device_id())};
+  Calls calls;
+  return tabulate(
+      calls, [&](Sink& rows) { fit_images(images, model, fit, calls.options(device, threads), rows); },
+      stack.shape(0));
+}
+
 nb::list devices() {
   nb::list found;
   for (const DeviceInfo& device : list_devices())
@@ -161,7 +175,7 @@ void define(nb::module_& module) {
       .def("differentiate", &ResidentLikelihood::differentiate)
       .def("scan", &ResidentLikelihood::scan)
       .def("fit", &ResidentLikelihood::fit);
-  module.def("drawn_parameters", drawn_parameters);
+  module.def("drawn_parameters", drawn_parameters).def("fit_images", fit_stack);
   module.def("simulate", draw).def("toys", draw_and_fit).def("devices", devices).def("shapes", shapes);
 }
 

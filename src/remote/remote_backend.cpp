@@ -32,6 +32,9 @@ class RemoteBackend final : public engine::Backend {
                                    static_cast<int>(events.covariates.size()), events.weights != nullptr);
     await();
   }
+  engine::PixelTally load_images(const ImageStack&, Range) override {
+    throw InputError("a cluster fits tables only; give each rank its own images");
+  }
   void summarise() override {
     wire_.put(Request::kSummarise);
     await();

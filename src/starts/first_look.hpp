@@ -1,17 +1,19 @@
 #pragma once
 
 // A start from one look at the events, for the models in which that often does: a single component, a peak on
-// a background in one column, and clusters with no background. It costs a small part of a search.
+// a background in one column or on an even one in bins, and clusters with no background. It costs a small
+// part of a search.
 
 #include "starts/clusters.hpp"
 #include "starts/lone_peak.hpp"
+#include "starts/lone_spot.hpp"
 #include "starts/placement.hpp"
 
 namespace bellfit::starts {
 
 BELLFIT_HD inline bool is_lone_peak(const Layout& layout) {
-  return layout.columns == 1 && layout.component_count == 2 && peak_count(layout) == 1 &&
-         !layout.window.has_gaps;
+  return !layout.is_binned() && layout.columns == 1 && layout.component_count == 2 &&
+         peak_count(layout) == 1 && !layout.window.has_gaps;
 }
 BELLFIT_HD inline bool is_only_clusters(const Layout& layout) {
   return layout.component_count > 1 && peak_count(layout) == layout.component_count;
@@ -37,6 +39,10 @@ class FirstLook {
     bool suffices = false;
     if (histogram_.first != nullptr) {
       suffices = place_lone_peak(judges);
+    } else if (is_lone_spot(layout_) && !is_started_in_full(layout_)) {
+      suffices = layout_.columns == 1   ? place_spot<1>()
+                 : layout_.columns == 2 ? place_spot<2>()
+                                        : place_spot<3>();
     } else if (is_only_clusters(layout_) && !is_started_in_full(layout_)) {
       place_clusters();
     } else {
@@ -103,6 +109,21 @@ class FirstLook {
       const double share = clusters.describe(k, guess);
       placement_.put(k, guess, share);
     }
+  }
+
+  template <int D>
+  BELLFIT_OUTLINED bool place_spot() const {
+    const int peak = is_peak(layout_.components[0]) ? 0 : 1;
+    const LoneSpot<D> spot(survey_);
+    const model::Guess guess = spot.guess();
+    placement_.put(peak, guess, spot.share());
+    placement_.put(1 - peak, guess, 1 - spot.share());
+    for (int c = 0; c < D; ++c) {
+      const Interval allowed = survey_.allowed(peak, c);
+      if (guess.centre[c] + guess.width[c] < allowed.lo || guess.centre[c] - guess.width[c] > allowed.hi)
+        return false;
+    }
+    return spot.is_plain();
   }
 
   BELLFIT_HD bool place_lone_peak(bool judges) const {

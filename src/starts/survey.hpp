@@ -82,27 +82,29 @@ struct Sample {
   const double* const* covariates;
   std::int64_t begin;
   std::int64_t rows;
+  std::int64_t shift = 0;  ///< from a row back to its values and edges, which images share
   int count = 0;
   double row_step = 1;
 
   BELLFIT_HD Sample limited_to(int most) const {
     const int kept = static_cast<int>(math::min<std::int64_t>(rows, most));
-    return {columns, covariance, weights, covariates, begin, rows, kept, static_cast<double>(rows) / kept};
+    return {
+        columns, covariance, weights, covariates, begin, rows, shift, kept, static_cast<double>(rows) / kept};
   }
   BELLFIT_HD std::int64_t row(int i) const {
     return begin + (count == rows ? i : math::thinned_row(i, row_step));
   }
-  BELLFIT_HD double x(int i, int c) const { return columns[c][row(i)]; }
+  BELLFIT_HD double x(int i, int c) const { return columns[c][row(i) - shift]; }
   /// Only for bins.
   BELLFIT_HD Interval side(int i, int c) const {
-    return {covariates[model::bins::lo(c)][row(i)], covariates[model::bins::hi(c)][row(i)]};
+    return {covariates[model::bins::lo(c)][row(i) - shift], covariates[model::bins::hi(c)][row(i) - shift]};
   }
   BELLFIT_HD double signed_weight(int i) const { return weights == nullptr ? 1 : weights[row(i)]; }
   BELLFIT_HD double weight(int i) const { return math::max(signed_weight(i), 0.0); }
   /// From event i to a point, squared and in some widths.
   BELLFIT_HD double distance2(int i, const double* point, const double* inverse_widths,
                               int column_count) const {
-    const std::int64_t own = row(i);
+    const std::int64_t own = row(i) - shift;
     double sum = 0;
     for (int c = 0; c < column_count; ++c)
       sum += math::square((columns[c][own] - point[c]) * inverse_widths[c]);

@@ -5,6 +5,7 @@ target_sources(bellfit_tests PRIVATE
   covariates_test.cpp
   earlier_fit_test.cpp
   gaps_test.cpp
+  images_test.cpp
   joint_test.cpp
   likelihood_test.cpp
   nested_test.cpp

@@ -2,6 +2,7 @@
 
 #include "bellfit/errors.hpp"
 #include "engine/ops/fit.hpp"
+#include "engine/ops/images.hpp"
 #include "engine/ops/simulate.hpp"
 
 namespace bellfit::engine::BELLFIT_SYSTEM {
@@ -25,6 +26,12 @@ class SystemBackend final : public Backend {
   void load(EventViews events) override {
     run(nullptr, [&] { context_.events.load(std::move(events)); });
     summarise();
+  }
+  PixelTally load_images(const ImageStack& stack, Range images) override {
+    PixelTally tally;
+    run(nullptr, [&] { tally = BELLFIT_SYSTEM::load_images(context_, stack, images, raw_pixels_); });
+    summarise();
+    return tally;
   }
   void summarise() override {
     run(nullptr, [&] { BELLFIT_SYSTEM::summarise(context_); });
@@ -127,6 +134,7 @@ class SystemBackend final : public Backend {
   Evaluator evaluator_;
   Fitter fitter_;
   Simulator simulator_;
+  Buffer raw_pixels_;
 };
 
 }  // namespace

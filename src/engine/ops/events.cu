@@ -1,6 +1,7 @@
 #include "engine/ops/events.hpp"
 
 #include <algorithm>
+#include <utility>
 
 namespace bellfit::engine::BELLFIT_SYSTEM {
 namespace {
@@ -42,33 +43,46 @@ struct MakeFloats {
 };
 
 struct Thin {
-  const double* rows;
+  const double* column;
+  std::int64_t first;
   double step;
+  std::int64_t period;  ///< after which the column repeats, or 0
   double* kept;
 
-  BELLFIT_DEVICE void operator()(std::int64_t i) const { kept[i] = rows[math::thinned_row(i, step)]; }
+  BELLFIT_DEVICE void operator()(std::int64_t i) const {
+    const std::int64_t row = first + (step == 1 ? i : math::thinned_row(i, step));
+    kept[i] = column[period > 0 ? row % period : row];
+  }
 };
 
 }  // namespace
 
 template <class Real>
 Columns<Real> EventStore::arrange(Buffer& buffer, std::int64_t size) const {
-  const std::int64_t pitch = (math::divide_up(size, kPadding) + 1) * kPadding;
-  Real* next = buffer.reserve<Real>(pitch * form_.stored_columns());
-  const auto take = [&](std::int64_t first_zero) {
-    stream_.zero(next + first_zero, pitch - first_zero);
-    return (next += pitch) - pitch;
-  };
+  const auto pitch_for = [](std::int64_t rows) { return (math::divide_up(rows, kPadding) + 1) * kPadding; };
   Columns<Real> columns;
+  columns.are_images = form_.image.pixels() > 0;
+  const std::int64_t shared = columns.are_images ? 3 * form_.columns : 0;  // values and both edges
+  Real* next = buffer.reserve<Real>(pitch_for(size) * (form_.stored_columns() - shared) +
+                                    pitch_for(form_.image.pixels()) * shared);
+  const auto take_rows = [&](std::int64_t rows, std::int64_t first_zero) {
+    stream_.zero(next + first_zero, pitch_for(rows) - first_zero);
+    return std::exchange(next, next + pitch_for(rows));
+  };
+  const auto take = [&](std::int64_t first_zero) { return take_rows(size, first_zero); };
+  const auto take_places = [&] {
+    return columns.are_images ? take_rows(form_.image.pixels(), form_.image.pixels()) : take(size);
+  };
   Real* zeros = form_.errors && !form_.correlations && form_.columns > 1 ? take(0) : nullptr;
   for (int a = 0; a < form_.columns; ++a) {
-    columns.values[a] = take(size);
+    columns.values[a] = take_places();
     for (int b = 0; b <= a && form_.errors; ++b) {
       columns.covariance[math::lower(a, b)] = b == a || form_.correlations ? take(size) : zeros;
     }
   }
   if (form_.weights) columns.weights = take(size);
-  for (int c = 0; c < form_.covariates; ++c) columns.covariates[c] = take(size);
+  for (int c = 0; c < form_.covariates; ++c)
+    columns.covariates[c] = c < model::bins::variance(form_.columns) ? take_places() : take(size);
   return columns;
 }
 
@@ -143,21 +157,23 @@ void EventStore::load(EventViews events) {
 }
 
 void EventStore::download(Range events, std::int64_t count, double* columns) {
-  const auto copy = [&](const double* column) {
-    const double* rows = column + events.first;
-    if (count < events.count) {
+  const auto copy = [&](const double* column, std::int64_t period = 0) {
+    if (count < events.count || period > 0) {
       auto* thinned = thinned_memory_.reserve<double>(count);
       stream_.for_each(count, 5,
-                       Thin{rows, static_cast<double>(events.count) / static_cast<double>(count), thinned});
-      rows = thinned;
+                       Thin{column, events.first,
+                            static_cast<double>(events.count) / static_cast<double>(count), period, thinned});
+      stream_.copy(thinned, count, columns);
+    } else {
+      stream_.copy(column + events.first, count, columns);
     }
-    stream_.copy(rows, count, columns);
     columns += count;
   };
-  for (int c = 0; c < form_.columns; ++c) copy(now_.columns.values[c]);
+  for (int c = 0; c < form_.columns; ++c) copy(now_.columns.values[c], form_.image.pixels());
   for (int entry = 0; entry < math::triangle(form_.columns) && form_.errors; ++entry)
     copy(now_.columns.covariance[entry]);
-  for (int c = 0; c < form_.covariates; ++c) copy(now_.columns.covariates[c]);
+  for (int c = 0; c < form_.covariates; ++c)
+    copy(now_.columns.covariates[c], c < model::bins::variance(form_.columns) ? form_.image.pixels() : 0);
   if (form_.weights) copy(now_.columns.weights);
 }
 

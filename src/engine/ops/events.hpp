@@ -21,9 +21,14 @@ struct Columns {
   Real* weights = nullptr;
   Real* covariates[model::kMaxCovariates] = {};
 
+  bool are_images = false;  ///< which all have the first one's values and edges
+
+  /// What to take off a row, in a group that begins at `start`, to find its values and edges.
+  BELLFIT_INLINE std::int64_t shift(std::int64_t start) const { return are_images ? start : 0; }
   /// Only for bins.
-  BELLFIT_INLINE Interval bin(int column, std::int64_t row) const {
-    return {covariates[model::bins::lo(column)][row], covariates[model::bins::hi(column)][row]};
+  BELLFIT_INLINE Interval bin(int column, std::int64_t row, std::int64_t start) const {
+    return {covariates[model::bins::lo(column)][row - shift(start)],
+            covariates[model::bins::hi(column)][row - shift(start)]};
   }
 };
 
@@ -69,6 +74,7 @@ class EventStore {
     bool weights = false;
     int covariates = 0;
     bool bins = false;
+    model::bins::ImageSize image{};
 
     /// Errors without correlations share one column of zeros.
     int stored_columns() const {

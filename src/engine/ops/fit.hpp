@@ -33,8 +33,13 @@ inline constexpr int kSignificanceRefits = 4;
 
 BELLFIT_INLINE starts::Sample sample_of(const Columns<double>& events, const Groups& groups,
                                         std::int64_t group) {
-  return {events.values,     events.covariance,    events.weights,
-          events.covariates, groups.starts[group], groups.rows(group)};
+  return {events.values,
+          events.covariance,
+          events.weights,
+          events.covariates,
+          groups.starts[group],
+          groups.rows(group),
+          events.shift(groups.starts[group])};
 }
 
 /// Among a group's starts, whose slots are `start * groups.count + local`. Those that reach the same maximum

@@ -98,7 +98,9 @@ struct CheckMaximum {
     const auto distance = [&](Interval bin) { return math::max(bin.lo - place, place - bin.hi); };
     Interval nearest{math::kInfinity, math::kInfinity};
     for (std::int64_t row = fits.groups.starts[group]; row < fits.groups.starts[group + 1]; ++row) {
-      if (distance(events.bin(column, row)) < distance(nearest)) nearest = events.bin(column, row);
+      const Interval bin = events.bin(column, row, fits.groups.starts[group]);
+      if (distance(bin) < distance(nearest)) nearest = bin;
+      if (distance(bin) < 0) break;
     }
     return nearest;
   }

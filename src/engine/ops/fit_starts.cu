@@ -73,7 +73,7 @@ bool takes_first_look(const model::Layout& layout, const FitPlan& plan) {
   if (starts::is_started_in_full(layout) || has_only_amplitudes(layout)) return true;
   if (starts::has_tails(layout)) return false;
   // The first look's own histogram would beat against the bins.
-  if (layout.is_binned()) return layout.component_count == 1;
+  if (layout.is_binned()) return layout.component_count == 1 || starts::is_lone_spot(layout);
   return layout.component_count == 1 || starts::is_lone_peak(layout) ||
          (plan.starts > 0 && starts::is_only_clusters(layout));
 }

@@ -55,15 +55,15 @@ BELLFIT_OUTLINED_ON_LANES void take_integral(const model::Layout& layout, const 
   note_fault(factor, integrator.integrate(kinks, results), inputs.constants);
 }
 
-/// Makes it the inputs' event.
-BELLFIT_ON_LANES void turn_to_event(const FormulaPass& pass, std::int64_t event,
+/// Makes it the inputs' event. Its group begins at `start`.
+BELLFIT_ON_LANES void turn_to_event(const FormulaPass& pass, std::int64_t event, std::int64_t start,
                                     model::FormulaInputs& inputs) {
   for (int number = model::input::kErrorCovariance; number < model::input::kWeight; ++number) {
     if (const double* column = pass.column(number))
-      inputs.event[number - model::input::kValue] = column[event];
+      inputs.event[number - model::input::kValue] = column[event - pass.shift(number, start)];
   }
   for (int c = 0; c < pass.groups.layout->columns && pass.groups.layout->is_binned(); ++c)
-    inputs.box[c] = pass.events.bin(c, event);
+    inputs.box[c] = pass.events.bin(c, event, start);
 }
 
 /// Calls `function(factor)` for each that is integrated for its owner.

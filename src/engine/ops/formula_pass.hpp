@@ -55,6 +55,12 @@ struct FormulaPass {
       memory += model::FactorTable::size(factor, {order, most_bins});
     }
   }
+  /// As Columns::shift, for the column of an input.
+  BELLFIT_INLINE std::int64_t shift(int number, std::int64_t start) const {
+    return number < model::input::kCovariate + model::bins::variance(groups.layout->columns)
+               ? events.shift(start)
+               : 0;
+  }
   /// Of an input that an event gives; null for the weight where there are none.
   BELLFIT_INLINE const double* column(int number) const {
     namespace input = model::input;

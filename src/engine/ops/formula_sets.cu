@@ -39,7 +39,8 @@ struct IntegrateSets : FormulaPass {
     const int c = factor.columns[0];
     const Interval window = groups.frame(group).window(c);
     const std::int64_t bins = groups.layout->is_binned() ? groups.rows(group) : 0;
-    const Interval first_bin = bins > 0 ? events.bin(c, groups.starts[group]) : Interval{0, 0};
+    const Interval first_bin =
+        bins > 0 ? events.bin(c, groups.starts[group], groups.starts[group]) : Interval{0, 0};
     model::FormulaInputs own = inputs(problem);
     own.box[c] = window;
     const model::Fault::Kind fault = table.make(own, {bins, first_bin.hi - first_bin.lo}, scratch);
@@ -128,7 +129,8 @@ struct ProbeSets : FormulaPass {
       is_per_event |= model::input::is_covariate(number);
       for (int sign = -1; sign <= 1 && model::input::is_covariate(number) && groups.rows(frame.group) > 0;
            sign += 2) {
-        turn_to_event(*this, outermost_event(column(number), sign, frame.group), own);
+        turn_to_event(*this, outermost_event(column(number), sign, frame.group), groups.starts[frame.group],
+                      own);
         each_integrated(frame.layout, IntegralsOf::kEvent, [&](const model::FactorPrograms& factor) {
           take_integral(frame.layout, factor, IntegralsOf::kEvent, Order::kValue, kinks, own, scratch);
         });

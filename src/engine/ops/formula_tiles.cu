@@ -16,6 +16,7 @@ class FormulaTile {
         layout_(*pass.groups.layout),
         program_(pass.program(layout_).events),
         problem_(item.problem),
+        start_(pass.groups.starts[item.group]),
         inputs_(pass.inputs(item.problem)),
         machine_(layout_, program_, inputs_, scratch),
         integrals_(integrals) {
@@ -55,9 +56,10 @@ class FormulaTile {
     for (int i = 0; i < program_.varying_count; ++i) {
       const int number = layout_[program_.inputs][i];
       const double* const column = model::input::is_of_event(number) ? pass_.column(number) : nullptr;
+      const std::int64_t own_first = first - pass_.shift(number, start_);
       double* const row = machine_.row(i);
       column == nullptr ? lanes::fill(row, 1)
-                        : lanes::each([&](int lane) { row[lane] = column[first + lane]; });
+                        : lanes::each([&](int lane) { row[lane] = column[own_first + lane]; });
       const bool is_variance =
           layout_.is_binned() && number == model::input::kCovariate + model::bins::variance(layout_.columns);
       if ((number == model::input::kWeight || is_variance) && count < kTile)
@@ -72,8 +74,9 @@ class FormulaTile {
                           is_binned ? factor.first_bin_result : factor.first_density_result,
                           [&](int lane, int column, model::FactorTable::Edge& last) {
                             if (lane >= count || !has_terms(first + lane)) return model::Block();
-                            return is_binned ? table.mass(pass_.events.bin(c, first + lane), column, last)
-                                             : table.density(pass_.events.values[c][first + lane], column);
+                            return is_binned
+                                       ? table.mass(pass_.events.bin(c, first + lane, start_), column, last)
+                                       : table.density(pass_.events.values[c][first + lane], column);
                           });
     });
   }
@@ -87,7 +90,7 @@ class FormulaTile {
     while (mass < program_.varying_count && numbers[mass] != first_result + model::Integral::kMass) ++mass;
     for (int lane = 0; lane < count && mass < program_.varying_count; ++lane) {
       if (!has_terms(first + lane) || (factor.has_table() && !std::isnan(machine_.row(mass)[lane]))) continue;
-      turn_to_event(pass_, first + lane, inputs_);
+      turn_to_event(pass_, first + lane, start_, inputs_);
       take_integral(layout_, factor, IntegralsOf::kEvent, pass_.order, pass_.kinks, inputs_, integrals_);
       lanes::once([&] {
         for (int i = 0; i < program_.varying_count; ++i) {
@@ -101,6 +104,7 @@ class FormulaTile {
   const model::Layout& layout_;
   const model::RowProgram& program_;
   std::int64_t problem_;
+  std::int64_t start_;  ///< of its group
   model::FormulaInputs inputs_;
   model::RowMachine machine_;
   double* integrals_;

@@ -16,7 +16,7 @@ struct ListJobs : FormulaPass {
 
   BELLFIT_DEVICE void operator()(std::int64_t index) const {
     const Item item = items[index];
-    jobs[index] = {item.begin, item.end,
+    jobs[index] = {item.begin, item.end, events.shift(groups.starts[item.group]),
                    item.exists() && is_model(item.problem) ? constants(item.problem).first : nullptr};
   }
 };
@@ -27,10 +27,12 @@ struct ListJobs : FormulaPass {
 /// text.
 const RunTimeKernel* GeneratedPasses::kernel_for(Context& context, Order order) {
   std::vector<Entry>& entries = entries_[static_cast<int>(order)];
+  const model::bins::ImageSize image = context.events.form().image;
   for (const Entry& entry : entries) {
-    if (entry.layout.lock() == context.shared_layout()) return entry.kernel.get();
+    if (entry.layout.lock() == context.shared_layout() && entry.image == image) return entry.kernel.get();
   }
-  Entry made{context.shared_layout(), model::kernel_text(context.layout(), order).value_or(""), nullptr};
+  Entry made{context.shared_layout(), image, model::kernel_text(context.layout(), order, image).value_or(""),
+             nullptr};
   if (const auto same = std::ranges::find(entries, made.text, &Entry::text); same != entries.end()) {
     made.kernel = same->kernel;
   } else if (!made.text.empty()) {
@@ -51,8 +53,10 @@ const std::int64_t* GeneratedPasses::sum(Context& context, const FormulaPass& pa
   KernelArguments arguments{count, jobs, {}, sums.memory, context.fresh_flag()};
   for (int i = 0; i < model::input::kEventCount; ++i)
     arguments.columns[i] = pass.column(model::input::kValue + i);
-  context.stream.run(*kernel, math::divide_up(count, KernelArguments::kWarpsInBlock),
-                     KernelArguments::kWarpsInBlock * math::kWarp, &arguments);
+  context.stream.run(
+      *kernel,
+      math::divide_up(count * model::lanes_of_job(context.layout()), KernelArguments::kThreadsInBlock),
+      KernelArguments::kThreadsInBlock, &arguments);
   return arguments.failed;
 }
 

@@ -16,6 +16,7 @@ class GeneratedPasses {
  private:
   struct Entry {
     std::weak_ptr<const model::Layout> layout;
+    model::bins::ImageSize image;
     std::string text;
     std::shared_ptr<const RunTimeKernel> kernel;
   };

@@ -20,6 +20,13 @@ struct Table {
   const double* columns[D];
   const double* weights;
   double* summaries;
+  bool are_images = false;  ///< see Columns
+
+  BELLFIT_INLINE Table for_group_at(std::int64_t start) const {
+    Table own = *this;
+    for (int c = 0; c < D && are_images; ++c) own.columns[c] -= start;
+    return own;
+  }
 };
 
 /// The moments of a few events, `Step` apart. A step of 32 lets a warp read neighbours.
@@ -151,7 +158,8 @@ struct ReduceSlice : Reduction<D> {
   BELLFIT_DEVICE void operator()(std::int64_t index) const {
     const Item item = this->items[index];
     if (!item.exists() || this->skips(item.group)) return;
-    const Strip<D, 1> strips{this->table, item.begin, item.end, this->is_second ? item.group : -1};
+    const Strip<D, 1> strips{this->table.for_group_at(this->items.group_starts[item.group]), item.begin,
+                             item.end, this->is_second ? item.group : -1};
     this->partials[index] = reduce_strips(thrust::seq, strips);
   }
 };
@@ -177,7 +185,8 @@ void reduce_huge_groups(Context& context, const Reduction<D>& reduction) {
   for (std::int64_t problem = 0; problem < items.problems.count; ++problem) {
     const std::int64_t group = items.problems.first_group + problem;
     if (context.events.rows(group) < kHugeGroup) continue;
-    const Strip<D, 32> strips{reduction.table, context.events.start(group), context.events.start(group + 1)};
+    const Strip<D, 32> strips{reduction.table.for_group_at(context.events.start(group)),
+                              context.events.start(group), context.events.start(group + 1)};
     const Moments<D> moments = reduce_strips(context.stream.launch(strips.count(), 1).policy(), strips);
     const std::int64_t item =
         items.firsts == nullptr ? problem : download(context.stream, items.firsts + problem);
@@ -248,17 +257,21 @@ struct SummariseBins {
   int columns;
 
   BELLFIT_DEVICE void operator()(std::int64_t group) const {
-    if (groups.rows(group) == 0) return;
+    const std::int64_t start = groups.starts[group];
+    const std::int64_t end = groups.starts[group + 1];
+    if (start == end) return;
     const Summary summary(groups.summaries, group, columns);
     for (int c = 0; c < columns; ++c) {
-      Interval extent = bins.bin(c, groups.starts[group]);
-      for (std::int64_t row = groups.starts[group]; row < groups.starts[group + 1]; ++row)
-        extent = {math::min(extent.lo, bins.bin(c, row).lo), math::max(extent.hi, bins.bin(c, row).hi)};
+      Interval extent = bins.bin(c, start, start);
+      // An image's last pixel is in the corner opposite to its first.
+      for (std::int64_t row = bins.are_images ? end - 1 : start; row < end; ++row)
+        extent = {math::min(extent.lo, bins.bin(c, row, start).lo),
+                  math::max(extent.hi, bins.bin(c, row, start).hi)};
       summary.lo(c) = extent.lo;
       summary.hi(c) = extent.hi;
     }
     double variance = 0;
-    for (std::int64_t row = groups.starts[group]; row < groups.starts[group + 1]; ++row)
+    for (std::int64_t row = start; row < end; ++row)
       variance += math::max(bins.covariates[model::bins::variance(columns)][row], 0.0);
     summary.squared_weight() = variance;
   }
@@ -271,7 +284,7 @@ void summarise(Context& context) {
   const Groups groups = context.events.groups();
   with_columns(context.events.form().columns, [&](auto columns) {
     constexpr int kColumns = decltype(columns)::value;
-    Table<kColumns> values{{}, events.weights, groups.summaries};
+    Table<kColumns> values{{}, events.weights, groups.summaries, events.are_images};
     Table<kColumns> variances{{}, events.weights, groups.error_summaries};
     for (int c = 0; c < kColumns; ++c) {
       values.columns[c] = events.values[c];

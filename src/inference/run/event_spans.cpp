@@ -2,6 +2,8 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
+
 #include "bellfit/errors.hpp"
 #include "device/gpu_runtime.hpp"
 
@@ -71,19 +73,31 @@ Events outline_of(const EventSpans& events) {
   return with_columns_converted(events, [](std::span<const double>) { return Column(); });
 }
 
-void await_on_gpu(Device gpu, std::span<const NamedColumn> columns) {
+RunOptions staying_on(Device gpu, RunOptions run) {
+  const bool is_named = !run.device.empty() && run.device != "auto";
+  if (run.cluster != nullptr || (is_named && std::ranges::count(parse_devices(run.device), gpu) == 0)) {
+    throw InputError(fmt::format(
+        "events on {} are worked on there; name no other device, or give them in host memory", gpu.name()));
+  }
+  run.device = gpu.name();
+  return run;
+}
+
+void await_on_gpu(Device gpu, std::string_view name, std::span<const std::byte> bytes) {
+  if (bytes.empty()) return;
   const DeviceGuard guard(gpu);
-  for (const NamedColumn& column : columns) {
-    if (column.numbers.empty()) continue;
-    for (const double* end : {column.numbers.data(), column.numbers.data() + column.numbers.size() - 1}) {
-      const std::optional<int> owner = device::runtime().owner_of(end);
-      if (owner == gpu.index()) continue;
-      throw InputError(fmt::format("{} was said to be on {}, but {} in {}; correct `location` or the span",
-                                   column.name, gpu.name(), end == column.numbers.data() ? "is" : "ends",
-                                   owner ? "the memory of " + Device::cuda(*owner).name() : "host memory"));
-    }
+  for (const std::byte* end : {&bytes.front(), &bytes.back()}) {
+    const std::optional<int> owner = device::runtime().owner_of(end);
+    if (owner == gpu.index()) continue;
+    throw InputError(fmt::format("{} was said to be on {}, but {} in {}; correct `location` or the span",
+                                 name, gpu.name(), end == bytes.data() ? "is" : "ends",
+                                 owner ? "the memory of " + Device::cuda(*owner).name() : "host memory"));
   }
   device::runtime().finish();
+}
+
+void await_on_gpu(Device gpu, std::span<const NamedColumn> columns) {
+  for (const NamedColumn& column : columns) await_on_gpu(gpu, column.name, std::as_bytes(column.numbers));
 }
 
 }  // namespace bellfit::inference

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "bellfit/events.hpp"
+#include "bellfit/options.hpp"
 
 namespace bellfit::inference {
 
@@ -24,5 +25,8 @@ Events outline_of(const EventSpans& events);
 
 /// Waits until the columns have been written. Throws InputError unless they are in that GPU's memory.
 void await_on_gpu(Device gpu, std::span<const NamedColumn> columns);
+void await_on_gpu(Device gpu, std::string_view name, std::span<const std::byte> bytes);
+/// The options for events that are on this GPU. Throws InputError if they name another device.
+RunOptions staying_on(Device gpu, RunOptions run);
 
 }  // namespace bellfit::inference

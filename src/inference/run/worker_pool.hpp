@@ -63,7 +63,7 @@ class WorkerPool {
   /// Empty while "auto" is undecided. In a cluster, worker k talks to rank k, for which the CPU will do.
   std::vector<Device> devices_;
   std::vector<std::unique_ptr<engine::Backend>> backends_;
-  std::function<void(engine::Backend&)> prepare_;
+  std::function<void(engine::Backend&)> prepare_ = [](engine::Backend&) {};
 };
 
 /// Cuts a range into consecutive pieces.

@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
 #include <span>
 
 #include "expression/cuda_text.hpp"
@@ -9,85 +10,202 @@
 namespace bellfit::model {
 namespace {
 
-/// The barrier in the loop keeps the set's constants in shared memory. In registers they would crowd out the
-/// sums.
 constexpr std::string_view kKernel = R"({helpers}
-struct Job {{ long long begin, end; const double* constants; }};
+struct Job {{ long long begin, end, shift; const double* constants; }};
 struct Arguments {{ long long job_count; const Job* jobs; const double* columns[{columns}]; double* sums; long long* failed; }};
 __device__ const int kFields[] = {{{fields}0}};
 
-extern "C" __global__ void __launch_bounds__({warps} * 32) {name}(const Arguments arguments) {{
-  __shared__ double shared[{warps}][{field_count} + 1];
-  const int lane = threadIdx.x % 32;
-  const long long number = (long long)blockIdx.x * {warps} + threadIdx.x / 32;
+extern "C" __global__ void __launch_bounds__({threads}) {name}(const Arguments arguments) {{
+  __shared__ double shared[{threads} / {lanes}][{shared} | 1];
+  const int lane = threadIdx.x % {lanes};
+  const unsigned members = (~0U >> (32 - {lanes})) << (threadIdx.x % 32 - lane);
+  const long long number = ((long long)blockIdx.x * {threads} + threadIdx.x) / {lanes};
   if (number >= arguments.job_count) return;
   const Job job = arguments.jobs[number];
   if (job.constants == 0) return;
-  double* const constants = shared[threadIdx.x / 32];
-  for (int i = lane; i < {field_count}; i += 32) constants[i] = job.constants[kFields[i] * 32];
-  __syncwarp();
+  double* const constants = shared[threadIdx.x / {lanes}];
+  for (int i = lane; i < {field_count}; i += {lanes}) constants[i] = job.constants[kFields[i] * 32];
+  __syncwarp(members);
 
   double sums[{width}] = {{}};
+  double r[{values}];
   bool failed = false;
-  for (long long event = job.begin + lane; event < job.end; event += 32) {{
-    asm volatile("" ::: "memory");
-    double r[{rows}];
-{body}
-  }}
+{loops}
   double* const results = arguments.sums + number * {width};
 #pragma unroll
   for (int i = {width} - 1; i >= 0; --i) {{
-    for (int distance = 16; distance > 0; distance /= 2) sums[i] += __shfl_xor_sync(~0U, sums[i], distance);
+    for (int distance = {lanes} / 2; distance > 0; distance /= 2) sums[i] += __shfl_xor_sync(members, sums[i], distance);
     failed |= isnan(sums[i]);
     if (lane == 0) results[i] = sums[i];
   }}
-  if (__any_sync(~0U, failed) && lane == 0) {{
+  if (__any_sync(members, failed) && lane == 0) {{
     results[0] = nan("");
     *arguments.failed = 1;
   }}
 }}
 )";
 
-std::string load_of(const Layout& layout, const RowProgram& program, int row) {
-  const int number = layout[program.inputs][row];
-  if (row >= program.varying_count) return fmt::format("constants[{}]", row - program.varying_count);
-  if (number == input::kWeight && layout.weighting == Weighting::kNone) return "1";
-  return fmt::format("arguments.columns[{}][event]", number - input::kValue);
-}
+/// The barriers in the loops keep the set's constants in shared memory. In registers they would crowd out the
+/// sums.
+constexpr std::string_view kLoopOverEvents = R"(
+  for (long long event = job.begin + lane; event < job.end; event += {lanes}) {{
+    asm volatile("" ::: "memory");
+{body}
+  }}
+)";
+
+/// The rows' terms go through shared memory, and each lane keeps those of its column.
+constexpr std::string_view kLoopsOverImage = R"(
+  double* const of_rows = constants + {field_count};
+  for (int row = lane; row < {height}; row += {lanes}) {{
+    const long long event = job.begin + row * {width};
+{of_row}
+  }}
+  __syncwarp(members);
+  for (int column = lane; column < {width}; column += {lanes}) {{
+    long long event = job.begin + column;
+{of_column}
+#pragma unroll 1
+    for (int row = 0; row < {height}; ++row, event += {width}) {{
+      asm volatile("" ::: "memory");
+{of_pixel}
+    }}
+  }}
+)";
+
+/// What a value differs with. Several of these are their bits together.
+enum Reach : unsigned { kNothing = 0, kColumn = 1, kRow = 2, kEvent = kColumn | kRow };
+
+class KernelWriter {
+ public:
+  /// Gives each value a register of its own, so that the statements can be put in other loops.
+  KernelWriter(const Layout& layout, const PassProgram& pass)
+      : layout_(layout), pass_(pass), program_(pass.events) {
+    std::vector<int> value_in(program_.rows);
+    for (int row = 0; row < program_.input_count; ++row) {
+      value_in[row] = row;
+      reaches_.push_back(row < program_.varying_count ? reach_of(layout[program_.inputs][row]) : kNothing);
+    }
+    for (expression::Instruction step : std::span(layout[program_.code], program_.length)) {
+      unsigned reach = kNothing;
+      for (int& operand : std::span(step.operands, expression::operand_count(step.operation)))
+        reach |= reaches_[operand = value_in[operand]];
+      step.result = value_in[step.result] = static_cast<int>(reaches_.size());
+      reaches_.push_back(reach);
+      code_.push_back(step);
+    }
+    for (const int row : std::span(layout[program_.results], program_.result_count))
+      results_.push_back(value_in[row]);
+  }
+
+  std::optional<std::string> text(bins::ImageSize image) const {
+    constexpr int kMostSharedNumbers = 6000;  // in a block
+    constexpr int kMostPixels = 1024;         // An image must not be cut into slices.
+    const int lanes = lanes_of_job(layout_);
+    const int room = kMostSharedNumbers / (KernelArguments::kThreadsInBlock / lanes);
+    if (field_count() >= room || !expression::cuda_text(code_)) return std::nullopt;
+    const std::vector<int> kept = rows_terms();
+    const std::int64_t with_rows = field_count() + std::ssize(kept) * image.height;
+    const bool is_split = image.pixels() > 0 && image.pixels() <= kMostPixels && with_rows < room;
+    std::string fields;
+    for (int row = program_.varying_count; row < program_.input_count; ++row)
+      fields += fmt::format("{}, ", layout_[program_.inputs][row] - input::kField);
+    return fmt::format(
+        kKernel, fmt::arg("helpers", expression::kCudaHelpers), fmt::arg("columns", input::kEventCount),
+        fmt::arg("fields", fields), fmt::arg("threads", KernelArguments::kThreadsInBlock),
+        fmt::arg("lanes", lanes), fmt::arg("name", KernelArguments::kName),
+        fmt::arg("field_count", field_count()), fmt::arg("shared", is_split ? with_rows : field_count()),
+        fmt::arg("width", 1 + pass_.pair_count), fmt::arg("values", reaches_.size()),
+        fmt::arg("loops", is_split
+                              ? loops_over(image, kept)
+                              : fmt::format(kLoopOverEvents, fmt::arg("lanes", lanes),
+                                            fmt::arg("body", statements({kNothing, kColumn, kRow, kEvent}) +
+                                                                 additions()))));
+  }
+
+ private:
+  int field_count() const { return program_.input_count - program_.varying_count; }
+  bool is_place(int number) const {
+    return layout_.is_binned() && number < input::kCovariate + bins::variance(layout_.columns);
+  }
+  unsigned reach_of(int number) const {
+    if (!is_place(number)) return kEvent;
+    const int column = number < input::kCovariate ? number - input::kValue : (number - input::kCovariate) / 2;
+    return column == 0 ? kColumn : kRow;
+  }
+
+  std::string load_of(int row) const {
+    const int number = layout_[program_.inputs][row];
+    if (row >= program_.varying_count) return fmt::format("constants[{}]", row - program_.varying_count);
+    if (number == input::kWeight && layout_.weighting == Weighting::kNone) return "1";
+    return fmt::format("arguments.columns[{}][event{}]", number - input::kValue,
+                       is_place(number) ? " - job.shift" : "");
+  }
+  /// Those that give the values with these reaches.
+  std::string statements(std::initializer_list<unsigned> wanted) const {
+    const auto is_wanted = [&](int value) { return std::ranges::count(wanted, reaches_[value]) > 0; };
+    std::string loads;
+    for (int row = 0; row < program_.input_count; ++row)
+      loads += is_wanted(row) ? fmt::format("r[{}] = {};\n", row, load_of(row)) : "";
+    std::vector<expression::Instruction> own = code_;
+    std::erase_if(own, [&](const expression::Instruction& step) { return !is_wanted(step.result); });
+    return loads + expression::cuda_text(own).value();
+  }
+  std::string additions() const {
+    std::string text = fmt::format("sums[0] += r[{}];\n", results_[PassProgram::kLogDensity]);
+    for (int i = 0; i < pass_.pair_count; ++i) {
+      const SummedPair& pair = layout_[pass_.pairs][i];
+      text += fmt::format("sums[{}] += r[{}] * r[{}];\n", 1 + i, results_[pair.first_result],
+                          results_[pair.second_result]);
+    }
+    return text;
+  }
+
+  /// The values that differ only with the row, and that each pixel needs.
+  std::vector<int> rows_terms() const {
+    std::vector<int> used = results_;
+    for (const expression::Instruction& step : code_) {
+      if (reaches_[step.result] == kEvent)
+        used.insert(used.end(), step.operands, step.operands + expression::operand_count(step.operation));
+    }
+    std::erase_if(used, [&](int value) { return reaches_[value] != kRow; });
+    std::ranges::sort(used);
+    used.erase(std::unique(used.begin(), used.end()), used.end());
+    return used;
+  }
+  std::string loops_over(bins::ImageSize image, std::span<const int> kept) const {
+    std::string stores;
+    std::string loads;
+    for (std::int64_t i = 0; i < std::ssize(kept); ++i) {
+      stores += fmt::format("of_rows[{} + row] = r[{}];\n", i * image.height, kept[i]);
+      loads += fmt::format("r[{}] = of_rows[{} + row];\n", kept[i], i * image.height);
+    }
+    return fmt::format(kLoopsOverImage, fmt::arg("field_count", field_count()),
+                       fmt::arg("lanes", lanes_of_job(layout_)), fmt::arg("width", image.width),
+                       fmt::arg("height", image.height),
+                       fmt::arg("of_row", statements({kNothing, kRow}) + stores),
+                       fmt::arg("of_column", statements({kNothing, kColumn})),
+                       fmt::arg("of_pixel", loads + statements({kNothing, kEvent}) + additions()));
+  }
+
+  const Layout& layout_;
+  const PassProgram& pass_;
+  const RowProgram& program_;
+  std::vector<expression::Instruction> code_;
+  std::vector<unsigned> reaches_;  ///< of each value: the inputs, and then the instructions' results
+  std::vector<int> results_;
+};
 
 }  // namespace
 
-std::optional<std::string> kernel_text(const Layout& layout, Order order) {
+std::optional<std::string> kernel_text(const Layout& layout, Order order, bins::ImageSize image) {
   constexpr int kMostPairs = 600;  // Beyond these limits it compiles for a minute, and is mostly spills.
   constexpr int kMostInstructions = 8000;
-  constexpr int kMostInputs = 1500;  // that a block's shared memory holds
   const PassProgram& pass = densities_of(layout).passes[static_cast<int>(order)];
-  const RowProgram& program = pass.events;
-  const auto code = expression::cuda_text(std::span(layout[program.code], program.length));
-  if (!code || densities_of(layout).event_result_count > 0 || pass.pair_count > kMostPairs ||
-      program.length > kMostInstructions || program.input_count > kMostInputs)
+  if (densities_of(layout).event_result_count > 0 || pass.pair_count > kMostPairs ||
+      pass.events.length > kMostInstructions)
     return std::nullopt;
-
-  std::string fields;
-  std::string body;
-  for (int row = 0; row < program.input_count; ++row) {
-    if (row >= program.varying_count)
-      fields += fmt::format("{}, ", layout[program.inputs][row] - input::kField);
-    body += fmt::format("r[{}] = {};\n", row, load_of(layout, program, row));
-  }
-  const int* const results = layout[program.results];
-  body += *code + fmt::format("sums[0] += r[{}];\n", results[PassProgram::kLogDensity]);
-  for (int i = 0; i < pass.pair_count; ++i) {
-    const SummedPair& pair = layout[pass.pairs][i];
-    body += fmt::format("sums[{}] += r[{}] * r[{}];\n", 1 + i, results[pair.first_result],
-                        results[pair.second_result]);
-  }
-  return fmt::format(
-      kKernel, fmt::arg("helpers", expression::kCudaHelpers), fmt::arg("columns", input::kEventCount),
-      fmt::arg("fields", fields), fmt::arg("warps", KernelArguments::kWarpsInBlock),
-      fmt::arg("name", KernelArguments::kName),
-      fmt::arg("field_count", program.input_count - program.varying_count),
-      fmt::arg("width", 1 + pass.pair_count), fmt::arg("rows", program.rows), fmt::arg("body", body));
+  return KernelWriter(layout, pass).text(image);
 }
 
 }  // namespace bellfit::model

@@ -5,6 +5,7 @@
 #include <optional>
 #include <string>
 
+#include "model/bins.hpp"
 #include "model/formulas/density_programs.hpp"
 
 namespace bellfit::model {
@@ -12,12 +13,13 @@ namespace bellfit::model {
 /// The kernel's argument. The text declares the same.
 struct KernelArguments {
   static constexpr const char* kName = "sum_pass";
-  static constexpr int kWarpsInBlock = 4;
+  static constexpr int kThreadsInBlock = 128;
 
-  /// Some events of one set, for a warp.
+  /// Some events of one set, for `lanes_of_job` threads.
   struct Job {
     std::int64_t begin;
     std::int64_t end;
+    std::int64_t shift;       ///< from an event back to its values and edges, which images share
     const double* constants;  ///< interleaved; null for no job
   };
 
@@ -30,7 +32,11 @@ struct KernelArguments {
   std::int64_t* failed;
 };
 
-/// Nothing if each event takes an integral, an operation has no short form, or the sums are too many.
-std::optional<std::string> kernel_text(const Layout& layout, Order order);
+/// Bins are few, so a whole warp would spend most of its time on adding up its sums.
+inline int lanes_of_job(const Layout& layout) { return layout.is_binned() ? math::kWarp / 4 : math::kWarp; }
+
+/// Nothing if each event takes an integral, an operation has no short form, or the sums are too many. For
+/// small images, what depends on only a pixel's row or only its column is computed once for each.
+std::optional<std::string> kernel_text(const Layout& layout, Order order, bins::ImageSize image = {});
 
 }  // namespace bellfit::model

@@ -5,6 +5,7 @@ Options and result columns have the command line's names. A result is a dict of 
 """
 
 from ._core import DeviceError, InputError, RunError, __version__, devices
+from ._images import fit_images
 from ._likelihood import Cost, Likelihood, fit, scan
 from ._shapes import shapes
 from ._simulation import simulate, toys
@@ -18,6 +19,7 @@ __all__ = [
     "__version__",
     "devices",
     "fit",
+    "fit_images",
     "scan",
     "shapes",
     "simulate",

@@ -7,8 +7,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from ._arrays import to_host
 from ._core import InputError
-from ._tables import Data, headers_of, key_text, to_host
+from ._tables import Data, headers_of, key_text
 
 
 @dataclass
