@@ -12,13 +12,6 @@ from .measure import Row, Settings, Timing, require_agreement
 PEAK = "sig.mean_x=0.1 sig.sigma_x=0.5 sig.yield=500 bkg.slope_x=-0.1 bkg.yield=1500"
 # The model, its histogram, the width of a bin, the truth, and the number of histograms on a GPU.
 HISTOGRAMS = {
-    "pixels": (
-        "-c x,y --model sig:gauss+bkg:flat --covariance spherical",
-        "--window x=-3.5:3.5 --window y=-3.5:3.5 --binned 7",
-        1,
-        "sig.mean_x=0.1 sig.mean_y=-0.3 sig.sigma_x=1 sig.yield=1000 bkg.yield=490",
-        3e5,
-    ),
     "peak in 50 bins": ("-c x --model sig:gauss+bkg:exp", "--window x=-5:5 --binned 50", 0.2, PEAK, 3e5),
     "voigt in 50 bins": (
         "-c x --model sig:voigt+bkg:exp --fix sig.width_x=0.3",

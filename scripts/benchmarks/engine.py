@@ -19,6 +19,7 @@ class Model:
     window: tuple[float, float] = (-inf, inf)
     errors: bool = False
     weights: bool = False
+    image_side: int = 0  # If it is not 0, the model is that of `fit_images`.
 
 
 class Fits:
@@ -39,7 +40,7 @@ class Fits:
         return f"{np.mean(self.status == 0):.2%} ok, {np.nanmean(self.iterations):.1f} iterations"
 
 
-def resident(settings: Settings, array: Array) -> Tensor:
+def resident(settings: Settings, array: Tensor) -> Tensor:
     if not settings.cuda:
         return array
     import torch
@@ -70,8 +71,12 @@ class Engine:
     def __init__(self, settings: Settings, model: Model, threads: int | None = None) -> None:
         self._library = ctypes.CDLL(str(settings.build / "libbellfit_benchmark.so"))
         self._columns = model.columns
+        self._threads = threads or settings.threads
+        if model.image_side:
+            self._call("open_spots", settings.cuda, self._threads, model.image_side)
+            return
         shape = (model.shapes.encode(), model.extended, model.columns, *map(float, model.window))
-        self._call("open", settings.cuda, threads or settings.threads, *shape, model.errors, model.weights)
+        self._call("open", settings.cuda, self._threads, *shape, model.errors, model.weights)
 
     def _call(self, name: str, *arguments: object) -> None:
         function = getattr(self._library, f"bench_{name}")
@@ -90,6 +95,12 @@ class Engine:
         """`groups` is a number of equal ones, or their sizes."""
         sizes = np.full(groups, values.size // self._columns // groups) if isinstance(groups, int) else groups
         self._call("load", values, errors, correlations, weights, np.append(0, np.cumsum(sizes)), len(sizes))
+
+    def load_images(self, stack: Tensor) -> None:
+        self._call("load_images", stack, *stack.shape[:2])
+
+    def fit_images(self, stack: Tensor) -> None:
+        self._call("fit_images", stack, *stack.shape[:2], self._threads)
 
     def summarise(self) -> Array:
         """The means and the spreads of the first group."""

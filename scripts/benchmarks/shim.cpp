@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <string>
 
+#include "bellfit/images.hpp"
 #include "engine/backend.hpp"
 #include "math/draw.hpp"
 #include "model/complete_set.hpp"
@@ -56,6 +57,13 @@ engine::Sets grid_of(const double* lo, const double* hi, const int64_t* counts) 
   return grid;
 }
 
+ImageStack stack_of(const std::int16_t* pixels, int64_t count, int64_t side) {
+  return {.pixels = std::span(pixels, count * side * side),
+          .height = side,
+          .width = side,
+          .location = session.device};
+}
+
 }  // namespace
 
 extern "C" {
@@ -91,6 +99,34 @@ const char* bench_load(const double* values, const double* errors, const double*
     views.weights = weights;
     views.group_starts = std::span(starts, groups + 1);
     session.backend->load(views);
+  });
+}
+
+/// In the place of `bench_open`, for square images.
+const char* bench_open_spots(int64_t cuda, int64_t threads, int64_t side) {
+  session.device = cuda != 0 ? Device::cuda(0) : Device::cpu();
+  return attempt([&] {
+    const Interval window{-0.5, static_cast<double>(side) - 0.5};
+    const model::Observables observables{.names = {"x", "y"},
+                                         .window = {window, window},
+                                         .weighting = Weighting::kCounts,
+                                         .measure = model::Measure::kBins};
+    session.layout = model::make_model(options::parse_model(spot_model()), observables).layout;
+    session.backend = engine::make_backend(session.device, static_cast<int>(threads));
+  });
+}
+
+/// The pixels are on the device.
+const char* bench_load_images(const std::int16_t* pixels, int64_t count, int64_t side) {
+  return attempt([&] { session.backend->load_images(stack_of(pixels, count, side), {0, count}); });
+}
+
+/// The whole public call, with its results gathered on the host.
+const char* bench_fit_images(const std::int16_t* pixels, int64_t count, int64_t side, int64_t threads) {
+  return attempt([&] {
+    Results rows;
+    fit_images(stack_of(pixels, count, side), spot_model(), {},
+               {.device = session.device.name(), .threads = static_cast<int>(threads), .observer = {}}, rows);
   });
 }
 

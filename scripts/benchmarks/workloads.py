@@ -6,7 +6,20 @@ import traceback
 from collections.abc import Callable
 from multiprocessing.connection import Connection
 
-from . import bins, commands, events, fits, joint, moments, shapes, suite, sweeps, tables, tag_and_probe
+from . import (
+    bins,
+    commands,
+    events,
+    fits,
+    joint,
+    moments,
+    pixels,
+    shapes,
+    suite,
+    sweeps,
+    tables,
+    tag_and_probe,
+)
 from .measure import Row, Settings, Timing
 
 WORKLOADS: dict[str, Callable[[Settings], Timing]] = {
@@ -33,6 +46,7 @@ EXTRAS: dict[str, Callable[[Settings], Timing]] = {
     "ties": suite.ties,
     "joint": joint.joint,
     "bins": bins.bins,
+    "pixels": pixels.pixels,
     "tag-and-probe": tag_and_probe.tag_and_probe,
     "cuts": suite.cuts,
     "sweep": sweeps.sweep,

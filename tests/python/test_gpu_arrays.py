@@ -55,3 +55,14 @@ def test_cupy_arrays_give_the_cpus_numbers():
         scores = bellfit.Likelihood(cupy.asarray(EVENTS), **OPTIONS)(cupy.asarray(SETS))
     assert isinstance(scores, cupy.ndarray)
     assert scores.get() == pytest.approx(bellfit.Likelihood(EVENTS, device="cpu", **OPTIONS)(SETS), rel=1e-11)
+
+
+@pytest.mark.parametrize("kind", ["uint8", "int16", "float16", "float32"])
+def test_a_stack_of_images_is_fitted_where_it_is(kind):
+    spot = np.exp(-((np.arange(7) - 3.2) ** 2) / 2)
+    stack = np.random.default_rng(3).poisson(100 * np.outer(spot, spot) + 5, (50, 7, 7))
+    on_gpu = torch.tensor(stack, device="cuda", dtype=getattr(torch, kind))
+    got, wanted = bellfit.fit_images(on_gpu.mT), bellfit.fit_images(stack, device="cpu")
+    assert got["sig.mean_x"] == pytest.approx(wanted["sig.mean_y"], rel=1e-6)
+    with pytest.raises(bellfit.InputError, match="name no other device"):
+        bellfit.fit_images(on_gpu, device="cpu")
