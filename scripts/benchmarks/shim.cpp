@@ -133,7 +133,7 @@ const char* bench_fit_images(const std::int16_t* pixels, int64_t count, int64_t 
 const char* bench_summarise(double* means_and_spreads) {
   return attempt([&] {
     session.backend->summarise();
-    const engine::GroupInfo info = session.backend->describe({0, 1}).front();
+    const engine::GroupInfo info = session.backend->describe({0, 1})[0];
     const int columns = session.layout->columns;
     std::copy_n(info.spread, columns, std::copy_n(info.mean, columns, means_and_spreads));
   });

@@ -3,6 +3,7 @@
 #include "bellfit/errors.hpp"
 #include "device/cpu_threads.hpp"
 #include "engine/axis.hpp"
+#include "model/summary.hpp"
 
 namespace bellfit::engine {
 
@@ -11,6 +12,20 @@ std::unique_ptr<Backend> make_backend(int threads);
 }
 namespace on_cuda {
 std::unique_ptr<Backend> make_backend(int threads);
+}
+
+GroupInfo GroupInfos::operator[](std::int64_t group) const {
+  // It is only read, though a Summary would also allow writing.
+  const model::Summary summary(const_cast<double*>(summaries.data()), group, columns);
+  GroupInfo info;
+  info.weight = summary.weight();
+  info.event_weight = summary.squared_weight() / summary.absolute_weight();
+  for (int c = 0; c < columns; ++c) {
+    info.extent[c] = {summary.lo(c), summary.hi(c)};
+    info.mean[c] = summary.mean(c);
+    info.spread[c] = summary.spread(c);
+  }
+  return info;
 }
 
 std::unique_ptr<Backend> make_backend(Device device, int threads) {

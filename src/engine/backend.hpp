@@ -26,7 +26,7 @@ class Backend {
   virtual PixelTally load_images(const ImageStack& stack, Range images) = 0;
   /// Reduces the loaded events again, which only a benchmark has a reason to do.
   virtual void summarise() = 0;
-  virtual std::vector<GroupInfo> describe(Range groups) = 0;
+  virtual GroupInfos describe(Range groups) = 0;
 
   /// One of the outliers of a column in the device's memory, if it has any.
   virtual std::optional<Outlier> find_outlier(std::span<const double> column, Allowed allowed) = 0;

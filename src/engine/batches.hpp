@@ -216,6 +216,15 @@ struct GroupInfo {
   double spread[kMaxColumns] = {};
 };
 
+/// Of consecutive groups, as their model::Summary.
+struct GroupInfos {
+  int columns = 1;
+  Column summaries{};
+
+  bool empty() const { return summaries.size() == 0; }
+  GroupInfo operator[](std::int64_t group) const;
+};
+
 struct Simulation {
   std::vector<double> truth;  ///< for each parameter; must be a model
   std::uint64_t seed = 0;

@@ -87,6 +87,7 @@ struct RoughShape : RoughColumn {
   Symbol tail;        ///< a Tail
   int parameter_count;
   Symbols given;  ///< the value at which the options fix or start each parameter, or NaN
+  bool is_drawn;  ///< see Traits
 
   /// The value for the usual tail, for one that begins far out, and for a steep one.
   Symbol by_tail(double usual, double far, double steep) const {

@@ -4,11 +4,9 @@
 // a point, so each is a flat list of parts: at most two formulas, at most one template, and any shifts.
 
 #include "model/catalogue.hpp"
+#include "model/formulas/template_curve.hpp"
 
 namespace bellfit::model {
-
-/// The last parameters of a shape with a template. They are fixed, and may differ from group to group.
-enum TemplateFact { kCurveNumber, kTemplateCentre, kTemplateWidth, kTemplateFacts };
 
 SharedShape make_template_shape(std::shared_ptr<const Template> histogram);
 /// Throws InputError, which `context` starts, for parts that cannot be convolved.

@@ -59,13 +59,15 @@ class ConvolutionStart {
         parts_, [&](const PlacedPart& part) { return part.shape != nullptr && test(*part.shape); });
   }
 
-  /// What the first location that no option gives must make up. A template is made to lie on its data, and
-  /// a broad one's rough centre says little, so the first start leaves it alone unless it is far off.
+  /// What the first location that no option gives must make up. A template is made to lie on its data, and a
+  /// Gaussian's centre may be off, so the first start leaves it alone unless it is far away, or was drawn
+  /// there.
   Symbol offset() const {
     const bool has_delay =
         has_part([](const ShapeInfo& shape) { return shape.domain != ShapeInfo::kWholeLine; });
     const Symbol missing = whole_.centre - known_ - (has_delay ? width_ : width_.constant(0));
     if (!template_width_) return has_part(is_broad) ? missing.constant(0) : missing;
+    if (whole_.is_drawn) return missing * whole_.by_tail(1, 1, 0);
     return missing *
            choose(abs(missing) < *template_width_, whole_.by_tail(0, 1, 0), whole_.by_tail(1, 0, 1));
   }
@@ -75,9 +77,10 @@ class ConvolutionStart {
     RoughShape rough = whole_;
     rough.parameter_count = part.size;
     if (is_broad(*part.shape)) return rough;
-    rough.width = has_part(is_broad) ? width_ * kSmearing
-                  : template_width_  ? width_ * whole_.by_tail(1, 1, 0.3)
-                                     : width_;
+    rough.width = whole_.is_drawn      ? width_ * whole_.by_tail(0.05, 0.5, 0.05)
+                  : has_part(is_broad) ? width_ * kSmearing
+                  : template_width_    ? width_ * whole_.by_tail(1, 1, 0.3)
+                                       : width_;
     rough.centre = centre;
     // A part with no location, such as a decay, is what delays the events.
     rough.mean = part.location != kNone ? centre : choose(any_is_open_, rough.width, whole_.mean - known_);

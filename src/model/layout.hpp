@@ -30,9 +30,9 @@ inline constexpr int kGaussShape = 0;
 /// density_programs.hpp.
 inline constexpr int kFormulaShape = -1;
 
-/// The known structures have no gaps and no formulas. The code for those must be gone before calls are
-/// inlined, or nvcc finds the lambdas around it too large to inline, the structure stops being a constant,
-/// and the build takes an hour.
+/// The steps of known structures need no code for gaps and formulas. The code for those must be gone before
+/// calls are inlined, or nvcc finds the lambdas around it too large to inline, the structure stops being a
+/// constant, and the build takes an hour.
 constexpr bool kMayHaveGapsOrFormulas = !math::kInlinesAll;
 
 /// What kind of quantity a parameter is, which is all that the fitter needs to know of a shape.
@@ -299,6 +299,7 @@ struct Traits {
   bool is_per_event = false;    ///< whether its density differs from event to event, by errors or covariates
   bool is_curved = false;       ///< a background that is no exponential
   bool has_template = false;
+  bool is_drawn = false;         ///< a background that the search takes from its template
   bool holds_its_share = false;  ///< its density has its fraction as a factor, and its amplitude is nominal
   // Whether its start depends on Guess::tail, and on Guess::leans_high. Only for a formula.
   bool has_tails = false;

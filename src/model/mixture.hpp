@@ -174,10 +174,8 @@ BELLFIT_HD inline void begin_formula_set(const Frame& frame, Vector parameters, 
 /// Turns a whole parameter set into constants, with or without those that only derivatives need.
 BELLFIT_OUTLINED void prepare_set(const Frame& frame, Vector parameters, Vector constants, bool extras) {
   const Structure& structure = frame.structure;
-  if constexpr (kMayHaveGapsOrFormulas) {
-    if (structure.has_formula_shapes())
-      return frame.threads.once([&] { begin_formula_set(frame, parameters, constants); });
-  }
+  if (structure.components[0].shape == kFormulaShape)
+    return frame.threads.once([&] { begin_formula_set(frame, parameters, constants); });
   int route = 0;
   frame.threads.each(structure.component_count, [&](int k) BELLFIT_INLINE_IF_KNOWN {
     const Route own = prepare_component(frame, structure.components[k], parameters, constants, extras);

@@ -89,11 +89,29 @@ Model outline_of(const Sum& sum, const Spec& spec, const Observables& observable
   model.errors_are_correlated = observables.correlations;
   flatten(sum, spec.settings.parameter, observables, provisions, *outline, model);
   model.known_names = known.empty() ? model.visible_names() : known;
-  bind_templates(observables, model);
+  bind_templates(observables, *outline, model);
   read_ties(spec, observables, model);
   provisions = resolve_covariates(model, provisions);
   choose_shapes(model, *outline);
   return model;
+}
+
+/// Only their sum is determined.
+void note_loose_offsets(Model& model) {
+  for (const Form& form : model.forms) {
+    for (const Factor& factor : form.factors) {
+      std::vector<int> loose;
+      for (int p = factor.first; p < factor.first + std::ssize(factor.parameters); ++p) {
+        const Rule& rule = model.rules[p];
+        if (model.layout->parameters[p].role == Role::kOffset && rule.is_free() && !rule.constraint &&
+            std::ranges::count(model.rules, rule.leader, &Rule::leader) == 1 && !model.is_used_in_tie(p))
+          loose.push_back(p);
+      }
+      if (loose.size() > 1)
+        model.notes.push_back(fmt::format("only the sum of {} can be fitted; --fix all but one",
+                                          fmt::join(model.names_of(loose), " and ")));
+    }
+  }
 }
 
 Model outline_with_rules(const Sum& sum, const Spec& spec, const Observables& observables,
@@ -111,6 +129,7 @@ Model outline_with_rules(const Sum& sum, const Spec& spec, const Observables& ob
   } while (provisions != before);
   check_covariate_sources(model, observables);
   read_rules(spec, observables, model);
+  note_loose_offsets(model);
   return model;
 }
 

@@ -54,6 +54,7 @@ struct Factor {
   bool has_errors = false;                         ///< that change it
   std::vector<expression::Node> formulas{};        ///< as in Site, in Model::graph
   std::shared_ptr<const TemplateCurves> curves{};  ///< of its template
+  bool is_drawn = false;                           ///< see Traits
 };
 
 /// What a component is made of.

@@ -138,7 +138,7 @@ class TemplateBinder {
     if (gap >= -table::kRoundingOfEdges) return gap <= table::kRoundingOfEdges;
     refuse(
         fmt::format("the bins of rows {} and {} overlap. If they are for different groups, the data need the "
-                    "same key column, in --group-by or --split-by",
+                    "same keys, from --group-by, --bin-by or --split-by",
                     std::min(before, row) + 1, std::max(before, row) + 1));
   }
 
@@ -217,13 +217,26 @@ BoundTemplate with_facts(TemplateCurves curves, Model& model) {
   return bound;
 }
 
+/// The search takes a narrow template that can move, and one that a part delays, as any other peak.
+bool is_drawn(const Factor& factor, Interval window) {
+  constexpr double kWidthsInRange = 6;
+  constexpr double kWidthsInWindow = 8;
+  const std::vector<PlacedPart> parts = placed_parts(factor.shape->parts);
+  if (parts.empty()) return true;
+  if (factor.curves->curves.empty() || std::ranges::count(parts, kNone, &PlacedPart::location) > 0)
+    return false;
+  const Interval range = factor.curves->curves.front().view().range();
+  return fact_of(*factor.curves, 0, kTemplateWidth) >
+         std::min((range.hi - range.lo) / kWidthsInRange, (window.hi - window.lo) / kWidthsInWindow);
+}
+
 }  // namespace
 
 int first_template_fact(const Factor& factor) {
   return factor.first + static_cast<int>(factor.parameters.size()) - kTemplateFacts;
 }
 
-void bind_templates(const Observables& observables, Model& model) {
+void bind_templates(const Observables& observables, Layout& layout, Model& model) {
   std::map<std::pair<const Template*, bool>, BoundTemplate> known;
   for (Form& form : model.forms) {
     for (Factor& factor : form.factors) {
@@ -234,6 +247,8 @@ void bind_templates(const Observables& observables, Model& model) {
       if (bound.curves == nullptr)
         bound = with_facts(TemplateBinder(*given, is_linear, observables).bind(), model);
       factor.curves = bound.curves;
+      factor.is_drawn = layout.columns == 1 && is_drawn(factor, layout.bounds[0]);
+      if (factor.is_drawn) layout.components[&form - model.forms.data()].is_peak = false;
       for (int fact = 0; fact < kTemplateFacts; ++fact)
         model.rules[first_template_fact(factor) + fact].fixed = bound.facts[fact];
     }

@@ -25,7 +25,7 @@ struct TemplateCurves {
 };
 
 /// Gives each factor with a template its curves, and fixes its TemplateFacts. Throws InputError.
-void bind_templates(const Observables& observables, Model& model);
+void bind_templates(const Observables& observables, Layout& layout, Model& model);
 
 /// The place of a factor's TemplateFacts among the parameters.
 int first_template_fact(const Factor& factor);

@@ -77,7 +77,8 @@ Traits traits_of(const Model& model, const Layout& layout, int k) {
   for (const Factor& factor : form.factors) {
     traits.is_per_event |= factor.has_errors;
     traits.has_template |= factor.curves != nullptr;
-    traits.is_curved |= !component.is_peak && factor.shape->kind == ShapeInfo::kCurved;
+    traits.is_drawn |= factor.is_drawn;
+    traits.is_curved |= !component.is_peak && !factor.is_drawn && factor.shape->kind == ShapeInfo::kCurved;
     for (const int c : factor.columns)
       traits.ends_at_events |=
           factor.shape->reach == ShapeInfo::kEndsAtEvents && !layout.is_binned() ? 1U << c : 0;

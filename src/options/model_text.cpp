@@ -204,11 +204,20 @@ class ModelParser {
     if (piece.most < std::max(piece.fewest, 1))
       refuse("a count is 1 or more, as in 3gauss, or a rising range, as in 1..4gauss");
     if (text.empty()) refuse_form();
-    const std::size_t found = text::find_name(text::trim(text), names_, "shape", context_);
+    const std::size_t found = find_shape(text::trim(text));
     if (found >= shapes_.size()) return combination(names_[found], piece, depth);
     piece.shape = shapes_[found];
     if (take('(')) piece.columns = arguments();
     if (piece.shape->most_order > 0) take_order(piece);
+  }
+
+  std::size_t find_shape(std::string_view name) const {
+    try {
+      return text::find_name(name, names_, "shape", context_);
+    } catch (const InputError& error) {
+      const std::string_view message = error.what();
+      throw InputError(fmt::format("{}{} --shape and --template add your own", message, message.ends_with('?') ? "" : "."));
+    }
   }
 
   /// What follows the word `conv` or `shift`.

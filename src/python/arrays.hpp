@@ -89,7 +89,8 @@ class Table final : public Sink {
   void write(std::int64_t /*rows*/, std::span<const ColumnView> views) override {
     for (std::size_t c = 0; c < views.size(); ++c) {
       Gathered& column = columns_[c];
-      if (views[c].texts == nullptr) column.numbers.reserve(expected_rows_);
+      views[c].texts == nullptr ? column.numbers.reserve(expected_rows_)
+                                : column.index.reserve(expected_rows_);
       column.numbers.insert(column.numbers.end(), views[c].numbers.begin(), views[c].numbers.end());
       if (views[c].texts != nullptr) column.add_texts(*views[c].texts, views[c].index);
     }
@@ -122,7 +123,12 @@ class Table final : public Sink {
     void add_texts(const TextColumn& own, std::span<const std::int64_t> places) {
       if (!texts) texts = own;
       std::unordered_map<std::int64_t, std::int64_t> added;
-      for (const std::int64_t place : places) {
+      for (std::size_t row = 0; row < places.size(); ++row) {
+        const std::int64_t place = places[row];
+        if (row > 0 && place == places[row - 1]) {
+          index.push_back(std::int64_t{index.back()});
+          continue;
+        }
         const bool is_known =
             place < static_cast<std::int64_t>(texts->size()) && (*texts)[place] == own[place];
         if (!is_known && added.try_emplace(place, texts->size()).second) texts->push_back(own[place]);

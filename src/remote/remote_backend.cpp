@@ -39,10 +39,11 @@ class RemoteBackend final : public engine::Backend {
     wire_.put(Request::kSummarise);
     await();
   }
-  std::vector<engine::GroupInfo> describe(Range groups) override {
+  engine::GroupInfos describe(Range groups) override {
     wire_.put(Request::kDescribe, groups);
     await();
-    return wire_.get_list<std::vector<engine::GroupInfo>>();
+    const int columns = wire_.get<int>();
+    return {columns, Column(wire_.get_list<std::vector<double>>())};
   }
   std::optional<engine::Outlier> find_outlier(std::span<const double>, engine::Allowed) override {
     throw InputError("a cluster takes events from host memory only");

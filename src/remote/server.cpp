@@ -135,8 +135,10 @@ class Server {
 
   void describe() {
     const auto groups = wire_.get<engine::Range>();
-    std::vector<engine::GroupInfo> infos;
-    if (attempt([&] { infos = backend().describe(groups); })) wire_.put_list(infos);
+    engine::GroupInfos infos;
+    if (!attempt([&] { infos = backend().describe(groups); })) return;
+    wire_.put(infos.columns);
+    wire_.put_list(infos.summaries);
   }
 
   void evaluate() {

@@ -163,10 +163,11 @@ class Candidates {
 
   BELLFIT_HD model::Guess guess_for(Rough rough, int k) const {
     const bool is_peak = bench_.fit.kinds().is_peak(k);
-    model::Guess guess{};
+    const bool is_drawn = bench_.fit.drawings().has(k);
+    model::Guess guess = is_drawn ? bench_.fit.drawings().guess(survey_.frame, k) : model::Guess{};
     guess.leans_high = leans_[k] > 0;
     guess.tail = static_cast<model::Tail>(tail_);
-    for (int a = 0; a < layout_.columns; ++a) {
+    for (int a = 0; a < layout_.columns && !is_drawn; ++a) {
       guess.centre[a] = is_peak ? survey_.unscaled(a, rough.centre(a)) : mean_of(k, a);
       guess.mean_offset[a] = rough.is_in() ? mean_of(k, a) - guess.centre[a] : 0;
       guess.width[a] = std::hypot(rough.width(a) * survey_.spread[a], survey_.frame.typical_error(a));

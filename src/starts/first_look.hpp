@@ -13,7 +13,7 @@ namespace bellfit::starts {
 
 BELLFIT_HD inline bool is_lone_peak(const Layout& layout) {
   return !layout.is_binned() && layout.columns == 1 && layout.component_count == 2 &&
-         peak_count(layout) == 1 && !layout.window.has_gaps;
+         peak_count(layout) == 1 && !layout.window.has_gaps && !has_drawn(layout);
 }
 BELLFIT_HD inline bool is_only_clusters(const Layout& layout) {
   return layout.component_count > 1 && peak_count(layout) == layout.component_count;

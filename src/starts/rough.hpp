@@ -1,7 +1,7 @@
 #pragma once
 
-// The search knows no shapes. To it every peak is a Gaussian and every background an exponential, which says
-// roughly where a component's events are and how many. Units are the Sketch's.
+// The search knows no formulas. To it every peak is a Gaussian and every background an exponential or a
+// template, which says roughly where a component's events are and how many. Units are the Sketch's.
 
 #include "math/vector_loops.hpp"
 #include "starts/survey.hpp"
@@ -105,8 +105,10 @@ class Kinds {
     for (int k = 0; k < layout.component_count; ++k) {
       const Component& component = layout.components[k];
       peaks_ |= starts::is_peak(component) ? 1U << k : 0;
-      slopes_ |=
-          !starts::is_peak(component) && (component.size > 0 || layout.traits[k].is_curved) ? 1U << k : 0;
+      slopes_ |= !starts::is_peak(component) && !layout.traits[k].is_drawn &&
+                         (component.size > 0 || layout.traits[k].is_curved)
+                     ? 1U << k
+                     : 0;
     }
   }
   BELLFIT_INLINE bool is_peak(int slot) const { return (peaks_ >> slot & 1U) != 0; }

@@ -4,6 +4,7 @@
 // difference between the moments of its events and those that it expects inside.
 
 #include "math/decay.hpp"
+#include "starts/drawings.hpp"
 #include "starts/restrictions.hpp"
 #include "starts/rough_passes.hpp"
 
@@ -16,6 +17,7 @@ class RoughFit {
         sketch_(sketch),
         kinds_(layout),
         restrictions_(layout, arena),
+        drawings_(layout, sketch, arena),
         columns_(layout.columns),
         slots_(layout.component_count + 1 + (has_stand_ins ? kStandIns : 0)),
         densities_(arena.take(slots_ * sketch.pitch)),
@@ -34,6 +36,7 @@ class RoughFit {
     survey_ = &survey;
     threads_ = survey.frame.threads;
     restrictions_.begin(survey, sketch_);
+    drawings_.begin(survey, scratch());
   }
   BELLFIT_HD const Kinds& kinds() const { return kinds_; }
   /// Which of them a slot is, or kNone.
@@ -41,6 +44,7 @@ class RoughFit {
     return slot >= layout_.component_count && slot + 1 < slots_ ? slot - layout_.component_count : kNone;
   }
   BELLFIT_HD const Restrictions& restrictions() const { return restrictions_; }
+  BELLFIT_HD const Drawings& drawings() const { return drawings_; }
 
   /// Normalises the components, which gives their `expected_mean`.
   BELLFIT_HD void prepare(Mixture mixture) const {
@@ -66,6 +70,7 @@ class RoughFit {
                                                    kinds_.has_background(), row(k))
                           : render_background<D>(threads_, sketch_, mixture[k], level(k), row(k));
       });
+      if (drawings_.has(k)) threads_.each(sketch_.count, [&](int i) { row(k)[i] *= drawings_.row(k)[i]; });
     }
     const double sum =
         is_wanted ? sum_densities<true>(threads_, sketch_, densities_, slots, total_, weight_over_total_)
@@ -319,6 +324,7 @@ class RoughFit {
   ProblemThreads threads_;
   Kinds kinds_;
   Restrictions restrictions_;
+  Drawings drawings_;
   int columns_;
   int slots_;
   double* densities_;  ///< [slot][point]

@@ -29,6 +29,13 @@ BELLFIT_HD inline int curved_background(const Layout& layout) {
   return kNone;
 }
 
+BELLFIT_HD inline bool has_drawn(const Layout& layout) {
+  for (int k = 0; k < layout.component_count; ++k) {
+    if (layout.traits[k].is_drawn) return true;
+  }
+  return false;
+}
+
 /// Whether no option tells two components apart.
 BELLFIT_HD inline bool are_exchangeable(const Layout& layout, int a, int b) {
   return a == b ||

@@ -114,7 +114,7 @@ DEVICE_TEST_CASE("batches: a group's description matches plain sums") {
   Events events = events_of({{7, 1e9 + 1, 1e9 + 5, 1e9 + 3, 0}});
   set_weights(events, Weighting::kCounts, {1, 1, 1, 2, 0});
   events.group_starts = {0, 1, 5};
-  const engine::GroupInfo info = Engine(device, {}, events).backend().describe({1, 1}).at(0);
+  const engine::GroupInfo info = Engine(device, {}, events).backend().describe({1, 1})[0];
   CHECK(info.weight == 4);
   CHECK(info.mean[0] == 1e9 + 3);
   CHECK(info.spread[0] == relative(std::sqrt(2), 1e-14));

@@ -279,6 +279,31 @@ DEVICE_TEST_CASE("a convolution beside a polynomial is still probed for negative
         -std::numeric_limits<double>::infinity());
 }
 
+DEVICE_TEST_CASE("a template with peaks of its own hides neither a line nor its shift from the search") {
+  const Values knots = spaced(-200, 1300, 751);
+  Values heights;
+  for (std::size_t i = 1; i < knots.size(); ++i)
+    heights.push_back(1e6 *
+                      static_cast<double>(std::exp(-knots[i] / 400) / 400 + 0.2 * normal(knots[i], 300, 6) +
+                                          0.1 * normal(knots[i], 511, 8)));
+  const auto fit_drawn = [&](const std::string& shapes, const Values& truth) {
+    const ModelOptions model = with_template(model_of(shapes, false), knots, heights);
+    const Row drawn = draw(device, events_in({{500}}, {{100, 1000}}), model, truth, 3000);
+    const std::span<const double> x = drawn.table.numbers("x");
+    return fit(device, events_in({{x.begin(), x.end()}}, {{100, 1000}}), model);
+  };
+  for (const double place : {180.0, 662.0, 900.0}) {
+    const Row row = fit_drawn("sig:gauss+mc", {place, 6, 0.06});
+    CHECK(row("sig.mean_x") == Near{place, 4});
+  }
+  for (const double shift : {-90.0, 45.0, 200.0}) {
+    CHECK(fit_drawn("shift(mc)", {shift})("shift_x") == Near{shift, 2});
+    const Row row = fit_drawn("sig:gauss+bkg:conv(mc,gauss)", {820, 6, 0.06, shift, 4});
+    CHECK(row("bkg.gauss.mean_x") == Near{shift, 3});
+    CHECK(row("sig.mean_x") == Near{820, 4});
+  }
+}
+
 DEVICE_TEST_CASE("convolutions are fitted without starts, with pulls of width 1") {
   constexpr int kToys = 300;
   const Values knots = spaced(50, 130, 81);

@@ -3,6 +3,8 @@
 #include <random>
 
 #include "inference/analysis.hpp"
+#include "model/known_structures.hpp"
+#include "options/parse_options.hpp"
 
 namespace bellfit::test::analysis {
 namespace {
@@ -57,6 +59,27 @@ DEVICE_TEST_CASE("images without noise give their truth, whatever their size, mo
         }
       }
     }
+  }
+}
+
+DEVICE_TEST_CASE("images: the compiled step of a round spot ends as the general one does") {
+  model::Observables observables{.names = {"x", "y"},
+                                 .window = {{0, 7}, {0, 7}},
+                                 .weighting = Weighting::kCounts,
+                                 .measure = model::Measure::kBins};
+  CHECK(model::visit_known_structure(
+      *model::make_model(options::parse_model(spot_model()), observables).layout, [](auto) {}));
+  const Blob blob{2.8, 3.3, 0.9, 60};
+  Values pixels = image_of({&blob, 1}, 2, 7, 7);
+  for (double& pixel : pixels) pixel = std::round(pixel);
+  ModelOptions general = spot_model();
+  general.constrain = {"sig.mean_x=0:1e100"};
+  const ImageStack stack{std::span<const double>(pixels), 7, 7};
+  const Row known = fit_stack(device, stack, spot_model(), deriving({}, /*intervals=*/true));
+  const Row other = fit_stack(device, stack, general, deriving({}, /*intervals=*/true));
+  for (const std::string name : {"sig.mean_y", "sig.sigma_x", "sig.yield", "bkg.yield"}) {
+    for (const std::string suffix : {"", "_err", "_lo", "_hi"})
+      CHECK(known(name + suffix) == Near{other(name + suffix), 0.01 * other(name + "_err")});
   }
 }
 

@@ -40,7 +40,7 @@ def test_masked_pixels_drop_out_and_negative_ones_get_a_note(caplog):
     stack = np.ma.array([expected_image(4.3, 2.8, 1.1, 900, 12)] * 3)
     stack[1, 3, 4] = np.ma.masked
     stack[2, 0, 0] = -5
-    fits = bellfit.fit_images(stack)
+    fits = bellfit.fit_images(list(stack))
     assert list(fits["events"]) == [63, 62, 63]
     assert fits["sig.yield"][:2] == pytest.approx([900, 900], rel=1e-5)
     assert "1 of 189 pixels lie below the offset" in caplog.text
@@ -51,6 +51,8 @@ def test_bad_stacks_are_refused():
         (np.ones((7, 7)), {}, r"image\[None\]"),
         (np.ones((1, 7, 7), complex), {}, "real numbers"),
         (np.ones((1, 7, 7)), {"gain": 0}, "the gain is 0"),
+        (np.ones((1, 7, 7)), {"gain": np.ones((7, 7))}, "in photons"),
+        (np.ones((1, 7, 7)), {"window": (0, 1)}, "cut the stack"),
         (np.ones((1, 0, 7)), {}, "0 rows"),
     ):
         with pytest.raises(bellfit.InputError, match=message):

@@ -37,25 +37,14 @@ class SystemBackend final : public Backend {
     run(nullptr, [&] { BELLFIT_SYSTEM::summarise(context_); });
   }
 
-  std::vector<GroupInfo> describe(Range groups) override {
-    const int columns = context_.events.form().columns;
-    const int size = model::Summary::size(columns);
-    std::vector<double> summaries(groups.count * size);
+  GroupInfos describe(Range groups) override {
+    GroupInfos infos{context_.events.form().columns};
+    const int size = model::Summary::size(infos.columns);
+    infos.summaries.resize(groups.count * size);
     run(nullptr, [&] {
       context_.stream.copy(context_.groups().summaries + groups.first * size, groups.count * size,
-                           summaries.data());
+                           infos.summaries.data());
     });
-    std::vector<GroupInfo> infos(groups.count);
-    for (std::int64_t group = 0; group < groups.count; ++group) {
-      const model::Summary summary(summaries.data(), group, columns);
-      infos[group].weight = summary.weight();
-      infos[group].event_weight = summary.squared_weight() / summary.absolute_weight();
-      for (int c = 0; c < columns; ++c) {
-        infos[group].extent[c] = {summary.lo(c), summary.hi(c)};
-        infos[group].mean[c] = summary.mean(c);
-        infos[group].spread[c] = summary.spread(c);
-      }
-    }
     return infos;
   }
 

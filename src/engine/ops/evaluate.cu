@@ -170,13 +170,17 @@ void Evaluator::sum_formulas(FormulaPass pass, const TilePlan& plan, const Sums&
   pass.most_bins = layout.is_binned() ? context_.events.most_rows() : 0;
   for (const model::FactorPrograms& factor : std::span(layout[programs.factors], programs.factor_count))
     pass.table_size += model::FactorTable::size(factor, {pass.order, pass.most_bins});
+  pass.spare_size = spare_scratch(layout, pass.order);
+  pass.table_size += pass.spare_size * sums.items.most_slices;
+  if (pass.table_size > 0 && table_bytes_ == 0)
+    table_bytes_ = math::clamp(Stream::spare_bytes(), kWorkingBytes, 8 * kWorkingBytes);
   const std::int64_t count = pass.problems.count;
   const std::int64_t most =
-      pass.table_size > 0 ? math::max<std::int64_t>(kWorkingBytes / 8 / pass.table_size, 1) : count;
+      pass.table_size > 0 ? math::max<std::int64_t>(table_bytes_ / 8 / pass.table_size, 1) : count;
   pass.tables = tables_.reserve<double>(math::min(most, count) * pass.table_size);
   for (std::int64_t first = 0; first < count; first += most) {
     pass.part = {first, math::min(most, count - first)};
-    complete_formula_sets(context_, pass);
+    complete_formula_sets(context_, pass, generated_);
     sum_formula_tiles(context_, pass, plan, sums, generated_.sum(context_, pass, sums));
   }
 }

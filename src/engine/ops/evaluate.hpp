@@ -45,6 +45,7 @@ class Evaluator {
   GeneratedPasses generated_;
   Buffer columns_, matches_, cells_, parameters_, constants_, floats_, groups_, flags_, results_, points_,
       tables_;
+  std::int64_t table_bytes_ = 0;  ///< that `tables_` may take
 };
 
 }  // namespace bellfit::engine::BELLFIT_SYSTEM

@@ -133,14 +133,26 @@ struct Look {
   }
 };
 
+/// Each item is one piece of a slot's Progress, so that a warp writes contiguous memory.
 struct LeaveUnused {
+  struct [[gnu::may_alias]] alignas(optimise::Progress) Piece {
+    std::int64_t words[alignof(optimise::Progress) / sizeof(std::int64_t)];
+  };
+  static constexpr int kPieces = kIsGpu ? sizeof(optimise::Progress) / sizeof(Piece) : 1;
   Fits fits;
   GroupList groups;
   std::int64_t first_slot;
+  optimise::Progress state = unused();
 
-  BELLFIT_DEVICE void operator()(std::int64_t i) const {
-    fits.group_of_slot[first_slot + i] = groups[i % groups.count];
-    fits.progress[first_slot + i] = unused();
+  BELLFIT_DEVICE void operator()(std::int64_t item) const {
+    const std::int64_t i = item / kPieces;
+    if (item % kPieces == 0) fits.group_of_slot[first_slot + i] = groups[i % groups.count];
+    if constexpr (kIsGpu) {
+      reinterpret_cast<Piece*>(fits.progress + first_slot)[item] =
+          reinterpret_cast<const Piece*>(&state)[item % kPieces];
+    } else {
+      fits.progress[first_slot + i] = state;
+    }
   }
 };
 
@@ -174,7 +186,8 @@ void Fitter::take_first_look(const FitPlan& plan, const Fits& fits, GroupList gr
                                 Look{fits, groups, context_.events.columns(), histograms, looks,
                                      plan.starts > 0 || needs_no_search(layout)},
                                 {is_own && starts::is_only_clusters(layout), histograms.width});
-  context_.stream.for_each_leaf(fits.count - looked, 20, LeaveUnused{fits, groups, looked});
+  context_.stream.for_each_leaf((fits.count - looked) * LeaveUnused::kPieces, 20,
+                                LeaveUnused{fits, groups, looked});
 }
 
 Fits Fitter::maximise(const FitPlan& plan, GroupList groups) {

@@ -2,7 +2,7 @@
 
 // The work on the sets of a model of formulas; see model/formulas/density_programs.hpp.
 
-#include "engine/ops/passes.hpp"
+#include "engine/ops/generated_pass.hpp"
 #include "model/formulas/factor_table.hpp"
 
 namespace bellfit::engine::BELLFIT_SYSTEM {
@@ -22,6 +22,9 @@ struct FormulaPass {
   std::int64_t most_bins = 0;
   double* tables = nullptr;
   std::int64_t table_size = 0;  ///< of all of one problem's
+  /// The scratch memory of each slice, at the end of those, if only the rare bin that no table serves needs
+  /// it.
+  int spare_size = 0;
 
   BELLFIT_INLINE const model::PassProgram& program(const model::Layout& layout) const {
     const model::DensityPrograms& programs = model::densities_of(layout);
@@ -72,7 +75,9 @@ struct FormulaPass {
 };
 
 /// Completes the sets' constants, or finds that they are no model.
-void complete_formula_sets(Context& context, const FormulaPass& pass);
+void complete_formula_sets(Context& context, const FormulaPass& pass, GeneratedPasses& generated);
+/// See FormulaPass::spare_size.
+int spare_scratch(const model::Layout& layout, Order order);
 /// As `sum_tiles`.
 void sum_formula_tiles(Context& context, const FormulaPass& pass, const TilePlan& plan, const Sums& sums,
                        const std::int64_t* wanted);

@@ -61,19 +61,14 @@ struct IntegrateSets : FormulaPass {
 
 struct RunSetPrograms : FormulaPass {
   std::int64_t* has_suspects;
+  bool has_run;  ///< as a generated kernel
 
   BELLFIT_DEVICE void operator()(std::int64_t i) const {
     const std::int64_t problem = part.first + i;
     if (!is_model(problem)) return;
-    const math::Vector parameters = sets.parameters[problems.slot(problem)];
     const math::Vector own = constants(problem);
-    const model::GroupFacts facts = groups.frame(problems.group(problem)).facts();
     const model::ScalarResults results = set_results(*this, problem);
-    results.compute([&](int number) {
-      return model::input::is_parameter(number) ? parameters[number]
-             : number >= model::input::kField   ? own[number - model::input::kField]
-                                                : facts.input(number);
-    });
+    if (!has_run || std::isnan(results[model::PassProgram::kIsModel])) compute(problem, results);
     if (results[model::PassProgram::kIsModel] != 1) {
       own[model::kRoute] = static_cast<int>(model::Route::kNoModel);
       return;
@@ -82,6 +77,17 @@ struct RunSetPrograms : FormulaPass {
     for (int probe = 0; probe < model::densities_of(*groups.layout).probe_count; ++probe) {
       if (results[model::PassProgram::kFirstProbe + probe] >= 0) raise_flag(has_suspects);
     }
+  }
+
+  BELLFIT_DEVICE void compute(std::int64_t problem, const model::ScalarResults& results) const {
+    const math::Vector parameters = sets.parameters[problems.slot(problem)];
+    const math::Vector own = constants(problem);
+    const model::GroupFacts facts = groups.frame(problems.group(problem)).facts();
+    results.compute([&](int number) {
+      return model::input::is_parameter(number) ? parameters[number]
+             : number >= model::input::kField   ? own[number - model::input::kField]
+                                                : facts.input(number);
+    });
   }
 };
 
@@ -154,7 +160,7 @@ struct ProbeSets : FormulaPass {
 
 }  // namespace
 
-void complete_formula_sets(Context& context, const FormulaPass& pass) {
+void complete_formula_sets(Context& context, const FormulaPass& pass, GeneratedPasses& generated) {
   constexpr std::int64_t kCostOfIntegral = 20'000;
   const model::Layout& layout = context.layout();
   const model::DensityPrograms& programs = model::densities_of(layout);
@@ -164,9 +170,10 @@ void complete_formula_sets(Context& context, const FormulaPass& pass) {
                                  {integral_scratch(layout, IntegralsOf::kSet, pass.order), 0}, nullptr,
                                  IntegrateSets{pass});
   }
+  const bool has_run = generated.run_sets(context, pass);
   std::int64_t* has_suspects = context.fresh_flag();
   context.stream.for_each_long(count, 5 * std::int64_t{pass.program(layout).set.length},
-                               RunSetPrograms{pass, has_suspects});
+                               RunSetPrograms{pass, has_suspects, has_run});
   int probes_size = 0;
   for (const model::Probe& probe : std::span(layout[programs.probes], programs.probe_count))
     probes_size = math::max(probes_size, model::probe_scratch(probe));

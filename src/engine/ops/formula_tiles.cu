@@ -133,8 +133,10 @@ struct SumFormulaTiles : FormulaPass {
     double* const products =
         threads.scratch + std::int64_t{program(*groups.layout).events.rows + 1} * TileThreads::kPitch;
     threads.clear_sums(plan.pair_count, products);
-    FormulaTile tile(*this, item, threads.scratch,
-                     products + std::int64_t{plan.pair_count} * TileThreads::kPartsOfSum);
+    FormulaTile tile(
+        *this, item, threads.scratch,
+        spare_size > 0 ? tables + (item.problem - part.first + 1) * table_size - (item.slice + 1) * spare_size
+                       : products + std::int64_t{plan.pair_count} * TileThreads::kPartsOfSum);
     for (std::int64_t first = item.begin; first < item.end; first += kTile) {
       tile.stage(first, static_cast<int>(math::min<std::int64_t>(item.end - first, kTile)));
       add_products(threads, plan, products);
@@ -145,13 +147,22 @@ struct SumFormulaTiles : FormulaPass {
 
 }  // namespace
 
+int spare_scratch(const model::Layout& layout, Order order) {
+  const model::DensityPrograms& programs = model::densities_of(layout);
+  for (const model::FactorPrograms& factor : std::span(layout[programs.factors], programs.factor_count)) {
+    if (is_integrated(layout, factor, IntegralsOf::kEvent) && !factor.has_table()) return 0;
+  }
+  const int size = programs.has_tables ? integral_scratch(layout, IntegralsOf::kEvent, order) : 0;
+  return static_cast<int>(math::divide_up(size, model::Block::kSize)) * model::Block::kSize;
+}
+
 void sum_formula_tiles(Context& context, const FormulaPass& pass, const TilePlan& plan, const Sums& sums,
                        const std::int64_t* wanted) {
   constexpr std::int64_t kCostOfIntegral = 5000;
   const model::Layout& layout = context.layout();
   const int scratch = (pass.program(layout).events.rows + 1) * TileThreads::kPitch +
                       plan.pair_count * TileThreads::kPartsOfSum +
-                      integral_scratch(layout, IntegralsOf::kEvent, pass.order);
+                      (pass.spare_size > 0 ? 0 : integral_scratch(layout, IntegralsOf::kEvent, pass.order));
   const std::int64_t per_event = 1 + pass.program(layout).events.length / 8 +
                                  (model::densities_of(layout).event_result_count > 0 ? kCostOfIntegral : 0);
   // The tape is most of the work, and takes one warp however many pairs there are.

@@ -21,40 +21,64 @@ struct ListJobs : FormulaPass {
   }
 };
 
+struct ListSets : FormulaPass {
+  KernelArguments::SetJob* jobs;
+
+  BELLFIT_DEVICE void operator()(std::int64_t problem) const {
+    const math::Vector parameters = sets.parameters[problems.slot(problem)];
+    const model::Summary summary = groups.frame(problems.group(problem)).events;
+    jobs[problem] = {parameters.first, parameters.stride,
+                     is_model(problem) ? constants(problem).first : nullptr, &summary.lo(0), &summary.hi(0)};
+  }
+};
+
 }  // namespace
 
 /// A joint fit goes back and forth between its layouts. Those that differ only in their numbers have the same
 /// text.
-const RunTimeKernel* GeneratedPasses::kernel_for(Context& context, Order order) {
-  std::vector<Entry>& entries = entries_[static_cast<int>(order)];
+const GeneratedPasses::Entry* GeneratedPasses::entry_for(Context& context, const FormulaPass& pass) {
+  if (!kIsGpu || pass.problems.count == 0 || pass.memberships.probabilities != nullptr) return nullptr;
+  std::vector<Entry>& entries = entries_[static_cast<int>(pass.order)];
   const model::bins::ImageSize image = context.events.form().image;
   for (const Entry& entry : entries) {
-    if (entry.layout.lock() == context.shared_layout() && entry.image == image) return entry.kernel.get();
+    if (entry.layout.lock() == context.shared_layout() && entry.image == image)
+      return entry.kernel ? &entry : nullptr;
   }
-  Entry made{context.shared_layout(), image, model::kernel_text(context.layout(), order, image).value_or(""),
-             nullptr};
+  Entry made{context.shared_layout(), image,
+             model::kernel_text(context.layout(), pass.order, image).value_or(""), nullptr,
+             model::generates_sets(context.layout(), pass.order)};
   if (const auto same = std::ranges::find(entries, made.text, &Entry::text); same != entries.end()) {
     made.kernel = same->kernel;
   } else if (!made.text.empty()) {
     made.kernel = RunTimeKernel::of(made.text, KernelArguments::kName);
   }
   std::erase_if(entries, [](const Entry& entry) { return entry.layout.expired(); });
-  return entries.emplace_back(std::move(made)).kernel.get();
+  return entries.emplace_back(std::move(made)).kernel ? &entries.back() : nullptr;
+}
+
+bool GeneratedPasses::run_sets(Context& context, const FormulaPass& pass) {
+  const Entry* entry = entry_for(context, pass);
+  if (entry == nullptr || !entry->takes_sets) return false;
+  const std::int64_t count = pass.problems.count;
+  auto* jobs = jobs_.reserve<KernelArguments::SetJob>(count);
+  context.stream.for_each_leaf(count, 1, ListSets{pass, jobs});
+  KernelArguments arguments{count, nullptr, jobs, {}, nullptr, nullptr};
+  context.stream.run(*entry->kernel, math::divide_up(count, KernelArguments::kThreadsInBlock),
+                     KernelArguments::kThreadsInBlock, &arguments);
+  return true;
 }
 
 const std::int64_t* GeneratedPasses::sum(Context& context, const FormulaPass& pass, const Sums& sums) {
   const std::int64_t count = sums.items.count;
-  const RunTimeKernel* kernel = kIsGpu && count > 0 && pass.memberships.probabilities == nullptr
-                                    ? kernel_for(context, pass.order)
-                                    : nullptr;
-  if (kernel == nullptr) return nullptr;
+  const Entry* entry = entry_for(context, pass);
+  if (entry == nullptr) return nullptr;
   auto* jobs = jobs_.reserve<KernelArguments::Job>(count);
   context.stream.for_each_leaf(count, 1, ListJobs{pass, sums.items, jobs});
-  KernelArguments arguments{count, jobs, {}, sums.memory, context.fresh_flag()};
+  KernelArguments arguments{count, jobs, nullptr, {}, sums.memory, context.fresh_flag()};
   for (int i = 0; i < model::input::kEventCount; ++i)
     arguments.columns[i] = pass.column(model::input::kValue + i);
   context.stream.run(
-      *kernel,
+      *entry->kernel,
       math::divide_up(count * model::lanes_of_job(context.layout()), KernelArguments::kThreadsInBlock),
       KernelArguments::kThreadsInBlock, &arguments);
   return arguments.failed;

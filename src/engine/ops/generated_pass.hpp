@@ -9,6 +9,8 @@ struct FormulaPass;
 /// On a GPU, the passes of a model of formulas as kernels that are compiled at run time.
 class GeneratedPasses {
  public:
+  /// Runs the sets' scalar tape, and says whether it did; see KernelArguments::SetJob.
+  bool run_sets(Context& context, const FormulaPass& pass);
   /// Returns a flag on the device that is raised if items are left NaN, for the tape. Returns null, and does
   /// nothing, if there is no kernel.
   const std::int64_t* sum(Context& context, const FormulaPass& pass, const Sums& sums);
@@ -19,8 +21,10 @@ class GeneratedPasses {
     model::bins::ImageSize image;
     std::string text;
     std::shared_ptr<const RunTimeKernel> kernel;
+    bool takes_sets;
   };
-  const RunTimeKernel* kernel_for(Context& context, Order order);
+  /// Null unless it has a kernel.
+  const Entry* entry_for(Context& context, const FormulaPass& pass);
 
   std::vector<Entry> entries_[model::kOrders];
   Buffer jobs_;

@@ -5,6 +5,7 @@
 
 #include "engine/ops/minimise.hpp"
 #include "engine/ops/pair_list.hpp"
+#include "model/formulas/formula_pairs.hpp"
 #include "model/known_structures.hpp"
 #include "optimise/advance.hpp"
 
@@ -19,6 +20,13 @@ struct Destinations {
   int count = 0;
 
   constexpr explicit Destinations(const model::Structure& structure) {
+    if (structure.components[0].shape == model::kFormulaShape) {
+      model::each_formula_pair(
+          structure, Order::kHessian, [&](model::PairKind kind, int first, int second, bool is_curved) {
+            of_pair[count++] = destination_of(structure, kind, first, second, is_curved ? 1 : 0);
+          });
+      return;
+    }
     list_pairs(structure, place_rows(structure, Order::kHessian, true), Order::kHessian,
                [&](RowPair, Destination destination) { of_pair[count++] = destination; });
   }

@@ -1,4 +1,5 @@
 #include "inference/fit/fitter.hpp"
+#include "device/parallel.hpp"
 
 #include <algorithm>
 #include <cmath>
@@ -34,12 +35,25 @@ bool wins_any(const Fits& fits, std::size_t model) {
   return std::ranges::find(fits.winners, model) != fits.winners.end();
 }
 
+/// A GPU fits faster than one thread can go through the results.
+constexpr std::size_t kRowsOfTask = 4096;
+
+template <class Function>
+void each_row(const FitJob& job, const Function& function) {
+  device::parallel_ranges(job.groups.count, kRowsOfTask, job.threads,
+                          [&](std::size_t begin, std::size_t end) {
+                            for (std::size_t row = begin; row < end; ++row)
+                              function(static_cast<std::int64_t>(row));
+                          });
+}
+
 /// Gives the next rows their reasons, and keeps each different text once.
 class ReasonColumn {
  public:
   explicit ReasonColumn(Fits& fits) : fits_(fits) { add("", 0); }
 
   void add(const std::string& reason, std::size_t rows) {
+    if (reason.empty() && rows == 1) return fits_.reason_of_row.push_back(0);
     const auto [entry, is_new] = known_.try_emplace(reason, fits_.reasons.size());
     if (is_new) fits_.reasons.push_back(reason);
     fits_.reason_of_row.insert(fits_.reason_of_row.end(), rows, entry->second);
@@ -95,12 +109,12 @@ Cost Fitter::cost_of_a_fit(double events, double samples) const {
 Fits Fitter::fit(engine::Backend& backend, const FitJob& job) const {
   const model::Layout& layout = *largest().layout;
   const bool has_counts = layout.weighting == Weighting::kCounts;
-  std::vector<engine::GroupInfo> infos;
+  engine::GroupInfos infos;
   if (has_counts || Doubts::needs_groups(layout)) infos = backend.describe(job.groups);
   std::vector<double> sizes(job.groups.count);
-  for (std::size_t row = 0; row < sizes.size(); ++row) {
+  each_row(job, [&](std::int64_t row) {
     sizes[row] = has_counts ? infos[row].weight : static_cast<double>(job.starts[row + 1] - job.starts[row]);
-  }
+  });
 
   Fits fits;
   fits.figures = Matrix::unknown(Fits::kFigures, job.groups.count);
@@ -109,7 +123,8 @@ Fits Fitter::fit(engine::Backend& backend, const FitJob& job) const {
         job.events_in_bins.empty() ? job.starts[row + 1] - job.starts[row] : job.events_in_bins[row]);
   joint_ ? fit_together(backend, job, sizes, fits) : fit_apart(backend, job, sizes, fits);
   if (options_.gof) add_goodness(job, fits);
-  add_doubts(backend, job, infos, fits);
+  add_doubts(job, infos, fits);
+  look_at_events(backend, job, fits);
   look_at_formulas(backend, job, fits);
   return fits;
 }
@@ -123,8 +138,9 @@ void Fitter::fit_apart(engine::Backend& backend, const FitJob& job, std::span<co
     choose_models(backend, job.groups, sizes, fits);
   }
   fits.statuses.assign(fits.columns[FitColumns::kStatus].begin(), fits.columns[FitColumns::kStatus].end());
-  add_figures(sizes, fits);
+  add_figures(job, sizes, fits);
   ReasonColumn reasons(fits);
+  fits.reason_of_row.reserve(sizes.size());
   for (std::int64_t row = 0; row < fits.size(); ++row) reasons.add(reason_of(fits, row, std::nullopt), 1);
 }
 
@@ -250,18 +266,18 @@ int Fitter::covariance_column(std::size_t model, int a, int b) const {
   return places().covariances + math::pair_index(first, second, layout.variable_count);
 }
 
-void Fitter::add_figures(std::span<const double> sizes, Fits& fits) const {
+void Fitter::add_figures(const FitJob& job, std::span<const double> sizes, Fits& fits) const {
   std::vector<double> free(models_.size());
   std::ranges::transform(models_, free.begin(), free_count);
   Matrix& figures = fits.figures;
-  for (std::int64_t row = 0; row < fits.size(); ++row) {
+  each_row(job, [&](std::int64_t row) {
     const std::size_t winner = fits.winners[row];
     figures[Fits::kCount][row] = filled_count(fits, row);
-    if (!is_maximum(fits.status(row)) || largest().layout->weighting == Weighting::kWeights) continue;
+    if (!is_maximum(fits.status(row)) || largest().layout->weighting == Weighting::kWeights) return;
     const double log_likelihood = fits.columns[FitColumns::kLogLikelihood][row];
     figures[Fits::kAic][row] = criterion(log_likelihood, free[winner], 2);
     figures[Fits::kBic][row] = criterion(log_likelihood, free[winner], std::log(sizes[row]));
-  }
+  });
 }
 
 void Fitter::add_goodness(const FitJob& job, Fits& fits) const {
@@ -309,38 +325,60 @@ std::string Fitter::reason_of(const Fits& fits, std::int64_t row, std::optional<
                      block_of(fits, row, FitColumns::kValues), key);
 }
 
-/// The groups of a table of counts are taken to share the first's lattice.
-void Fitter::add_doubts(engine::Backend& backend, const FitJob& job,
-                        std::span<const engine::GroupInfo> groups, Fits& fits) const {
-  constexpr std::int64_t kMostEvents = 1 << 19;  // which keeps the look to a few hundredths of a second
-  const model::Layout& layout = *largest().layout;
-  const bool has_counts = layout.weighting == Weighting::kCounts && !layout.is_binned();
-  const bool looks_for_excess = job.looks_for_excess && !layout.is_binned() &&
-                                layout.columns <= kMostGoodnessColumns && layout.optional_columns == 0;
-  std::optional<DownloadedEvents> sample;
-  std::vector<std::vector<double>> lattice;
+/// Calls `function(row, its model, its values)` for each of these rows that has events and a maximum.
+template <class Function>
+void Fitter::each_maximum(const FitJob& job, const Fits& fits, engine::Range rows,
+                          const Function& function) const {
   std::vector<double> values;
-  for (std::int64_t row = 0; row < fits.size() && (!groups.empty() || looks_for_excess); ++row) {
+  for (std::int64_t row = rows.first; row < rows.first + rows.count; ++row) {
     if (!is_maximum(fits.status(row)) || job.starts[row + 1] == job.starts[row]) continue;
-    const model::Model& model = models_[fits.winners[row]];
     values.clear();
     for (const int place : place_in_largest_[fits.winners[row]])
       values.push_back(fits.columns[FitColumns::kValues + place][row]);
-    const engine::Range rows{job.starts[row], job.starts[row + 1] - job.starts[row]};
-    if (!sample && (has_counts || looks_for_excess)) {
-      sample.emplace(backend, layout, rows, has_counts ? rows.count : kMostEvents);
-      for (int c = 0; c < layout.columns && has_counts; ++c)
-        lattice.push_back(rounded_values(sample->group(0).values[c], layout.weighting));
-    }
-    if (!groups.empty()) fits.doubts.check_fit(model, values, groups[row]);
-    if (!joint_ || std::ranges::binary_search(fits.first_rows, row))
-      fits.doubts.check_labels(joint_ ? joint()->apart[fits.winners[row]] : model, values);
-    if (has_counts) fits.doubts.check_lattice(model, values, lattice);
-    if (!looks_for_excess) continue;
-    const GroupView events = sample->group(0);
-    fits.doubts.check_residuals(model, values, events,
-                                static_cast<double>(rows.count) / static_cast<double>(events.size()));
+    function(row, models_[fits.winners[row]], values);
   }
+}
+
+void Fitter::add_doubts(const FitJob& job, const engine::GroupInfos& groups, Fits& fits) const {
+  if (groups.empty()) return;
+  std::vector<Doubts> parts(math::divide_up(fits.size(), kRowsOfTask));
+  device::parallel_ranges(fits.size(), kRowsOfTask, job.threads, [&](std::size_t begin, std::size_t end) {
+    Doubts& doubts = parts[begin / kRowsOfTask];
+    each_maximum(job, fits, {static_cast<std::int64_t>(begin), static_cast<std::int64_t>(end - begin)},
+                 [&](std::int64_t row, const model::Model& model, std::span<const double> values) {
+                   doubts.check_fit(model, values, groups[row]);
+                   if (!joint_ || std::ranges::binary_search(fits.first_rows, row))
+                     doubts.check_labels(joint_ ? joint()->apart[fits.winners[row]] : model, values);
+                 });
+  });
+  for (const Doubts& part : parts) fits.doubts.add(part);
+}
+
+/// The groups of a table of counts are taken to share the first's lattice.
+void Fitter::look_at_events(engine::Backend& backend, const FitJob& job, Fits& fits) const {
+  constexpr std::int64_t kMostEvents = 1 << 19;  // which keeps the look to a few hundredths of a second
+  const model::Layout& layout = *largest().layout;
+  const bool has_counts = layout.weighting == Weighting::kCounts;
+  const bool looks_for_excess =
+      job.looks_for_excess && layout.columns <= kMostGoodnessColumns && layout.optional_columns == 0;
+  if (layout.is_binned() || (!has_counts && !looks_for_excess)) return;
+  std::optional<DownloadedEvents> sample;
+  std::vector<std::vector<double>> lattice;
+  each_maximum(job, fits, {0, fits.size()},
+               [&](std::int64_t row, const model::Model& model, std::span<const double> values) {
+                 const engine::Range rows{job.starts[row], job.starts[row + 1] - job.starts[row]};
+                 if (!sample) {
+                   sample.emplace(backend, layout, rows, has_counts ? rows.count : kMostEvents);
+                   for (int c = 0; c < layout.columns && has_counts; ++c)
+                     lattice.push_back(rounded_values(sample->group(0).values[c], layout.weighting));
+                 }
+                 if (has_counts) fits.doubts.check_lattice(model, values, lattice);
+                 if (!looks_for_excess) return;
+                 const GroupView events = sample->group(0);
+                 fits.doubts.check_residuals(
+                     model, values, events,
+                     static_cast<double>(rows.count) / static_cast<double>(events.size()));
+               });
 }
 
 /// This takes integrals, so it looks only at the first group. A fit that frees a step seldom finds a maximum,
@@ -350,7 +388,7 @@ void Fitter::look_at_formulas(engine::Backend& backend, const FitJob& job, Fits&
     return;
   const model::Model& model = models_[fits.winners.front()];
   const DownloadedEvents first(backend, *model.layout, {job.starts[0], job.starts[1] - job.starts[0]}, 1);
-  fits.doubts.check_formulas(model, block_of(fits, 0, FitColumns::kValues), backend.describe({0, 1}).front(),
+  fits.doubts.check_formulas(model, block_of(fits, 0, FitColumns::kValues), backend.describe({0, 1})[0],
                              first.group(0));
 }
 

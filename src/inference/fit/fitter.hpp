@@ -89,13 +89,15 @@ class Fitter {
   void check_shared_widths(const JointBatch& batch, std::int64_t fit, Fits& fits) const;
   void find_places();
   void copy_winners(std::size_t model, const Matrix& own, Fits& fits) const;
-  void add_figures(std::span<const double> sizes, Fits& fits) const;
+  void add_figures(const FitJob& job, std::span<const double> sizes, Fits& fits) const;
   void add_goodness(const FitJob& job, Fits& fits) const;
   /// Of that row's own verdict, in which a sample's key names its parameters.
   std::string reason_of(const Fits& fits, std::int64_t row, std::optional<std::string_view> key) const;
   void look_at_formulas(engine::Backend& backend, const FitJob& job, Fits& fits) const;
-  void add_doubts(engine::Backend& backend, const FitJob& job, std::span<const engine::GroupInfo> groups,
-                  Fits& fits) const;
+  template <class Function>
+  void each_maximum(const FitJob& job, const Fits& fits, engine::Range rows, const Function& function) const;
+  void add_doubts(const FitJob& job, const engine::GroupInfos& groups, Fits& fits) const;
+  void look_at_events(engine::Backend& backend, const FitJob& job, Fits& fits) const;
   int filled_count(const Fits& fits, std::int64_t row) const;
 
   std::vector<model::Model> models_;

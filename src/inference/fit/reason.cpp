@@ -138,7 +138,7 @@ std::string_view advice_for(const model::Model& model, optimise::Reason reason,
     case Cause::kNotFinite:
     case Cause::kNoIntegral:
       return "Check the formula's starts, give its parameters a --limit, or keep the --window off its "
-             "pole.\n";
+             "pole.\nA step may have become too sharp. Inside conv, a formula must hold on the whole line.\n";
   }
   return "";
 }

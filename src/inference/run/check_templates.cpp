@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "bellfit/errors.hpp"
+#include "model/convolution.hpp"
 #include "model/templates.hpp"
 
 namespace bellfit::inference {
@@ -17,7 +18,8 @@ class TemplateCheck {
   TemplateCheck(const Session& session, std::int64_t group)
       : session_(session), model_(session.model()), events_(session.events_of(group)), group_(group) {}
 
-  void check_window(const model::Factor& factor) const {
+  /// Says why it misses the window, or nothing if it does not.
+  std::string complaint_about(const model::Factor& factor) const {
     const int c = factor.columns.front();
     Interval window = model_.layout->bounds[c];
     Interval extent{math::kInfinity, -math::kInfinity};
@@ -26,12 +28,12 @@ class TemplateCheck {
     if (!events_.bins.empty())
       window = {std::isfinite(window.lo) ? window.lo : extent.lo,
                 std::isfinite(window.hi) ? window.hi : extent.hi};
-    if (events_.size() == 0 || !is_zero(factor, window)) return;
+    if (events_.size() == 0 || !is_empty(factor, window)) return {};
     const Interval own = factor.curves->of_group(group_).view().range();
-    throw InputError(
-        fmt::format("--template {}: its rows run from {} to {}, and have no count in the window {}={}:{}{}. "
-                    "Check its units and the window",
-                    factor.shape->name, own.lo, own.hi, model_.columns[c], window.lo, window.hi, of_group()));
+    return fmt::format(
+        "--template {}: its rows run from {} to {}, and have no count in the window {}={}:{}{}. "
+        "Check its units and the window",
+        factor.shape->name, own.lo, own.hi, model_.columns[c], window.lo, window.hi, of_group());
   }
 
   void check_rows() const {
@@ -55,11 +57,15 @@ class TemplateCheck {
                                 : events_.side(row, c);
   }
 
-  /// Whatever its parameters. An overlap that only rounding makes does not count.
+  /// Whatever its parameters.
   bool is_zero(const model::Factor& factor, Interval range) const {
-    constexpr double kRounding = 1e-9;
     if (!is_rigid(factor))
       return factor.shape->domain != model::ShapeInfo::kWholeLine && !factor.has_errors && range.hi < 0;
+    return is_empty(factor, range);
+  }
+  /// Its template, where that is. An overlap that only rounding makes does not count.
+  bool is_empty(const model::Factor& factor, Interval range) const {
+    constexpr double kRounding = 1e-9;
     const model::TemplateCurve curve = factor.curves->of_group(group_).view();
     if (range.lo == range.hi) return curve.value(curve.of_event(range.lo)) == 0;
     const double inset = std::isfinite(range.hi - range.lo) ? kRounding * (range.hi - range.lo) : 0;
@@ -94,17 +100,25 @@ class TemplateCheck {
 }  // namespace
 
 void check_templates(const Session& session) {
-  std::vector<const model::Factor*> rigid;
+  std::vector<const model::Factor*> placed;  // whose template is not delayed
   for (const model::Form& form : session.model().forms) {
     for (const model::Factor& factor : form.factors) {
-      if (is_rigid(factor)) rigid.push_back(&factor);
+      if (factor.curves != nullptr && std::ranges::count(model::placed_parts(factor.shape->parts),
+                                                         model::kNone, &model::PlacedPart::location) == 0)
+        placed.push_back(&factor);
     }
   }
-  for (std::int64_t group = 0; group < session.group_count() && !rigid.empty(); ++group) {
+  std::string note;
+  for (std::int64_t group = 0; group < session.group_count() && !placed.empty(); ++group) {
     const TemplateCheck check(session, group);
-    for (const model::Factor* factor : rigid) check.check_window(*factor);
+    for (const model::Factor* factor : placed) {
+      const std::string complaint = check.complaint_about(*factor);
+      if (!complaint.empty() && is_rigid(*factor)) throw InputError(complaint);
+      if (note.empty()) note = complaint;
+    }
     check.check_rows();
   }
+  if (!note.empty()) session.observer().note(note);
 }
 
 }  // namespace bellfit::inference

@@ -73,6 +73,7 @@ Session::Session(const EventSpans& events, const model::Spec& spec, WorkerPool p
     : Session(outline_of(events), spec, std::move(pool), HostEvents::kKeep) {
   began_on_gpu_ = true;
   events_.group_starts.back() = std::ssize(events.values.front());
+  pool_.prepare_with([](engine::Backend&) {});  // The host has no copy to load.
   pool_.expect(0);
   pool_.run_here([&](engine::Backend& backend) {
     check_values(events, [&](std::span<const double> column, engine::Allowed allowed) {

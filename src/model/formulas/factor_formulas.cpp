@@ -155,7 +155,7 @@ Symbols FactorFormulas::start() const {
     }
   }
   return shape().start({columns.front(), columns, correlations, input(input::kLeansHigh), input(input::kTail),
-                        static_cast<int>(site_.parameters.size()), site_.parameters});
+                        static_cast<int>(site_.parameters.size()), site_.parameters, factor_.is_drawn});
 }
 
 std::vector<SymbolRange> FactorFormulas::segments_of(std::size_t place) const {

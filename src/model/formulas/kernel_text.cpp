@@ -12,10 +12,12 @@ namespace {
 
 constexpr std::string_view kKernel = R"({helpers}
 struct Job {{ long long begin, end, shift; const double* constants; }};
-struct Arguments {{ long long job_count; const Job* jobs; const double* columns[{columns}]; double* sums; long long* failed; }};
+struct SetJob {{ const double* parameters; long long stride; double* constants; const double* lowest; const double* highest; }};
+struct Arguments {{ long long job_count; const Job* jobs; const SetJob* set_jobs; const double* columns[{columns}]; double* sums; long long* failed; }};
 __device__ const int kFields[] = {{{fields}0}};
 
 extern "C" __global__ void __launch_bounds__({threads}) {name}(const Arguments arguments) {{
+{sets}
   __shared__ double shared[{threads} / {lanes}][{shared} | 1];
   const int lane = threadIdx.x % {lanes};
   const unsigned members = (~0U >> (32 - {lanes})) << (threadIdx.x % 32 - lane);
@@ -44,6 +46,48 @@ extern "C" __global__ void __launch_bounds__({threads}) {name}(const Arguments a
   }}
 }}
 )";
+
+constexpr std::string_view kSets = R"(
+  if (arguments.jobs == 0) {{
+    const long long number = (long long)blockIdx.x * blockDim.x + threadIdx.x;
+    if (number >= arguments.job_count) return;
+    const SetJob job = arguments.set_jobs[number];
+    if (job.constants == 0) return;
+    double r[{registers}];
+    bool failed = false;
+{body}
+    if (failed) job.constants[{first_result} * 32] = nan("");
+    return;
+  }}
+)";
+
+/// A group whose events have no extent gets one from Frame::extent, which is left to the tape.
+std::string input_of_set(int number) {
+  if (input::is_parameter(number)) return fmt::format("job.parameters[{} * job.stride]", number);
+  if (number >= input::kField) return fmt::format("job.constants[{} * 32]", number - input::kField);
+  const int column = (number - GroupFacts::lo_input(0)) / 2;
+  return fmt::format("(failed |= job.lowest[{0}] == job.highest[{0}], job.{1}[{0}])", column,
+                     number == GroupFacts::lo_input(column) ? "lowest" : "highest");
+}
+
+std::optional<std::string> text_of_sets(const Layout& layout, const ScalarProgram& program) {
+  constexpr int kMostInstructions = 2000;
+  if (!layout.is_binned() || program.length > kMostInstructions) return std::nullopt;
+  std::string body;
+  for (const expression::Instruction& step : std::span(layout[program.code], program.length)) {
+    const std::optional<std::string> line =
+        step.operation == expression::Operation::kInput
+            ? fmt::format("r[{}] = {};\n", step.result, input_of_set(step.operands[0]))
+            : expression::cuda_text({&step, 1});
+    if (!line) return std::nullopt;
+    body += *line;
+  }
+  const int first = densities_of(layout).first_register;
+  for (const int result : std::span(layout[program.results], program.result_count))
+    body += fmt::format("failed |= isnan(job.constants[{} * 32] = r[{}]);\n", first + result, result);
+  return fmt::format(kSets, fmt::arg("registers", program.register_count), fmt::arg("body", body),
+                     fmt::arg("first_result", first + layout[program.results][PassProgram::kIsModel]));
+}
 
 /// The barriers in the loops keep the set's constants in shared memory. In registers they would crowd out the
 /// sums.
@@ -112,10 +156,11 @@ class KernelWriter {
       fields += fmt::format("{}, ", layout_[program_.inputs][row] - input::kField);
     return fmt::format(
         kKernel, fmt::arg("helpers", expression::kCudaHelpers), fmt::arg("columns", input::kEventCount),
-        fmt::arg("fields", fields), fmt::arg("threads", KernelArguments::kThreadsInBlock),
-        fmt::arg("lanes", lanes), fmt::arg("name", KernelArguments::kName),
-        fmt::arg("field_count", field_count()), fmt::arg("shared", is_split ? with_rows : field_count()),
-        fmt::arg("width", 1 + pass_.pair_count), fmt::arg("values", reaches_.size()),
+        fmt::arg("sets", text_of_sets(layout_, pass_.set).value_or("")), fmt::arg("fields", fields),
+        fmt::arg("threads", KernelArguments::kThreadsInBlock), fmt::arg("lanes", lanes),
+        fmt::arg("name", KernelArguments::kName), fmt::arg("field_count", field_count()),
+        fmt::arg("shared", is_split ? with_rows : field_count()), fmt::arg("width", 1 + pass_.pair_count),
+        fmt::arg("values", reaches_.size()),
         fmt::arg("loops", is_split
                               ? loops_over(image, kept)
                               : fmt::format(kLoopOverEvents, fmt::arg("lanes", lanes),
@@ -197,6 +242,10 @@ class KernelWriter {
 };
 
 }  // namespace
+
+bool generates_sets(const Layout& layout, Order order) {
+  return text_of_sets(layout, densities_of(layout).passes[static_cast<int>(order)].set).has_value();
+}
 
 std::optional<std::string> kernel_text(const Layout& layout, Order order, bins::ImageSize image) {
   constexpr int kMostPairs = 600;  // Beyond these limits it compiles for a minute, and is mostly spills.

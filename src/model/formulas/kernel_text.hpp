@@ -23,8 +23,19 @@ struct KernelArguments {
     const double* constants;  ///< interleaved; null for no job
   };
 
+  /// A set whose scalar tape is to be run, by one thread. If the tape must do it again, its first result is
+  /// NaN.
+  struct SetJob {
+    const double* parameters;
+    std::int64_t stride;   ///< of those
+    double* constants;     ///< as in Job
+    const double* lowest;  ///< of the events, in each column
+    const double* highest;
+  };
+
   std::int64_t job_count;
   const Job* jobs;
+  const SetJob* set_jobs;  ///< in their place, if that is null
   const double* columns[input::kEventCount];
   /// For each job, the sum of the logarithms and then the pairs'. The first is NaN if the tape must do it
   /// again, and `failed` is then raised.
@@ -34,6 +45,9 @@ struct KernelArguments {
 
 /// Bins are few, so a whole warp would spend most of its time on adding up its sums.
 inline int lanes_of_job(const Layout& layout) { return layout.is_binned() ? math::kWarp / 4 : math::kWarp; }
+
+/// Whether the kernel also takes SetJobs. Beside a few bins, a set's own work counts.
+bool generates_sets(const Layout& layout, Order order);
 
 /// Nothing if each event takes an integral, an operation has no short form, or the sums are too many. For
 /// small images, what depends on only a pixel's row or only its column is computed once for each.

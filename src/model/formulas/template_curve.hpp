@@ -6,6 +6,9 @@
 
 namespace bellfit::model {
 
+/// The last parameters of a shape with a template. They are fixed, and may differ from group to group.
+enum TemplateFact { kCurveNumber, kTemplateCentre, kTemplateWidth, kTemplateFacts };
+
 struct Knot {
   double place = 0;
   double value = 0;  ///< these two are just above it

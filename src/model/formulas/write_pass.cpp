@@ -1,6 +1,7 @@
 #include "model/formulas/write_pass.hpp"
 
 #include "model/bins.hpp"
+#include "model/formulas/formula_pairs.hpp"
 
 namespace bellfit::model {
 
@@ -104,27 +105,16 @@ Symbols SumRule::terms(Order order, std::vector<SummedPair>& pairs) const {
     for (const int p : own.variables) add_score(p, k, factor_of_slope(own.density, p));
     add_score(layout_.components[k].amplitude(), k, own.density.factor);
   }
-  for (const Score& a : scores) {
-    if (order != Order::kScoreProducts)
-      list.add(a.term, weight_, {.first = a.parameter, .second = a.parameter});
-    for (const Score& b : scores) {
-      if (order == Order::kGradient || b.parameter > a.parameter) break;
-      if (layout_.parameters[a.parameter].is_fixed() || layout_.parameters[b.parameter].is_fixed()) continue;
-      const bool is_curved = order == Order::kHessian && a.component == b.component &&
-                             a.parameter != layout_.components[a.component].amplitude();
-      list.add(a.weighted, order == Order::kHessian || by_variance ? b.term : b.weighted,
-               {.kind = PairKind::kScoreProduct,
-                .first = a.parameter,
-                .second = b.parameter,
-                .has_curvature = is_curved});
-      if (!is_curved) continue;
-      list.add(
-          over_density(a.component,
-                       factor_of_slope({components_[a.component].density.exponent, a.slope}, b.parameter),
-                       weight_),
-          weight_, {.kind = PairKind::kCurvature, .first = a.parameter, .second = b.parameter});
-    }
-  }
+  each_formula_pair(layout_, order, [&](PairKind kind, int first, int second, bool is_curved) {
+    const Score& a = *std::ranges::find(scores, first, &Score::parameter);
+    const Score& b = *std::ranges::find(scores, second, &Score::parameter);
+    const SummedPair pair{.kind = kind, .first = first, .second = second, .has_curvature = is_curved};
+    if (kind == PairKind::kGradient) return list.add(a.term, weight_, pair);
+    if (kind == PairKind::kScoreProduct)
+      return list.add(a.weighted, order == Order::kHessian || by_variance ? b.term : b.weighted, pair);
+    const Symbol curvature = factor_of_slope({components_[a.component].density.exponent, a.slope}, second);
+    list.add(over_density(a.component, curvature, weight_), weight_, pair);
+  });
   if (layout_.has_masks()) add_masked(order, list);
   return list.results;
 }

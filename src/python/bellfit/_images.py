@@ -26,6 +26,8 @@ def _contiguous(stack: Array) -> Array:
     """In a type that the library reads, with a copy only if it needs one."""
     if hasattr(stack, "detach"):
         stack = stack.detach().contiguous()
+    if isinstance(stack, list | tuple):
+        stack = np.ma.asarray(stack)
     if not is_on_gpu(stack):
         stack = (
             as_doubles(stack)
@@ -60,6 +62,12 @@ def fit_images(
     if stack.ndim != 3:
         raise _core.InputError(
             f"expected the shape (n, height, width), not {tuple(stack.shape)}; for one, give image[None]"
+        )
+    if unknown := [name for name in options if name not in OptionsOfImages.__annotations__]:
+        raise _core.InputError(f"fit_images takes no `{unknown[0]}`; cut the stack, or mask pixels with NaN")
+    if np.ndim(gain) or np.ndim(offset):
+        raise _core.InputError(
+            "`gain` and `offset` are one number each; with maps, give the stack in photons"
         )
     rest: Any = {**_SPOT, **options}
     fit = make_fit(**take_fit_options(rest))
