@@ -4,11 +4,14 @@
 
 #include <nanobind/nanobind.h>
 #include <nanobind/ndarray.h>
+#include <omp.h>
 
+#include <algorithm>
 #include <memory>
 #include <optional>
 #include <span>
 #include <unordered_map>
+#include <utility>
 #include <vector>
 
 #include "bellfit/device.hpp"
@@ -67,32 +70,44 @@ Pixels pixels_of(const Stack& stack) {
   }
 }
 
-/// Hands a vector's memory to NumPy.
-template <class T>
-nanobind::ndarray<nanobind::numpy, T> give(std::vector<T>& values) {
-  auto owned = std::make_unique<std::vector<T>>(std::move(values));
-  const nanobind::capsule owner(owned.get(),
-                                [](void* gone) noexcept { delete static_cast<std::vector<T>*>(gone); });
-  std::vector<T>& kept = *owned.release();
-  return {kept.data(), {kept.size()}, owner};
+/// Hands the memory of a vector or a Column to NumPy.
+template <class Values>
+auto give(Values& values) {
+  auto owned = std::make_unique<Values>(std::move(values));
+  const nanobind::capsule owner(owned.get(), [](void* gone) noexcept { delete static_cast<Values*>(gone); });
+  Values& kept = *owned.release();
+  return nanobind::ndarray<nanobind::numpy, std::remove_pointer_t<decltype(kept.data())>>(
+      kept.data(), {kept.size()}, owner);
 }
 
 /// Gathers a result without the GIL, and then hands its memory to NumPy.
 class Table final : public Sink {
  public:
-  explicit Table(std::size_t expected_rows = 0) : expected_rows_(expected_rows) {}
+  /// `threads` is 0 for all.
+  explicit Table(std::size_t expected_rows = 0, int threads = 1)
+      : expected_rows_(expected_rows), threads_(threads > 0 ? threads : omp_get_max_threads()) {}
 
   void start(const std::vector<std::string>& names) override {
     for (const std::string& name : names) columns_.emplace_back().name = name;
   }
 
-  void write(std::int64_t /*rows*/, std::span<const ColumnView> views) override {
+  void write(std::int64_t rows, std::span<const ColumnView> views) override {
+    constexpr std::int64_t kFewestForThreads = 1 << 15;
+    const std::size_t first = std::exchange(rows_, rows_ + rows);
     for (std::size_t c = 0; c < views.size(); ++c) {
       Gathered& column = columns_[c];
-      views[c].texts == nullptr ? column.numbers.reserve(expected_rows_)
-                                : column.index.reserve(expected_rows_);
-      column.numbers.insert(column.numbers.end(), views[c].numbers.begin(), views[c].numbers.end());
-      if (views[c].texts != nullptr) column.add_texts(*views[c].texts, views[c].index);
+      if (views[c].texts != nullptr) {
+        column.index.reserve(expected_rows_);
+        column.add_texts(*views[c].texts, views[c].index);
+      } else if (column.numbers.size() < rows_) {
+        column.numbers.resize(std::max({rows_, expected_rows_, 2 * first}));
+      }
+    }
+    // A GPU makes results faster than one thread can touch new memory.
+#pragma omp parallel for schedule(dynamic) num_threads(threads_) if (rows >= kFewestForThreads)
+    for (std::size_t c = 0; c < views.size(); ++c) {
+      if (views[c].texts == nullptr)
+        std::copy_n(views[c].numbers.data(), rows, columns_[c].numbers.data() + first);
     }
   }
 
@@ -101,6 +116,7 @@ class Table final : public Sink {
     nanobind::list columns;
     for (Gathered& column : columns_) {
       if (!column.texts) {
+        column.numbers.resize(rows_);
         columns.append(nanobind::make_tuple(column.name, give(column.numbers), nanobind::none()));
         continue;
       }
@@ -114,7 +130,7 @@ class Table final : public Sink {
  private:
   struct Gathered {
     std::string name;
-    std::vector<double> numbers;
+    Column numbers;
     std::vector<std::int64_t> index;
     std::optional<TextColumn> texts;
 
@@ -138,6 +154,8 @@ class Table final : public Sink {
   };
 
   std::size_t expected_rows_;
+  int threads_;
+  std::size_t rows_ = 0;
   std::vector<Gathered> columns_;
 };
 

@@ -22,8 +22,7 @@ Precision precision_of(bool single) { return single ? Precision::kSingle : Preci
 
 /// The columns that the job writes, and its notes.
 template <class Job>
-nb::tuple tabulate(Calls& calls, const Job& job, std::size_t expected_rows = 0) {
-  Table table(expected_rows);
+nb::tuple tabulate(Calls& calls, const Job& job, Table table = Table()) {
   const Texts notes = calls.run([&] { job(table); });
   return nb::make_tuple(table.take(), notes);
 }
@@ -121,7 +120,7 @@ nb::tuple fit_stack(const Stack& stack, double gain, double offset, const ModelO
   Calls calls;
   return tabulate(
       calls, [&](Sink& rows) { fit_images(images, model, fit, calls.options(device, threads), rows); },
-      stack.shape(0));
+      Table(stack.shape(0), threads));
 }
 
 nb::list devices() {

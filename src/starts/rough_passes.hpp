@@ -116,9 +116,9 @@ class PeakTerm {
   const double* places_;
   const double* blurs_;
   std::int64_t pitch_;
-  int columns_;
   double centre_[kColumns] = {};
   double matrix_[kEntries] = {};
+  int columns_;  ///< last, since nvcc 12.0 clears an array that follows padding with misaligned stores
 };
 
 /// Calls `function<D, Errors>()` for the code that suits the sketch.

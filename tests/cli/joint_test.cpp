@@ -143,9 +143,10 @@ TEST_CASE("a joint option that cannot be met is refused with the way out") {
            {"fit d.csv --optional x", "only observed column"},
            {"eval d.csv --split-by run --share sigma_x --params sets.csv", "make them equal"},
            {"simulate --split-by run --true mean_x=0 --true sigma_x=1 --events 1", "name the samples"}}) {
-    const Outcome outcome = shell.run("bellfit " + options + " -c x");
-    CHECK_MESSAGE(outcome.status == 2, options);
-    CHECK_MESSAGE(outcome.said(way_out), options, ": ", outcome.err);
+    const std::string command = "bellfit " + options + " -c x";
+    const Outcome outcome = shell.run(command);
+    CHECK_MESSAGE(outcome.status == 2, command);
+    CHECK_MESSAGE(outcome.said(way_out), command, ": ", outcome.err);
   }
 }
 

@@ -66,8 +66,9 @@ Real integral_between(const RealFunction& function, Reals breaks, Real lo, Real 
 }
 
 DEVICE_TEST_CASE("conv: two Gaussians make one, however different their widths") {
-  for (const auto& [first, second] : {std::pair(0.6, 0.8), {1.0, 1e-6}, {1e-4, 1.0}}) {
-    CAPTURE(first);
+  for (const auto& widths : {std::pair(0.6, 0.8), {1.0, 1e-6}, {1e-4, 1.0}}) {
+    const auto [first, second] = widths;
+    CAPTURE(widths.first);
     const Real sigma = std::hypot(first, second);
     const Real mass = normal_below((96 - 91.5) / sigma) - normal_below((90 - 91.5) / sigma);
     check_density(
@@ -79,8 +80,9 @@ DEVICE_TEST_CASE("conv: two Gaussians make one, however different their widths")
 DEVICE_TEST_CASE("conv: a Breit-Wigner and a Gaussian make the Voigt profile, with its derivatives") {
   const Values x = spaced(60, 120, 41);
   const Values counts = spaced(3, 42, 40);
-  for (const auto& [width, sigma] : {std::pair(2.5, 1.5), {1e-3, 2.0}, {4.0, 2e-3}}) {
-    CAPTURE(width);
+  for (const auto& widths : {std::pair(2.5, 1.5), {1e-3, 2.0}, {4.0, 2e-3}}) {
+    const auto [width, sigma] = widths;
+    CAPTURE(widths.first);
     for (const Events& events : {events_in({x}, {{60, 120}}), histogram_of(x, counts)}) {
       ModelSettings settings;
       settings.fix = {{"gauss.mean_x", 0.0}};
@@ -100,8 +102,9 @@ DEVICE_TEST_CASE("conv: a Breit-Wigner and a Gaussian make the Voigt profile, wi
 }
 
 DEVICE_TEST_CASE("conv: a decay and a Gaussian make the closed form, without wrapping around") {
-  for (const auto& [tau, sigma] : {std::pair(2.0, 0.3), {30.0, 1e-3}, {0.05, 0.5}}) {
-    CAPTURE(tau);
+  for (const auto& widths : {std::pair(2.0, 0.3), {30.0, 1e-3}, {0.05, 0.5}}) {
+    const auto [tau, sigma] = widths;
+    CAPTURE(widths.first);
     const auto smeared = [tau = Real{tau}, sigma = Real{sigma}](Real x) {
       return std::exp(sigma * sigma / (2 * tau * tau) - (x - 1) / tau) *
              normal_below((x - 1) / sigma - sigma / tau) / tau;
@@ -323,7 +326,8 @@ DEVICE_TEST_CASE("convolutions are fitted without starts, with pulls of width 1"
   options.sets = kToys;
   Row fits;
   toys(options, {}, run_on(device), &fits.table);
-  for (const auto& [name, truth] : options.true_values) {
+  for (const auto& parameter : options.true_values) {
+    const auto& [name, truth] = parameter;
     double sum = 0;
     double squares = 0;
     for (int toy = 0; toy < kToys; ++toy) {
@@ -332,7 +336,7 @@ DEVICE_TEST_CASE("convolutions are fitted without starts, with pulls of width 1"
       sum += pull;
       squares += pull * pull;
     }
-    INFO(name);
+    INFO(parameter.name);
     CHECK(sum / kToys == Near{0, 0.25});
     CHECK(std::sqrt(squares / kToys) == Near{1, 0.15});
   }

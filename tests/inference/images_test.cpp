@@ -38,8 +38,9 @@ Row fit_stack(Device device, const ImageStack& stack, const ModelOptions& model 
 }
 
 DEVICE_TEST_CASE("images without noise give their truth, whatever their size, model and masks") {
-  for (const auto& [height, width] : {std::pair(7, 7), {5, 11}, {13, 6}, {50, 45}}) {
-    CAPTURE(width);
+  for (const auto& sides : {std::pair(7, 7), {5, 11}, {13, 6}, {50, 45}}) {
+    const auto [height, width] = sides;
+    CAPTURE(sides.second);
     const Blob blobs[] = {{2.3, 2.1, 0.8, 900}, {3.1, 1.9, 1.1, 400}};
     Values pixels =
         joined({image_of({blobs, 1}, 3, height, width), image_of({blobs + 1, 1}, 7, height, width)});

@@ -1,9 +1,9 @@
 #pragma once
 
 #include <algorithm>
-#include <ranges>
 
 #include "engine/backend.hpp"
+#include "math/indices.hpp"
 #include "model/joint/joint_model.hpp"
 
 namespace bellfit::inference {
@@ -19,7 +19,7 @@ struct JointBatch {
 
   std::int64_t fit_count() const { return std::ssize(leads); }
   std::int64_t row_count() const { return first_rows.back(); }
-  auto rows_of(std::int64_t fit) const { return std::views::iota(first_rows[fit], first_rows[fit + 1]); }
+  math::Indices rows_of(std::int64_t fit) const { return {first_rows[fit], first_rows[fit + 1]}; }
   double size_of(std::int64_t fit) const {
     double sum = 0;
     for (const std::int64_t row : rows_of(fit)) sum += sizes[row];

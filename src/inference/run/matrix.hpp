@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "bellfit/results.hpp"
+#include "device/huge_pages.hpp"
 #include "math/portable.hpp"
 
 namespace bellfit::inference {
@@ -15,7 +16,7 @@ class Matrix {
  public:
   Matrix() = default;
   Matrix(std::int64_t columns, std::int64_t rows) : columns_(columns), rows_(rows) {
-    cells_.resize(columns * rows);
+    device::resize_with_huge_pages(cells_, columns * rows);
   }
   static Matrix unknown(std::int64_t columns, std::int64_t rows) {
     Matrix matrix(columns, rows);

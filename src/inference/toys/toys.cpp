@@ -8,6 +8,7 @@
 #include "inference/toys/generator.hpp"
 #include "inference/toys/toy_summary.hpp"
 #include "inference/toys/truth.hpp"
+#include "math/indices.hpp"
 #include "options/parse_options.hpp"
 
 namespace bellfit {
@@ -69,11 +70,12 @@ class Toys {
 
   void start_outputs() const {
     const auto is_same = [](double a, double b) { return !(a < b || b < a); };
-    const auto keeps_order = [&](int sample) {
+    const auto keeps_order = [&](std::int64_t index) {
+      const auto sample = static_cast<int>(index);
       return std::ranges::equal(std::span(truths_[sample]).first(layout_->parameter_count),
                                 generator_.truth(sample), is_same);
     };
-    if (!std::ranges::all_of(std::views::iota(0, generator_.samples()), keeps_order)) {
+    if (!std::ranges::all_of(math::Indices(0, generator_.samples()), keeps_order)) {
       pool_.observer().note(
           "fits sort Gaussians that no option tells apart, so the true ones are sorted likewise");
     }

@@ -33,6 +33,12 @@ def _typed(texts: list[str], keys: Keys) -> NDArray[Any]:
     )
 
 
+def _whole_if_all_are(values: NDArray[np.float64]) -> NDArray[Any]:
+    with np.errstate(invalid="ignore"):
+        whole = values.astype(np.int64)
+    return whole if np.array_equal(whole, values) else values
+
+
 def columns_of(result: "_core.Result", keys: Mapping[str, Keys] | None = None) -> Columns:
     """`keys` are those of the result's first columns."""
     table, notes = result
@@ -47,9 +53,9 @@ def columns_of(result: "_core.Result", keys: Mapping[str, Keys] | None = None) -
         elif texts is not None and name in _MAY_BE_EMPTY:
             columns[name] = np.array([text or None for text in texts], dtype=object)[values]
         elif texts is not None:
-            columns[name] = np.array(texts)[values]
-        elif name in _WHOLE and np.array_equal(values, np.round(values)):
-            columns[name] = values.astype(np.int64)
+            columns[name] = np.array(texts).take(values)
+        elif name in _WHOLE:
+            columns[name] = _whole_if_all_are(values)
         else:
             columns[name] = values
     return columns
