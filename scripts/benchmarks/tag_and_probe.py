@@ -35,6 +35,9 @@ def options_of(option: str) -> str:
     return " ".join(f"{option} {name}={value}" for name, value in TRUTH.items())
 
 
+STARTS = {"from the truth": options_of("--start"), "one start": "--starts 1", "default starts": ""}
+
+
 def roofit_rate(settings: Settings, sets: int) -> float | None:
     """It fits the first few sets, from the truth, and takes each bin at its centre."""
     if not (settings.peers and settings.root_python):
@@ -66,12 +69,12 @@ def tag_and_probe(settings: Settings) -> Timing:
 
     def timing() -> Iterator[Row]:
         theirs = None
-        for name, starts in ("from the truth", options_of("--start")), ("default starts", ""):
+        for name, starts in STARTS.items():
             (seconds,) = fitting_seconds(bellfit(settings, f"{fit} {starts}"), runs=3)
             values, errors = fitted("sig.efficiency", "sig.efficiency_err")
             require_agreement("the efficiencies", values, EFFICIENCY, 4 * errors, share=0.99)
             theirs = theirs or roofit_rate(settings, sets)
-            target = 50 if starts and not settings.cuda else None
+            target = 50 if name == "from the truth" and not settings.cuda else None
             note = f"{seconds:.2f} s for {sets}; {np.mean(np.isnan(errors)):.2%} failed"
             yield Row(f"tag-and-probe, {name}", "fits/s", sets / seconds, "RooFit", theirs, target, note)
 
