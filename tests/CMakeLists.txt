@@ -13,7 +13,9 @@ foreach(folder support text device math expression model engine inference table 
 endforeach()
 bellfit_compile_by_folder(bellfit_tests)
 
-add_test(NAME cpu COMMAND bellfit_tests --test-suite-exclude=gpu)
+# Two parts, which run side by side: under the sanitizers they take minutes.
+add_test(NAME cpu_inference COMMAND bellfit_tests --test-suite-exclude=gpu --source-file=*/tests/inference/*)
+add_test(NAME cpu_rest COMMAND bellfit_tests --test-suite-exclude=gpu --source-file-exclude=*/tests/inference/*)
 add_test(NAME gpu COMMAND bellfit_tests --test-suite=gpu)
 set_tests_properties(gpu PROPERTIES SKIP_REGULAR_EXPRESSION "test cases: +0 \\|")
 add_test(NAME consumer_cpu COMMAND bellfit_consumer cpu)

@@ -109,6 +109,15 @@ TEST_CASE("a joint fit reads back into eval, simulate and toys") {
         Texts{"mean_x[a]", "mean_x[b]", "sigma_x", "d"});
 }
 
+TEST_CASE("a truth that names only the failing sample draws the passing one too") {
+  const Outcome toy = Shell().run(
+      "bellfit toys -c x --extended --model s:gauss --split-by probe --efficiency s --true s.mean_x=0 "
+      "--true s.sigma_x=1 --true s.yield=900 --true 's.yield[fail]=100' --sets 1");
+  CHECK(toy.texts("probe") == Texts{"pass", "fail"});
+  CHECK(toy.number("events", 0) == Near{900, 150});
+  CHECK(toy.number("events", 1) == Near{100, 50});
+}
+
 TEST_CASE("a shared width gets a note where the samples' own means bias it") {
   const Shell shell;
   const auto fit = [&](const std::string& events) {

@@ -90,9 +90,14 @@ void EventStore::divide(std::span<const std::int64_t> group_starts, Buffer& star
                         Buffer& summary_memory) {
   now_ = {};
   now_.host_starts.assign(group_starts.begin(), group_starts.end());
-  for (std::int64_t& start : now_.host_starts) start -= group_starts.front();
-  for (std::int64_t group = 0; group < group_count(); ++group)
-    now_.most_rows = math::max(now_.most_rows, rows(group));
+  const std::int64_t first = group_starts.front();
+  std::int64_t previous = 0;
+  std::int64_t most_rows = 0;
+  for (std::int64_t& start : now_.host_starts) {
+    start -= first;
+    most_rows = math::max(most_rows, start - std::exchange(previous, start));
+  }
+  now_.most_rows = most_rows;
   now_.starts = upload(stream_, start_memory, now_.host_starts.data(), std::ssize(now_.host_starts));
   const std::int64_t summary_size = group_count() * model::Summary::size(form_.columns);
   now_.summaries = summary_memory.reserve<double>(summary_size * (form_.errors ? 2 : 1));

@@ -180,12 +180,16 @@ std::int64_t Fitter::batch_size(const FitPlan& plan, GroupList groups) {
   const std::int64_t least_bytes = result_bytes + histogram_bytes + problems * minimiser_.bytes(0);
   std::int64_t count = 0;
   std::int64_t bytes = 0;
+  constexpr std::int64_t kMostRowsOfSmall = 8 * kValueSlicing.usual_length;
   const auto fill = [&](std::int64_t room) {
+    if (context_.events.most_rows() <= kMostRowsOfSmall) {
+      count = math::clamp(math::divide_up(room, least_bytes), count, groups.count);
+      return;
+    }
     for (; count < groups.count && bytes < room; ++count) {
       const std::int64_t rows = context_.events.rows(groups[count]);
-      bytes += least_bytes + (rows > 8 * kValueSlicing.usual_length
-                                  ? problems * evaluator_.sum_bytes(Order::kHessian, rows)
-                                  : 0);
+      bytes += least_bytes +
+               (rows > kMostRowsOfSmall ? problems * evaluator_.sum_bytes(Order::kHessian, rows) : 0);
     }
   };
   fill(2 * kWorkingBytes);
