@@ -216,7 +216,8 @@ class ModelParser {
       return text::find_name(name, names_, "shape", context_);
     } catch (const InputError& error) {
       const std::string_view message = error.what();
-      throw InputError(fmt::format("{}{} --shape and --template add your own", message, message.ends_with('?') ? "" : "."));
+      throw InputError(fmt::format("{}{} --shape and --template add your own", message,
+                                   message.ends_with('?') ? "" : "."));
     }
   }
 

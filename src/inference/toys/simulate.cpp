@@ -111,6 +111,7 @@ class Simulator {
     Matrix errors = errors_of(events, layout_->columns, options_.error_pool);
     return [this, keys = keys_of(chunk), events = std::move(events), errors = std::move(errors)] {
       std::vector<ColumnView> views;
+      views.reserve(events.columns() + errors.columns());
       for (int column = 0; column < layout_->columns; ++column) views.push_back({events[column]});
       const ErrorPool& pool = options_.error_pool;
       for (int column = 0; column < errors.columns(); ++column) {
