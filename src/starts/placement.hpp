@@ -14,7 +14,7 @@ class Placement {
       : problem_(problem), layout_(problem.frame.layout) {}
 
   BELLFIT_OUTLINED void put(int k, const model::Guess& guess, double share) const {
-    // The search does not know a template's shape, and may leave out the only one that reaches some events.
+    // The search sees a template only coarsely, and may leave out the only one that reaches some events.
     constexpr double kLeastShareOfTemplate = 0.05;
     const Component& component = layout_.components[k];
     if (layout_.traits[k].has_template && share >= 0) share = math::max(share, kLeastShareOfTemplate);

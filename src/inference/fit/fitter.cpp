@@ -1,5 +1,4 @@
 #include "inference/fit/fitter.hpp"
-#include "device/parallel.hpp"
 
 #include <algorithm>
 #include <cmath>
@@ -7,6 +6,7 @@
 #include <map>
 #include <numeric>
 
+#include "device/parallel.hpp"
 #include "inference/checks/rounded_values.hpp"
 #include "inference/fit/fit_plan.hpp"
 #include "inference/fit/reason.hpp"

@@ -21,13 +21,7 @@ class TemplateCheck {
   /// Says why it misses the window, or nothing if it does not.
   std::string complaint_about(const model::Factor& factor) const {
     const int c = factor.columns.front();
-    Interval window = model_.layout->bounds[c];
-    Interval extent{math::kInfinity, -math::kInfinity};
-    for (std::size_t row = 0; row < events_.size(); ++row)
-      extent = {std::min(extent.lo, range_of(row, c).lo), std::max(extent.hi, range_of(row, c).hi)};
-    if (!events_.bins.empty())
-      window = {std::isfinite(window.lo) ? window.lo : extent.lo,
-                std::isfinite(window.hi) ? window.hi : extent.hi};
+    const Interval window = window_of(c);
     if (events_.size() == 0 || !is_empty(factor, window)) return {};
     const Interval own = factor.curves->of_group(group_).view().range();
     return fmt::format(
@@ -52,6 +46,15 @@ class TemplateCheck {
   }
 
  private:
+  /// Bins close an open end.
+  Interval window_of(int c) const {
+    const Interval given = model_.layout->bounds[c];
+    if (events_.bins.empty()) return given;
+    Interval edges{math::kInfinity, -math::kInfinity};
+    for (std::size_t row = 0; row < events_.size(); ++row)
+      edges = {std::min(edges.lo, events_.side(row, c).lo), std::max(edges.hi, events_.side(row, c).hi)};
+    return {std::isfinite(given.lo) ? given.lo : edges.lo, std::isfinite(given.hi) ? given.hi : edges.hi};
+  }
   Interval range_of(std::size_t row, int c) const {
     return events_.bins.empty() ? Interval{events_.values[c][row], events_.values[c][row]}
                                 : events_.side(row, c);

@@ -14,17 +14,6 @@
 namespace bellfit::inference {
 namespace {
 
-/// A truth that names the failing sample alone, or none, implies the passing one.
-model::SampleKeys with_passing(const model::SampleKeys& named, const std::string& column) {
-  for (const char* passing : {"pass", "Pass", "PASS", "true", "True", "TRUE", "1"}) {
-    model::SampleKeys both(column, /*has_groups=*/false);
-    both.add(passing);
-    both.complete_outcomes();
-    if (named.size() == 0 || (named.size() == 1 && named[0] == both[1])) return both;
-  }
-  return named;
-}
-
 model::SampleKeys keys_to_draw(const SimulationOptions& options) {
   model::SampleKeys keys(options.split_by, /*has_groups=*/false);
   for (const std::string& key : options.samples) {
@@ -36,8 +25,7 @@ model::SampleKeys keys_to_draw(const SimulationOptions& options) {
        options.samples.empty() ? options::parse_truth(options) : std::vector<NamedValue>()) {
     if (const auto parts = model::split_keyed(given.name)) keys.add(parts->key);
   }
-  if (options.samples.empty() && !options.model.efficiency.empty())
-    keys = with_passing(keys, options.split_by);
+  if (options.samples.empty() && !options.model.efficiency.empty()) keys.imply_passing();
   if (keys.size() == 0)
     throw InputError(fmt::format("--split-by {0}: name the samples, as in --split-by {0}=a,b or {0}=1..100",
                                  options.split_by));

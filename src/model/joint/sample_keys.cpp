@@ -12,13 +12,22 @@
 namespace bellfit::model {
 namespace {
 
+struct Spelling {
+  std::string_view pass;
+  std::string_view fail;
+};
+/// A word's first spelling also serves for any other case of it.
+constexpr Spelling kSpellings[] = {{"pass", "fail"},  {"Pass", "Fail"},  {"PASS", "FAIL"}, {"true", "false"},
+                                   {"True", "False"}, {"TRUE", "FALSE"}, {"1", "0"}};
+
 /// The key of the failing sample that goes with that of a passing one, or nothing if it means no pass.
 std::optional<std::string> opposite_of_pass(std::string_view key) {
-  if (text::to_number(key) == 1) return "0";
-  if (text::equal_ignoring_case(key, "pass")) return key == "PASS" ? "FAIL" : key == "Pass" ? "Fail" : "fail";
-  if (text::equal_ignoring_case(key, "true"))
-    return key == "TRUE" ? "FALSE" : key == "True" ? "False" : "false";
-  return std::nullopt;
+  if (text::to_number(key) == 1) key = "1";
+  const Spelling* found = std::ranges::find(kSpellings, key, &Spelling::pass);
+  if (found == std::end(kSpellings))
+    found = std::ranges::find_if(kSpellings,
+                                 [&](Spelling own) { return text::equal_ignoring_case(key, own.pass); });
+  return found != std::end(kSpellings) ? std::optional<std::string>(found->fail) : std::nullopt;
 }
 
 std::optional<double> value_of(std::string_view key) {
@@ -56,6 +65,15 @@ int SampleKeys::find(std::string_view key, std::string_view context) const {
                                has_groups_ ? " A group's key cannot stand there, since groups are fitted "
                                              "apart; to tie them, --split-by their column"
                                            : ""));
+}
+
+void SampleKeys::imply_passing() {
+  const Spelling* found =
+      keys_.empty() ? kSpellings : std::ranges::find(kSpellings, keys_.front(), &Spelling::fail);
+  if (size() > 1 || found == std::end(kSpellings)) return;
+  *this = {column_, has_groups_};
+  add(found->pass);
+  add(found->fail);
 }
 
 void SampleKeys::complete_outcomes() {

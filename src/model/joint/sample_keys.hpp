@@ -26,6 +26,8 @@ class SampleKeys {
   /// By its text, or else as a number or in any case. Throws InputError, which `context` starts.
   int find(std::string_view key, std::string_view context) const;
 
+  /// Puts the passing key first if there is no key, or only one that means failing.
+  void imply_passing();
   /// Adds the failing key if all probes pass. Throws InputError.
   void complete_outcomes();
   /// After that.
