@@ -43,6 +43,14 @@ struct FitCommand {
   FitOptions options;
   std::string members;
   std::string plot;
+  std::string sweights{};
+};
+
+struct SearchCommand {
+  EventSelection data;
+  ModelOptions model;
+  SearchOptions options;
+  std::string plot;
 };
 
 struct SimulateCommand {
@@ -69,6 +77,7 @@ struct ToysCommand {
 void run_eval(const EvalCommand& command, const CommandOptions& common);
 void run_scan(const ScanCommand& command, const CommandOptions& common);
 FitSummary run_fit(const FitCommand& command, const CommandOptions& common);
+FitSummary run_search(const SearchCommand& command, const CommandOptions& common);
 void run_simulate(const SimulateCommand& command, const CommandOptions& common);
 FitSummary run_toys(const ToysCommand& command, const CommandOptions& common);
 void run_devices(const CommandOptions& common);

@@ -69,6 +69,7 @@ struct EventTable {
   Numbers variances{};  ///< of the contents of bins with Weighting::kWeights
   /// For each group, how many events were put into its bins; or empty, if it came as bins.
   std::vector<std::int64_t> binned_events{};
+  std::string weights_name{};  ///< of their column, if they come from one
 };
 
 /// Events in host memory of their own.

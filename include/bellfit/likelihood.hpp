@@ -57,6 +57,10 @@ class Likelihood {
   void scan(const ScanOptions& options, Sink& rows);
   /// `memberships` gets `p_LABEL` at the best fit, with a row for each event.
   FitSummary fit(const FitOptions& options, Sink& rows, Sink* memberships = nullptr);
+  /// The same, and `sweights` gets `sw_LABEL` likewise.
+  FitSummary fit(const FitOptions& options, Sink& rows, Sink* memberships, Sink* sweights);
+  /// A row for each group and grid point. The summary counts those rows.
+  FitSummary search(const SearchOptions& options, Sink& rows);
 
  private:
   struct State;

@@ -58,6 +58,16 @@ struct FitOptions {
   bool covariances = false;
   StartOptions search;
   std::vector<std::string> derive{};  ///< "NAME=EXPRESSION"
+  std::int64_t bootstrap = 0;         ///< the number of refits, whose random numbers `search.seed` gives
+};
+
+struct SearchOptions {
+  std::string signal;               ///< a component's label, or a parameter that scales the signal
+  std::vector<std::string> grid{};  ///< "NAME=LO:HI:COUNT"
+  std::vector<GridAxis> axes{};     ///< come before those of `grid`
+  double level = 0.95;              ///< of the limits
+  std::int64_t toys = 0;            ///< for each hypothesis; 0 leaves all to the asymptotic formulae
+  StartOptions search{};            ///< of the fit without the signal. Its seed is also that of the toys.
 };
 
 }  // namespace bellfit

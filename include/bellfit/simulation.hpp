@@ -42,6 +42,8 @@ struct SimulationOptions {
   std::vector<std::string> samples{};
   /// For each column, or none: a set is then a histogram with so many equal bins of the window.
   std::vector<std::int64_t> binned{};
+  /// If given, the sets are drawn from this sum, which the true values then describe, and toys fit `model`.
+  std::string true_model{};
 };
 
 /// The parameters that take true values, since no formula gives them. With samples, each has its key. Throws

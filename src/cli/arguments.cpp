@@ -30,6 +30,10 @@ Command define_fit(CLI::App& app) {
   add_fit_options(section, command->options);
   add_seed_option(section, command->options.search.seed);
   section.text("--members", "FILE", command->members, "DATA's rows with the probability of each component");
+  section.text("--sweights", "FILE", command->sweights,
+               "DATA's rows with each component's sWeight, for --weights");
+  section.whole("--bootstrap", 2, command->options.bootstrap,
+                "add NAME_boot_err, _boot_lo and _boot_hi from so many refits");
   section.text("--plot", "FILE.svg", command->plot, "the data, the model and the residuals");
   add_event_options(app, command->data);
   add_model_options(app, command->model);
@@ -77,6 +81,30 @@ Command define_scan(CLI::App& app) {
   };
 }
 
+Command define_search(CLI::App& app) {
+  const auto command = std::make_shared<SearchCommand>();
+  SearchOptions& options = command->options;
+  Section section(app, "Searching");
+  section
+      .text("--signal", "LABEL", options.signal, "the component to look for, or a --parameter that scales it")
+      ->required();
+  section.repeated("--grid", "NAME=LO:HI:COUNT", options.grid,
+                   "where to look, such as the signal's mean; the last varies fastest");
+  section.number("--level", "P", "of the upper limits; 0.95 by default",
+                 [&options](double level) { options.level = level; });
+  section.whole("--toys", 1, options.toys,
+                "take p-values and limits from so many toys each, and add p_global");
+  section.text("--plot", "FILE.svg", command->plot, "the limit over its bands, and the local p-value");
+  add_starts_option(section, options.search);
+  add_seed_option(section, options.search.seed);
+  add_event_options(app, command->data);
+  add_model_options(app, command->model);
+  return [command](const CommandOptions& common) {
+    share_raw_text(command->data.dialect, common);
+    return exit_status(run_search(*command, common));
+  };
+}
+
 Command define_simulate(CLI::App& app) {
   const auto command = std::make_shared<SimulateCommand>();
   add_simulation_options(app, *command);
@@ -92,6 +120,8 @@ Command define_toys(CLI::App& app) {
   command->simulation.options.sets = 1000;
   add_simulation_options(app, command->simulation);
   Section section(app, "Fitting");
+  section.text("--true-model", "SUM", command->simulation.options.true_model,
+               "draw from this one, which --true then describes, and fit --model");
   add_fit_options(section, command->options);
   section.flag("--summary", command->summary, "one row for each parameter, in place of one for each set");
   section.text("--plot", "FILE.svg", command->plot, "each parameter's pulls");
@@ -106,6 +136,7 @@ Command define_command(std::string_view name, CLI::App& app) {
   if (name == "fit") return define_fit(app);
   if (name == "eval") return define_eval(app);
   if (name == "scan") return define_scan(app);
+  if (name == "search") return define_search(app);
   if (name == "simulate") return define_simulate(app);
   if (name == "toys") return define_toys(app);
   return [run = name == "shapes" ? run_shapes : run_devices](const CommandOptions& common) {
@@ -174,9 +205,9 @@ std::string text_without_command(std::span<const std::string> arguments) {
   const std::string first = arguments.empty() ? "" : arguments.front();
   if (first == "--help" || first == "-h" || first == "help") return overview();
   if (first == "--version") return fmt::format("{}\n", kVersion);
-  throw InputError(
-      fmt::format("{}; use fit, eval, scan, simulate, toys, shapes or devices. 'bellfit --help' has examples",
-                  first.empty() ? "a command is needed" : fmt::format("'{}' is no command", first)));
+  throw InputError(fmt::format(
+      "{}; use fit, eval, scan, search, simulate, toys, shapes or devices. 'bellfit --help' has examples",
+      first.empty() ? "a command is needed" : fmt::format("'{}' is no command", first)));
 }
 
 void parse_options(const CommandHelp& help, std::vector<std::string> arguments, Invocation& invocation) {

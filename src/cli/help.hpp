@@ -11,7 +11,7 @@ struct CommandHelp {
   std::string_view examples;
 };
 
-inline constexpr std::array<CommandHelp, 7> kCommandHelp{{
+inline constexpr std::array<CommandHelp, 8> kCommandHelp{{
     {"fit", "Maximum likelihood with errors, one row per group",
      "  bellfit fit masses.csv -c m --model sig:gauss+bkg:exp --window m=3.5:3.9 --extended --intervals\n"
      "  bellfit fit stars.csv -c u,v --errors u_err,v_err --model 1..4gauss --members members.csv\n"
@@ -27,6 +27,10 @@ inline constexpr std::array<CommandHelp, 7> kCommandHelp{{
     {"scan", "The log-likelihood over a grid",
      "  bellfit scan events.csv -c x,y --grid mean_x=4:6:101 --grid mean_y=4:6:101 --top 5\n"
      "  bellfit scan masses.csv -c m --grid sigma_m=0.01:0.1:91 --profile --plot profile.svg\n"},
+    {"search", "The significance of a signal, and its upper limits, at each point of a grid",
+     "  bellfit search masses.csv -c m --window m=105:180 --extended --model sig:gauss+bkg:exp --signal sig "
+     "\\\n"
+     "                 --fix sig.sigma_m=2 --grid sig.mean_m=110:150:41 --toys 10000 --plot limits.svg\n"},
     {"simulate", "Draw events from a model",
      "  bellfit simulate -c x --true mean_x=0 --true sigma_x=1 --events 1000 --sets 20 -o events.csv\n"},
     {"toys", "Simulate and fit many times, with pulls",

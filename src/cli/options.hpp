@@ -47,6 +47,16 @@ class Section {
     return value(name, form, help, [&target](const std::string& text) { target = text; });
   }
 
+  void number(const std::string& name, const std::string& form, const std::string& help,
+              const std::function<void(double)>& take) {
+    value(name, form, help, [=](const std::string& text) {
+      double number = 0;
+      if (!CLI::detail::lexical_cast(text, number))
+        throw InputError(fmt::format("{} {}: expected a number, such as 0.9", name, text));
+      take(number);
+    });
+  }
+
   /// Takes one value each time, so that it never swallows DATA.
   CLI::Option* repeated(const std::string& name, const std::string& form, std::vector<std::string>& target,
                         const std::string& help) {
@@ -202,11 +212,8 @@ inline void add_fit_options(Section& section, FitOptions& fit) {
   section.repeated("--derive", "NAME=EXPR", fit.derive,
                    "add a function of the parameters, with its error; it may use yield_in(LABEL,X,LO,HI)");
   section.flag("--intervals", fit.intervals, "add NAME_lo and NAME_hi from the profile likelihood");
-  section.value("--level", "P", "of the intervals, such as 0.9; one sigma by default",
-                [&fit](const std::string& text) {
-                  if (!CLI::detail::lexical_cast(text, fit.level.emplace()))
-                    throw InputError(fmt::format("--level {}: expected a number, such as 0.9", text));
-                });
+  section.number("--level", "P", "of the intervals, such as 0.9; one sigma by default",
+                 [&fit](double level) { fit.level = level; });
   section.text("--significance", "LABEL", fit.significance,
                "add the local significance of a component; negative for a deficit");
   section.flag("--gof", fit.gof, "add chi2, ndf and p_value");

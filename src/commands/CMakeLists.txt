@@ -9,6 +9,7 @@ target_sources(bellfit PRIVATE
   members.cpp
   parameter_columns.cpp
   scan.cpp
+  search.cpp
   shapes.cpp
   simulation.cpp
   true_from.cpp

@@ -2,6 +2,8 @@
 
 #include <unistd.h>
 
+#include <list>
+
 #include "commands/files.hpp"
 #include "commands/fit_report.hpp"
 #include "commands/members.hpp"
@@ -39,23 +41,28 @@ void add_to_plot(std::vector<plot::FittedGroup>& shown, const inference::Session
 }  // namespace
 
 FitSummary run_fit(const FitCommand& command, const CommandOptions& common) {
-  const table::OnClosedPipe on_closed_pipe = commands::check_paths(
-      common, commands::inputs_of(command.data, command.model), {command.members, command.plot});
+  const table::OnClosedPipe on_closed_pipe =
+      commands::check_paths(common, commands::inputs_of(command.data, command.model),
+                            {command.members, command.sweights, command.plot});
   inference::WorkerPool pool(common.run);
   std::optional<table::OutputFile> plot_file = commands::open_plot(command.plot);
   std::optional<table::OutputFile> report_file;
   if (wants_report(command, common.output)) report_file.emplace(common.output.path, on_closed_pipe);
   commands::TableSink rows(common.output, pool.threads(), on_closed_pipe);
-  std::optional<commands::MembersFile> members;
-  if (!command.members.empty())
-    members.emplace(
-        OutputOptions{command.members, Format::kCsv, common.output.raw_text, common.output.ignore_terminal},
-        pool.threads());
+  table::SourceRows source;
+  std::list<commands::MembersFile> by_row;
+  const auto open_by_row = [&](const std::string& path) -> Sink* {
+    const OutputOptions options{path, Format::kCsv, common.output.raw_text, common.output.ignore_terminal};
+    return path.empty() ? nullptr : &by_row.emplace_back(options, pool.threads(), source);
+  };
+  Sink* members = open_by_row(command.members);
+  Sink* sweights = open_by_row(command.sweights);
 
-  inference::Session session = commands::open_session(
-      command.data, command.model, std::move(pool),
-      command.options.gof || plot_file ? inference::HostEvents::kKeep : inference::HostEvents::kRelease,
-      members ? &members->source() : nullptr);
+  inference::Session session = commands::open_session(command.data, command.model, std::move(pool),
+                                                      command.options.gof || plot_file || sweights != nullptr
+                                                          ? inference::HostEvents::kKeep
+                                                          : inference::HostEvents::kRelease,
+                                                      by_row.empty() ? nullptr : &source);
   FitOptions options = command.options;
   options.covariances |= report_file.has_value();
   const Fitter fitter = inference::make_fitter(session, options);
@@ -68,17 +75,17 @@ FitSummary run_fit(const FitCommand& command, const CommandOptions& common) {
     if (report_file) report = commands::fit_report(fitter, fits, session.keys(), command.options.covariances);
     if (plot_file) add_to_plot(shown, session, fitter, first_group, fits);
   };
-  const FitSummary summary = inference::fit(
-      session, fitter, {report_file ? nullptr : &rows, members ? &*members : nullptr, inspect});
+  const FitSummary summary =
+      inference::fit(session, fitter, {report_file ? nullptr : &rows, members, sweights, inspect});
 
   // All is written before any file appears, so that a full disk leaves every earlier one as it was.
-  if (members) members->write_rows();
+  for (commands::MembersFile& file : by_row) file.write_rows();
   if (plot_file)
     commands::write_plot(*plot_file, plot::fit_plot(session.column_names(), shown, session.group_count(),
                                                     command.data.split_by.empty() ? "group" : "sample"));
   if (report_file) report_file->write(report);
   report_file ? report_file->commit() : rows.finish();
-  if (members) members->finish();
+  for (commands::MembersFile& file : by_row) file.finish();
   if (plot_file) plot_file->commit();
   return summary;
 }

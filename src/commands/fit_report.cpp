@@ -102,6 +102,7 @@ class Row {
     std::vector<std::string> line{name(p), rounded(values_[p], errors_[p]), rounded(errors_[p], errors_[p])};
     if (fitter_.options().intervals)
       line.insert(line.end(), {end(p, fitter_.places().lower), end(p, fitter_.places().upper)});
+    if (fitter_.options().bootstrap > 0) line.push_back(rounded(bootstrap_error(p), bootstrap_error(p)));
     line.push_back(remark(p));
     return line;
   }
@@ -127,7 +128,10 @@ class Row {
         {"significance", has_significance ? formatted("{:.2f}", column(fitter_.places().significance)) : ""},
         figure("chi2", "{:.2f}", Fits::kChi2),
         figure("ndf", "{:.0f}", Fits::kNdf),
-        figure("p_value", "{:.2g}", Fits::kPValue)};
+        figure("p_value", "{:.2g}", Fits::kPValue),
+        {"boot_failed", fitter_.options().bootstrap > 0
+                            ? formatted("{:.0f}", fits_.bootstrap[fits_.bootstrap.columns() - 1][row_])
+                            : ""}};
   }
 
   Lines pairs(bool lists_all) const {
@@ -151,6 +155,13 @@ class Row {
  private:
   Status status() const { return fits_.status(row_); }
   double column(int place) const { return fits_.columns[place][row_]; }
+
+  double bootstrap_error(int p) const {
+    const std::vector<int> listed = model_.shown();
+    const auto place = std::ranges::find(listed, p);
+    return place == listed.end() ? math::kNaN
+                                 : fits_.bootstrap[(place - listed.begin()) * Fits::kBootstrapColumns][row_];
+  }
 
   std::vector<std::string> figure(const char* name, std::string_view format, Fits::Figure place) const {
     return {name, formatted(format, fits_.figures[place][row_])};
@@ -218,6 +229,7 @@ Lines parameters(std::span<const Row> rows, const FitOptions& options) {
     const double percent = options.level ? 100 * *options.level : 68.3;
     header.insert(header.end(), {fmt::format("{:g}% lo", percent), fmt::format("{:g}% hi", percent)});
   }
+  if (options.bootstrap > 0) header.emplace_back("bootstrap error");
   Lines lines;
   for (const int p : rows.front().shown())
     if (rows.front().is_repeated(p)) lines.push_back(rows.front().parameter(p));

@@ -8,14 +8,13 @@
 
 namespace bellfit::commands {
 
-/// Takes the events' memberships, and writes them beside the rows that the events came from. The rows
-/// of several files get the columns of all of them, and then `file`.
+/// Takes the events' memberships or sWeights, and writes them beside the rows that the events came from. The
+/// rows of several files get the columns of all of them, and then `file`.
 class MembersFile final : public Sink {
  public:
-  MembersFile(OutputOptions options, int threads) : options_(std::move(options)), threads_(threads) {}
-
-  /// For the reader to fill before the fit starts.
-  table::SourceRows& source() { return source_; }
+  /// The reader must fill `source` before the fit starts.
+  MembersFile(OutputOptions options, int threads, const table::SourceRows& source)
+      : options_(std::move(options)), threads_(threads), source_(source) {}
 
   void start(const std::vector<std::string>& names) override;
   void write(std::int64_t rows, std::span<const ColumnView> columns) override {
@@ -31,7 +30,7 @@ class MembersFile final : public Sink {
 
   OutputOptions options_;
   int threads_;
-  table::SourceRows source_;
+  const table::SourceRows& source_;
   std::vector<std::string> copied_names_;
   bool adds_file_ = false;
   Results probabilities_;

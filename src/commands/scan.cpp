@@ -18,8 +18,7 @@ plot::ScanPlot first_groups_plot(const inference::Session& session, const ScanOp
     for (const inference::Axis& axis : grid.axes)
       axes.push_back({axis.name, axis.source.axis, axis.source.axis_count});
   }
-  const auto keys = std::span(session.key_names())
-                        .first(session.key_names().size() - (session.samples() != nullptr ? 1 : 0));
+  const auto keys = session.fit_key_names();
   if (session.fit_count() > 1)
     session.observer().note("--plot shows the first group; --where chooses another");
   const bool has_weights = session.model().layout->weighting == Weighting::kWeights;

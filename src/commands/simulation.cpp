@@ -25,7 +25,11 @@ ErrorPool read_error_pool(const SimulateCommand& command, std::span<const std::s
   selection.path = command.errors_from;
   selection.correlations = command.correlations;
   selection.dialect = command.dialect;
-  selection.covariates = names_in_formulas(command.options.model);
+  ModelOptions model = command.options.model;
+  selection.covariates = names_in_formulas(model);
+  model.model = command.options.true_model;
+  if (!model.model.empty())
+    std::ranges::move(names_in_formulas(model), std::back_inserter(selection.covariates));
   if (command.errors_from.empty() || (command.errors.empty() && selection.covariates.empty())) {
     throw InputError(
         "simulated events take their errors from a table; give both --errors-from FILE and its --errors "

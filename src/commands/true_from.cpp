@@ -8,6 +8,7 @@
 #include "bellfit/errors.hpp"
 #include "commands/parameter_columns.hpp"
 #include "inference/toys/joint_truth.hpp"
+#include "inference/toys/true_model.hpp"
 #include "inference/toys/truth.hpp"
 #include "model/keyed_names.hpp"
 #include "options/parse_options.hpp"
@@ -98,7 +99,7 @@ std::vector<NamedValue> untied(std::vector<NamedValue> values, const model::Mode
 
 /// The names alone, which are known before the samples' keys are.
 model::Model outline_for_names(const SimulationOptions& options) {
-  ModelOptions bare{.model = options.model.model,
+  ModelOptions bare{.model = options.true_model.empty() ? options.model.model : options.true_model,
                     .extended = options.model.extended,
                     .fix = {},
                     .start = {},
@@ -126,7 +127,7 @@ std::vector<NamedValue> joint_values(const SimulateCommand& command, const TrueT
                     command.true_from, options.split_by, key));
   }
   if (options.samples.empty()) options.samples = table.keys;
-  const model::JointModel joint = inference::joint_model_to_draw(options);
+  const model::JointModel joint = inference::joint_model_to_draw(inference::as_drawn(options));
   const std::vector<NamedValue> later = options::parse_truth(options);
   std::vector<NamedValue> values;
   for (int key = 0; key < joint.keys.size(); ++key) {
@@ -147,7 +148,7 @@ void add_true_values(const SimulateCommand& command, const inference::WorkerPool
                      SimulationOptions& options) {
   std::vector<NamedValue> values;
   if (options.split_by.empty()) {
-    const model::Model model = inference::model_to_draw(options);
+    const model::Model model = inference::model_to_draw(inference::as_drawn(options));
     values = untied(TrueTable(command, model, "", readers).rows.front(), model);
   } else {
     values = joint_values(command, TrueTable(command, outline_for_names(options), options.split_by, readers),

@@ -28,6 +28,19 @@ GroupInfo GroupInfos::operator[](std::int64_t group) const {
   return info;
 }
 
+void with_spare_events(Backend& backend, const std::function<void()>& work) {
+  backend.swap_events();
+  try {
+    work();
+  } catch (const DeviceError&) {
+    throw;  // The back end is lost, and a further call would only hide why.
+  } catch (...) {
+    backend.swap_events();
+    throw;
+  }
+  backend.swap_events();
+}
+
 std::unique_ptr<Backend> make_backend(Device device, int threads) {
   if (threads <= 0) threads = bellfit::device::default_threads();
   if (!device.is_cuda()) return on_cpu::make_backend(threads);

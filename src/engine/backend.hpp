@@ -53,6 +53,11 @@ class Backend {
   /// values. Writes only the FitColumns of an empty plan that come before `errors`, as [column][problem].
   virtual void refit(const SharedLayout& layout, const Sets& sets, std::span<double> columns) = 0;
 
+  /// The same with the checks and the errors of a fit: all FitColumns of the plan, which asks for no further
+  /// fits.
+  virtual void fit_from(const SharedLayout& layout, const FitPlan& plan, const Sets& sets,
+                        std::span<double> columns) = 0;
+
   /// Writes to host memory [component][event] the probabilities of all events of the groups, which have one
   /// set each (`sets.group_of_set` counts up by one). They are NaN for a set that is no model.
   virtual void memberships(const SharedLayout& layout, const Sets& sets, double* probabilities) = 0;
@@ -63,6 +68,11 @@ class Backend {
   /// and its place alone. Call `summarise` before scoring or fitting them. A model of formulas must have its
   /// Sampler.
   virtual void simulate(const SharedLayout& layout, const Simulation& simulation) = 0;
+  /// Replaces the events by replicas of those of `source`, with random weights, and summarises them. A
+  /// replica has all groups of the source, in order.
+  virtual void resample(const EventViews& source, const Resampling& resampling) = 0;
+  /// Exchanges the events with a spare set, which is empty at first; see `with_spare_events`.
+  virtual void swap_events() = 0;
   /// Copies events to host memory as [column][event]: the values, then, if there are errors, the lower
   /// triangle of their covariance, then any covariates and weights. If `count` is not all of them, they are
   /// those of math::thinned_row.
@@ -71,6 +81,9 @@ class Backend {
   /// What the callback throws ends the operation, and leaves the back end usable.
   virtual void call_between_passes(std::function<void()> checkpoint) = 0;
 };
+
+/// Runs `work` on the back end's spare events, which it may replace while the loaded ones stay as they are.
+void with_spare_events(Backend& backend, const std::function<void()>& work);
 
 /// `threads` are the host's, or 0 for all. The device must be current, also when the back end is destroyed.
 std::unique_ptr<Backend> make_backend(Device device, int threads);

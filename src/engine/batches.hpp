@@ -245,4 +245,14 @@ struct Simulation {
   std::vector<double> constraint_shifts{};
 };
 
+/// In a replica, each event of the source counts a Poisson number of times, with a mean of 1. So a count n
+/// becomes a Poisson number with the mean n.
+struct Resampling {
+  Weighting weighting = Weighting::kNone;  ///< of the source
+  std::uint64_t seed = 0;
+  Range replicas;
+  std::int64_t first_row = 0;  ///< the number of the source's first, on which the random numbers depend
+  std::vector<double> constraint_shifts{};  ///< as a Simulation's, for each group of each replica
+};
+
 }  // namespace bellfit::engine

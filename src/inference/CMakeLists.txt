@@ -7,12 +7,15 @@ target_sources(bellfit PRIVATE
   checks/goodness_of_fit.cpp
   checks/histogram.cpp
   checks/rounded_values.cpp
+  fit/bootstrap.cpp
   fit/fit.cpp
   fit/fit_images.cpp
   fit/fit_plan.cpp
   fit/fit_table.cpp
   fit/fitter.cpp
   fit/reason.cpp
+  fit/refitter.cpp
+  fit/sweights.cpp
   joint/climber.cpp
   joint/estimates.cpp
   joint/joint_evaluate.cpp
@@ -27,6 +30,7 @@ target_sources(bellfit PRIVATE
   run/check_events.cpp
   run/check_templates.cpp
   run/device_choice.cpp
+  run/event_copy.cpp
   run/event_spans.cpp
   run/missing_values.cpp
   run/results.cpp
@@ -37,11 +41,26 @@ target_sources(bellfit PRIVATE
   scan/evaluate.cpp
   scan/grid.cpp
   scan/scan.cpp
+  search/asimov.cpp
+  search/asymptotics.cpp
+  search/backgrounds.cpp
+  search/boundary.cpp
+  search/hypothesis.cpp
+  search/plan.cpp
+  search/search.cpp
+  search/search_table.cpp
+  search/signal.cpp
+  search/toy_cls.cpp
+  search/toy_fits.cpp
+  search/toy_rows.cpp
+  search/toy_study.cpp
   toys/bin_drawer.cpp
+  toys/drawing.cpp
   toys/generator.cpp
   toys/joint_truth.cpp
   toys/simulate.cpp
   toys/toy_summary.cpp
   toys/toys.cpp
+  toys/true_model.cpp
   toys/truth.cpp
 )

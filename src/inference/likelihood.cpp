@@ -16,6 +16,7 @@
 #include "inference/run/stored_bins.hpp"
 #include "inference/scan/evaluate.hpp"
 #include "inference/scan/scan.hpp"
+#include "inference/search/search.hpp"
 #include "options/parse_options.hpp"
 
 namespace bellfit {
@@ -102,7 +103,7 @@ void Likelihood::evaluate(const ParameterSets& sets, const EvalOptions& options,
     throw InputError("a Sink takes the scores of sets in host memory; for sets on a GPU, give a span there");
   }
   // A joint fit's row has the keys of its group, without a sample's.
-  const std::size_t keys = session.key_names().size() - (session.samples() != nullptr ? 1 : 0);
+  const std::size_t keys = session.fit_key_names().size();
   std::vector<std::string> header = session.keyed(inference::score_names(names, options));
   if (session.samples() != nullptr) header.erase(header.begin() + static_cast<std::ptrdiff_t>(keys));
   rows.start(header);
@@ -141,9 +142,18 @@ void Likelihood::scan(const ScanOptions& options, Sink& rows) {
 }
 
 FitSummary Likelihood::fit(const FitOptions& options, Sink& rows, Sink* memberships) {
+  return fit(options, rows, memberships, nullptr);
+}
+
+FitSummary Likelihood::fit(const FitOptions& options, Sink& rows, Sink* memberships, Sink* sweights) {
   const std::lock_guard lock(state_->turn);
   return inference::fit(state_->session, inference::make_fitter(state_->session, options),
-                        {&rows, memberships});
+                        {&rows, memberships, sweights});
+}
+
+FitSummary Likelihood::search(const SearchOptions& options, Sink& rows) {
+  const std::lock_guard lock(state_->turn);
+  return inference::search(state_->session, options, rows);
 }
 
 }  // namespace bellfit

@@ -49,11 +49,22 @@ BELLFIT_OUTLINED double draw_x(Random& random, const Rectangle& rectangle) {
   }
 }
 
+/// The host's plain lgamma writes a global, which threads must not do.
+BELLFIT_HD inline double log_factorial(double count) {
+#ifdef __CUDA_ARCH__
+  return lgamma(count + 1);
+#else
+  int sign = 0;
+  return lgamma_r(count + 1, &sign);
+#endif
+}
+
 /// By counting arrivals for a small mean, and otherwise by transformed rejection (Hormann 1993).
-inline std::int64_t draw_poisson(Random& random, double mean) {
+BELLFIT_HD inline std::int64_t draw_poisson(Random& random, double mean) {
   if (mean < 10) {
     std::int64_t count = 0;
-    for (double product = random.uniform(); product > std::exp(-mean); product *= random.uniform()) ++count;
+    const double least = std::exp(-mean);
+    for (double product = random.uniform(); product > least; product *= random.uniform()) ++count;
     return count;
   }
   const double b = 0.931 + 2.53 * std::sqrt(mean);
@@ -66,8 +77,7 @@ inline std::int64_t draw_poisson(Random& random, double mean) {
     if (margin >= 0.07 && v <= 0.9277 - 3.6224 / (b - 2)) return static_cast<std::int64_t>(count);
     if (count < 0 || (margin < 0.013 && v > margin)) continue;
     const double hat = v * (1.1239 + 1.1328 / (b - 3.4)) / (a / square(margin) + b);
-    int sign = 0;
-    if (std::log(hat) <= count * std::log(mean) - mean - lgamma_r(count + 1, &sign)) {
+    if (std::log(hat) <= count * std::log(mean) - mean - log_factorial(count)) {
       return static_cast<std::int64_t>(count);
     }
   }

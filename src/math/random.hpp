@@ -14,7 +14,7 @@
 
 namespace bellfit::math {
 
-enum class Purpose : std::uint32_t { kEvent, kSetSize, kConstraint, kStart, kCount };
+enum class Purpose : std::uint32_t { kEvent, kSetSize, kConstraint, kStart, kReplica, kCount };
 
 class Random {
  public:

@@ -330,6 +330,12 @@ struct Segments {
   Interval of[kMaxGaps + 1];
 };
 
+/// What a maximisation may overlook where only its log L is wanted.
+struct Leniency {
+  bool takes_few_events = false;  ///< in a group or a component, down to none
+  bool trusts_sign = false;       ///< of the density between the rows, of which there are enough to guard it
+};
+
 /// The whole model: its structure, and the user's numbers.
 struct Layout : Structure {
   Interval bounds[kMaxColumns];  ///< of the window
@@ -357,6 +363,7 @@ struct Layout : Structure {
   JointFacts joint;
   unsigned optional_columns = 0;    ///< a bit for each; see kMissingVariance
   bool errors_are_markers = false;  ///< of missing values, and 0 otherwise
+  Leniency leniency;
 
   /// The arrays whose size has no small bound. Whoever copies the layout to another memory copies these too.
   const std::byte* tables = nullptr;

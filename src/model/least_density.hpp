@@ -119,7 +119,8 @@ class DensityProbe {
 /// thread, and overwrites the constants. In a model of formulas, such a set has been no model all along.
 BELLFIT_HD inline int amplitude_that_outweighs(const Frame& frame, Vector parameters, Vector constants) {
   const Layout& layout = frame.layout;
-  for (int k = 0; k < layout.component_count && !layout.has_formula_shapes(); ++k) {
+  for (int k = 0; k < layout.component_count && !layout.has_formula_shapes() && !layout.leniency.trusts_sign;
+       ++k) {
     const int p = layout.components[k].amplitude();
     const int formula = layout.parameters[p].formula;
     const bool rests_on_zero = formula != kNone && layout[layout.program.outputs][formula].limits.lo >= 0;

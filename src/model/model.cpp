@@ -72,6 +72,7 @@ Model outline_of(const Sum& sum, const Spec& spec, const Observables& observable
   outline->covariates = outline->is_binned() ? bins::covariates(outline->columns)
                                              : static_cast<int>(observables.covariates.size());
   outline->extended = spec.extended;
+  outline->leniency = spec.leniency;
   outline->errors = observables.errors;
   outline->weighting = observables.weighting;
   set_window(*outline, observables);

@@ -43,6 +43,7 @@ struct Spec {
   std::string efficiency{};
   UnusedParameters unused = UnusedParameters::kRefused;
   int guest_count = 0;  ///< of the last of `settings.parameter`; see Model::guest_count
+  Leniency leniency{};
 };
 
 }  // namespace bellfit::model

@@ -10,7 +10,9 @@ namespace bellfit::optimise {
 /// The parameter must be a component's.
 BELLFIT_HD inline bool is_dormant(const Problem& problem, int p) {
   const model::Parameter& parameter = problem.structure.parameters[p];
-  const bool has_no_events = problem.frame.part != Part::kAlone && problem.frame.events.is_empty();
+  const bool has_no_events =
+      (problem.frame.part != Part::kAlone || problem.frame.layout.leniency.takes_few_events) &&
+      problem.frame.events.is_empty();
   if (parameter.role == Role::kAmplitude) return has_no_events && !problem.structure.extended;
   if (has_no_events) return true;
   if (problem.has_vanished(parameter.component)) return true;

@@ -9,6 +9,7 @@ namespace bellfit::optimise {
 /// Whether a group has too little in it to fit.
 BELLFIT_HD inline bool has_too_few(const Frame& frame, std::int64_t rows) {
   const Structure& structure = frame.structure;
+  if (frame.layout.leniency.takes_few_events) return false;
   int shape_variables = 0;
   for (int j = 0; j < structure.variable_count; ++j) {
     if (structure.parameters[structure.variables[j].parameter].role != Role::kAmplitude) ++shape_variables;
@@ -23,7 +24,9 @@ BELLFIT_HD inline bool has_too_few(const Frame& frame, std::int64_t rows) {
 BELLFIT_HD inline int thin_amplitude(const Problem& problem) {
   constexpr double kSpareEvents = 0.5;  // beyond one for each variable
   const Structure& structure = problem.structure;
-  if (structure.component_count == 1 || problem.frame.has_measured_errors()) return kNone;
+  if (structure.component_count == 1 || problem.frame.has_measured_errors() ||
+      problem.frame.layout.leniency.takes_few_events)
+    return kNone;
   const auto is_thin = [&](double events, int variables) {
     return variables > 0 && events / problem.unit < variables + kSpareEvents;
   };

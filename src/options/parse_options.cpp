@@ -180,6 +180,10 @@ std::vector<GridAxis> parse_axes(const ScanOptions& options) {
   return axes;
 }
 
+std::vector<GridAxis> parse_axes(const SearchOptions& options) {
+  return parse_axes(ScanOptions{.grid = options.grid, .search = {}, .axes = options.axes});
+}
+
 std::vector<NamedValue> parse_truth(const SimulationOptions& options) {
   std::vector<NamedValue> truth = options.true_values;
   for (const std::string& text : options.truth) {

@@ -20,6 +20,7 @@ std::vector<std::string> tables_named_by(const ModelOptions& options);
 
 std::vector<Formula> parse_derived(const FitOptions& options);
 std::vector<GridAxis> parse_axes(const ScanOptions& options);
+std::vector<GridAxis> parse_axes(const SearchOptions& options);
 /// The last for a name counts.
 std::vector<NamedValue> parse_truth(const SimulationOptions& options);
 

@@ -5,6 +5,7 @@ target_sources(bellfit PRIVATE
   fit_plot.cpp
   image.cpp
   legend.cpp
+  limit_plot.cpp
   numbers.cpp
   panel.cpp
   projection.cpp

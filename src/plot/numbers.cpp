@@ -106,6 +106,25 @@ Ticks ticks_for(Interval range, double most) {
   return ticks;
 }
 
+Ticks logarithmic_ticks_for(Interval range, double most) {
+  const double decades = std::log10(range.hi) - std::log10(range.lo);
+  const auto step = static_cast<int>(round_step(std::max(decades / most, 1.0)));
+  Ticks ticks;
+  for (int exponent = exponent_of(range.lo); exponent <= exponent_of(range.hi); ++exponent) {
+    for (const double factor : {1, 2, 5}) {
+      const double place = factor * std::pow(10.0, exponent);
+      if (exponent % step != 0 || (factor > 1 && 3 * decades > most) || place < range.lo || place > range.hi)
+        continue;
+      ticks.places.push_back(place);
+      const std::string power = power_text(exponent);
+      ticks.labels.push_back(!needs_power(exponent) ? number_text(place)
+                             : factor > 1           ? fmt::format("{}{}", factor, power)
+                                                    : power.substr(power.find('1')));
+    }
+  }
+  return ticks;
+}
+
 Interval drawable(Interval range) {
   if (!(range.lo <= range.hi) || !std::isfinite(range.hi - range.lo)) return {0, 1};
   const double size = std::max(std::abs(range.lo), std::abs(range.hi));

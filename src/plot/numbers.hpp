@@ -28,6 +28,9 @@ struct Ticks {
 /// At most about `most` round numbers in a range whose ends are finite and different.
 Ticks ticks_for(Interval range, double most);
 
+/// Powers of ten in a range above 0, with 2 and 5 between them where there is room.
+Ticks logarithmic_ticks_for(Interval range, double most);
+
 /// The range itself, or one around it if its ends are too close to tell apart.
 Interval drawable(Interval range);
 

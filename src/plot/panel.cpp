@@ -21,6 +21,7 @@ double widest_label(const Ticks& ticks, const Font& font) {
 /// As many ticks as fit with `spacing` pixels each, but at least two.
 Ticks spaced_ticks(const Axis& axis, double length, double spacing) {
   double most = std::max(length / spacing, 2.0);
+  if (axis.is_logarithmic) return logarithmic_ticks_for(axis.range, most);
   while (ticks_for(axis.range, most).places.size() < 2) most *= 1.2;
   return ticks_for(axis.range, most);
 }
@@ -33,10 +34,17 @@ std::string title_of(const Axis& axis, const Ticks& ticks, const Font& font, dou
 
 }  // namespace
 
+double Axis::fraction_of(double value) const {
+  constexpr double kFarBelow = -10;
+  if (!is_logarithmic) return plot::fraction_of(range, value);
+  return value <= 0 ? kFarBelow
+                    : plot::fraction_of({std::log(range.lo), std::log(range.hi)}, std::log(value));
+}
+
 Panel::Panel(Svg& svg, Frame frame, Axis x, Axis y)
     : svg_(svg), frame_(frame), horizontal_(std::move(x)), vertical_(std::move(y)) {
   horizontal_.range = drawable(horizontal_.range);
-  vertical_.range = drawable(vertical_.range);
+  if (!vertical_.is_logarithmic) vertical_.range = drawable(vertical_.range);
 }
 
 void Panel::turn_sideways() {
@@ -46,8 +54,8 @@ void Panel::turn_sideways() {
 
 Point Panel::pixel(Point point) const {
   if (sideways_) std::swap(point.x, point.y);
-  return {frame_.left + frame_.width * fraction_of(horizontal_.range, point.x),
-          frame_.bottom() - frame_.height * fraction_of(vertical_.range, point.y)};
+  return {frame_.left + frame_.width * horizontal_.fraction_of(point.x),
+          frame_.bottom() - frame_.height * vertical_.fraction_of(point.y)};
 }
 
 Frame Panel::pixels(Interval x, Interval y) const {
@@ -102,7 +110,7 @@ void Panel::draw_vertical_axis(const Axis& axis, double font_size) {
   font.size *= std::min(1.0, kWidestLabel / widest_label(ticks, font));
   Path marks;
   for (std::size_t tick = 0; tick < ticks.places.size(); ++tick) {
-    const double y = frame_.bottom() - frame_.height * fraction_of(axis.range, ticks.places[tick]);
+    const double y = frame_.bottom() - frame_.height * axis.fraction_of(ticks.places[tick]);
     marks.line({frame_.left - kTickLength, y}, {frame_.left, y});
     if (!axis.name.empty())
       svg_.text({frame_.left - kTickLength - 3, y + 0.35 * font.size}, ticks.labels[tick], font);

@@ -70,11 +70,11 @@ void Svg::stroke(const Path& path, const Pen& pen) {
                        pen.colour, pen.width, pen.dashed ? R"( stroke-dasharray="7 5")" : "", path.data());
 }
 
-void Svg::fill(const Path& path, std::string_view colour) {
+void Svg::fill(const Path& path, std::string_view colour, Edges edges) {
   if (path.data().empty()) return;
-  body_ += fmt::format(R"(<path fill="{}" shape-rendering="crispEdges" d="{}"/>)"
+  body_ += fmt::format(R"(<path fill="{}"{} d="{}"/>)"
                        "\n",
-                       colour, path.data());
+                       colour, edges == Edges::kCrisp ? R"( shape-rendering="crispEdges")" : "", path.data());
 }
 
 void Svg::text(Point place, std::string_view text, const Font& font, double room) {

@@ -38,6 +38,9 @@ struct Pen {
 
 enum class Anchor { kStart, kMiddle, kEnd };
 
+/// Crisp ones fall on whole pixels, so that no seams show between boxes.
+enum class Edges { kCrisp, kSmooth };
+
 struct Font {
   double size = 15;
   Anchor anchor = Anchor::kStart;
@@ -68,8 +71,7 @@ class Path {
 class Svg {
  public:
   void stroke(const Path& path, const Pen& pen);
-  /// Edges fall on whole pixels, so that no seams show between boxes.
-  void fill(const Path& path, std::string_view colour);
+  void fill(const Path& path, std::string_view colour, Edges edges = Edges::kCrisp);
   /// `place` is on the baseline. Any bytes are safe, and a text that is wider than `room` is cut short.
   void text(Point place, std::string_view text, const Font& font, double room = 2000);
 

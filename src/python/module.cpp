@@ -77,17 +77,23 @@ class ResidentLikelihood {
     const ParameterSets sets{count, view(columns), {}, view.location()};
     return tabulate(calls_, [&](Sink& rows) { likelihood_->evaluate(sets, {true, hessian}, rows); });
   }
-  nb::tuple scan(const std::vector<std::tuple<std::string, double, double, std::int64_t>>& grid,
-                 std::int64_t top, bool profile, bool single, int starts, std::uint64_t seed) {
-    ScanOptions options{{}, top, profile, precision_of(single), {starts, seed}};
-    for (const auto& [name, lo, hi, count] : grid) options.axes.push_back({name, lo, hi, count});
+  nb::tuple scan(const Grid& grid, std::int64_t top, bool profile, bool single, int starts,
+                 std::uint64_t seed) {
+    const ScanOptions options{{}, top, profile, precision_of(single), {starts, seed}, axes_of(grid)};
     return tabulate(calls_, [&](Sink& rows) { likelihood_->scan(options, rows); });
   }
-  nb::tuple fit(const FitOptions& options, bool with_members) {
+  nb::tuple search(const std::string& signal, const Grid& grid, double level, std::int64_t toys, int starts,
+                   std::uint64_t seed) {
+    const SearchOptions options{signal, {}, axes_of(grid), level, toys, {starts, seed}};
+    return tabulate(calls_, [&](Sink& rows) { likelihood_->search(options, rows); });
+  }
+  nb::tuple fit(const FitOptions& options, bool with_members, bool with_sweights) {
     Table members;
-    const nb::tuple result = tabulate(
-        calls_, [&](Sink& rows) { likelihood_->fit(options, rows, with_members ? &members : nullptr); });
-    return nb::make_tuple(result, members.take());
+    Table sweights;
+    const nb::tuple result = tabulate(calls_, [&](Sink& rows) {
+      likelihood_->fit(options, rows, with_members ? &members : nullptr, with_sweights ? &sweights : nullptr);
+    });
+    return nb::make_tuple(result, members.take(), sweights.take());
   }
 
  private:
@@ -161,7 +167,7 @@ void define(nb::module_& module) {
   nb::class_<SimulationOptions>(module, "Simulation")
       .def("__init__", make_simulation, nb::arg(), nb::arg(), nb::arg(), nb::arg(), nb::arg(),
            nb::arg().none(), nb::arg(), nb::arg(), nb::arg().none(), nb::arg(), nb::arg(), nb::arg(),
-           nb::arg());
+           nb::arg(), nb::arg());
   nb::class_<ResidentLikelihood>(module, "Likelihood")
       .def(nb::init<Selected&, const ModelOptions&, const std::string&, int>())
       .def(nb::init<const Texts&, const Arrays&, const std::vector<Pair>&, const Named<Pair>&, const Arrays&,
@@ -173,6 +179,7 @@ void define(nb::module_& module) {
       .def("score", &ResidentLikelihood::score, nb::arg(), nb::arg(), nb::arg().noconvert(), nb::arg())
       .def("differentiate", &ResidentLikelihood::differentiate)
       .def("scan", &ResidentLikelihood::scan)
+      .def("search", &ResidentLikelihood::search)
       .def("fit", &ResidentLikelihood::fit);
   module.def("drawn_parameters", drawn_parameters).def("fit_images", fit_stack);
   module.def("simulate", draw).def("toys", draw_and_fit).def("devices", devices).def("shapes", shapes);

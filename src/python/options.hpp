@@ -35,6 +35,14 @@ inline std::vector<Interval> window_of(const std::vector<Pair>& bounds) {
   return window;
 }
 
+using Grid = std::vector<std::tuple<std::string, double, double, std::int64_t>>;
+
+inline std::vector<GridAxis> axes_of(const Grid& grid) {
+  std::vector<GridAxis> axes;
+  for (const auto& [name, lo, hi, count] : grid) axes.push_back({name, lo, hi, count});
+  return axes;
+}
+
 inline void make_earlier_fit(EarlierFit* place, const Named<std::variant<Array, Texts>>& columns,
                              std::int64_t rows) {
   std::vector<std::int64_t> in_order(rows);
@@ -144,8 +152,8 @@ inline void make_selection(Selection* place, const Named<std::string>& columns,
 
 inline void make_fit_options(FitOptions* place, bool intervals, std::optional<double> level,
                              const std::string& significance, bool gof, bool covariances, int starts,
-                             std::uint64_t seed, const Texts& derive) {
-  new (place) FitOptions{intervals, level, significance, gof, covariances, {starts, seed}, derive};
+                             std::uint64_t seed, const Texts& derive, std::int64_t bootstrap) {
+  new (place) FitOptions{intervals, level, significance, gof, covariances, {starts, seed}, derive, bootstrap};
 }
 
 /// `errors`, if given, holds the rows to draw errors and covariates from.
@@ -153,7 +161,8 @@ inline void make_simulation(SimulationOptions* place, const Texts& columns, cons
                             const Named<Pair>& exclude, const ModelOptions& model, const Named<double>& truth,
                             std::optional<std::int64_t> events, std::int64_t sets, std::uint64_t seed,
                             const Selected* errors, const Texts& error_names, const std::string& split_by,
-                            const Texts& samples, const std::vector<std::int64_t>& binned) {
+                            const Texts& samples, const std::vector<std::int64_t>& binned,
+                            const std::string& true_model) {
   ErrorPool pool;
   if (errors != nullptr) {
     const Events& rows = errors->events;
@@ -172,7 +181,8 @@ inline void make_simulation(SimulationOptions* place, const Texts& columns, cons
                                 entries_of<Gap>(exclude, interval_of),
                                 split_by,
                                 samples,
-                                binned};
+                                binned,
+                                true_model};
 }
 
 }  // namespace bellfit::python

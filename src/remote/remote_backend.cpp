@@ -14,6 +14,17 @@ using engine::Range;
 using engine::Sets;
 using engine::SharedLayout;
 
+/// What this end must know of the events at the other.
+struct Outline {
+  std::vector<std::int64_t> group_starts;
+  std::int64_t columns = 0;  ///< of a download
+};
+
+int columns_of(const engine::EventViews& events, bool has_weights) {
+  return engine::downloaded_columns(static_cast<int>(events.values.size()), !events.errors.empty(),
+                                    static_cast<int>(events.covariates.size()), has_weights);
+}
+
 class RemoteBackend final : public engine::Backend {
  public:
   RemoteBackend(Cluster& cluster, int rank, const std::string& devices, int threads)
@@ -25,11 +36,8 @@ class RemoteBackend final : public engine::Backend {
 
   void load(engine::EventViews events) override {
     put_events(Request::kLoad, events);
-    group_starts_.assign(events.group_starts.begin(), events.group_starts.end());
-    const auto columns = static_cast<int>(events.values.size());
-    event_columns_ =
-        engine::downloaded_columns(columns, !events.errors.empty(),
-                                   static_cast<int>(events.covariates.size()), events.weights != nullptr);
+    loaded_ = {{events.group_starts.begin(), events.group_starts.end()},
+               columns_of(events, events.weights != nullptr)};
     await();
   }
   engine::PixelTally load_images(const ImageStack&, Range) override {
@@ -98,11 +106,18 @@ class RemoteBackend final : public engine::Backend {
     put_sets(sets);
     await_numbers(columns.data(), engine::FitColumns(*layout, {}).errors * sets.problems());
   }
+  void fit_from(const SharedLayout& layout, const engine::FitPlan& plan, const Sets& sets,
+                std::span<double> columns) override {
+    put_layout(Request::kFitFrom, layout);
+    wire_.put(plan);
+    put_sets(sets);
+    await_numbers(columns.data(), engine::FitColumns(*layout, plan).count * sets.problems());
+  }
   void memberships(const SharedLayout& layout, const Sets& sets, double* probabilities) override {
     if (sets.problems() == 0) return;
     const std::int64_t first =
         sets.group_of_set != nullptr ? sets.group_of_set[sets.sets.first] : sets.groups.first;
-    const std::int64_t events = group_starts_[first + sets.problems()] - group_starts_[first];
+    const std::int64_t events = loaded_.group_starts[first + sets.problems()] - loaded_.group_starts[first];
     put_layout(Request::kMemberships, layout);
     put_sets(sets);
     await_numbers(probabilities, events * layout->component_count);
@@ -121,13 +136,29 @@ class RemoteBackend final : public engine::Backend {
     wire_.put_list(simulation.sample_starts);
     wire_.put_list(simulation.constraint_shifts);
     if (simulation.sample == 0)
-      group_starts_ = simulation.samples > 1 ? simulation.sample_starts : simulation.set_starts;
-    event_columns_ = engine::downloaded_columns(*layout);
+      loaded_.group_starts = simulation.samples > 1 ? simulation.sample_starts : simulation.set_starts;
+    loaded_.columns = engine::downloaded_columns(*layout);
+    await();
+  }
+  void resample(const engine::EventViews& source, const engine::Resampling& resampling) override {
+    put_events(Request::kResample, source);
+    wire_.put(resampling.weighting, resampling.seed, resampling.replicas, resampling.first_row);
+    wire_.put_list(resampling.constraint_shifts);
+    loaded_ = {{0}, columns_of(source, /*has_weights=*/true)};
+    for (std::int64_t replica = 0; replica < resampling.replicas.count; ++replica) {
+      for (const std::int64_t end : source.group_starts.subspan(1))
+        loaded_.group_starts.push_back(replica * source.group_starts.back() + end);
+    }
+    await();
+  }
+  void swap_events() override {
+    wire_.put(Request::kSwapEvents);
+    std::swap(loaded_, spare_);
     await();
   }
   void download(Range events, std::int64_t count, double* columns) override {
     wire_.put(Request::kDownload, events, count);
-    await_numbers(columns, event_columns_ * count);
+    await_numbers(columns, loaded_.columns * count);
   }
 
   /// The other rank runs each operation to its end.
@@ -189,8 +220,7 @@ class RemoteBackend final : public engine::Backend {
   Wire wire_;
   int rank_;
   SharedLayout layout_;
-  std::vector<std::int64_t> group_starts_;
-  std::int64_t event_columns_ = 0;
+  Outline loaded_, spare_;
 };
 
 }  // namespace

@@ -50,9 +50,12 @@ class Server {
       case Request::kFitPooled: fit(/*is_pooled=*/true); break;
       case Request::kFitJointly: fit_jointly(); break;
       case Request::kRefit: refit(); break;
+      case Request::kFitFrom: fit_from(); break;
       case Request::kMemberships: memberships(); break;
       case Request::kLoadErrorPool: with_events([&](const auto& pool) { backend().load_error_pool(pool); }); break;
       case Request::kSimulate: simulate(); break;
+      case Request::kResample: resample(); break;
+      case Request::kSwapEvents: attempt([&] { backend().swap_events(); }); break;
       case Request::kDownload: download(); break;
     }
     // clang-format on
@@ -207,6 +210,15 @@ class Server {
                         [&](std::span<double> columns) { backend().refit(layout, given.sets, columns); });
   }
 
+  void fit_from() {
+    const engine::SharedLayout layout = get_layout();
+    const auto plan = wire_.get<engine::FitPlan>();
+    const OwnedSets given(wire_);
+    answer_with_numbers(wire_.get<std::int64_t>(), [&](std::span<double> columns) {
+      backend().fit_from(layout, plan, given.sets, columns);
+    });
+  }
+
   void memberships() {
     const engine::SharedLayout layout = get_layout();
     const OwnedSets given(wire_);
@@ -229,6 +241,15 @@ class Server {
     simulation.sample_starts = wire_.get_list<std::vector<std::int64_t>>();
     simulation.constraint_shifts = wire_.get_list<std::vector<double>>();
     attempt([&] { backend().simulate(layout, simulation); });
+  }
+
+  void resample() {
+    with_events([&](const engine::EventViews& source) {
+      const engine::Resampling resampling{wire_.get<Weighting>(), wire_.get<std::uint64_t>(),
+                                          wire_.get<engine::Range>(), wire_.get<std::int64_t>(),
+                                          wire_.get_list<std::vector<double>>()};
+      backend().resample(source, resampling);
+    });
   }
 
   void download() {

@@ -27,9 +27,12 @@ enum class Request : std::uint8_t {
   kFitPooled,
   kFitJointly,
   kRefit,
+  kFitFrom,
   kMemberships,
   kLoadErrorPool,
   kSimulate,
+  kResample,
+  kSwapEvents,
   kDownload,
 };
 

@@ -82,6 +82,7 @@ EventColumns::EventColumns(const Selection& selection, const ColumnNames& names,
   if (!selection.counts.empty() || !selection.weights.empty()) {
     weighting_ = selection.counts.empty() ? Weighting::kWeights : Weighting::kCounts;
     columns_.push_back(names.find(selection.counts.empty() ? selection.weights : selection.counts));
+    weights_name_ = names.headers()[columns_.back()];
   }
   for (const std::size_t column : columns_)
     quantities_.push_back(quantities.required(quantities.of_column(column)));
@@ -166,6 +167,7 @@ std::vector<Column*> EventColumns::create_in(Events& events) const {
   events.covariate_sources = covariate_sources_;
   events.covariates.resize(covariate_names_.size());
   events.weighting = weighting_;
+  events.weights_name = weights_name_;
   events.optional = optional_;
   std::vector<Column*> columns;
   for (std::vector<Column>* kind :

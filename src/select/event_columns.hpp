@@ -62,6 +62,7 @@ class EventColumns {
   std::vector<std::string> covariate_names_;
   std::vector<unsigned> covariate_sources_;
   Weighting weighting_ = Weighting::kNone;
+  std::string weights_name_;
   std::vector<bool> optional_;                     ///< for each observed column, or none
   std::vector<std::vector<std::size_t>> excuses_;  ///< for each number, as observed columns
   std::vector<Side> sides_;                        ///< for each observed column, or none

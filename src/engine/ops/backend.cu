@@ -3,6 +3,7 @@
 #include "bellfit/errors.hpp"
 #include "engine/ops/fit.hpp"
 #include "engine/ops/images.hpp"
+#include "engine/ops/resample.hpp"
 #include "engine/ops/simulate.hpp"
 
 namespace bellfit::engine::BELLFIT_SYSTEM {
@@ -21,7 +22,12 @@ struct FindOutlier {
 class SystemBackend final : public Backend {
  public:
   explicit SystemBackend(int threads)
-      : context_(threads), evaluator_(context_), fitter_(context_, evaluator_), simulator_(context_) {}
+      : context_(threads),
+        evaluator_(context_),
+        fitter_(context_, evaluator_),
+        simulator_(context_),
+        spare_events_(context_.stream),
+        replicated_events_(context_.stream) {}
 
   void load(EventViews events) override {
     run(nullptr, [&] { context_.events.load(std::move(events)); });
@@ -89,6 +95,11 @@ class SystemBackend final : public Backend {
     assert(std::ssize(columns) >= FitColumns(*layout, {}).errors * sets.problems());
     run(layout, [&] { fitter_.refit(sets, columns.data()); });
   }
+  void fit_from(const SharedLayout& layout, const FitPlan& plan, const Sets& sets,
+                std::span<double> columns) override {
+    assert(std::ssize(columns) >= FitColumns(*layout, plan).count * sets.problems());
+    run(layout, [&] { fitter_.fit_from(plan, sets, columns.data()); });
+  }
   void memberships(const SharedLayout& layout, const Sets& sets, double* probabilities) override {
     run(layout, [&] { evaluator_.memberships(sets, probabilities); });
   }
@@ -98,6 +109,14 @@ class SystemBackend final : public Backend {
   void simulate(const SharedLayout& layout, const Simulation& simulation) override {
     run(layout, [&] { simulator_.simulate(simulation); });
   }
+  void resample(const EventViews& source, const Resampling& resampling) override {
+    run(nullptr, [&] {
+      replicated_events_.load(source);
+      BELLFIT_SYSTEM::resample(context_, replicated_events_, resampling);
+    });
+    summarise();
+  }
+  void swap_events() override { context_.events.swap(spare_events_); }
   void download(Range events, std::int64_t count, double* columns) override {
     run(nullptr, [&] { context_.events.download(events, count, columns); });
   }
@@ -123,6 +142,7 @@ class SystemBackend final : public Backend {
   Evaluator evaluator_;
   Fitter fitter_;
   Simulator simulator_;
+  EventStore spare_events_, replicated_events_;
   Buffer raw_pixels_;
 };
 

@@ -32,6 +32,7 @@ class Buffer {
     if (words > words_.size()) grow(words);
     return static_cast<T*>(static_cast<void*>(thrust::raw_pointer_cast(words_.data())));
   }
+  void swap(Buffer& other) { words_.swap(other.words_); }
 
  private:
   using Words = thrust::device_vector<double, UninitialisedAllocator<double>>;

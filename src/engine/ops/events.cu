@@ -156,9 +156,22 @@ void EventStore::load(EventViews events) {
     if (events.shrink) events.shrink(events, first);
   }
   if (form_.errors) stream_.for_each(event_count(), 5, MakeCovariance{now_.columns, form_});
-  if (const std::int64_t shifts = std::ssize(events.constraint_shifts); shifts > 0)
-    stream_.copy(events.constraint_shifts.data(), shifts,
-                 reserve_constraint_shifts(static_cast<int>(shifts / group_count())));
+  load_constraint_shifts(events.constraint_shifts);
+}
+
+void EventStore::load_constraint_shifts(std::span<const double> shifts) {
+  if (shifts.empty()) return;
+  stream_.copy(shifts.data(), std::ssize(shifts),
+               reserve_constraint_shifts(static_cast<int>(std::ssize(shifts) / group_count())));
+}
+
+void EventStore::swap(EventStore& other) {
+  std::swap(form_, other.form_);
+  std::swap(now_, other.now_);
+  for (Buffer EventStore::*memory :
+       {&EventStore::column_memory_, &EventStore::float_memory_, &EventStore::start_memory_,
+        &EventStore::summary_memory_, &EventStore::shift_memory_})
+    (this->*memory).swap(other.*memory);
 }
 
 void EventStore::download(Range events, std::int64_t count, double* columns) {

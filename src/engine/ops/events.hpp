@@ -91,6 +91,10 @@ class EventStore {
   void download(Range events, std::int64_t count, double* columns);
   /// Memory for each group's Frame::constraint_shifts, which count until the next `allocate`.
   double* reserve_constraint_shifts(int constraints);
+  /// The same from host memory, with equally many for each group.
+  void load_constraint_shifts(std::span<const double> shifts);
+  /// Both must work on one stream.
+  void swap(EventStore& other);
 
   /// Runs `work` with other groups, which begin at these rows and are yet to be summarised.
   void with_groups(std::span<const std::int64_t> starts, const std::function<void()>& work);

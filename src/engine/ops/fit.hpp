@@ -67,6 +67,7 @@ class Fitter {
   void fit(const FitPlan& plan, GroupList groups, double* columns);
   void fit_jointly(const JointFits& fits, double* columns);
   void refit(const Sets& sets, double* columns);
+  void fit_from(const FitPlan& plan, const Sets& sets, double* columns);
 
   /// One search for each group that needs it, which fills some of that group's slots.
   struct Round {
@@ -82,6 +83,9 @@ class Fitter {
   /// From the maximisations of some groups to all that is asked of them, but for `score`.
   void conclude(const FitPlan& plan, const Fits& fits, const Results& results);
   void conclude_samples(const FitPlan& plan, int kind, double* columns);
+
+  /// Starts a maximisation from each set, batch by batch. `finish` also gets the number of the batch's first.
+  void start_from(const Sets& sets, const std::function<void(const Fits&, std::int64_t first)>& finish);
 
   int start_count(const FitPlan& plan) const;
   std::int64_t batch_size(const FitPlan& plan, GroupList groups);

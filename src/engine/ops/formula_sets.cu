@@ -174,6 +174,7 @@ void complete_formula_sets(Context& context, const FormulaPass& pass, GeneratedP
   std::int64_t* has_suspects = context.fresh_flag();
   context.stream.for_each_long(count, 5 * std::int64_t{pass.program(layout).set.length},
                                RunSetPrograms{pass, has_suspects, has_run});
+  if (layout.leniency.trusts_sign) return;
   int probes_size = 0;
   for (const model::Probe& probe : std::span(layout[programs.probes], programs.probe_count))
     probes_size = math::max(probes_size, model::probe_scratch(probe));

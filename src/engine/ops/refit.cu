@@ -72,21 +72,39 @@ struct ReportRefit {
 
 }  // namespace
 
-void Fitter::refit(const Sets& sets, double* columns) {
+void Fitter::start_from(const Sets& sets,
+                        const std::function<void(const Fits&, std::int64_t first)>& finish) {
   const ResidentSets resident = evaluator_.make_resident(sets);
   const SetReader reader = evaluator_.reader_of(resident);
-  const FitColumns form(context_.layout(), {});
   const std::int64_t batch =
       math::max<std::int64_t>(kWorkingBytes / minimiser_.bytes(context_.events.most_rows()), 16);
   for (std::int64_t first = 0; first < resident.problems; first += batch) {
-    const std::int64_t count = math::min(batch, resident.problems - first);
-    const Results results{form, {0, count}, results_.reserve<double>(count * form.errors)};
-    const Fits fits = minimiser_.reserve(count);
-    context_.stream.for_each_long(count, minimiser_.step_cost(), StartFromSets{fits, reader, first});
-    minimiser_.run(fits);
-    context_.stream.for_each(count, 100, ReportRefit{fits, results});
-    context_.stream.copy_columns(results.memory, form.errors, count, columns + first, resident.problems);
+    const Fits fits = minimiser_.reserve(math::min(batch, resident.problems - first));
+    context_.stream.for_each_long(fits.count, minimiser_.step_cost(), StartFromSets{fits, reader, first});
+    finish(fits, first);
   }
+}
+
+void Fitter::refit(const Sets& sets, double* columns) {
+  const FitColumns form(context_.layout(), {});
+  start_from(sets, [&](const Fits& fits, std::int64_t first) {
+    const Results results{form, {0, fits.count}, results_.reserve<double>(fits.count * form.errors)};
+    minimiser_.run(fits);
+    context_.stream.for_each(fits.count, 100, ReportRefit{fits, results});
+    context_.stream.copy_columns(results.memory, form.errors, fits.count, columns + first, sets.problems());
+  });
+}
+
+void Fitter::fit_from(const FitPlan& plan, const Sets& sets, double* columns) {
+  const FitColumns form(context_.layout(), plan);
+  start_from(sets, [&](const Fits& fits, std::int64_t first) {
+    const Results results{
+        form, {0, fits.count, fits.group_of_slot}, results_.reserve<double>(fits.count * form.count)};
+    climb(fits);
+    report(plan, fits, results);
+    blank_meaningless(plan, results);
+    context_.stream.copy_columns(results.memory, form.count, fits.count, columns + first, sets.problems());
+  });
 }
 
 }  // namespace bellfit::engine::BELLFIT_SYSTEM

@@ -183,11 +183,7 @@ void Simulator::make_room(const Simulation& simulation) {
   store.allocate({layout.columns, layout.errors, layout.errors && error_pool_.form().correlations, false,
                   layout.covariates},
                  simulation.samples > 1 ? simulation.sample_starts : simulation.set_starts);
-  const std::vector<double>& shifts = simulation.constraint_shifts;
-  if (shifts.empty()) return;
-  context_.stream.copy(
-      shifts.data(), std::ssize(shifts),
-      store.reserve_constraint_shifts(static_cast<int>(std::ssize(shifts) / store.group_count())));
+  store.load_constraint_shifts(simulation.constraint_shifts);
 }
 
 void Simulator::simulate(const Simulation& simulation) {

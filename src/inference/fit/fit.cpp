@@ -2,7 +2,9 @@
 
 #include <numeric>
 
+#include "inference/fit/bootstrap.hpp"
 #include "inference/fit/fit_table.hpp"
+#include "inference/fit/sweights.hpp"
 #include "inference/run/downloaded_events.hpp"
 #include "inference/run/stage.hpp"
 #include "options/parse_options.hpp"
@@ -13,14 +15,16 @@ namespace {
 class GroupFits {
  public:
   GroupFits(Session& session, const Fitter& fitter, const FitOutputs& outputs)
-      : session_(session), fitter_(fitter), outputs_(outputs), table_(fitter) {}
+      : session_(session), fitter_(fitter), outputs_(outputs), table_(fitter) {
+    if (fitter.options().bootstrap != 0) bootstrap_.emplace(session, fitter);
+    if (outputs.sweights != nullptr) check_sweights(session);
+  }
 
   FitSummary run() {
     start_outputs();
     WorkerPool& pool = session_.pool();
-    const SampleGroups* samples = session_.samples();
-    const Cost each = fitter_.cost_of_a_fit(session_.events_per_group(),
-                                            samples != nullptr ? samples->samples_per_fit() : 1);
+    Cost each = fitter_.cost_of_a_fit(session_.events_per_group(), session_.samples_per_fit());
+    if (bootstrap_) each += bootstrap_->cost_of_a_fit();
     pool.expect(each.seconds * static_cast<double>(session_.fit_count()), each.gpu_wait);
     Pieces pieces({0, session_.fit_count()}, pool.budget().pays_for(each));
     timed_stage(session_.observer(), "fitting", [&] {
@@ -35,18 +39,26 @@ class GroupFits {
  private:
   void start_outputs() const {
     if (outputs_.rows != nullptr) outputs_.rows->start(session_.keyed(table_.names()));
-    if (outputs_.memberships == nullptr) return;
+    start_by_event(outputs_.memberships, "p_");
+    start_by_event(outputs_.sweights, "sw_");
+  }
+  void start_by_event(Sink* sink, std::string_view prefix) const {
     std::vector<std::string> names = fitter_.largest().labels;
-    for (std::string& name : names) name.insert(0, "p_");
-    outputs_.memberships->start(names);
+    for (std::string& name : names) name.insert(0, prefix);
+    if (sink != nullptr) sink->start(names);
+  }
+  static void write_by_event(Sink* sink, const Matrix& columns) {
+    std::vector<ColumnView> views;
+    columns.append_views(views);
+    if (sink != nullptr) sink->write(columns.rows(), views);
   }
 
   device::Delivery compute(engine::Backend& backend, engine::Range chunk) {
     JointBatch samples;
     for (std::int64_t fit = chunk.first; fit < end_of(chunk) && fitter_.joint() != nullptr; ++fit)
       session_.add_fit(*fitter_.joint(), fit, samples);
-    const engine::Range groups =
-        samples.groups.empty() ? chunk : engine::Range{samples.groups.front(), samples.row_count()};
+    const engine::Range groups = session_.groups_of(chunk);
+    if (chunk.first == 0) look_for_reused_sweights(backend, session_);
     std::optional<DownloadedEvents> downloaded;
     if (fitter_.options().gof && session_.began_on_gpu()) {
       downloaded.emplace(backend, *session_.model().layout, session_.starts_of(groups));
@@ -64,13 +76,20 @@ class GroupFits {
                      std::move(samples),
                      session_.events_in(groups)};
     Fits fits = fitter_.fit(backend, job);
-    Matrix memberships = outputs_.memberships != nullptr ? fitter_.memberships(backend, job, fits) : Matrix();
-    return [this, groups, fits = std::move(fits), memberships = std::move(memberships)] {
-      deliver(groups, fits, memberships);
+    if (bootstrap_) bootstrap_->run(backend, chunk, fits);
+    const bool needs_memberships = outputs_.memberships != nullptr || outputs_.sweights != nullptr;
+    Matrix memberships = needs_memberships ? fitter_.memberships(backend, job, fits) : Matrix();
+    Matrix sweights =
+        outputs_.sweights != nullptr ? sweights_of(backend, fitter_, job, fits, memberships) : Matrix();
+    return [this, groups, fits = std::move(fits), memberships = std::move(memberships),
+            sweights = std::move(sweights)] {
+      write_by_event(outputs_.memberships, memberships);
+      write_by_event(outputs_.sweights, sweights);
+      deliver(groups, fits);
     };
   }
 
-  void deliver(engine::Range groups, const Fits& fits, const Matrix& memberships) {
+  void deliver(engine::Range groups, const Fits& fits) {
     tally_.add(fits);
     if (outputs_.rows != nullptr) {
       std::vector<std::int64_t> numbers(groups.count);
@@ -78,11 +97,6 @@ class GroupFits {
       std::vector<ColumnView> views = session_.key_views(numbers);
       table_.append_views(fits, views);
       outputs_.rows->write(fits.size(), views);
-    }
-    if (outputs_.memberships != nullptr) {
-      std::vector<ColumnView> views;
-      memberships.append_views(views);
-      outputs_.memberships->write(memberships.rows(), views);
     }
     if (outputs_.inspect) outputs_.inspect(groups.first, fits);
     session_.observer().progress("fits", end_of(groups), session_.group_count());
@@ -93,6 +107,7 @@ class GroupFits {
   const FitOutputs& outputs_;
   FitTable table_;
   FitTally tally_;
+  std::optional<Bootstrap> bootstrap_;
 };
 
 }  // namespace

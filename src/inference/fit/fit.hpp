@@ -11,6 +11,7 @@ namespace bellfit::inference {
 struct FitOutputs {
   Sink* rows = nullptr;
   Sink* memberships = nullptr;
+  Sink* sweights = nullptr;
   std::function<void(std::int64_t first_group, const Fits&)> inspect{};
 };
 

@@ -158,6 +158,8 @@ ModelOptions spot_model() {
 
 FitSummary fit_images(const ImageStack& images, const ModelOptions& model, const FitOptions& options,
                       const RunOptions& run, Sink& rows) {
+  if (options.bootstrap != 0)
+    throw InputError("a stack of images has no bootstrap; fit its pixels as a table for that");
   return ImageFits(images, model, options, run, rows).run();
 }
 

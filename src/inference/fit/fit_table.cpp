@@ -30,6 +30,7 @@ FitTable::FitTable(const Fitter& fitter, bool has_pulls) {
     add_figure("p_value", Fits::kPValue);
   }
   if (options.covariances) add_covariances(fitter);
+  if (options.bootstrap > 0) add_bootstrap(fitter);
   if (has_pulls) {
     for (const int p : fitter.largest().shown()) add_name(fitter.largest().parameter_names[p] + "_pull");
   }
@@ -81,6 +82,19 @@ void FitTable::add_covariances(const Fitter& fitter) {
   }
 }
 
+void FitTable::add_bootstrap(const Fitter& fitter) {
+  int column = 0;
+  const auto add_next = [&](std::string name) {
+    add_name(std::move(name));
+    places_.push_back({&Fits::bootstrap, column++});
+  };
+  for (const int p : fitter.largest().shown()) {
+    for (const char* suffix : {"_boot_err", "_boot_lo", "_boot_hi"})
+      add_next(fitter.largest().parameter_names[p] + suffix);
+  }
+  add_next("boot_failed");
+}
+
 void FitTable::append_views(const Fits& fits, std::vector<ColumnView>& views,
                             std::span<const ColumnView> pulls) const {
   views.push_back({.texts = &status_names_, .index = fits.statuses});
@@ -93,6 +107,10 @@ void FitTally::add(const Fits& fits) {
   const std::int64_t count = fits.first_rows.empty() ? fits.size() : std::ssize(fits.first_rows) - 1;
   for (std::int64_t fit = 0; fit < count; ++fit)
     summary_.add(fits.status(fits.first_rows.empty() ? fit : fits.first_rows[fit]));
+  if (fits.bootstrap.columns() > 0) {
+    for (const double failed : fits.bootstrap[fits.bootstrap.columns() - 1])
+      failed_replicas_ = std::fmax(failed_replicas_, failed);
+  }
   doubts_.add(fits.doubts);
   fits_ += count;
   rows_ += fits.size();
@@ -100,15 +118,26 @@ void FitTally::add(const Fits& fits) {
 
 FitSummary FitTally::finish(const Observer& observer) const {
   doubts_.report(observer, rows_, rows_ == fits_ ? "fits" : "samples");
-  std::vector<std::string> counts;
-  for (std::size_t status = 0; status < kStatusNames.size(); ++status) {
-    if (summary_.counts[status] > 0)
-      counts.push_back(fmt::format("{} {}", summary_.counts[status], kStatusNames[status]));
-  }
-  observer.note(fits_ == 0
-                    ? "there is no group to fit"
-                    : fmt::format("{} {}: {}", fits_, fits_ == 1 ? "fit" : "fits", fmt::join(counts, ", ")));
+  if (failed_replicas_ > 0)
+    observer.note(
+        fmt::format("up to {:.0f} of a fit's replicas found no maximum ('boot_failed'), and are left out of "
+                    "its bootstrap",
+                    failed_replicas_));
+  note_statuses(observer, summary_);
   return summary_;
+}
+
+void note_statuses(const Observer& observer, const FitSummary& summary) {
+  std::vector<std::string> counts;
+  std::int64_t fits = 0;
+  for (std::size_t status = 0; status < kStatusNames.size(); ++status) {
+    fits += summary.counts[status];
+    if (summary.counts[status] > 0)
+      counts.push_back(fmt::format("{} {}", summary.counts[status], kStatusNames[status]));
+  }
+  observer.note(fits == 0
+                    ? "there is no group to fit"
+                    : fmt::format("{} {}: {}", fits, fits == 1 ? "fit" : "fits", fmt::join(counts, ", ")));
 }
 
 }  // namespace bellfit::inference

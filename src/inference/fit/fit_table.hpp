@@ -28,11 +28,15 @@ class FitTable {
   void add_figure(std::string name, Fits::Figure figure);
   void add_parameters(const Fitter& fitter);
   void add_covariances(const Fitter& fitter);
+  void add_bootstrap(const Fitter& fitter);
 
   TextColumn status_names_;
   std::vector<std::string> names_{"status"};
   std::vector<Place> places_;  ///< of the columns after `status`
 };
+
+/// How many fits ended in each way.
+void note_statuses(const Observer& observer, const FitSummary& summary);
 
 /// Counts the statuses, and gives the notes on them.
 class FitTally {
@@ -43,7 +47,8 @@ class FitTally {
  private:
   FitSummary summary_;
   std::int64_t fits_ = 0;
-  std::int64_t rows_ = 0;  ///< of which a joint fit has one for each sample
+  std::int64_t rows_ = 0;       ///< of which a joint fit has one for each sample
+  double failed_replicas_ = 0;  ///< the most of any fit
   Doubts doubts_;
 };
 

@@ -25,6 +25,9 @@ struct Fits {
   Matrix columns;  ///< the engine's FitColumns for the largest model; what a winner lacks is NaN, and its
                    ///< reason is in its own terms
   Matrix figures;
+  /// If asked for: the error and the two ends for each quantity that is shown, and then the failed replicas.
+  static constexpr int kBootstrapColumns = 3;
+  Matrix bootstrap;
   std::vector<std::int64_t> statuses;
   std::vector<std::size_t> winners;  ///< the model that each group keeps, or each sample's kind
   TextColumn reasons;                ///< each different one, the empty one first

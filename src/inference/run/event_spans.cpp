@@ -39,7 +39,8 @@ auto with_columns_converted(const EventTable<From>& events, const Convert& conve
                         convert_all(events.lower_edges),
                         convert_all(events.upper_edges),
                         convert(events.variances),
-                        events.binned_events};
+                        events.binned_events,
+                        events.weights_name};
 }
 
 }  // namespace

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <numeric>
 #include <set>
 
 #include "inference/run/check_events.hpp"
@@ -110,10 +111,16 @@ std::shared_ptr<const model::JointModel> Session::joint_model(std::vector<Formul
       model::make_joint_model(spec_, observables(), samples()->keys, std::move(derive), scanned));
 }
 
+engine::Range Session::groups_of(engine::Range fits) const {
+  if (!samples_) return fits;
+  const std::int64_t first = samples_->first_samples[fits.first];
+  return {first, samples_->first_samples[end_of(fits)] - first};
+}
+
 void Session::add_fit(const model::JointModel& joint, std::int64_t fit, JointBatch& batch) const {
-  const SampleGroups& all = *samples();
-  for (std::int64_t group = all.first_samples[fit]; group < all.first_samples[fit + 1]; ++group) {
-    batch.add_row(joint, group, all.key_of_sample[group],
+  const engine::Range groups = groups_of({fit, 1});
+  for (std::int64_t group = groups.first; group < end_of(groups); ++group) {
+    batch.add_row(joint, group, samples_ ? samples_->key_of_sample[group] : 0,
                   static_cast<double>(events_.group_starts[group + 1] - events_.group_starts[group]));
   }
   batch.end_fit();
@@ -154,6 +161,12 @@ void Session::note_open_ends() const {
         "'{}' ends at the outermost events where the window is open; --window NAME=LO:HI sets its range",
         *label));
   }
+}
+
+bool Session::has_binned_plain_events() const {
+  return !events_.binned_events.empty() && events_.weighting == Weighting::kCounts &&
+         std::reduce(events_.weights.begin(), events_.weights.end()) ==
+             static_cast<double>(std::reduce(events_.binned_events.begin(), events_.binned_events.end()));
 }
 
 double Session::events_per_group() const {

@@ -86,6 +86,11 @@ bool is_worth_a_gpu(double seconds, double gpu_wait, double double_rate) {
   return seconds / kTypicalCores > kSecondsToStartGpu + gpu_wait + on_gpu;
 }
 
+Cost& Cost::operator+=(const Cost& more) {
+  return *this = {seconds + more.seconds, cells + more.cells, drawn + more.drawn, fits + more.fits,
+                  gpu_wait + more.gpu_wait};
+}
+
 std::int64_t Cost::pays_for(const Cost& item) const {
   // A part that costs nothing gives infinity, which the minimum passes over.
   const double most =

@@ -27,6 +27,8 @@ struct Cost {
   double fits = 0;
   double gpu_wait = 0;  ///< which the items of a chunk share
 
+  /// Adds further work on the same item.
+  Cost& operator+=(const Cost& more);
   /// How many such items this budget pays for; at least one.
   std::int64_t pays_for(const Cost& item) const;
 };

@@ -9,11 +9,11 @@
 #include "inference/run/check_events.hpp"
 #include "inference/run/group_view.hpp"
 #include "inference/run/stored_bins.hpp"
+#include "inference/toys/drawing.hpp"
 #include "inference/toys/joint_truth.hpp"
 #include "inference/toys/truth.hpp"
 #include "math/draw.hpp"
 #include "model/constraint_shifts.hpp"
-#include "model/formulas/write_sampler.hpp"
 #include "options/parse_options.hpp"
 
 namespace bellfit::inference {
@@ -79,19 +79,12 @@ void Generator::add_sample(const model::Model& model, std::vector<double> truth,
 
 engine::SharedLayout Generator::with_sampler(const Sample& sample, const Observer& observer) const {
   const ErrorPool& pool = options_.error_pool;
-  const model::Layout& layout = *sample.layout;
   GroupView columns;
   columns.errors.assign(pool.errors.begin(), pool.errors.end());
   columns.correlations.assign(pool.correlations.begin(), pool.correlations.end());
-  std::vector<double> covariance(pool.errors.empty() ? 0 : math::triangle(layout.columns));
-  std::vector<double> covariates(pool.covariates.size());
+  columns.covariates.assign(pool.covariates.begin(), pool.covariates.end());
   const std::int64_t rows = std::max<std::int64_t>(rows_of(pool), 1);
-  const model::DrawableLayout drawable = model::with_sampler(*sample.model, rows, [&](std::int64_t row) {
-    columns.copy_covariance(row, covariance);
-    std::ranges::transform(pool.covariates, covariates.begin(),
-                           [&](const Column& column) { return column[row]; });
-    return model::Circumstances{sample.truth, layout.bounds, covariance, covariates};
-  });
+  const model::DrawableLayout drawable = tabulate_for_drawing(*sample.model, sample.truth, columns, rows);
   if (drawable.rows != rows) {
     observer.note(fmt::format(
         "the model is tabulated for each row of --errors-from, so only {} of its {} rows are used, "
@@ -149,6 +142,11 @@ std::vector<std::int64_t> Generator::load_bins(engine::Backend& backend, const C
   return std::move(bins.binned_events);
 }
 
+void Generator::constrain_as(int sample, engine::SharedLayout fitted, std::vector<double> truth) {
+  samples_[sample].fitted = std::move(fitted);
+  samples_[sample].fitted_truth = std::move(truth);
+}
+
 void Generator::prepare(engine::Backend& backend) const {
   const ErrorPool& pool = options_.error_pool;
   if (rows_of(pool) == 0) return;
@@ -181,16 +179,15 @@ std::optional<Generator::Chunk> Generator::next(const Cost& budget, const Cost& 
 
 std::vector<double> Generator::constraint_shifts(std::int64_t set, int sample) const {
   const Sample& own = samples_[sample];
-  std::vector<double> shifts(own.layout->constraint_count);
-  model::draw_constraint_shifts(*own.layout, own.truth.data(), options_.seed, set, shifts.data(), sample,
-                                samples());
+  std::vector<double> shifts(own.constrained().constraint_count);
+  model::draw_constraint_shifts(own.constrained(), (own.fitted ? own.fitted_truth : own.truth).data(),
+                                options_.seed, set, shifts.data(), sample, samples());
   return shifts;
 }
 
 std::vector<double> Generator::all_constraint_shifts(const Chunk& chunk) const {
-  const std::size_t most = std::ranges::max(samples_, {}, [](const Sample& own) {
-                             return own.layout->constraint_count;
-                           }).layout->constraint_count;
+  std::size_t most = 0;
+  for (const Sample& own : samples_) most = std::max<std::size_t>(most, own.constrained().constraint_count);
   std::vector<double> shifts(most * chunk.group_count());
   for (std::int64_t group = 0; group < chunk.group_count() && most > 0; ++group)
     std::ranges::copy(
@@ -203,29 +200,24 @@ std::vector<double> Generator::all_constraint_shifts(const Chunk& chunk) const {
 void Generator::draw(engine::Backend& backend, const Chunk& chunk,
                      const engine::SharedLayout& of_toys) const {
   const Sample& first = samples_.front();
+  const bool shifts_on_host = joint_ || first.fitted;
   engine::Simulation call{
       .truth = first.truth,
       .seed = options_.seed,
       .first_set = chunk.first_set * samples(),
       .set_starts = chunk.starts,
       .first_event = chunk.first_event,
-      .redraw_constraints = of_toys && !joint_,
-      .constraint_shifts = of_toys && joint_ ? all_constraint_shifts(chunk) : std::vector<double>()};
+      .redraw_constraints = of_toys && !shifts_on_host,
+      .constraint_shifts = of_toys && shifts_on_host ? all_constraint_shifts(chunk) : std::vector<double>()};
   if (are_alike_)
     return backend.simulate(
         call.redraw_constraints && !of_toys->has_formula_shapes() ? of_toys : first.layout, call);
   call.first_set = chunk.first_set;
   call.samples = samples();
-  call.sample_starts = chunk.starts;
-  for (; call.sample < samples(); ++call.sample) {
-    call.truth = samples_[call.sample].truth;
-    call.set_starts = {0};
-    for (std::int64_t group = call.sample; group < chunk.group_count(); group += samples())
-      call.set_starts.push_back(call.set_starts.back() + chunk.starts[group + 1] - chunk.starts[group]);
-    backend.simulate(samples_[call.sample].layout, call);
-    call.sample_starts.clear();
-    call.constraint_shifts.clear();
-  }
+  draw_by_samples(backend, call, [&](int sample, std::vector<double>& truth) {
+    truth = samples_[sample].truth;
+    return samples_[sample].layout;
+  });
 }
 
 }  // namespace bellfit::inference

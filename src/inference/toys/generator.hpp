@@ -38,6 +38,8 @@ class Generator {
   double mean_events() const;
   /// Its events, or its bins.
   double mean_rows() const;
+  /// Makes a sample's toys draw the centres of another layout's constraints, about these values.
+  void constrain_as(int sample, engine::SharedLayout fitted, std::vector<double> truth);
   /// Gives a back end what it needs to draw.
   void prepare(engine::Backend& backend) const;
 
@@ -61,6 +63,10 @@ class Generator {
     double mean_events;
     engine::SharedLayout layout;  ///< the model's, with what a back end needs to draw from it
     std::shared_ptr<const BinDrawer> bins{};
+    engine::SharedLayout fitted{};  ///< if that is another model's
+    std::vector<double> fitted_truth{};
+
+    const model::Layout& constrained() const { return fitted ? *fitted : *layout; }
   };
 
   void add_sample(const model::Model& model, std::vector<double> truth, const Observer& observer);

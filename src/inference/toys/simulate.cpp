@@ -7,6 +7,7 @@
 #include "inference/run/stage.hpp"
 #include "inference/toys/generator.hpp"
 #include "inference/toys/joint_truth.hpp"
+#include "inference/toys/true_model.hpp"
 #include "inference/toys/truth.hpp"
 #include "model/keyed_names.hpp"
 
@@ -173,7 +174,8 @@ class Simulator {
 
 }  // namespace
 
-std::vector<std::string> drawn_parameters(const SimulationOptions& options) {
+std::vector<std::string> drawn_parameters(const SimulationOptions& given) {
+  const SimulationOptions options = inference::as_drawn(given);
   const auto untied = [](const model::Model& model) {
     std::vector<int> parameters = model.visible;
     std::erase_if(parameters, [&](int p) { return model.rules[p].formula || model.is_guest(p); });
@@ -190,7 +192,7 @@ std::vector<std::string> drawn_parameters(const SimulationOptions& options) {
 }
 
 void simulate(const SimulationOptions& options, const RunOptions& run, Sink& rows) {
-  Simulator(options, run, rows).run();
+  Simulator(inference::as_drawn(options), run, rows).run();
 }
 
 }  // namespace bellfit

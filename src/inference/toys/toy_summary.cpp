@@ -86,7 +86,9 @@ void ToySummary::write(const FitSummary& statuses, std::int64_t sets, Sink& sink
                           tally.values.mean(),
                           tally.pulls.mean(),
                           tally.pulls.deviation(),
-                          is_fixed ? math::kNaN : static_cast<double>(tally.covered) / maxima,
+                          is_fixed || std::isnan(truths_[tally.sample][p])
+                              ? math::kNaN
+                              : static_cast<double>(tally.covered) / maxima,
                           static_cast<double>(statuses.count(Status::kOk)),
                           static_cast<double>(statuses.count(Status::kAtLimit)),
                           static_cast<double>(sets) - maxima};

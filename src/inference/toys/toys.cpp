@@ -1,14 +1,16 @@
 #include <algorithm>
 #include <deque>
 
+#include "bellfit/errors.hpp"
 #include "bellfit/simulation.hpp"
 #include "inference/fit/fit_table.hpp"
 #include "inference/run/downloaded_events.hpp"
 #include "inference/run/stage.hpp"
 #include "inference/toys/generator.hpp"
+#include "inference/toys/joint_truth.hpp"
 #include "inference/toys/toy_summary.hpp"
+#include "inference/toys/true_model.hpp"
 #include "inference/toys/truth.hpp"
-#include "math/indices.hpp"
 #include "options/parse_options.hpp"
 
 namespace bellfit {
@@ -25,10 +27,13 @@ class Toys {
       : rows_(rows),
         summary_sink_(summary),
         pool_(run),
-        generator_(options, pool_.observer(), options::parse_derived(fit)),
-        fitter_(generator_.joint() ? Fitter(generator_.joint(), fit) : Fitter({generator_.model()}, fit)),
+        drawn_(inference::as_drawn(options)),
+        derive_(options.true_model.empty() ? options::parse_derived(fit)
+                                           : inference::derivable(drawn_, options::parse_derived(fit))),
+        generator_(drawn_, pool_.observer(), derive_),
+        fitter_(make_fitter(options, fit)),
         layout_(fitter_.largest().layout),
-        truths_(truths_as_fitted()),
+        truths_(options.true_model.empty() ? truths_of(fitter_.models()) : truths_by_name(derive_)),
         keys_(generator_.key_texts()),
         table_(fitter_, /*has_pulls=*/true),
         summary_(fitter_, truths_) {}
@@ -56,29 +61,57 @@ class Toys {
   }
 
  private:
-  inference::Truths truths_as_fitted() const {
-    const std::deque<inference::TruthReader> readers(fitter_.models().begin(), fitter_.models().end());
+  Fitter make_fitter(const SimulationOptions& options, const FitOptions& fit) const {
+    if (fit.bootstrap != 0)
+      throw InputError("toys show the scatter of the fits themselves; leave out the bootstrap");
+    if (options.true_model.empty())
+      return generator_.joint() ? Fitter(generator_.joint(), fit) : Fitter({generator_.model()}, fit);
+    if (!generator_.joint()) return {{inference::model_to_draw(options)}, fit};
+    return {std::make_shared<model::JointModel>(
+                inference::joint_model_to_draw(options, options::parse_derived(fit))),
+            fit};
+  }
+
+  /// For the models that are drawn from, by kind. They have the derived quantities.
+  inference::Truths truths_of(std::span<const model::Model> models) const {
+    const std::deque<inference::TruthReader> readers(models.begin(), models.end());
     inference::Truths truths;
+    bool keeps_order = true;
     for (int sample = 0; sample < generator_.samples(); ++sample) {
       const int kind = generator_.joint() ? generator_.joint()->kind_of_key[sample] : 0;
-      truths.push_back(readers[kind].with_derived(
-          inference::in_order_of_fits(generator_.truth(sample), *fitter_.models()[kind].layout),
-          generator_.mean_events(sample)));
+      const std::vector<double> ordered =
+          inference::in_order_of_fits(generator_.truth(sample), *models[kind].layout);
+      keeps_order &= std::ranges::equal(ordered, generator_.truth(sample),
+                                        [](double a, double b) { return !(a < b || b < a); });
+      truths.push_back(readers[kind].with_derived(ordered, generator_.mean_events(sample)));
+    }
+    if (!keeps_order)
+      pool_.observer().note(
+          "fits sort Gaussians that no option tells apart, so the true ones are sorted likewise");
+    return truths;
+  }
+
+  /// A fitted quantity has the true value of the same name, if there is one.
+  inference::Truths truths_by_name(std::span<const Formula> derive) {
+    const model::Model drawn = generator_.joint()
+                                   ? generator_.model()
+                                   : model::with_derived(generator_.model(), derive, generator_.model());
+    inference::Truths truths =
+        truths_of(generator_.joint() ? std::span(generator_.joint()->kinds) : std::span(&drawn, 1));
+    for (int sample = 0; sample < generator_.samples(); ++sample) {
+      const model::Model& fitted =
+          fitter_.models()[generator_.joint() ? fitter_.joint()->kind_of_key[sample] : 0];
+      std::vector<double> own(fitted.parameter_names.size(), math::kNaN);
+      for (const int p : drawn.shown()) {
+        for (const int q : fitted.shown())
+          own[q] = fitted.parameter_names[q] == drawn.parameter_names[p] ? truths[sample][p] : own[q];
+      }
+      generator_.constrain_as(sample, fitted.layout, truths[sample] = own);
     }
     return truths;
   }
 
   void start_outputs() const {
-    const auto is_same = [](double a, double b) { return !(a < b || b < a); };
-    const auto keeps_order = [&](std::int64_t index) {
-      const auto sample = static_cast<int>(index);
-      return std::ranges::equal(std::span(truths_[sample]).first(layout_->parameter_count),
-                                generator_.truth(sample), is_same);
-    };
-    if (!std::ranges::all_of(math::Indices(0, generator_.samples()), keeps_order)) {
-      pool_.observer().note(
-          "fits sort Gaussians that no option tells apart, so the true ones are sorted likewise");
-    }
     if (summary_sink_ != nullptr) summary_sink_->start(inference::ToySummary::names());
     if (rows_ == nullptr) return;
     std::vector<std::string> names{"set"};
@@ -100,7 +133,7 @@ class Toys {
     inference::JointBatch batch;
     for (std::int64_t group = 0; group < chunk.group_count() && generator_.joint(); ++group) {
       const int key = static_cast<int>(group % generator_.samples());
-      batch.add_row(*generator_.joint(), group, key,
+      batch.add_row(*fitter_.joint(), group, key,
                     static_cast<double>(chunk.starts[group + 1] - chunk.starts[group]));
       if (key + 1 == generator_.samples()) batch.end_fit();
     }
@@ -161,6 +194,8 @@ class Toys {
   Sink* rows_;
   Sink* summary_sink_;
   inference::WorkerPool pool_;
+  SimulationOptions drawn_;
+  std::vector<Formula> derive_;  ///< that the drawn model has
   inference::Generator generator_;
   inference::Fitter fitter_;
   engine::SharedLayout layout_;

@@ -49,6 +49,12 @@ std::vector<int> JointModel::own_parameters(int kind) const {
   return own;
 }
 
+int JointModel::most_constraints() const {
+  int most = 0;
+  for (const Model& kind : kinds) most = std::max(most, kind.layout->constraint_count);
+  return most;
+}
+
 int JointModel::host_of(int common) const {
   for (int kind = 0; kind < std::ssize(kinds) && general().is_guest(general().common[common]); ++kind) {
     if (!kinds[kind].is_guest(kinds[kind].common[common])) return kind;

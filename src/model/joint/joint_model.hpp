@@ -20,6 +20,8 @@ struct JointModel {
 
   const Model& general() const { return kinds.back(); }
   int common_count() const { return static_cast<int>(general().common.size()); }
+  /// Of any kind, which is how many Frame::constraint_shifts each sample gets.
+  int most_constraints() const;
   /// The free parameters of a kind's samples that are no common variables.
   std::vector<int> own_parameters(int kind) const;
   /// The kind whose own parameter a common variable is, or kNone if it is shared.

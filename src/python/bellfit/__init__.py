@@ -6,7 +6,7 @@ Options and result columns have the command line's names. A result is a dict of 
 
 from ._core import DeviceError, InputError, RunError, __version__, devices
 from ._images import fit_images
-from ._likelihood import Cost, Likelihood, fit, scan
+from ._likelihood import Cost, Likelihood, fit, scan, search
 from ._shapes import shapes
 from ._simulation import simulate, toys
 
@@ -21,6 +21,7 @@ __all__ = [
     "fit",
     "fit_images",
     "scan",
+    "search",
     "shapes",
     "simulate",
     "toys",

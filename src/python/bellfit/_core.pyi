@@ -90,6 +90,7 @@ class Fit:
         starts: int,
         seed: int,
         derive: _Texts,
+        bootstrap: int,
         /,
     ) -> None: ...
 
@@ -109,6 +110,7 @@ class Simulation:
         split_by: str,
         samples: _Texts,
         binned: Sequence[int],
+        true_model: str,
         /,
     ) -> None: ...
 
@@ -148,7 +150,17 @@ class Likelihood:
         seed: int,
         /,
     ) -> Result: ...
-    def fit(self, options: Fit, with_members: bool, /) -> tuple[Result, Table]: ...
+    def search(
+        self,
+        signal: str,
+        grid: Sequence[tuple[str, float, float, int]],
+        level: float,
+        toys: int,
+        starts: int,
+        seed: int,
+        /,
+    ) -> Result: ...
+    def fit(self, options: Fit, with_members: bool, with_sweights: bool, /) -> tuple[Result, Table, Table]: ...
 
 def drawn_parameters(simulation: Simulation, /) -> list[str]: ...
 def simulate(simulation: Simulation, device: str, threads: int, /) -> Result: ...

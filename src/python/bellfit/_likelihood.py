@@ -44,6 +44,8 @@ class FitOptions(TypedDict, total=False):
     starts: int
     seed: int
     derive: Mapping[str, str]
+    bootstrap: int
+    """The number of refits for NAME_boot_err, NAME_boot_lo and NAME_boot_hi."""
 
 
 class OptionsOfFit(LikelihoodOptions, FitOptions):
@@ -59,9 +61,10 @@ def make_fit(
     starts: int = 0,
     seed: int = 0,
     derive: Mapping[str, str] | None = None,
+    bootstrap: int = 0,
 ) -> _core.Fit:
     formulas = [f"`{name}`={formula}" for name, formula in formulas_of("derive", derive)]
-    return _core.Fit(intervals, level, significance, gof, covariances, starts, seed, formulas)
+    return _core.Fit(intervals, level, significance, gof, covariances, starts, seed, formulas, int(bootstrap))
 
 
 def take_fit_options(options: Any) -> FitOptions:
@@ -155,13 +158,36 @@ class Likelihood:
 
     def fit(self, **options: Unpack[FitOptions]) -> Columns:
         """A row for each group, or for each of its samples."""
-        result, _ = self._core.fit(make_fit(**options), False)
+        result, _, _ = self._core.fit(make_fit(**options), False, False)
         return columns_of(result, self._rows.keys)
 
     def members(self, starts: int = 0, seed: int = 0) -> Columns:
         """p_LABEL at the best fit for each row of the data, and NaN for those left out."""
-        (_, notes), members = self._core.fit(make_fit(starts=starts, seed=seed), True)
-        return {name: self._rows.put_back(values) for name, values in columns_of((members, notes)).items()}
+        (_, notes), members, _ = self._core.fit(make_fit(starts=starts, seed=seed), True, False)
+        return self._by_row((members, notes))
+
+    def sweights(self, starts: int = 0, seed: int = 0) -> Columns:
+        """sw_LABEL, sPlot's weights at the best fit, for each row of the data, and NaN for those left out."""
+        (_, notes), _, sweights = self._core.fit(make_fit(starts=starts, seed=seed), False, True)
+        return self._by_row((sweights, notes))
+
+    def search(
+        self,
+        signal: str,
+        grid: Grid | None = None,
+        *,
+        level: float = 0.95,
+        toys: int = 0,
+        starts: int = 0,
+        seed: int = 0,
+    ) -> Columns:
+        """The signal's significance and CLs limits, a row for each group and each point of the grid.
+
+        `signal` is a component's label, or a `parameter` that scales it. With `toys`, so many take the place
+        of the asymptotic formulae, and also give `p_global`.
+        """
+        result = self._core.search(signal, axes_of(grid or {}), level, int(toys), starts, seed)
+        return columns_of(result, self._rows.keys)
 
     def scan(
         self,
@@ -176,6 +202,9 @@ class Likelihood:
         """`grid` gives (lo, hi, count) for each axis; the last varies fastest."""
         result = self._core.scan(axes_of(grid), top, profile, is_single(precision), starts, seed)
         return columns_of(result, self._rows.keys)
+
+    def _by_row(self, by_event: _core.Result) -> Columns:
+        return {name: self._rows.put_back(values) for name, values in columns_of(by_event).items()}
 
     def _group_axis(self) -> tuple[int, ...]:
         return (self._core.group_count(),) if self._rows.group_keys else ()
@@ -245,3 +274,20 @@ def scan(
     """log L over a grid, which gives (lo, hi, count) for each axis. The last varies fastest."""
     likelihood = Likelihood(data, columns, **options)
     return likelihood.scan(grid, top=top, profile=profile, precision=precision, starts=starts, seed=seed)
+
+
+def search(
+    data: Data,
+    columns: Names = None,
+    *,
+    signal: str,
+    grid: Grid | None = None,
+    level: float = 0.95,
+    toys: int = 0,
+    starts: int = 0,
+    seed: int = 0,
+    **options: Unpack[LikelihoodOptions],
+) -> Columns:
+    """A signal's significance and CLs limits at each point of a grid; see `Likelihood.search`."""
+    likelihood = Likelihood(data, columns, **options)
+    return likelihood.search(signal, grid, level=level, toys=toys, starts=starts, seed=seed)

@@ -16,6 +16,7 @@ computed, so that its text is a number."""
 LOG = logging.getLogger("bellfit")
 
 _WHOLE = {"set", "image", "events", "iterations", "components", "ndf", "ok", "at_limit", "failed"}
+_WHOLE |= {"boot_failed", "toys", "toys_failed"}
 # An empty text is None, so that a DataFrame of a result equals one that is read from the program's file.
 _MAY_BE_EMPTY = {"reason", "fit_reason"}
 

@@ -22,6 +22,8 @@ class SimulationOptions(ModelOptions, total=False):
     true: Mapping[str, float]
     true_from: Data
     """A result of `fit` with one row, or with one for each sample."""
+    true_model: str
+    """The sum that the sets are drawn from, and that `true` describes, where `model` is another."""
     split_by: str
     """The name of the column for the samples' keys."""
     samples: Iterable[Any]
@@ -92,15 +94,15 @@ def _make_simulation(
     split_by: str = "",
     samples: Iterable[Any] = (),
     binned: int | Mapping[str, int] | None = None,
+    true_model: str = "",
     **model_options: Unpack[ModelOptions],
 ) -> _core.Simulation:
     names = [columns] if isinstance(columns, str) else list(columns)
     bounds, model = bounds_of(window, names), make_model(**model_options)
-    covariates = [
-        name
-        for name in model.names_in_formulas()
-        if name in (headers_of(errors_from) or []) and name not in names
-    ]
+    used = model.names_in_formulas()
+    if true_model:
+        used += make_model(**{**model_options, "model": true_model}).names_in_formulas()
+    covariates = [name for name in used if name in (headers_of(errors_from) or []) and name not in names]
     if (errors_from is None) != (not errors and not covariates):
         raise _core.InputError("simulated events take their errors from a table; give errors_from and errors")
     error_of = _errors_by_column(errors, names)
@@ -133,6 +135,7 @@ def _make_simulation(
             split_by,
             keys,
             _bin_counts(binned, names),
+            true_model,
         )
 
     given = true or {}

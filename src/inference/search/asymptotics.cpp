@@ -1,0 +1,289 @@
+#include "inference/search/asymptotics.hpp"
+
+#include <map>
+
+#include "bellfit/fit_summary.hpp"
+#include "device/parallel.hpp"
+#include "inference/search/boundary.hpp"
+#include "inference/search/crossing.hpp"
+#include "inference/search/hypothesis.hpp"
+#include "inference/search/toy_rows.hpp"
+
+namespace bellfit::inference {
+namespace {
+
+using engine::FitColumns;
+
+/// In log L, by which two climbs to one maximum may differ.
+constexpr double kSameMaximum = 1e-4;
+
+class Asymptotics {
+ public:
+  Asymptotics(engine::Backend& backend, const Session& session, const SearchPlan& plan, std::span<Stop> stops,
+              int threads)
+      : backend_(backend), session_(session), plan_(plan), threads_(threads) {
+    for (Stop& stop : stops) {
+      if (begin(stop)) stops_.push_back({&stop});
+    }
+  }
+
+  void run() {
+    make_asimov_sets();
+    if (stops_.empty()) return;
+    take_slopes();
+    fit_signal();
+    refit_without();
+    fit_deficits();
+    load_asimov_sets();
+    find_limits();
+  }
+
+ private:
+  struct Entry {
+    Stop* stop;
+    std::optional<AsimovSet> asimov{};
+    std::int64_t first_group = 0;  ///< of that set, among the spare events
+    double asimov_null = math::kNaN;
+    double asimov_slope = 0;  ///< at no signal, which only the scatter of a drawn set gives
+    std::array<Crossing, kLimitCount> crossings{};
+  };
+
+  bool begin(Stop& stop) {
+    const Background& background = *stop.background;
+    stop.status = background.status;
+    stop.reason = background.reason;
+    if (!is_maximum(background.status)) return false;
+    stop.without = background.point;
+    stop.null_log_likelihood = background.log_likelihood;
+    for (int axis = 0; axis < plan_.signal.strength(); ++axis)
+      plan_.data.free->set(stop.without, background.samples, axis, plan_.signal.on_axis(axis, stop.point));
+    if (!rows_.contains(&background))
+      rows_.emplace(&background, rows_for_toys(backend_, session_, background.samples));
+    return true;
+  }
+  const EventCopy& rows_of(const Stop& stop) const { return rows_.at(stop.background); }
+
+  void make_asimov_sets() {
+    if (plan_.draws_asimov) {
+      engine::with_spare_events(backend_, [&] {
+        for (Entry& entry : stops_)
+          entry.asimov = draw_asimov_set(backend_, plan_, *entry.stop, rows_of(*entry.stop));
+      });
+    } else {
+      device::parallel_for(stops_.size(), threads_, [&](std::size_t i) {
+        stops_[i].asimov = asimov_histogram(plan_, *stops_[i].stop, rows_of(*stops_[i].stop));
+      });
+    }
+    std::erase_if(stops_, [](const Entry& entry) {
+      Stop& stop = *entry.stop;
+      stop.sensitivity = entry.asimov->sensitivity;
+      if (stop.sensitivity.events > 0 && !std::isnan(stop.sensitivity.information)) return false;
+      stop.status = Status::kSingular;
+      stop.reason = "the signal is no model here, or has no events in the window";
+      return true;
+    });
+  }
+
+  /// Of log L by the strength at 0, on the groups and at the point that `add(trials, entry, strength)`
+  /// chooses.
+  template <class Add>
+  std::vector<double> slopes(const Refitter& model, const Add& add) const {
+    Trials trials;
+    for (const Entry& entry : stops_) {
+      add(trials, entry, 0);
+      add(trials, entry, kSlopeStep * entry.stop->sensitivity.scale());
+    }
+    const std::vector<double> scores = model.score(backend_, trials);
+    std::vector<double> found(stops_.size());
+    for (std::size_t i = 0; i < found.size(); ++i)
+      found[i] = (scores[2 * i + 1] - scores[2 * i]) / (kSlopeStep * stops_[i].stop->sensitivity.scale());
+    return found;
+  }
+
+  void take_slopes() {
+    const std::vector<double> found =
+        slopes(*plan_.data.free, [&](Trials& trials, const Entry& entry, double strength) {
+          plan_.add(trials, *entry.stop, entry.stop->without, strength);
+        });
+    for (std::size_t i = 0; i < found.size(); ++i) stops_[i].stop->slope = found[i];
+  }
+
+  void fit_signal() {
+    const Refitter& model = *plan_.data.free;
+    Trials trials;
+    for (const Entry& entry : stops_) {
+      const Stop& stop = *entry.stop;
+      plan_.add(trials, stop, stop.without, first_strength(stop.slope, stop.sensitivity.scale()));
+    }
+    const JointResults results = model.climb(backend_, trials, Refitter::Detail::kErrors);
+    for (std::int64_t i = 0; i < trials.size(); ++i) {
+      Stop& stop = *stops_[i].stop;
+      stop.status = status_at(results.columns, trials.batch.leads[i]);
+      stop.reason = model.reason_of(results, trials.batch, i);
+      if (!is_maximum(stop.status)) continue;
+      if (!(results.log_likelihoods[i] > stop.null_log_likelihood - kSameMaximum)) {
+        stop.status = Status::kNotConverged;
+        stop.reason = "the fit with the signal ended below the one without";
+        continue;
+      }
+      stop.best = model.point_of(results, trials.batch, i);
+      stop.best_log_likelihood = results.log_likelihoods[i];
+      stop.strength =
+          model.named_entry(results, trials.batch, i, plan_.signal.strength(), FitColumns::kValues);
+      stop.error =
+          model.named_entry(results, trials.batch, i, plan_.signal.strength(), model.places().errors);
+    }
+  }
+
+  /// On its way, a fit may have found a better background, whose gain is not the signal's.
+  void refit_without() {
+    Trials trials;
+    std::vector<Stop*> refitted;
+    for (const Entry& entry : stops_) {
+      if (entry.stop->best.empty()) continue;
+      plan_.add(trials, *refitted.emplace_back(entry.stop), entry.stop->best, 0);
+    }
+    const JointResults results = plan_.data.held->climb(backend_, trials);
+    for (std::size_t i = 0; i < refitted.size(); ++i) {
+      if (results.log_likelihoods[i] > refitted[i]->null_log_likelihood + kSameMaximum)
+        refitted[i]->null_log_likelihood = results.log_likelihoods[i];
+    }
+  }
+
+  void fit_deficits() {
+    std::vector<Deficit> deficits;
+    for (const Entry& entry : stops_) {
+      Stop& stop = *entry.stop;
+      if (is_maximum(stop.status) || !(stop.slope < 0)) continue;
+      EventCopy guards = plan_.layout().is_binned() && plan_.layout().columns == 1
+                             ? fine_histogram(plan_, stop, rows_of(stop)).rows
+                             : entry.asimov->rows;
+      if (std::isfinite(stop.sensitivity.information)) {
+        deficits.push_back({&stop, std::move(guards)});
+      } else {  // Somewhere the signal has no background to take from.
+        stop.take_boundary(plan_.signal.names().back(), 0, stop.null_log_likelihood);
+      }
+    }
+    fit_at_boundary(backend_, session_, plan_, deficits);
+  }
+
+  void load_asimov_sets() {
+    EventCopy all(*plan_.asimov->model().general().layout);
+    std::vector<std::int64_t> groups;
+    std::vector<double> shifts;
+    Trials trials;
+    for (Entry& entry : stops_) {
+      const JointBatch& samples = entry.stop->background->samples;
+      entry.first_group = all.group_count();
+      all.add_groups(std::exchange(entry.asimov, std::nullopt)->rows);
+      groups.insert(groups.end(), samples.groups.begin(), samples.groups.end());
+      std::ranges::copy(shifts_to(plan_.data.free->model(), samples, entry.stop->without),
+                        std::back_inserter(shifts));
+      plan_.add(trials, *entry.stop, entry.first_group, entry.stop->without, 0);
+    }
+    asimov_ = Refitter::standing_for(plan_.asimov, groups);
+    engine::with_spare_events(backend_, [&] {
+      backend_.load(all.views(shifts));
+      const JointResults nulls = asimov_->climb(backend_, trials);
+      for (std::size_t i = 0; i < stops_.size(); ++i) stops_[i].asimov_null = nulls.log_likelihoods[i];
+      if (plan_.draws_asimov) take_asimov_slopes(nulls, trials.batch);
+    });
+  }
+
+  void take_asimov_slopes(const JointResults& nulls, const JointBatch& batch) {
+    const std::vector<double> found =
+        slopes(*asimov_, [&](Trials& trials, const Entry& entry, double strength) {
+          plan_.add(trials, *entry.stop, entry.first_group,
+                    asimov_->point_of(nulls, batch, &entry - stops_.data()), strength);
+        });
+    for (std::size_t i = 0; i < found.size(); ++i)
+      stops_[i].asimov_slope = std::isfinite(stops_[i].stop->sensitivity.information) ? found[i] : 0;
+  }
+
+  void start_crossings(Entry& entry) const {
+    constexpr double kSlopeOfExclusion = 1.3;
+    const Stop& stop = *entry.stop;
+    const double error = std::fmax(stop.sensitivity.scale(), stop.error);
+    for (int band = 0; band < kObserved; ++band)
+      entry.crossings[band] = {0, separations_[band] * error, 1, Crossing::kExactTolerance};
+    const double origin = stop.has_excess() ? stop.strength : 0;
+    entry.crossings[kObserved] = {origin, origin + separations_[cls::kMedian] * error, kSlopeOfExclusion,
+                                  Crossing::kExactTolerance};
+  }
+
+  void find_limits() {
+    std::ranges::transform(cls::kBands, separations_.begin(),
+                           [&](cls::Band band) { return cls::separation_at(band, plan_.options.level); });
+    for (Entry& entry : stops_) start_crossings(entry);
+    while (run_round()) {
+    }
+    for (const Entry& entry : stops_) {
+      Stop& stop = *entry.stop;
+      std::ranges::transform(entry.crossings, stop.limits.begin(), &Crossing::result);
+      stop.observed_slope = entry.crossings[kObserved].slope();
+      const double median = stop.limits[cls::kMedian];
+      stop.asimov_error =
+          std::isfinite(median) ? median / separations_[cls::kMedian] : stop.sensitivity.scale();
+      stop.p_local = math::upper_tail(stop.significance());
+    }
+  }
+
+  /// False if all limits have been found.
+  bool run_round() {
+    Trials on_asimov;
+    Trials on_data;
+    for (const Entry& entry : stops_) {
+      const Stop& stop = *entry.stop;
+      for (const Crossing& crossing : entry.crossings) {
+        if (crossing.is_running())
+          plan_.add(on_asimov, stop, entry.first_group, stop.without, crossing.next());
+      }
+      if (entry.crossings[kObserved].is_running())
+        plan_.add(on_data, stop, stop.highest_point(), entry.crossings[kObserved].next());
+    }
+    if (on_asimov.size() == 0) return false;
+    const std::vector<double> of_data = plan_.data.held->climb(backend_, on_data).log_likelihoods;
+    std::vector<double> of_asimov;
+    engine::with_spare_events(backend_,
+                              [&] { of_asimov = asimov_->climb(backend_, on_asimov).log_likelihoods; });
+    auto next_of_data = of_data.begin();
+    auto next_of_asimov = of_asimov.begin();
+    for (Entry& entry : stops_) {
+      for (int limit = 0; limit < kLimitCount; ++limit) {
+        Crossing& crossing = entry.crossings[limit];
+        if (!crossing.is_running()) continue;
+        const double q_asimov =
+            cls::q_of(entry.asimov_null + entry.asimov_slope * crossing.next(), *next_of_asimov++);
+        crossing.take(
+            limit != kObserved
+                ? std::sqrt(q_asimov) / separations_[limit]
+                : cls::exclusion(cls::q_of(entry.stop->highest_log_likelihood(), *next_of_data++), q_asimov) /
+                      -std::log1p(-plan_.options.level));
+      }
+    }
+    return true;
+  }
+
+  engine::Backend& backend_;
+  const Session& session_;
+  const SearchPlan& plan_;
+  int threads_;
+  std::vector<Entry> stops_;  ///< that have a background and a signal
+  std::map<const Background*, EventCopy> rows_;
+  std::shared_ptr<const Refitter> asimov_;
+  std::array<double, kObserved> separations_{};
+};
+
+}  // namespace
+
+double first_strength(double slope, double scale) {
+  constexpr Interval kInErrors{0.01, 10};  // Beyond these, one Newton step from 0 means little.
+  return scale * std::fmin(std::fmax(slope * scale, kInErrors.lo), kInErrors.hi);
+}
+
+void search_asymptotically(engine::Backend& backend, const Session& session, const SearchPlan& plan,
+                           std::span<Stop> stops, int threads) {
+  Asymptotics(backend, session, plan, stops, threads).run();
+}
+
+}  // namespace bellfit::inference
