@@ -1,4 +1,5 @@
 target_sources(bellfit_tests PRIVATE
+  after_fit_test.cpp
   bins_test.cpp
   cluster_test.cpp
   convolution_test.cpp
@@ -8,6 +9,7 @@ target_sources(bellfit_tests PRIVATE
   images_test.cpp
   joint_test.cpp
   likelihood_test.cpp
+  limits_test.cpp
   nested_test.cpp
   optional_test.cpp
   own_shapes_test.cpp

@@ -33,7 +33,9 @@ class HistogramWriter {
     for (std::size_t row = 0; row < bins.size(); ++row)
       set_.rows.add_row(bins, row, bins.is_masked(row) ? 0 : tally(shares_in(box_of(bins, row))));
   }
-  void fill_cells() {
+  /// `fineness` is by how much the cells are narrower than a limit needs.
+  void fill_cells(double fineness) {
+    fineness_ = fineness;
     const Interval window = expectation_.window().front();
     for (const Interval segment : std::span(layout_.segments[0].of, layout_.segments[0].count)) {
       const Interval side{std::max(segment.lo, window.lo), std::min(segment.hi, window.hi)};
@@ -66,41 +68,46 @@ class HistogramWriter {
     return background;
   }
 
-  /// Halves a cell until it holds little of any component. The cells then lose 0.03% of a Gaussian's limit.
+  /// Halves a cell, and goes on with its halves if it holds much of some component, or if that is lopsided in
+  /// it. A cell loses information by its share times the square of that tilt. In all, a Gaussian's limit is
+  /// then 0.03% too high.
   void divide(Interval side, const Shares& shares, int depth) {
-    constexpr double kMostOfSignal = 1.0 / 128;
-    constexpr double kMostOfBackground = 1.0 / 32;
+    constexpr double kMostShare = 1.0 / 12;
+    constexpr double kMostLoss = 4e-4;
     constexpr int kMostHalvings = 40;
     constexpr double kSafeRest = 0.01;  // of a share, which a subtraction still gives well
-    bool is_coarse = false;
-    for (int k = 0; k < layout_.component_count; ++k)
-      is_coarse |= shares[k] > (signal_.has(kind_, k) ? kMostOfSignal : kMostOfBackground);
     const double middle = (side.lo + side.hi) / 2;
-    if (!is_coarse || depth == kMostHalvings || !(side.lo < middle && middle < side.hi))
-      return set_.rows.add_bin({&side, 1}, tally(shares));
+    if (depth == kMostHalvings || !(side.lo < middle && middle < side.hi)) return add_cell(side, shares);
     const Shares lower = shares_in({Interval{side.lo, middle}});
     Shares upper{};
+    bool is_coarse = false;
     for (int k = 0; k < layout_.component_count; ++k) {
       upper[k] = shares[k] - lower[k];
       if (upper[k] < kSafeRest * shares[k]) upper[k] = expectation_.share_in({Interval{middle, side.hi}}, k);
+      is_coarse |=
+          shares[k] > kMostShare / fineness_ ||
+          math::square(fineness_ * (upper[k] - lower[k])) * fineness_ > kMostLoss * std::abs(shares[k]);
     }
-    divide({side.lo, middle}, lower, depth + 1);
-    divide({middle, side.hi}, upper, depth + 1);
+    is_coarse ? divide({side.lo, middle}, lower, depth + 1) : add_cell({side.lo, middle}, lower);
+    is_coarse ? divide({middle, side.hi}, upper, depth + 1) : add_cell({middle, side.hi}, upper);
   }
+  void add_cell(Interval side, const Shares& shares) { set_.rows.add_bin({&side, 1}, tally(shares)); }
 
   const Signal& signal_;
   int kind_;
   const model::Layout& layout_;
   Expectation expectation_;
   AsimovSet& set_;
+  double fineness_ = 1;
 };
 
-AsimovSet histogram(const SearchPlan& plan, const Stop& stop, const EventCopy& rows, bool keeps_bins) {
+AsimovSet histogram(const SearchPlan& plan, const Stop& stop, const EventCopy& rows, bool keeps_bins,
+                    double fineness) {
   AsimovSet set{EventCopy(layout_of(*plan.asimov, stop, 0))};
   const FitPoint point = with_strength(plan, stop, 1);
   for (const std::int64_t sample : stop.background->samples.rows_of(0)) {
     HistogramWriter writer(plan, stop, sample, rows.group(sample), point, set);
-    keeps_bins ? writer.fill_bins(rows.group(sample)) : writer.fill_cells();
+    keeps_bins ? writer.fill_bins(rows.group(sample)) : writer.fill_cells(fineness);
     set.rows.end_group();
   }
   return set;
@@ -121,6 +128,24 @@ Yields yields_of(const SearchPlan& plan, const Stop& stop, const FitPoint& point
   return yields;
 }
 
+/// Scales each event's two memberships by one factor, so that they add up to the two yields. That takes the
+/// scatter of the numbers drawn from each out of the set. Each round leaves only the overlap's share of what
+/// was amiss.
+void calibrate(std::span<Yields> events, Yields goal) {
+  constexpr int kRounds = 8;
+  for (int round = 0; round < kRounds; ++round) {
+    Yields sum;
+    for (const Yields& event : events) sum = {sum.signal + event.signal, sum.background + event.background};
+    const Yields ratio{sum.signal > 0 ? goal.signal / sum.signal : 0,
+                       sum.background > 0 ? goal.background / sum.background : 0};
+    for (Yields& event : events) {
+      const double factor = (ratio.signal * event.signal + ratio.background * event.background) /
+                            (event.signal + event.background);
+      event = {factor * event.signal, factor * event.background};
+    }
+  }
+}
+
 /// [component][event] for the one sample's events, which are the back end's group of that number.
 Matrix memberships_of(engine::Backend& backend, const model::Model& model, std::span<const double> values,
                       std::int64_t sample, std::int64_t events) {
@@ -134,11 +159,12 @@ Matrix memberships_of(engine::Backend& backend, const model::Model& model, std::
 }  // namespace
 
 AsimovSet asimov_histogram(const SearchPlan& plan, const Stop& stop, const EventCopy& rows) {
-  return histogram(plan, stop, rows, plan.layout().is_binned());
+  return histogram(plan, stop, rows, plan.layout().is_binned(), 1);
 }
 
 AsimovSet fine_histogram(const SearchPlan& plan, const Stop& stop, const EventCopy& rows) {
-  return histogram(plan, stop, rows, /*keeps_bins=*/false);
+  constexpr double kFineness = 4;
+  return histogram(plan, stop, rows, /*keeps_bins=*/false, kFineness);
 }
 
 /// The events are drawn with as much signal as background, so that enough lie under the peak. Each then
@@ -173,15 +199,16 @@ AsimovSet draw_asimov_set(engine::Backend& backend, const SearchPlan& plan, cons
     const Matrix memberships = memberships_of(
         backend, drawn->model().kinds[kind],
         std::span(boosted.point()).subspan(sample * drawn->parameter_count()), sample, sizes[sample]);
-    const Yields own = yields_of(plan, stop, boosted.point(), sample);
-    const double weight = (own.signal + own.background) / static_cast<double>(sizes[sample]);
+    std::vector<Yields> parts(sizes[sample]);
+    for (int k = 0; k < memberships.columns(); ++k) {
+      for (std::size_t event = 0; event < parts.size(); ++event)
+        (plan.signal.has(kind, k) ? parts[event].signal : parts[event].background) += memberships[k][event];
+    }
+    calibrate(parts, yields_of(plan, stop, boosted.point(), sample));
     const GroupView view = events.group(sample);
-    for (std::int64_t event = 0; event < sizes[sample]; ++event) {
-      Yields shares;
-      for (int k = 0; k < memberships.columns(); ++k)
-        (plan.signal.has(kind, k) ? shares.signal : shares.background) += memberships[k][event];
-      set.rows.add_row(view, event, weight * shares.background);
-      set.sensitivity.information += weight * math::square(shares.signal / strength) / shares.background;
+    for (std::size_t event = 0; event < parts.size(); ++event) {
+      set.rows.add_row(view, event, parts[event].background);
+      set.sensitivity.information += math::square(parts[event].signal / strength) / parts[event].background;
     }
     set.rows.end_group();
   }

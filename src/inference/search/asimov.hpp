@@ -24,7 +24,7 @@ AsimovSet asimov_histogram(const SearchPlan& plan, const Stop& stop, const Event
 AsimovSet draw_asimov_set(engine::Backend& backend, const SearchPlan& plan, const Stop& stop,
                           const EventCopy& rows);
 
-/// A histogram in one column with cells of its own, even if the data have bins.
+/// One with narrower cells, for a single column, even if the data have bins.
 AsimovSet fine_histogram(const SearchPlan& plan, const Stop& stop, const EventCopy& rows);
 
 }  // namespace bellfit::inference

@@ -17,6 +17,28 @@ using engine::FitColumns;
 /// In log L, by which two climbs to one maximum may differ.
 constexpr double kSameMaximum = 1e-4;
 
+/// The best of the other parameters at one strength, or none.
+struct Known {
+  FitPoint point{};
+  double strength = 0;
+};
+
+/// A round's fits, in the order in which they were added.
+struct Climbs {
+  const Refitter& model;
+  const JointBatch& batch;
+  JointResults results;
+  std::int64_t next = 0;
+
+  /// The next one's log L.
+  double take(double strength, Known& known) {
+    const std::int64_t fit = next++;
+    known = std::isnan(results.log_likelihoods[fit]) ? Known{}
+                                                     : Known{model.point_of(results, batch, fit), strength};
+    return results.log_likelihoods[fit];
+  }
+};
+
 class Asymptotics {
  public:
   Asymptotics(engine::Backend& backend, const Session& session, const SearchPlan& plan, std::span<Stop> stops,
@@ -46,6 +68,8 @@ class Asymptotics {
     double asimov_null = math::kNaN;
     double asimov_slope = 0;  ///< at no signal, which only the scatter of a drawn set gives
     std::array<Crossing, kLimitCount> crossings{};
+    std::array<Known, kLimitCount> last_of_asimov{};
+    Known last_of_data{};
   };
 
   bool begin(Stop& stop) {
@@ -79,7 +103,7 @@ class Asymptotics {
       stop.sensitivity = entry.asimov->sensitivity;
       if (stop.sensitivity.events > 0 && !std::isnan(stop.sensitivity.information)) return false;
       stop.status = Status::kSingular;
-      stop.reason = "the signal is no model here, or has no events in the window";
+      stop.reason = "the signal has no events in the window or is no model here";
       return true;
     });
   }
@@ -137,10 +161,11 @@ class Asymptotics {
 
   /// On its way, a fit may have found a better background, whose gain is not the signal's.
   void refit_without() {
+    constexpr double kNoteworthy = 2;
     Trials trials;
     std::vector<Stop*> refitted;
     for (const Entry& entry : stops_) {
-      if (entry.stop->best.empty()) continue;
+      if (!(std::abs(entry.stop->significance()) > kNoteworthy)) continue;
       plan_.add(trials, *refitted.emplace_back(entry.stop), entry.stop->best, 0);
     }
     const JointResults results = plan_.data.held->climb(backend_, trials);
@@ -155,7 +180,7 @@ class Asymptotics {
     for (const Entry& entry : stops_) {
       Stop& stop = *entry.stop;
       if (is_maximum(stop.status) || !(stop.slope < 0)) continue;
-      EventCopy guards = plan_.layout().is_binned() && plan_.layout().columns == 1
+      EventCopy guards = !plan_.draws_asimov && plan_.layout().columns == 1
                              ? fine_histogram(plan_, stop, rows_of(stop)).rows
                              : entry.asimov->rows;
       if (std::isfinite(stop.sensitivity.information)) {
@@ -202,10 +227,14 @@ class Asymptotics {
 
   void start_crossings(Entry& entry) const {
     constexpr double kSlopeOfExclusion = 1.3;
+    constexpr double kTellingStrength =
+        0.1;  // in errors; a fit nearer to 0 does not show where the others go
     const Stop& stop = *entry.stop;
     const double error = std::fmax(stop.sensitivity.scale(), stop.error);
     for (int band = 0; band < kObserved; ++band)
       entry.crossings[band] = {0, separations_[band] * error, 1, Crossing::kExactTolerance};
+    if (std::abs(stop.strength) > kTellingStrength * error)
+      entry.last_of_asimov.fill(entry.last_of_data = {stop.best, stop.strength});
     const double origin = stop.has_excess() ? stop.strength : 0;
     entry.crossings[kObserved] = {origin, origin + separations_[cls::kMedian] * error, kSlopeOfExclusion,
                                   Crossing::kExactTolerance};
@@ -234,34 +263,52 @@ class Asymptotics {
     Trials on_data;
     for (const Entry& entry : stops_) {
       const Stop& stop = *entry.stop;
-      for (const Crossing& crossing : entry.crossings) {
-        if (crossing.is_running())
-          plan_.add(on_asimov, stop, entry.first_group, stop.without, crossing.next());
+      for (int limit = 0; limit < kLimitCount; ++limit) {
+        if (!entry.crossings[limit].is_running()) continue;
+        const double strength = entry.crossings[limit].next();
+        plan_.add(on_asimov, stop, entry.first_group, predict(stop, entry.last_of_asimov[limit], strength),
+                  strength);
+        if (limit == kObserved)
+          plan_.add(on_data, stop, predict(stop, entry.last_of_data, strength), strength);
       }
-      if (entry.crossings[kObserved].is_running())
-        plan_.add(on_data, stop, stop.highest_point(), entry.crossings[kObserved].next());
     }
     if (on_asimov.size() == 0) return false;
-    const std::vector<double> of_data = plan_.data.held->climb(backend_, on_data).log_likelihoods;
-    std::vector<double> of_asimov;
-    engine::with_spare_events(backend_,
-                              [&] { of_asimov = asimov_->climb(backend_, on_asimov).log_likelihoods; });
-    auto next_of_data = of_data.begin();
-    auto next_of_asimov = of_asimov.begin();
+    Climbs of_data{*plan_.data.held, on_data.batch, plan_.data.held->climb(backend_, on_data)};
+    Climbs of_asimov{*asimov_, on_asimov.batch, {}};
+    engine::with_spare_events(backend_, [&] { of_asimov.results = asimov_->climb(backend_, on_asimov); });
     for (Entry& entry : stops_) {
       for (int limit = 0; limit < kLimitCount; ++limit) {
-        Crossing& crossing = entry.crossings[limit];
-        if (!crossing.is_running()) continue;
-        const double q_asimov =
-            cls::q_of(entry.asimov_null + entry.asimov_slope * crossing.next(), *next_of_asimov++);
-        crossing.take(
-            limit != kObserved
-                ? std::sqrt(q_asimov) / separations_[limit]
-                : cls::exclusion(cls::q_of(entry.stop->highest_log_likelihood(), *next_of_data++), q_asimov) /
-                      -std::log1p(-plan_.options.level));
+        if (entry.crossings[limit].is_running()) advance(entry, limit, of_asimov, of_data);
       }
     }
     return true;
+  }
+
+  void advance(Entry& entry, int limit, Climbs& of_asimov, Climbs& of_data) const {
+    Crossing& crossing = entry.crossings[limit];
+    const double strength = crossing.next();
+    const double q_asimov = cls::q_of(entry.asimov_null + entry.asimov_slope * strength,
+                                      of_asimov.take(strength, entry.last_of_asimov[limit]));
+    if (limit != kObserved) return crossing.take(std::sqrt(q_asimov) / separations_[limit]);
+    const double q =
+        cls::q_of(entry.stop->highest_log_likelihood(), of_data.take(strength, entry.last_of_data));
+    crossing.take(cls::exclusion(q, q_asimov) / -std::log1p(-plan_.options.level));
+  }
+
+  /// The other parameters' best values follow the strength nearly along a line.
+  FitPoint predict(const Stop& stop, const Known& known, double strength) const {
+    if (known.point.empty()) return stop.without;
+    FitPoint point = known.point;
+    const int parameters = asimov_->parameter_count();
+    for (std::size_t cell = 0; cell < point.size(); ++cell) {
+      const double value = std::lerp(stop.without[cell], point[cell], strength / known.strength);
+      const Interval range = asimov_->model()
+                                 .kinds[stop.background->samples.kinds[cell / parameters]]
+                                 .rules[cell % parameters]
+                                 .range;
+      if (value > range.lo && value < range.hi) point[cell] = value;
+    }
+    return point;
   }
 
   engine::Backend& backend_;

@@ -13,7 +13,7 @@ Fitter fitter_without(const Session& session, const SearchPlan& plan) {
 
 void fail(Background& background, Status status, std::string_view reason) {
   background.status = status;
-  background.reason = "without the signal, " + std::string(reason);
+  background.reason = "without the signal: " + std::string(reason);
 }
 
 }  // namespace

@@ -5,8 +5,8 @@
 namespace bellfit::inference {
 namespace {
 
-/// The last leaves log L short of its maximum by a few times itself.
-constexpr std::array kGuardWeights{1e-2, 1e-3, 1e-4, 1e-5};
+/// Each leaves log L short of its maximum by itself, for every guard where the density touches 0.
+constexpr std::array kGuardWeights{1e-2, 1e-3, 1e-4, 1e-5, 1e-6, 1e-7};
 
 void add_guards(const GroupView& guards, double weight, EventCopy& rows) {
   constexpr std::size_t kMostOfDrawn = 4096;

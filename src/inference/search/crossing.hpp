@@ -13,14 +13,13 @@ namespace bellfit::inference {
 /// secant steps between the logarithms.
 class Crossing {
  public:
-  /// In the logarithm of the function. It ends with a step from so near the goal, and trusts no secant over
-  /// less.
+  /// For a function without noise.
   static constexpr double kExactTolerance = 1e-4;
-  static constexpr double kNoisyTolerance = 0.03;
 
   /// One that has failed.
   Crossing() = default;
-  /// `slope` is a guess at that power.
+  /// `slope` is a guess at that power. `tolerance` is in the logarithm of the function: the search ends with
+  /// a step from so near the goal, and trusts no secant over less.
   Crossing(double origin, double guess, double slope, double tolerance)
       : origin_(origin),
         tolerance_(tolerance),
@@ -39,12 +38,15 @@ class Crossing {
   void take(double ratio) {
     constexpr int kMostRounds = 40;
     constexpr double kFurthest = 14;  // a million times the guess
+    constexpr double kBend = 0.3;  // Without noise, a secant step misses by about this times its two misses.
     is_running_ = ++rounds_ < kMostRounds;
     if (std::isnan(ratio)) return retreat();
     const double miss = std::log(std::max(ratio, 0.0));
     (miss < 0 ? bracket_.lo : bracket_.hi) = place_;
+    const double error_of_step = std::abs(miss) * std::fmin(kBend * std::abs(last_miss_), 1);
     const double step = step_for(miss);
-    if (std::abs(miss) < tolerance_) return finish(place_ + step);
+    if ((tolerance_ > kExactTolerance ? std::abs(miss) : error_of_step) < tolerance_)
+      return finish(place_ + step);
     const double middle = (bracket_.lo + bracket_.hi) / 2;
     if ((bracket_.hi - bracket_.lo) * slope_ < tolerance_) return finish(middle);
     if (miss < 0 && place_ > first_ + kFurthest) return finish(math::kInfinity);

@@ -39,9 +39,9 @@ class Search {
   double rows_of_fit() const { return session_.events_per_group() * session_.samples_per_fit(); }
 
   Cost cost_of_a_stop() const {
-    constexpr double kPassesOfData = 25;
-    constexpr double kPassesOfAsimov = 100;
-    constexpr double kRowsOfHistogram = 250;
+    constexpr double kPassesOfData = 12;
+    constexpr double kPassesOfAsimov = 40;
+    constexpr double kRowsOfHistogram = 120;
     const model::Layout& asimov = *plan_.asimov->model().general().layout;
     const double samples = session_.samples_per_fit();
     const double rows = plan_.draws_asimov           ? static_cast<double>(kDrawnAsimovEvents) / samples

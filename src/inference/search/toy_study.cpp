@@ -89,13 +89,14 @@ class ToyStudy {
 
   /// The search for each limit starts at the asymptotic one.
   Limit limit_of(Stop& stop, int place) const {
+    constexpr double kLeastTolerance = 0.03;  // The last step is then good to about 0.3%.
+    const double tolerance = std::max(kLeastTolerance, 1 / std::sqrt(static_cast<double>(toys_)));
     const bool is_observed = place == kObserved;
     const double slope =
         is_observed ? stop.observed_slope : cls::slope_at(cls::kBands[place], plan_.options.level);
     return {&stop,
             place,
-            {is_observed && stop.has_excess() ? stop.strength : 0, stop.limits[place], slope,
-             Crossing::kNoisyTolerance}};
+            {is_observed && stop.has_excess() ? stop.strength : 0, stop.limits[place], slope, tolerance}};
   }
 
   void study(std::span<Stop* const> stops) {
@@ -119,7 +120,7 @@ class ToyStudy {
     for (const Limit& limit : limits) {
       double& result = limit.stop->limits[limit.place];
       if (std::isfinite(result)) result = limit.crossing.result();
-      if (limit.is_bound) limit.stop->remark("no toy has so deep a deficit, so limit is an upper bound");
+      if (limit.is_bound) limit.stop->remark("limit is an upper bound as no toy has so deep a deficit");
     }
   }
 
