@@ -45,6 +45,7 @@ target_sources(bellfit PRIVATE
   search/asymptotics.cpp
   search/backgrounds.cpp
   search/boundary.cpp
+  search/fresh_fits.cpp
   search/hypothesis.cpp
   search/plan.cpp
   search/search.cpp

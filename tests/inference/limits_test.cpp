@@ -133,7 +133,7 @@ Events experiments(int count, double signal, double background) {
 
 DEVICE_TEST_CASE("limits: toys give a single bin's Poisson limits, bands and p-value") {
   const SearchOptions options{.signal = "sig", .toys = 4000};
-  for (const double background : {0.01, 3.0}) {
+  for (const double background : {0.01, 3.0, 50.0}) {
     const Row none = hunt(device, histogram_of({0, 1}, {0}), counting(background), options);
     CHECK(none("limit") == relative(-std::log(0.05L), 1e-3));
     CHECK(none.status() == "at_limit");
@@ -160,6 +160,29 @@ DEVICE_TEST_CASE("limits: a window without events has the limit of 3 events") {
                          {.signal = "sig", .toys = 300});
   CHECK(found("limit") == relative(-std::log(0.05L), 1e-3));
   CHECK(found("significance") == 0);
+}
+
+DEVICE_TEST_CASE(
+    "limits: where the peak is often empty, the lower bands are 3 events, whatever the data have") {
+  const Values data{-4.5, -3, -0.2, 0.1, 2.5, 4};
+  const Row found =
+      hunt(device, events_in({data}, {kSearched}), fixed_peak(), {.signal = "sig", .toys = 1000});
+  CHECK(found("expected_m2") == relative(-std::log(0.05L), 0.005));
+  for (std::size_t band = 1; band < kBandSigmas.size(); ++band)
+    CHECK(found(kBandSigmas[band].first) > found(kBandSigmas[band - 1].first));
+}
+
+DEVICE_TEST_CASE("limits: a peak of the background that has covered the signal gives it up") {
+  Dice dice(3);
+  const Events events =
+      events_in({joined({dice.normals(400, 0, 0.5, kSearched), dice.normals(400, 2.5, 0.5, kSearched),
+                         dice.uniforms(3000, -5, 5)})},
+                {kSearched});
+  const ModelOptions model = fixed_peak("sig:gauss+other:gauss+bkg:flat");
+  const Row found = hunt(device, events, model);
+  CHECK(found("sig.yield") == Near{400, 100});
+  CHECK(found("sig.yield") == relative(fit(device, events, model)("sig.yield"), 1e-4));
+  CHECK(found("limit") > found("sig.yield") + found("sig.yield_err"));
 }
 
 DEVICE_TEST_CASE("limits: an excess and a deficit follow the asymptotic formulae") {

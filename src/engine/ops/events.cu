@@ -168,7 +168,7 @@ void EventStore::load_constraint_shifts(std::span<const double> shifts) {
 void EventStore::swap(EventStore& other) {
   std::swap(form_, other.form_);
   std::swap(now_, other.now_);
-  for (Buffer EventStore::*memory :
+  for (const auto memory :
        {&EventStore::column_memory_, &EventStore::float_memory_, &EventStore::start_memory_,
         &EventStore::summary_memory_, &EventStore::shift_memory_})
     (this->*memory).swap(other.*memory);

@@ -1,11 +1,14 @@
 #include "inference/search/asymptotics.hpp"
 
+#include <fmt/format.h>
+
 #include <map>
 
 #include "bellfit/fit_summary.hpp"
 #include "device/parallel.hpp"
 #include "inference/search/boundary.hpp"
 #include "inference/search/crossing.hpp"
+#include "inference/search/fresh_fits.hpp"
 #include "inference/search/hypothesis.hpp"
 #include "inference/search/toy_rows.hpp"
 
@@ -17,12 +20,6 @@ using engine::FitColumns;
 /// In log L, by which two climbs to one maximum may differ.
 constexpr double kSameMaximum = 1e-4;
 
-/// The best of the other parameters at one strength, or none.
-struct Known {
-  FitPoint point{};
-  double strength = 0;
-};
-
 /// A round's fits, in the order in which they were added.
 struct Climbs {
   const Refitter& model;
@@ -31,10 +28,11 @@ struct Climbs {
   std::int64_t next = 0;
 
   /// The next one's log L.
-  double take(double strength, Known& known) {
+  double take(double strength, Profiled& known) {
     const std::int64_t fit = next++;
-    known = std::isnan(results.log_likelihoods[fit]) ? Known{}
-                                                     : Known{model.point_of(results, batch, fit), strength};
+    known = std::isnan(results.log_likelihoods[fit])
+                ? Profiled{}
+                : Profiled{model.point_of(results, batch, fit), strength};
     return results.log_likelihoods[fit];
   }
 };
@@ -54,6 +52,7 @@ class Asymptotics {
     if (stops_.empty()) return;
     take_slopes();
     fit_signal();
+    if (has_rival_maxima(plan_)) fit_rivals();
     refit_without();
     fit_deficits();
     load_asimov_sets();
@@ -68,8 +67,8 @@ class Asymptotics {
     double asimov_null = math::kNaN;
     double asimov_slope = 0;  ///< at no signal, which only the scatter of a drawn set gives
     std::array<Crossing, kLimitCount> crossings{};
-    std::array<Known, kLimitCount> last_of_asimov{};
-    Known last_of_data{};
+    std::array<Profiled, kLimitCount> last_of_asimov{};
+    Profiled last_of_data{};
   };
 
   bool begin(Stop& stop) {
@@ -140,23 +139,59 @@ class Asymptotics {
       plan_.add(trials, stop, stop.without, first_strength(stop.slope, stop.sensitivity.scale()));
     }
     const JointResults results = model.climb(backend_, trials, Refitter::Detail::kErrors);
-    for (std::int64_t i = 0; i < trials.size(); ++i) {
-      Stop& stop = *stops_[i].stop;
-      stop.status = status_at(results.columns, trials.batch.leads[i]);
-      stop.reason = model.reason_of(results, trials.batch, i);
-      if (!is_maximum(stop.status)) continue;
-      if (!(results.log_likelihoods[i] > stop.null_log_likelihood - kSameMaximum)) {
-        stop.status = Status::kNotConverged;
-        stop.reason = "the fit with the signal ended below the one without";
-        continue;
-      }
-      stop.best = model.point_of(results, trials.batch, i);
-      stop.best_log_likelihood = results.log_likelihoods[i];
-      stop.strength =
-          model.named_entry(results, trials.batch, i, plan_.signal.strength(), FitColumns::kValues);
-      stop.error =
-          model.named_entry(results, trials.batch, i, plan_.signal.strength(), model.places().errors);
+    for (std::int64_t i = 0; i < trials.size(); ++i) take_best(*stops_[i].stop, results, trials.batch, i);
+  }
+
+  void take_best(Stop& stop, const JointResults& results, const JointBatch& batch, std::int64_t fit) const {
+    const Refitter& model = *plan_.data.free;
+    stop.status = status_at(results.columns, batch.leads[fit]);
+    stop.reason = model.reason_of(results, batch, fit);
+    if (!is_maximum(stop.status)) return;
+    if (!(results.log_likelihoods[fit] > stop.null_log_likelihood - kSameMaximum)) {
+      stop.status = Status::kNotConverged;
+      stop.reason = "the fit with the signal ended below the one without";
+      return;
     }
+    stop.best = model.point_of(results, batch, fit);
+    stop.best_log_likelihood = results.log_likelihoods[fit];
+    stop.strength = model.named_entry(results, batch, fit, plan_.signal.strength(), FitColumns::kValues);
+    stop.error = model.named_entry(results, batch, fit, plan_.signal.strength(), model.places().errors);
+  }
+
+  void fit_rivals() {
+    std::vector<Stop*> all(stops_.size());
+    std::ranges::transform(stops_, all.begin(), &Entry::stop);
+    const std::vector<FitPoint> points = fit_afresh(backend_, session_, plan_, all, threads_);
+    Trials trials;
+    std::vector<Stop*> tried;
+    for (std::size_t i = 0; i < all.size(); ++i) {
+      const Background& background = *all[i]->background;
+      if (points[i].empty()) continue;
+      plan_.data.free->add(trials, background.samples, background.first_group(), points[i]);
+      tried.push_back(all[i]);
+    }
+    const JointResults results = plan_.data.free->climb(backend_, trials, Refitter::Detail::kErrors);
+    for (std::int64_t i = 0; i < trials.size(); ++i) {
+      Stop rival = *tried[i];
+      take_best(rival, results, trials.batch, i);
+      if (is_maximum(rival.status)) weigh_rival(*tried[i], std::move(rival));
+    }
+  }
+
+  /// The higher maximum is the best fit. The limit lies above the lower one too, unless that is excluded.
+  void weigh_rival(Stop& stop, Stop rival) const {
+    constexpr double kApart = 0.1;  // in the strength's errors
+    if (!(rival.best_log_likelihood < stop.best_log_likelihood + kSameMaximum)) std::swap(stop, rival);
+    if (!(std::abs(rival.strength - stop.strength) >
+          kApart * std::fmax(stop.error, stop.sensitivity.scale())))
+      return;
+    const double loss = cls::q_of(stop.highest_log_likelihood(), rival.best_log_likelihood);
+    const bool is_allowed =
+        std::sqrt(loss) < cls::separation_at(cls::kBands[cls::kMedian], plan_.options.level);
+    const Stop& outer = is_allowed && rival.strength > stop.strength ? rival : stop;
+    if (outer.strength > 0) stop.outermost = {outer.best, outer.strength};
+    if (is_allowed)
+      stop.remark(fmt::format("another maximum has {} = {:.3g}", plan_.signal.column_name(), rival.strength));
   }
 
   /// On its way, a fit may have found a better background, whose gain is not the signal's.
@@ -233,9 +268,10 @@ class Asymptotics {
     const double error = std::fmax(stop.sensitivity.scale(), stop.error);
     for (int band = 0; band < kObserved; ++band)
       entry.crossings[band] = {0, separations_[band] * error, 1, Crossing::kExactTolerance};
-    if (std::abs(stop.strength) > kTellingStrength * error)
+    if (std::abs(stop.strength) > kTellingStrength * error && !stop.has_rivals())
       entry.last_of_asimov.fill(entry.last_of_data = {stop.best, stop.strength});
-    const double origin = stop.has_excess() ? stop.strength : 0;
+    const double origin =
+        stop.has_excess() && std::isnan(stop.strength) ? math::kNaN : stop.origin().strength;
     entry.crossings[kObserved] = {origin, origin + separations_[cls::kMedian] * error, kSlopeOfExclusion,
                                   Crossing::kExactTolerance};
   }
@@ -269,7 +305,9 @@ class Asymptotics {
         plan_.add(on_asimov, stop, entry.first_group, predict(stop, entry.last_of_asimov[limit], strength),
                   strength);
         if (limit == kObserved)
-          plan_.add(on_data, stop, predict(stop, entry.last_of_data, strength), strength);
+          plan_.add(on_data, stop,
+                    stop.has_rivals() ? stop.outermost.point : predict(stop, entry.last_of_data, strength),
+                    strength);
       }
     }
     if (on_asimov.size() == 0) return false;
@@ -296,7 +334,7 @@ class Asymptotics {
   }
 
   /// The other parameters' best values follow the strength nearly along a line.
-  FitPoint predict(const Stop& stop, const Known& known, double strength) const {
+  FitPoint predict(const Stop& stop, const Profiled& known, double strength) const {
     if (known.point.empty()) return stop.without;
     FitPoint point = known.point;
     const int parameters = asimov_->parameter_count();

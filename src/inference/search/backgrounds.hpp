@@ -1,17 +1,16 @@
 #pragma once
 
-#include "inference/fit/fitter.hpp"
-#include "inference/search/stop.hpp"
+#include "inference/search/fresh_fits.hpp"
 
 namespace bellfit::inference {
 
-/// The fits without the signal. They are the only ones of a search that look for their starts.
+/// The fits without the signal.
 class BackgroundFitter {
  public:
   /// Both must outlive the fitter. Throws InputError.
   BackgroundFitter(const Session& session, const SearchPlan& plan);
 
-  Cost cost_of_a_fit() const;
+  Cost cost_of_a_fit() const { return fitter_.cost_of_a_fit(); }
   std::vector<Background> fit(engine::Backend& backend, engine::Range fits, int threads) const;
 
  private:
@@ -19,7 +18,7 @@ class BackgroundFitter {
 
   const Session& session_;
   const SearchPlan& plan_;
-  Fitter fitter_;
+  FreshFitter fitter_;
 };
 
 }  // namespace bellfit::inference

@@ -48,6 +48,7 @@ class Search {
                         : plan_.layout().is_binned() ? session_.events_per_group()
                                                      : kRowsOfHistogram;
     return {.seconds =
+                (has_rival_maxima(plan_) ? fitter_.cost_of_a_fit().seconds : 0) +
                 samples * (kPassesOfData * seconds_to_score(plan_.layout(), session_.events_per_group(), 2) +
                            kPassesOfAsimov * seconds_to_score(asimov, rows, 2)),
             .cells = samples * rows * engine::downloaded_columns(asimov),

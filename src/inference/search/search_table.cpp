@@ -10,6 +10,7 @@ namespace {
 
 /// Below this, the asymptotic limits are a tenth too low, and more so in the bands.
 constexpr double kFewEvents = 10;
+constexpr std::int64_t kFewToys = 200;
 
 bool lacks_limits(const Stop& stop) {
   return is_maximum(stop.status) &&
@@ -92,6 +93,7 @@ void SearchTable::tally(const Stop& stop) {
   sparse_rows_ += stop.sensitivity.events_under_peak() < kFewEvents ? 1 : 0;
   fewest_events_ = std::fmin(fewest_events_, stop.sensitivity.events_under_peak());
   bounded_rows_ += stop.has_bound ? 1 : 0;
+  bounded_limits_ += stop.has_bounded_limit ? 1 : 0;
   unlimited_rows_ += lacks_limits(stop) ? 1 : 0;
   most_failures_ = std::fmax(most_failures_, stop.failed_toys);
 }
@@ -113,6 +115,15 @@ void SearchTable::note_doubts() const {
                     "bound, and 'reason' says so",
                     bounded_rows_, rows_, toys, 1 / static_cast<double>(toys)));
   }
+  if (bounded_limits_ > 0) {
+    observer.note(fmt::format(
+        "in {} of {} rows no toy has so deep a deficit as the data, so the limit is an upper bound",
+        bounded_limits_, rows_));
+  }
+  if (toys > 0 && toys < kFewToys) {
+    observer.note(fmt::format("limits from {} toys scatter by {:.0f}% or more; take at least {}", toys,
+                              100 / std::sqrt(static_cast<double>(toys)), kFewToys));
+  }
   if (most_failures_ > 0) {
     observer.note(
         fmt::format("up to {:.0f} of the {} toys found no maximum ('toys_failed'). They count as reaching "
@@ -120,9 +131,15 @@ void SearchTable::note_doubts() const {
                     "left out of the limits; a simpler background may help",
                     most_failures_, toys));
   }
-  if (unlimited_rows_ > 0)
-    observer.note(fmt::format("{} of {} rows have a limit that is empty or infinite; 'reason' says why",
-                              unlimited_rows_, rows_));
+  if (unlimited_rows_ > 0) {
+    observer.note(fmt::format("{} of {} rows have a limit that is empty or infinite; 'reason' says why{}",
+                              unlimited_rows_, rows_,
+                              plan_.data.free->model().most_constraints() == 0
+                                  ? ""
+                                  : ". There is no limit if a wide constraint lets a factor of the signal be "
+                                    "0; a log-normal factor, "
+                                    "such as exp(0.4*k) with --constrain k=0:1, cannot be"));
+  }
 }
 
 FitSummary SearchTable::finish() const {

@@ -29,6 +29,7 @@ class SearchTable {
   std::int64_t sparse_rows_ = 0;  ///< with few events under the peak
   double fewest_events_ = math::kInfinity;
   std::int64_t bounded_rows_ = 0;
+  std::int64_t bounded_limits_ = 0;
   std::int64_t unlimited_rows_ = 0;
   double most_failures_ = 0;
 };

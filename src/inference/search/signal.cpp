@@ -342,10 +342,15 @@ void Signal::open_yields(const model::JointModel& model) {
   for (const std::string& name : names) spec_.settings.limit.push_back({name, {}});
 }
 
+model::Spec Signal::on_grid(model::Spec spec, std::int64_t point) const {
+  for (int axis = 0; axis < strength(); ++axis)
+    spec.settings.fix.push_back({names_[axis], on_axis(axis, point)});
+  return spec;
+}
+
 model::Spec Signal::spec_without() const {
-  model::Spec spec = spec_;
+  model::Spec spec = on_grid(spec_, 0);
   spec.leniency = {};
-  for (int axis = 0; axis < strength(); ++axis) spec.settings.fix.push_back({names_[axis], on_axis(axis, 0)});
   spec.settings.fix.push_back({names_.back(), 0.0});
   return spec;
 }

@@ -25,6 +25,8 @@ class Signal {
   const model::Spec& spec() const { return spec_; }
   /// The same with the strength fixed at 0, and the axes at their first point.
   model::Spec spec_without() const;
+  /// With the axes fixed at a point.
+  model::Spec on_grid(model::Spec spec, std::int64_t point) const;
 
  private:
   void add_axes(const Session& session, const SearchOptions& options);

@@ -9,6 +9,7 @@ namespace bellfit::inference {
 
 /// One fit without the signal.
 struct Background {
+  std::int64_t fit = 0;  ///< among the session's
   JointBatch samples;
   Status status = Status::kOk;
   std::string reason{};
@@ -34,6 +35,12 @@ struct Sensitivity {
 inline constexpr int kObserved = cls::kBands.size();
 inline constexpr int kLimitCount = kObserved + 1;
 
+/// The best of the other parameters at one strength, or none.
+struct Profiled {
+  FitPoint point{};
+  double strength = 0;
+};
+
 struct Stop {
   const Background* background;
   std::int64_t point;
@@ -48,6 +55,9 @@ struct Stop {
   double best_log_likelihood = math::kNaN;
   double strength = math::kNaN;
   double error = math::kNaN;
+  /// If there are several maxima: the one of the largest strength that the data allow, above which the limit
+  /// is.
+  Profiled outermost{};
   double p_local = math::kNaN;
   std::array<double, kLimitCount> limits{math::kNaN, math::kNaN, math::kNaN,
                                          math::kNaN, math::kNaN, math::kNaN};
@@ -56,6 +66,7 @@ struct Stop {
 
   double p_global = math::kNaN;
   bool has_bound = false;  ///< in the place of a p-value, which no toy has reached
+  bool has_bounded_limit = false;
   double failed_toys = math::kNaN;
 
   double significance() const {
@@ -65,7 +76,11 @@ struct Stop {
   /// q-tilde compares with no signal where the best strength is negative.
   bool has_excess() const { return std::isnan(strength) ? slope > 0 : strength > 0; }
   double highest_log_likelihood() const { return has_excess() ? best_log_likelihood : null_log_likelihood; }
-  const FitPoint& highest_point() const { return strength > 0 ? best : without; }
+  bool has_rivals() const { return !outermost.point.empty(); }
+  /// The maximum from which the observed limit is searched for.
+  Profiled origin() const {
+    return has_rivals() ? outermost : strength > 0 ? Profiled{best, strength} : Profiled{without, 0};
+  }
   /// As its best fit.
   void take_boundary(const std::string& name, double value, double log_likelihood) {
     status = Status::kAtLimit;

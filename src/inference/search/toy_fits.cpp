@@ -23,7 +23,7 @@ class ToyFitter {
     fit_without();
     fit_signal(results.ranks);
     fit_held(tests, results.q);
-    take_ratios(tests, results.log_ratios);
+    take_ratios(tests, results);
     return results;
   }
 
@@ -130,15 +130,20 @@ class ToyFitter {
     }
   }
 
-  void take_ratios(std::span<const Tested> tests, Matrix& log_ratios) const {
+  void take_ratios(std::span<const Tested> tests, ToyResults& results) const {
     Trials trials;
     for (const Tested& test : tests) {
-      for (std::int64_t toy = 0; toy < count_; ++toy)
+      for (std::int64_t toy = 0; toy < count_ && test.is_observed; ++toy)
         add(trials, *stops_[test.stop], toy, test.point, test.strength);
     }
     const std::vector<double> scores = model_.free->score(backend_, trials);
-    for (std::int64_t cell = 0; cell < trials.size(); ++cell)
-      log_ratios.all()[cell] = scores[cell] - at_background_[cell % count_];
+    auto next = scores.begin();
+    for (std::int64_t t = 0; t < std::ssize(tests); ++t) {
+      for (std::int64_t toy = 0; toy < count_; ++toy)
+        results.log_ratios[t][toy] = tests[t].is_observed
+                                         ? *next++ - at_background_[toy]
+                                         : highest_[tests[t].stop][toy] - results.q[t][toy] / 2 - nulls_[toy];
+    }
   }
 
   engine::Backend& backend_;

@@ -10,6 +10,7 @@ namespace bellfit::inference {
 struct Tested {
   std::size_t stop;  ///< among those of the ToyFits
   double strength;
+  bool is_observed;        ///< or for a band
   bool is_fitted = false;  ///< on the data
   FitPoint point{};        ///< the data's best with that strength
   double q = math::kNaN;   ///< the data's
@@ -24,7 +25,9 @@ double rank_of(double gain, double slope, const Stop& stop);
 struct ToyResults {
   Matrix ranks;
   Matrix q;
-  Matrix log_ratios;  ///< of the toy's likelihood at the tested point to that at the background's
+  /// Of the toy's likelihood at the tested point to that at the background's. For a band, the toy stands for
+  /// data that might have been, and so the other parameters are its own best ones on both sides.
+  Matrix log_ratios;
 };
 
 /// Draws these toys into the back end, and fits them. The stops are of one fit, for whose samples `model`

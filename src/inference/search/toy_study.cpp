@@ -94,9 +94,7 @@ class ToyStudy {
     const bool is_observed = place == kObserved;
     const double slope =
         is_observed ? stop.observed_slope : cls::slope_at(cls::kBands[place], plan_.options.level);
-    return {&stop,
-            place,
-            {is_observed && stop.has_excess() ? stop.strength : 0, stop.limits[place], slope, tolerance}};
+    return {&stop, place, {is_observed ? stop.origin().strength : 0, stop.limits[place], slope, tolerance}};
   }
 
   void study(std::span<Stop* const> stops) {
@@ -121,6 +119,7 @@ class ToyStudy {
       double& result = limit.stop->limits[limit.place];
       if (std::isfinite(result)) result = limit.crossing.result();
       if (limit.is_bound) limit.stop->remark("limit is an upper bound as no toy has so deep a deficit");
+      limit.stop->has_bounded_limit |= limit.is_bound;
     }
   }
 
@@ -133,7 +132,7 @@ class ToyStudy {
         round.stops.push_back(limit.stop);
       if (!is_running) continue;
       round.limits.push_back(&limit);
-      round.tests.push_back({round.stops.size() - 1, limit.crossing.next()});
+      round.tests.push_back({round.stops.size() - 1, limit.crossing.next(), limit.place == kObserved});
     }
     return round;
   }
@@ -141,8 +140,10 @@ class ToyStudy {
   /// The toys of a strength are drawn with the other parameters at their best for it.
   void fit_data(Round& round) const {
     Trials trials;
-    for (const Tested& test : round.tests)
-      plan_.add(trials, *round.stops[test.stop], round.stops[test.stop]->highest_point(), test.strength);
+    for (const Tested& test : round.tests) {
+      const Stop& stop = *round.stops[test.stop];
+      plan_.add(trials, stop, test.is_observed ? stop.origin().point : stop.without, test.strength);
+    }
     JointResults results;
     pool_.run_here([&](engine::Backend& backend) { results = plan_.data.held->climb(backend, trials); });
     for (std::int64_t i = 0; i < trials.size(); ++i) {
@@ -171,7 +172,7 @@ class ToyStudy {
     pool_.run([&]() -> Task {
       if (!background.done()) return background_task(round, background.next());
       for (; signal.done() && next_test < round.tests.size(); ++next_test) {
-        if (round.limits[next_test]->place != kObserved || !round.tests[next_test].is_fitted) continue;
+        if (!round.tests[next_test].is_observed || !round.tests[next_test].is_fitted) continue;
         hypothesis =
             std::make_shared<Hypothesis>(*plan_.drawn.free, samples_, rows_, round.tests[next_test].point);
         signal = pieces_for(toys_, 1, 1);
@@ -224,17 +225,20 @@ class ToyStudy {
     }
   }
 
-  /// Beyond the deepest deficit of the toys, CLs is taken at that one. It is higher there, and so is the
-  /// limit.
+  /// CLs is a mean of the likelihood ratio over the data sets that reach q. Beyond the deepest deficit of the
+  /// toys, the data's own ratio stands in. That is the highest of them, and so makes the limit an upper
+  /// bound.
   void advance(const Round& round, std::size_t i) const {
     Limit& limit = *round.limits[i];
     const Ensemble& without = round.without[i];
-    const bool is_observed = limit.place == kObserved;
-    double q = without.reached_by(is_observed ? 0 : math::upper_tail(-cls::kBands[limit.place].sigmas));
-    limit.is_bound = is_observed && round.tests[i].q > q + kTieTolerance;
-    if (is_observed && !limit.is_bound) q = round.tests[i].q;
+    const Tested& test = round.tests[i];
+    const double q =
+        test.is_observed ? test.q : without.reached_by(math::upper_tail(-cls::kBands[limit.place].sigmas));
+    limit.is_bound = test.is_observed && q > without.reached_by(0) + kTieTolerance;
     const double exclusion =
-        round.tests[i].is_fitted ? exclusion_by_toys(q, without, round.with_signal[i]) : math::kNaN;
+        !test.is_fitted  ? math::kNaN
+        : limit.is_bound ? q / 2 - (limit.stop->highest_log_likelihood() - limit.stop->null_log_likelihood)
+                         : exclusion_by_toys(q, without, round.with_signal[i]);
     limit.crossing.take(exclusion / -std::log1p(-plan_.options.level));
   }
 
