@@ -60,13 +60,17 @@ build_target() {
   cmake --build "$build" --parallel "${CMAKE_BUILD_PARALLEL_LEVEL:-$(nproc)}" --target "$1" </dev/null >&2
 }
 
+require_python_headers() {
+  require python3:python3
+  python3 -c 'import ensurepip' 2>/dev/null || require python3-venv:ensurepip
+  require "python3-dev:$(python3 -c 'import sysconfig; print(sysconfig.get_path("include"))')/Python.h"
+}
+
 # Makes $python, in a virtual environment that has scripts/requirements.txt.
 require_python() {
   python=$root/build/python/bin/python
   cmp -s "$root"/{scripts,build/python}/requirements.txt && return
-  require python3:python3
-  python3 -c 'import ensurepip' 2>/dev/null || require python3-venv:ensurepip
-  require "python3-dev:$(python3 -c 'import sysconfig; print(sysconfig.get_path("include"))')/Python.h"
+  require_python_headers
   python3 -m venv "$root/build/python"
   "$python" -m pip install --quiet --disable-pip-version-check -r "$root/scripts/requirements.txt" >&2
   cp "$root/scripts/requirements.txt" "$root/build/python"

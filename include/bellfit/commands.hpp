@@ -35,6 +35,7 @@ struct ScanCommand {
   ModelOptions model;
   ScanOptions options;
   std::string plot;
+  PlotOptions picture{};
 };
 
 struct FitCommand {
@@ -44,6 +45,9 @@ struct FitCommand {
   std::string members;
   std::string plot;
   std::string sweights{};
+  PlotOptions picture{};
+  std::string curves{};
+  std::string report{};
 };
 
 struct SearchCommand {
@@ -51,6 +55,7 @@ struct SearchCommand {
   ModelOptions model;
   SearchOptions options;
   std::string plot;
+  PlotOptions picture{};
 };
 
 struct SimulateCommand {
@@ -72,6 +77,7 @@ struct ToysCommand {
   FitOptions options;
   bool summary = false;
   std::string plot;
+  PlotOptions picture{};
 };
 
 void run_eval(const EvalCommand& command, const CommandOptions& common);

@@ -46,6 +46,8 @@ class Likelihood {
   /// With samples, they are the shared ones, and then `NAME[key]` for each key. A set then meets all samples
   /// of a group at once, and its `log_likelihood` is the joint one.
   std::vector<std::string> free_parameters() const;
+  /// Where a fit keeps each of those.
+  std::vector<Interval> limits() const;
   /// The number of groups that a set meets. The samples of a joint fit count as one.
   std::int64_t group_count() const;
 
@@ -61,6 +63,14 @@ class Likelihood {
   FitSummary fit(const FitOptions& options, Sink& rows, Sink* memberships, Sink* sweights);
   /// A row for each group and grid point. The summary counts those rows.
   FitSummary search(const SearchOptions& options, Sink& rows);
+
+  /// These are --plot, --curves and --report, for the rows that `fit` has given with `options`. `row` chooses
+  /// one of those. They need events that came from host memory.
+  std::string plot(const Results& fits, const FitOptions& options, const PlotOptions& picture = {},
+                   std::optional<std::int64_t> row = {});
+  void curves(const Results& fits, const FitOptions& options, const PlotOptions& picture, Sink& bins,
+              std::optional<std::int64_t> row = {});
+  std::string report(const Results& fits, const FitOptions& options, const PlotOptions& picture = {});
 
  private:
   struct State;

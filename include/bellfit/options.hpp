@@ -25,6 +25,9 @@ struct EvalOptions {
   bool gradient = false;  ///< adds `d_NAME` for each free parameter
   bool hessian = false;   ///< adds those and `d2_A__B`, for A up to B
   Precision precision = Precision::kDouble;
+  /// Gives each group only its share of the constraints that all have, so that the groups' scores add up to
+  /// the log L of all of them together.
+  bool shares_constraints = false;
 };
 
 /// How a maximum is searched for.
@@ -59,6 +62,13 @@ struct FitOptions {
   StartOptions search;
   std::vector<std::string> derive{};  ///< "NAME=EXPRESSION"
   std::int64_t bootstrap = 0;         ///< the number of refits, whose random numbers `search.seed` gives
+};
+
+struct PlotOptions {
+  bool log_y = false;
+  int bins = 0;  ///< of a fit's histograms; 0 chooses them
+  std::string title{};
+  std::string x_label{};
 };
 
 struct SearchOptions {

@@ -40,6 +40,9 @@ class Results final : public Sink {
   std::span<const double> numbers(std::string_view name) const;
   /// Empty for a column of numbers.
   const TextColumn& texts(std::string_view name) const;
+  /// The same by its place, since a key may have the name of another column.
+  std::span<const double> numbers_at(std::size_t column) const { return numbers_[column]; }
+  const TextColumn& texts_at(std::size_t column) const { return texts_[column]; }
 
  private:
   std::vector<std::string> names_;

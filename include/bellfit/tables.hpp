@@ -44,7 +44,7 @@ struct EventSelection {
 enum class Format { kCsv, kTable, kJson };
 
 struct OutputOptions {
-  std::string path;              ///< empty or "-" is standard output; a name that ends in .gz is packed
+  std::string path;  ///< empty or "-" is standard output; .gz is packed, and .parquet needs `lend_formats`
   std::optional<Format> format;  ///< by default CSV, or a rounded table on a terminal
   bool raw_text = false;         ///< do not guard text cells against being run as formulas
   bool ignore_terminal = false;  ///< write to a terminal as to a file

@@ -1,4 +1,4 @@
-"""A search at 41 masses on the background of `peak`: with toys, and asymptotically beside RooStats and pyhf."""
+"""A search at 41 masses on the background of `peak`: with toys, and without beside RooStats and pyhf."""
 
 import json
 import re
@@ -44,11 +44,21 @@ def with_toys(settings: Settings) -> Row:
     toys = settings.size(cuda=1e4, cpu=200)
     seconds_of(settings, SEARCH)
     asymptotic = found(*LIMITS)
-    seconds = median(seconds_of(settings, f"{SEARCH} --toys {toys}") for _ in range(3 if settings.cuda else 1))
+    seconds = median(
+        seconds_of(settings, f"{SEARCH} --toys {toys}") for _ in range(3 if settings.cuda else 1)
+    )
     require_agreement("the limits", found(*LIMITS) / asymptotic, 1, 0.02 + 4 / np.sqrt(toys), share=0.97)
     note = f"{seconds:.2f} s, {found('toys_failed').max():.0f} toys failed"
     allowed = settings.target(cuda=toys / MOST_SECONDS)
-    return Row(f"search, {toys} toys", "toys/s", toys / seconds, f"{MOST_SECONDS} s" if allowed else "", allowed, 1, note)
+    return Row(
+        f"search, {toys} toys",
+        "toys/s",
+        toys / seconds,
+        f"{MOST_SECONDS} s" if allowed else "",
+        allowed,
+        1,
+        note,
+    )
 
 
 def beside_roostats(settings: Settings) -> Row:
@@ -56,7 +66,13 @@ def beside_roostats(settings: Settings) -> Row:
     rate = len(MASSES) / median(seconds_of(settings, f"{SEARCH} {one_core}") for _ in range(5))
     if not (settings.peers and settings.root_python):
         return Row("search, asymptotic", "masses/s", rate)
-    peer = [settings.root_python, str(PEERS / "search_with_roostats.py"), "spectrum.csv", str(WIDTH), *map(str, MASSES)]
+    peer = [
+        settings.root_python,
+        str(PEERS / "search_with_roostats.py"),
+        "spectrum.csv",
+        str(WIDTH),
+        *map(str, MASSES),
+    ]
     study = json.loads(subprocess.run(peer, check=True, stdout=subprocess.PIPE).stdout.splitlines()[-1])
     ours, theirs = found("significance", *LIMITS), np.array(study["rows"])
     require_agreement("the significances", ours[:, 0], theirs[:, 0], 0.02)
@@ -65,7 +81,15 @@ def beside_roostats(settings: Settings) -> Row:
     require_agreement("the highest band", ours[:, -1] / theirs[:, -1], 1, 0.01, share=0.7)
     highest = np.argmax(ours[:, 0])
     note = f"at {MASSES[highest]:.1f}: {listed(ours[highest], theirs[highest])}"
-    return Row("search, asymptotic", "masses/s", rate, "RooStats", len(MASSES) / study["seconds"], settings.target(cpu=25), note)
+    return Row(
+        "search, asymptotic",
+        "masses/s",
+        rate,
+        "RooStats",
+        len(MASSES) / study["seconds"],
+        settings.target(cpu=25),
+        note,
+    )
 
 
 def beside_pyhf(settings: Settings) -> Row:
@@ -81,7 +105,8 @@ def beside_pyhf(settings: Settings) -> Row:
         np.savetxt(f"{name}.csv", table, delimiter=",", header="lo,hi,count", comments="")
     seconds = seconds_of(
         settings,
-        "search counts.csv --counts count --edges x=lo,hi --extended --template s=sig.csv --template b=bkg.csv "
+        "search counts.csv --counts count --edges x=lo,hi --extended "
+        "--template s=sig.csv --template b=bkg.csv "
         "--model sig:s+bkg:b --parameter mu=1 --parameter lumi=1 --constrain lumi=1:0.1 "
         "--tie sig.yield=50*mu*lumi --signal mu",
     )
@@ -90,11 +115,17 @@ def beside_pyhf(settings: Settings) -> Row:
     their_seconds = time.perf_counter() - start
     ours = found("significance", *LIMITS)[0]
     require_agreement("the binned search", ours / theirs, 1, 0.005)
-    return Row("search, binned", "searches/s", 1 / seconds, "pyhf", 1 / their_seconds, note=listed(ours, theirs))
+    return Row(
+        "search, binned", "searches/s", 1 / seconds, "pyhf", 1 / their_seconds, note=listed(ours, theirs)
+    )
 
 
 def search(settings: Settings) -> Timing:
-    run(bellfit(settings, f"simulate {WINDOW} --model exp --true slope_x=-0.1 --true yield=1500 -o spectrum.csv"))
+    run(
+        bellfit(
+            settings, f"simulate {WINDOW} --model exp --true slope_x=-0.1 --true yield=1500 -o spectrum.csv"
+        )
+    )
 
     def timing() -> Iterator[Row]:
         yield beside_roostats(settings)

@@ -13,6 +13,7 @@ from . import (
     fits,
     joint,
     moments,
+    parquet,
     pixels,
     search,
     shapes,
@@ -53,6 +54,7 @@ EXTRAS: dict[str, Callable[[Settings], Timing]] = {
     "cuts": suite.cuts,
     "sweep": sweeps.sweep,
     "tables": tables.tables,
+    "parquet": parquet.parquet,
 }
 
 

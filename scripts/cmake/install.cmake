@@ -1,7 +1,6 @@
-# What `cmake --install`, a wheel and CPack contain.
+# What `cmake --install` and CPack contain. A wheel has only the Python module, which is also its command.
 
 if(SKBUILD)
-  install(TARGETS bellfit_cli DESTINATION ${SKBUILD_SCRIPTS_DIR})
   return()
 endif()
 

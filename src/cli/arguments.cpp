@@ -34,7 +34,16 @@ Command define_fit(CLI::App& app) {
                "DATA's rows with each component's sWeight, for --weights");
   section.whole("--bootstrap", 2, command->options.bootstrap,
                 "add NAME_boot_err, _boot_lo and _boot_hi from so many refits");
-  section.text("--plot", "FILE.svg", command->plot, "the data, the model and the residuals");
+  Section pictures =
+      add_plot_options(app, command->plot, command->picture, "the data, the model and the residuals");
+  add_x_label_option(pictures, command->picture);
+  add_log_y_option(pictures, command->picture);
+  pictures.whole("--bins", 1, command->picture.bins,
+                 "of each histogram; by default they resolve the narrowest peak");
+  pictures.text("--curves", "FILE", command->curves,
+                "what the plot draws, as a table with a row for each bin");
+  pictures.text("--report", "FILE.html", command->report,
+                "one page for checking many fits, doubtful ones first");
   add_event_options(app, command->data);
   add_model_options(app, command->model);
   return [command](const CommandOptions& common) {
@@ -68,7 +77,8 @@ Command define_scan(CLI::App& app) {
       ->required();
   section.whole("--top", 1, command->options.top, "print only the best N points, best first");
   section.flag("--profile", command->options.profile, "refit the other parameters at each point");
-  section.text("--plot", "FILE.svg", command->plot, "a curve, or contours");
+  Section pictures = add_plot_options(app, command->plot, command->picture, "a curve, or contours");
+  add_x_label_option(pictures, command->picture);
   add_precision_option(section, command->options.precision);
   add_starts_option(section, command->options.search);
   add_seed_option(section, command->options.search.seed);
@@ -94,7 +104,10 @@ Command define_search(CLI::App& app) {
                  [&options](double level) { options.level = level; });
   section.whole("--toys", 1, options.toys,
                 "take p-values and limits from so many toys each, and add p_global");
-  section.text("--plot", "FILE.svg", command->plot, "the limit over its bands, and the local p-value");
+  Section pictures = add_plot_options(app, command->plot, command->picture,
+                                      "the limit over its bands, and the local p-value");
+  add_x_label_option(pictures, command->picture);
+  add_log_y_option(pictures, command->picture);
   add_starts_option(section, options.search);
   add_seed_option(section, options.search.seed);
   add_event_options(app, command->data);
@@ -124,7 +137,7 @@ Command define_toys(CLI::App& app) {
                "draw from this one, which --true then describes, and fit --model");
   add_fit_options(section, command->options);
   section.flag("--summary", command->summary, "one row for each parameter, in place of one for each set");
-  section.text("--plot", "FILE.svg", command->plot, "each parameter's pulls");
+  add_plot_options(app, command->plot, command->picture, "each parameter's pulls");
   return [command](const CommandOptions& common) {
     share_raw_text(command->simulation.dialect, common);
     command->options.search.seed = command->simulation.options.seed;

@@ -121,7 +121,7 @@ inline void add_dialect_options(CLI::App& app, TableDialect& dialect) {
   section.repeated("--missing", "TEXT", dialect.missing,
                    "a further spelling of a missing cell, such as -999");
   section.text("--table", "NAME", dialect.table,
-               "which of a VizieR file's tables, by name or by number from 1");
+               "which of a file's tables, trees or sheets, by name or by number from 1");
 }
 
 inline void add_event_options(CLI::App& app, EventSelection& data) {
@@ -208,6 +208,22 @@ inline void add_seed_option(Section& section, std::uint64_t& seed) {
   section.whole("--seed", 0, seed, "of the random numbers; 0 by default");
 }
 
+inline Section add_plot_options(CLI::App& app, std::string& path, PlotOptions& picture,
+                                const std::string& help) {
+  Section section(app, "Pictures");
+  section.text("--plot", "FILE.svg", path, help);
+  section.text("--title", "TEXT", picture.title, "above it");
+  return section;
+}
+
+inline void add_x_label_option(Section& section, PlotOptions& picture) {
+  section.text("--x-label", "TEXT", picture.x_label, "in place of the name of its first axis");
+}
+
+inline void add_log_y_option(Section& section, PlotOptions& picture) {
+  section.flag("--log-y", picture.log_y, "a logarithmic scale");
+}
+
 inline void add_fit_options(Section& section, FitOptions& fit) {
   section.repeated("--derive", "NAME=EXPR", fit.derive,
                    "add a function of the parameters, with its error; it may use yield_in(LABEL,X,LO,HI)");
@@ -250,7 +266,8 @@ inline void add_common_options(CLI::App& app, Invocation& invocation) {
   CommandOptions& common = invocation.common;
   Section section(app, "Everywhere");
   section.text("-o,--output", "FILE", common.output.path,
-               "appears whole or not at all, packed if it ends in .gz; standard output by default");
+               "appears whole or not at all, packed if it ends in .gz, Parquet if in .parquet; standard "
+               "output by default");
   section.choice<Format>("--format", "csv|table|json",
                          {{"csv", Format::kCsv}, {"table", Format::kTable}, {"json", Format::kJson}},
                          common.output.format, "csv by default; table on a terminal");

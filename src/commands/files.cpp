@@ -24,6 +24,9 @@ table::OnClosedPipe check_paths(const CommandOptions& common, std::vector<std::s
   inputs.insert(inputs.end(), common.protected_files.begin(), common.protected_files.end());
   std::erase(other_outputs, "");
   other_outputs.push_back(common.output.path.empty() ? "-" : common.output.path);
+  std::ranges::for_each(other_outputs, table::is_parquet_output);  // which refuses one that cannot be written
+  if (common.output.format && table::is_parquet_output(common.output.path))
+    throw InputError("the name of -o asks for Parquet; leave out --format, or give the file another ending");
   table::refuse_overwriting(other_outputs, inputs);
   return other_outputs.size() > 1 ? table::OnClosedPipe::kDiscard : table::OnClosedPipe::kStop;
 }
@@ -75,25 +78,30 @@ std::optional<table::OutputFile> open_plot(const std::string& path) {
   return std::optional<table::OutputFile>(std::in_place, path, table::OnClosedPipe::kDiscard);
 }
 
+void check_picture(const PlotOptions& options, bool is_drawn) {
+  if (!is_drawn && (options.log_y || options.bins > 0 || !options.title.empty() || !options.x_label.empty()))
+    throw InputError("--log-y, --bins, --title and --x-label are for a picture; add --plot FILE.svg");
+}
+
+void FirstRows::start(const std::vector<std::string>& names) {
+  rows_.start(names);
+  if (next_ != nullptr) next_->start(names);
+}
+
+void FirstRows::write(std::int64_t rows, std::span<const ColumnView> columns) {
+  const std::int64_t kept = std::min(rows, missing_);
+  std::vector<ColumnView> first(columns.begin(), columns.end());
+  for (ColumnView& view : first)
+    view.texts != nullptr ? void(view.index = view.index.first(kept))
+                          : void(view.numbers = view.numbers.first(kept));
+  rows_.write(kept, first);
+  missing_ -= kept;
+  if (next_ != nullptr) next_->write(rows, columns);
+}
+
 void write_plot(table::OutputFile& file, std::string_view svg) {
   file.write(svg);
   file.close();
-}
-
-std::string key_text(std::span<const std::string> names, std::span<const TextColumn> keys,
-                     std::int64_t group) {
-  std::string text;
-  for (std::size_t key = 0; key < names.size(); ++key) {
-    if (key > 0) text += ", ";
-    const std::string stem = names[key].substr(0, names[key].rfind('_'));
-    if (names[key] == stem + "_lo" && key + 1 < names.size() && names[key + 1] == stem + "_hi") {
-      text += fmt::format("{} ≤ {} < {}", keys[key][group], stem, keys[key + 1][group]);
-      ++key;
-    } else {
-      text += fmt::format("{} = {}", names[key], keys[key][group]);
-    }
-  }
-  return text;
 }
 
 }  // namespace commands

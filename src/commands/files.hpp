@@ -50,11 +50,24 @@ class TableSink final : public Sink {
 
 /// The file of --plot, opened before the work so that a bad path fails at once; none if the path is empty.
 std::optional<table::OutputFile> open_plot(const std::string& path);
+/// Throws InputError for options that no picture would use.
+void check_picture(const PlotOptions& options, bool is_drawn);
 /// Writes and closes it.
 void write_plot(table::OutputFile& file, std::string_view svg);
 
-/// A group's key, as in "run = 7, 0 ≤ pt < 5".
-std::string key_text(std::span<const std::string> names, std::span<const TextColumn> keys,
-                     std::int64_t group);
+/// Keeps the first rows of a result, and hands all on.
+class FirstRows final : public Sink {
+ public:
+  FirstRows(std::int64_t count, Sink* next) : missing_(count), next_(next) {}
+
+  const Results& rows() const { return rows_; }
+  void start(const std::vector<std::string>& names) override;
+  void write(std::int64_t rows, std::span<const ColumnView> columns) override;
+
+ private:
+  std::int64_t missing_;
+  Sink* next_;
+  Results rows_;
+};
 
 }  // namespace bellfit::commands

@@ -7,7 +7,9 @@
 #include "commands/files.hpp"
 #include "commands/fit_report.hpp"
 #include "commands/members.hpp"
+#include "plot/fit_curves.hpp"
 #include "plot/fit_plot.hpp"
+#include "plot/report.hpp"
 
 namespace bellfit {
 namespace {
@@ -16,38 +18,61 @@ using inference::Fits;
 using inference::Fitter;
 
 /// Whether there is a single fit, and a person to read it.
-bool wants_report(const FitCommand& command, const OutputOptions& output) {
+bool wants_summary(const FitCommand& command, const OutputOptions& output) {
   if (!command.data.group_by.empty() || !command.data.bin_by.empty()) return false;
   if (output.format) return output.format == Format::kTable;
   return !output.ignore_terminal && (output.path.empty() || output.path == "-") &&
          ::isatty(STDOUT_FILENO) != 0;
 }
 
-/// Adds the chunk's groups for as long as the picture has room.
-void add_to_plot(std::vector<plot::FittedGroup>& shown, const inference::Session& session,
-                 const Fitter& fitter, std::int64_t first_group, const Fits& fits) {
-  for (std::int64_t row = 0; row < fits.size() && first_group + row < plot::kMostGroups; ++row) {
-    shown.push_back(
-        {commands::key_text(session.key_names(), session.keys(), first_group + row),
-         fitter.models()[fits.winners[row]],
-         session.events_of(first_group + row),
-         fits.status(row),
-         fitter.block_of(fits, row, engine::FitColumns::kValues),
-         fitter.block_of(fits, row, fitter.places().errors),
-         {fits.figures[Fits::kChi2][row], fits.figures[Fits::kNdf][row], fits.figures[Fits::kPValue][row]}});
+/// The files of --plot, --curves and --report.
+class PictureFiles {
+ public:
+  PictureFiles(const FitCommand& command, const OutputOptions& output, int threads)
+      : options_(command.picture), threads_(threads), plot_(commands::open_plot(command.plot)) {
+    if (!command.report.empty()) report_.emplace(command.report, table::OnClosedPipe::kDiscard);
+    if (!command.curves.empty()) {
+      curves_.emplace(OutputOptions{command.curves, Format::kCsv, output.raw_text, output.ignore_terminal},
+                      threads, table::OnClosedPipe::kDiscard);
+    }
+    commands::check_picture(options_, any());
   }
-}
+
+  bool any() const { return plot_ || curves_ || report_; }
+  /// Of the fits' table.
+  std::int64_t rows_needed(const inference::Session& session) const {
+    const std::int64_t fits = curves_ || report_ ? session.fit_count() : plot_ ? plot::kMostGroups : 0;
+    return session.groups_of({0, std::min(fits, session.fit_count())}).count;
+  }
+  void write(const plot::FittedGroups& groups) {
+    if (plot_) commands::write_plot(*plot_, plot::fit_plot(groups, options_));
+    if (report_) commands::write_plot(*report_, plot::report_page(groups, options_, threads_));
+    if (curves_) plot::write_curves(groups, {0, groups.size()}, options_, threads_, *curves_);
+  }
+  void commit() {
+    if (curves_) curves_->finish();
+    if (plot_) plot_->commit();
+    if (report_) report_->commit();
+  }
+
+ private:
+  const PlotOptions& options_;
+  int threads_;
+  std::optional<table::OutputFile> plot_;
+  std::optional<table::OutputFile> report_;
+  std::optional<commands::TableSink> curves_;
+};
 
 }  // namespace
 
 FitSummary run_fit(const FitCommand& command, const CommandOptions& common) {
-  const table::OnClosedPipe on_closed_pipe =
-      commands::check_paths(common, commands::inputs_of(command.data, command.model),
-                            {command.members, command.sweights, command.plot});
+  const table::OnClosedPipe on_closed_pipe = commands::check_paths(
+      common, commands::inputs_of(command.data, command.model),
+      {command.members, command.sweights, command.plot, command.curves, command.report});
   inference::WorkerPool pool(common.run);
-  std::optional<table::OutputFile> plot_file = commands::open_plot(command.plot);
-  std::optional<table::OutputFile> report_file;
-  if (wants_report(command, common.output)) report_file.emplace(common.output.path, on_closed_pipe);
+  PictureFiles pictures(command, common.output, pool.threads());
+  std::optional<table::OutputFile> summary_file;
+  if (wants_summary(command, common.output)) summary_file.emplace(common.output.path, on_closed_pipe);
   commands::TableSink rows(common.output, pool.threads(), on_closed_pipe);
   table::SourceRows source;
   std::list<commands::MembersFile> by_row;
@@ -58,35 +83,31 @@ FitSummary run_fit(const FitCommand& command, const CommandOptions& common) {
   Sink* members = open_by_row(command.members);
   Sink* sweights = open_by_row(command.sweights);
 
-  inference::Session session = commands::open_session(command.data, command.model, std::move(pool),
-                                                      command.options.gof || plot_file || sweights != nullptr
-                                                          ? inference::HostEvents::kKeep
-                                                          : inference::HostEvents::kRelease,
-                                                      by_row.empty() ? nullptr : &source);
+  inference::Session session = commands::open_session(
+      command.data, command.model, std::move(pool),
+      command.options.gof || pictures.any() || sweights != nullptr ? inference::HostEvents::kKeep
+                                                                   : inference::HostEvents::kRelease,
+      by_row.empty() ? nullptr : &source);
   FitOptions options = command.options;
-  options.covariances |= report_file.has_value();
+  options.covariances |= summary_file.has_value();
   const Fitter fitter = inference::make_fitter(session, options);
-  if (plot_file && !command.data.optional.empty())
+  if (pictures.any() && !command.data.optional.empty())
     session.observer().note("--plot shows only the rows that have all observed columns");
 
-  std::string report;
-  std::vector<plot::FittedGroup> shown;
-  const auto inspect = [&](std::int64_t first_group, const Fits& fits) {
-    if (report_file) report = commands::fit_report(fitter, fits, session.keys(), command.options.covariances);
-    if (plot_file) add_to_plot(shown, session, fitter, first_group, fits);
+  std::string words;
+  const auto inspect = [&](std::int64_t /*first_group*/, const Fits& fits) {
+    if (summary_file) words = commands::fit_report(fitter, fits, session.keys(), command.options.covariances);
   };
-  const FitSummary summary =
-      inference::fit(session, fitter, {report_file ? nullptr : &rows, members, sweights, inspect});
+  commands::FirstRows drawn(pictures.rows_needed(session), summary_file ? nullptr : &rows);
+  const FitSummary summary = inference::fit(session, fitter, {&drawn, members, sweights, inspect});
 
   // All is written before any file appears, so that a full disk leaves every earlier one as it was.
   for (commands::MembersFile& file : by_row) file.write_rows();
-  if (plot_file)
-    commands::write_plot(*plot_file, plot::fit_plot(session.column_names(), shown, session.group_count(),
-                                                    command.data.split_by.empty() ? "group" : "sample"));
-  if (report_file) report_file->write(report);
-  report_file ? report_file->commit() : rows.finish();
+  if (pictures.any()) pictures.write({session, fitter, drawn.rows()});
+  if (summary_file) summary_file->write(words);
+  summary_file ? summary_file->commit() : rows.finish();
   for (commands::MembersFile& file : by_row) file.finish();
-  if (plot_file) plot_file->commit();
+  pictures.commit();
   return summary;
 }
 

@@ -5,7 +5,6 @@
 #include <algorithm>
 
 #include "bellfit/errors.hpp"
-#include "commands/files.hpp"
 #include "text/messages.hpp"
 #include "text/option_text.hpp"
 
@@ -41,7 +40,7 @@ std::vector<std::int64_t> GroupFinder::find(std::span<const TextColumn> keys,
     const auto found = groups_.find(joined(keys, row));
     if (found == groups_.end()) {
       throw InputError(fmt::format("{}: the data have no group with {}; remove the row{}", table,
-                                   text::excerpt(key_text(names_, keys, row)),
+                                   text::excerpt(text::key_text(names_, keys, row)),
                                    end_of_edges_ == names_.size()
                                        ? ", or the key columns to meet every group"
                                        : ", or give the --efficiency of that fit"));

@@ -4,6 +4,7 @@
 #include "inference/scan/grid.hpp"
 #include "options/parse_options.hpp"
 #include "plot/scan_plot.hpp"
+#include "text/messages.hpp"
 
 namespace bellfit {
 namespace {
@@ -28,7 +29,7 @@ plot::ScanPlot first_groups_plot(const inference::Session& session, const ScanOp
         "of "
         "fit, which are corrected, or --counts if the weights are numbers of events");
   }
-  return {axes, session.group_count() == 0 ? "" : commands::key_text(keys, session.keys(), 0),
+  return {axes, session.group_count() == 0 ? "" : text::key_text(keys, session.keys(), 0),
           has_weights ? plot::Regions::kUnknown : plot::Regions::kMarked};
 }
 
@@ -37,6 +38,7 @@ plot::ScanPlot first_groups_plot(const inference::Session& session, const ScanOp
 void run_scan(const ScanCommand& command, const CommandOptions& common) {
   const table::OnClosedPipe on_closed_pipe =
       commands::check_paths(common, commands::inputs_of(command.data, command.model), {command.plot});
+  commands::check_picture(command.picture, !command.plot.empty());
   std::optional<table::OutputFile> plot_file = commands::open_plot(command.plot);
   inference::WorkerPool pool(common.run);
   commands::TableSink rows(common.output, pool.threads(), on_closed_pipe);
@@ -50,7 +52,7 @@ void run_scan(const ScanCommand& command, const CommandOptions& common) {
   inference::scan(
       session, command.options, rows,
       [&](std::int64_t first_point, std::span<const double> values) { picture.add(first_point, values); });
-  commands::write_plot(*plot_file, picture.svg());
+  commands::write_plot(*plot_file, picture.svg(command.picture));
   rows.finish();
   plot_file->commit();
 }

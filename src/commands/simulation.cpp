@@ -130,7 +130,7 @@ class PullCollector final : public Sink {
     }
     if (next_ != nullptr) next_->write(rows, columns);
   }
-  std::string svg() const { return picture_.svg(); }
+  std::string svg(const std::string& title) const { return picture_.svg(title); }
 
  private:
   plot::PullPlot picture_;
@@ -163,6 +163,7 @@ FitSummary run_toys(const ToysCommand& command, const CommandOptions& common) {
   const table::OnClosedPipe on_closed_pipe =
       commands::check_paths(common, files_read_by(command.simulation), {command.plot});
   const inference::WorkerPool readers(common.run);
+  commands::check_picture(command.picture, !command.plot.empty());
   std::optional<table::OutputFile> plot_file = commands::open_plot(command.plot);
   const SimulationOptions options = gather_options(command.simulation, readers);
   commands::TableSink output(common.output, readers.threads(), on_closed_pipe);
@@ -172,7 +173,7 @@ FitSummary run_toys(const ToysCommand& command, const CommandOptions& common) {
 
   const FitSummary summary =
       toys(options, command.options, common.run, rows, command.summary ? &output : nullptr);
-  if (plot_file) commands::write_plot(*plot_file, pulls->svg());
+  if (plot_file) commands::write_plot(*plot_file, pulls->svg(command.picture.title));
   output.finish();
   if (plot_file) plot_file->commit();
   return summary;

@@ -1,5 +1,6 @@
 #include "device/workers.hpp"
 
+#include <chrono>
 #include <condition_variable>
 #include <cstdint>
 #include <deque>
@@ -18,7 +19,7 @@ class Pipeline {
   Pipeline(std::span<const Device> devices, std::deque<Chunk> first_chunks)
       : devices_(devices), waiting_(std::move(first_chunks)), made_(std::ssize(waiting_)) {}
 
-  void run(const ChunkSource& source) {
+  void run(const ChunkSource& source, const std::function<void()>& idle) {
     {
       std::vector<std::jthread> threads;
       or_fail([&] {
@@ -26,7 +27,7 @@ class Pipeline {
         for (std::size_t worker = 0; worker < devices_.size(); ++worker) {
           threads.emplace_back([this, worker] { or_fail([&] { work(worker); }); });
         }
-        deliver();
+        deliver(idle);
       });
     }
     if (failure_) std::rethrow_exception(failure_);
@@ -59,9 +60,19 @@ class Pipeline {
     }
   }
 
-  void deliver() {
-    while (auto lock =
-               wait([&] { return finished_.contains(delivered_) || (exhausted_ && delivered_ == made_); })) {
+  void deliver(const std::function<void()>& idle) {
+    constexpr std::chrono::milliseconds kBetweenIdles{100};
+    const auto is_ready = [&] {
+      return failure_ || finished_.contains(delivered_) || (exhausted_ && delivered_ == made_);
+    };
+    while (true) {
+      std::unique_lock lock(mutex_);
+      if (!changed_.wait_for(lock, kBetweenIdles, is_ready)) {
+        lock.unlock();
+        idle();
+        continue;
+      }
+      if (failure_) return;
       const auto next = finished_.extract(delivered_);
       if (!next) return;
       lock.unlock();
@@ -105,14 +116,15 @@ class Pipeline {
 
 }  // namespace
 
-void run_chunks(std::span<const Device> devices, const ChunkSource& source) {
+void run_chunks(std::span<const Device> devices, const ChunkSource& source,
+                const std::function<void()>& idle) {
   Chunk first = source();
   if (!first) return;
   if (Chunk second = source()) {
     std::deque<Chunk> both;
     both.push_back(std::move(first));
     both.push_back(std::move(second));
-    return Pipeline(devices, std::move(both)).run(source);
+    return Pipeline(devices, std::move(both)).run(source, idle);
   }
 
   // A single chunk has nothing to overlap with, and may take less time than starting threads would.

@@ -17,7 +17,9 @@ using ChunkSource = std::function<Chunk()>;
 
 /// Runs all chunks on one worker thread per entry of `devices`. Making, computing and delivering overlap, and
 /// only a few chunks exist at any time, so memory does not grow with their number. The first exception from
-/// any of the three stops the run and is rethrown here, after the workers have ended.
-void run_chunks(std::span<const Device> devices, const ChunkSource& source);
+/// any of the three stops the run and is rethrown here, after the workers have ended. While it waits, the
+/// calling thread runs `idle` ten times a second, which may throw too.
+void run_chunks(
+    std::span<const Device> devices, const ChunkSource& source, const std::function<void()>& idle = [] {});
 
 }  // namespace bellfit::device

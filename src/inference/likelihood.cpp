@@ -10,6 +10,7 @@
 #include "device/cpu_threads.hpp"
 #include "inference/fit/fit.hpp"
 #include "inference/joint/joint_evaluate.hpp"
+#include "inference/likelihood_state.hpp"
 #include "inference/run/check_events.hpp"
 #include "inference/run/event_spans.hpp"
 #include "inference/run/missing_values.hpp"
@@ -17,7 +18,6 @@
 #include "inference/scan/evaluate.hpp"
 #include "inference/scan/scan.hpp"
 #include "inference/search/search.hpp"
-#include "options/parse_options.hpp"
 
 namespace bellfit {
 namespace {
@@ -50,17 +50,6 @@ void evaluate_block(inference::Session& session, const EvalOptions& options, inf
 
 }  // namespace
 
-struct Likelihood::State {
-  State(const EventSpans& events, const ModelOptions& model, const RunOptions& run)
-      : session(events, options::parse_model(model, run.observer), inference::WorkerPool(run)) {}
-  State(Events events, const ModelOptions& model, const RunOptions& run)
-      : session(std::move(events), options::parse_model(model, run.observer), inference::WorkerPool(run),
-                inference::HostEvents::kKeep) {}
-
-  std::mutex turn;
-  inference::Session session;
-};
-
 Likelihood::Likelihood(Events events, const ModelOptions& model, const RunOptions& run) {
   inference::check_form(inference::spans_of(events));
   inference::mark_missing_values(events);
@@ -90,6 +79,13 @@ std::vector<std::string> Likelihood::free_parameters() const {
   const inference::Session& session = state_->session;
   if (session.samples() != nullptr) return inference::JointColumns(*session.joint_model()).names();
   return session.model().names_of(session.model().free_parameters());
+}
+
+std::vector<Interval> Likelihood::limits() const {
+  const inference::Session& session = state_->session;
+  if (session.samples() != nullptr) return inference::JointColumns(*session.joint_model()).limits();
+  const model::Layout& layout = *session.model().layout;
+  return {layout.limits, layout.limits + layout.free_count()};
 }
 
 std::int64_t Likelihood::group_count() const { return state_->session.fit_count(); }

@@ -40,19 +40,6 @@ Interval lone_peak(const inference::Expectation& fit, int column, double span) {
   return {centre - reach, centre + reach};
 }
 
-Interval shown_range(const inference::Expectation& fit, const inference::GroupView& events, int column) {
-  const Interval window = fit.window()[column];
-  const Interval extent = fit.extent()[column];
-  const Interval bulk = bulk_of(events, column);
-  const double span = bulk.hi - bulk.lo;
-  const double margin = span * std::min(0.1, 1 / std::sqrt(events.size() + 1));
-  const Interval peak = lone_peak(fit, column, span);
-  const double lo = std::fmin(std::max(extent.lo - margin, bulk.lo - 0.4 * span), peak.lo);
-  const double hi = std::fmax(std::min(extent.hi + margin, bulk.hi + 0.4 * span), peak.hi);
-  // An end of the window that is far from all events would leave them in a corner.
-  return drawable({window.lo > lo - 2 * span ? window.lo : lo, window.hi < hi + 2 * span ? window.hi : hi});
-}
-
 double wanted_count(const inference::Expectation& fit, int column, double span, double events) {
   double count = 3 * std::cbrt(events);
   for (int component = 0; component < fit.layout().component_count; ++component) {
@@ -112,6 +99,19 @@ Binning binning_of(std::span<const double> edges, int most) {
   bins.count = static_cast<int>(bins.edges.size());
   bins.edges.push_back(edges.back());
   return bins;
+}
+
+Interval shown_range(const inference::Expectation& fit, const inference::GroupView& events, int column) {
+  const Interval window = fit.window()[column];
+  const Interval extent = fit.extent()[column];
+  const Interval bulk = bulk_of(events, column);
+  const double span = bulk.hi - bulk.lo;
+  const double margin = span * std::min(0.1, 1 / std::sqrt(events.size() + 1));
+  const Interval peak = lone_peak(fit, column, span);
+  const double lo = std::fmin(std::max(extent.lo - margin, bulk.lo - 0.4 * span), peak.lo);
+  const double hi = std::fmax(std::min(extent.hi + margin, bulk.hi + 0.4 * span), peak.hi);
+  // An end of the window that is far from all events would leave them in a corner.
+  return drawable({window.lo > lo - 2 * span ? window.lo : lo, window.hi < hi + 2 * span ? window.hi : hi});
 }
 
 Binning choose_binning(const inference::Expectation& fit, const inference::GroupView& events, int column,

@@ -14,6 +14,10 @@ struct Binning {
   double width() const;
   /// `bins` from the lower end.
   double place(double bins) const;
+  /// The lower one of that bin, without the rounding of `place` at the upper end.
+  double edge(int bin) const {
+    return edges.empty() ? std::lerp(range.lo, range.hi, 1.0 * bin / count) : edges[bin];
+  }
   bool holds(double value) const { return range.lo <= value && value <= range.hi; }
   /// For a value that it holds.
   int bin_of(double value) const;
@@ -22,8 +26,11 @@ struct Binning {
 /// A histogram's own bins, with neighbours merged if there are more than `most`.
 Binning binning_of(std::span<const double> edges, int most);
 
-/// Up to about `most` bins that resolve the narrowest peak, over the window, or where it is open over all
-/// events but far outliers. Rounded data get a whole number of their steps in each bin.
+/// The window, or where it is open all events but far outliers.
+Interval shown_range(const inference::Expectation& fit, const inference::GroupView& events, int column);
+
+/// Up to about `most` bins over that range, which resolve the narrowest peak. Rounded data get a whole number
+/// of their steps in each bin.
 Binning choose_binning(const inference::Expectation& fit, const inference::GroupView& events, int column,
                        int most);
 

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "bellfit/errors.hpp"
 #include "math/normal.hpp"
 #include "plot/legend.hpp"
 #include "plot/numbers.hpp"
@@ -22,7 +23,7 @@ constexpr Pen kGlobalPen{kBlue, 1.5};
 class LimitPlot {
  public:
   LimitPlot(const Results& rows, const LimitPlotOptions& options)
-      : rows_(rows), options_(options), places_(rows.numbers(options.axis)) {}
+      : rows_(rows), options_(options), places_(numbers(options.axis)), svg_(options.picture.title) {}
 
   std::string svg() {
     constexpr double kWidth = 640;
@@ -38,9 +39,13 @@ class LimitPlot {
   }
 
  private:
+  std::span<const double> numbers(std::string_view column) const {
+    return rows_.numbers(column).first(options_.points);
+  }
+
   std::vector<Point> points_of(std::string_view column) const {
     std::vector<Point> points(places_.size());
-    std::ranges::transform(places_, rows_.numbers(column), points.begin(), [](double x, double y) {
+    std::ranges::transform(places_, numbers(column), points.begin(), [](double x, double y) {
       return Point{x, y};
     });
     return points;
@@ -62,15 +67,17 @@ class LimitPlot {
   }
 
   void draw_limits(Frame frame, Interval along) {
-    constexpr double kHeadroom = 1.1;
-    double highest = 0;
-    for (const std::string_view column : {"limit", "expected_p2"}) {
-      for (const double limit : rows_.numbers(column))
-        highest = std::isfinite(limit) ? std::max(highest, limit) : highest;
+    Interval reach{math::kInfinity, 0};
+    for (const std::string_view column : {"limit", "expected_m2", "expected_p2"}) {
+      for (const double limit : numbers(column)) {
+        if (std::isfinite(limit)) reach = {std::min(reach.lo, limit), std::max(reach.hi, limit)};
+      }
     }
-    Panel panel(svg_, frame, {along, ""},
-                {{0, kHeadroom * highest},
-                 fmt::format("{:g}% upper limit on {}", 100 * options_.level, options_.strength)});
+    const bool is_logarithmic = options_.picture.log_y && reach.hi > 0;
+    Panel panel(
+        svg_, frame, {along, ""},
+        {is_logarithmic ? Interval{reach.lo / 1.5, 1.5 * reach.hi} : Interval{0, 1.1 * reach.hi},
+         fmt::format("{:g}% upper limit on {}", 100 * options_.level, options_.strength), is_logarithmic});
     panel.draw([&] {
       draw_band(panel, "expected_m2", "expected_p2", kOuterBand);
       draw_band(panel, "expected_m1", "expected_p1", kInnerBand);
@@ -83,9 +90,11 @@ class LimitPlot {
     constexpr double kRoomBelow = 0.3;
     constexpr double kMostLines = 6;
     double lowest = math::upper_tail(2);
-    for (const double p : rows_.numbers("p_local")) lowest = p > 0 ? std::min(lowest, p) : lowest;
+    for (const double p : numbers("p_local")) lowest = p > 0 ? std::min(lowest, p) : lowest;
     const Interval range{std::max(kRoomBelow * lowest, std::numeric_limits<double>::min()), 1};
-    Panel panel(svg_, frame, {along, options_.axis}, {range, "p-value", /*is_logarithmic=*/true});
+    Panel panel(svg_, frame,
+                {along, options_.picture.x_label.empty() ? options_.axis : options_.picture.x_label},
+                {range, "p-value", /*is_logarithmic=*/true});
     const double step = round_step(std::max(std::sqrt(-2 * std::log(range.lo)) / kMostLines, 1.0));
     panel.draw([&] {
       for (int line = 1; math::upper_tail(line * step) > range.lo; ++line) {
@@ -101,14 +110,14 @@ class LimitPlot {
 
   Legend legend() const {
     Legend legend;
-    legend.heading(options_.title);
+    legend.heading(options_.key);
     legend.line(kObservedPen, "observed");
     legend.line(kExpectedPen, "expected");
     legend.line(kInnerBand, "±1σ");
     legend.line(kOuterBand, "±2σ");
     if (options_.toys > 0) legend.line(kGlobalPen, "global p-value");
     legend.note(options_.toys > 0 ? fmt::format("CLs from {} toys", options_.toys) : "asymptotic CLs");
-    const std::span<const double> significances = rows_.numbers("significance");
+    const std::span<const double> significances = numbers("significance");
     const auto row = std::ranges::max_element(significances, {},
                                               [](double z) { return std::isnan(z) ? -math::kInfinity : z; }) -
                      significances.begin();
@@ -120,7 +129,7 @@ class LimitPlot {
     for (const std::string name : {"p_local", "p_global"}) {
       if (name == "p_global" && options_.toys == 0) continue;
       const bool is_bound = rows_.texts("reason")[row].find(name) != std::string_view::npos;
-      legend.value(name, (is_bound ? "< " : "") + number_text(rows_.numbers(name)[row], 2));
+      legend.value(name, (is_bound ? "< " : "") + number_text(numbers(name)[row], 2));
     }
     return legend;
   }
@@ -132,6 +141,14 @@ class LimitPlot {
 };
 
 }  // namespace
+
+std::size_t plotted_axis(std::span<const bellfit::GridAxis> axes) {
+  const auto has_length = [](const bellfit::GridAxis& axis) { return axis.count > 1; };
+  if (std::ranges::count_if(axes, has_length) != 1)
+    throw InputError(
+        "--plot draws the limits against one parameter; give exactly one --grid with several points");
+  return std::ranges::find_if(axes, has_length) - axes.begin();
+}
 
 std::string limit_plot(const Results& rows, const LimitPlotOptions& options) {
   if (rows.rows() > 0) return LimitPlot(rows, options).svg();

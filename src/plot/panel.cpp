@@ -92,7 +92,7 @@ void Panel::draw_horizontal_axis(const Axis& axis, double font_size) {
   const Ticks ticks = spaced_ticks(axis, frame_.width, std::max(3 * font_size, label_width + font_size));
   Path marks;
   for (std::size_t tick = 0; tick < ticks.places.size(); ++tick) {
-    const double x = frame_.left + frame_.width * fraction_of(axis.range, ticks.places[tick]);
+    const double x = frame_.left + frame_.width * axis.fraction_of(ticks.places[tick]);
     marks.line({x, frame_.bottom()}, {x, frame_.bottom() + kTickLength});
     if (!axis.name.empty())
       svg_.text({x, frame_.bottom() + kTickLength + font_size + 1}, ticks.labels[tick], font);

@@ -11,7 +11,7 @@ namespace bellfit::plot {
 struct Axis {
   Interval range;
   std::string name;             ///< without one, the axis has ticks but no text, as where panels share it
-  bool is_logarithmic = false;  ///< only for a vertical one, whose range is above 0
+  bool is_logarithmic = false;  ///< only for y, whose range is then above 0
 
   /// Where a value lies on it, from 0 to 1. What a logarithmic one cannot show lies far below.
   double fraction_of(double value) const;

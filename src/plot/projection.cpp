@@ -24,7 +24,8 @@ Projection::Projection(const inference::Expectation& fit, const inference::Group
       weighted_(fit.layout().weighting == Weighting::kWeights),
       counts_(bins_.count),
       variances_(bins_.count),
-      expected_(bins_.count) {
+      expected_(bins_.count),
+      expected_of_terms_(fit.layout().term_count, expected_) {
   for (std::size_t event = 0; event < events.size(); ++event) {
     const double value = events.values[column][event];
     if (!bins_.holds(value)) continue;
@@ -55,6 +56,7 @@ void Projection::add_curves(const inference::Expectation& fit, int column) {
     for (int component = 0; component < fit.layout().component_count; ++component) {
       const double events = fit.events_of(component) * fit.share_in(box, component);
       expected_[slice / slices_per_bin] += events;
+      expected_of_terms_[fit.layout().term_of(component)][slice / slices_per_bin] += events;
       components_[fit.layout().term_of(component)].back().y += events * to_unit;
       total.y += events * to_unit;
     }
@@ -65,7 +67,18 @@ double Projection::scale_of(int bin) const {
   return bins_.edges.empty() ? 1 : unit_ / (bins_.edges[bin + 1] - bins_.edges[bin]);
 }
 
-Axis Projection::count_axis(bool named) const {
+/// Below the least content, and low enough to show some of the model where the bins are empty.
+double Projection::logarithmic_floor(double top) const {
+  double least = top;
+  bool has_empty = false;
+  for (int bin = 0; bin < bins_.count; ++bin) {
+    if (counts_[bin] > 0) least = std::min(least, counts_[bin] * scale_of(bin));
+    has_empty |= !(counts_[bin] > 0);
+  }
+  return least / (has_empty ? 5 : 2);
+}
+
+Axis Projection::count_axis(bool named, bool is_logarithmic) const {
   Interval range{0, 0};
   for (int bin = 0; bin < bins_.count; ++bin) {
     const double error = std::sqrt(variances_[bin]);
@@ -76,7 +89,9 @@ Axis Projection::count_axis(bool named) const {
   const double ceiling = range.hi > 0 ? 2 * range.hi : 1;
   for (const Point& point : model_) range.hi = std::fmax(range.hi, std::min(point.y, ceiling));
   const std::string name = (weighted_ ? "Weight / " : "Events / ") + number_text(unit_);
-  return {{1.06 * range.lo, range.hi > 0 ? 1.06 * range.hi : ceiling}, named ? name : ""};
+  const double top = range.hi > 0 ? (is_logarithmic ? 1.5 : 1.06) * range.hi : ceiling;
+  return {
+      {is_logarithmic ? logarithmic_floor(top) : 1.06 * range.lo, top}, named ? name : "", is_logarithmic};
 }
 
 void Projection::draw(Panel panel) const {

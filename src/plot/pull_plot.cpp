@@ -81,12 +81,12 @@ void PullPlot::add(int parameter, std::span<const double> pulls) {
   }
 }
 
-std::string PullPlot::svg() const {
+std::string PullPlot::svg(const std::string& title) const {
   const auto shown = static_cast<int>(
       std::ranges::count_if(parameters_, [](const Pulls& pulls) { return pulls.count > 0; }));
   const int across = shown <= 3 ? std::max(shown, 1) : static_cast<int>(std::ceil(std::sqrt(shown)));
   const Point pitch{kSize.x + Panel::kLeftMargin, kSize.y + kHeading + Panel::kBottomMargin};
-  Svg svg;
+  Svg svg(title);
   int index = 0;
   double toys = 0;
   for (const Pulls& pulls : parameters_) {

@@ -14,7 +14,7 @@ class PullPlot {
   /// Takes more pulls of one parameter, and skips those that are not finite. One call at a time.
   void add(int parameter, std::span<const double> pulls);
   /// Leaves out the parameters that have no pull, such as fixed ones.
-  std::string svg() const;
+  std::string svg(const std::string& title = "") const;
 
   struct Pulls {
     std::string name;

@@ -75,8 +75,8 @@ void ScanPlot::add(std::int64_t first_point, std::span<const double> log_likelih
   }
 }
 
-std::string ScanPlot::svg() const {
-  Svg svg;
+std::string ScanPlot::svg(const PlotOptions& options) const {
+  Svg svg(options.title);
   Legend legend;
   legend.heading(title_);
   if (!std::isfinite(best_)) {
@@ -87,6 +87,7 @@ std::string ScanPlot::svg() const {
   surface.regions = regions_;
   for (const ShownAxis& axis : shown_)
     surface.axes.push_back({axis.grid.name, axis.cell_centres(), axis.value_of(best_point_)});
+  if (!options.x_label.empty()) surface.axes.front().name = options.x_label;
   for (const double log_likelihood : cells_)
     surface.sigmas.push_back(std::sqrt(2 * (best_ - log_likelihood)));
   const Point corner = draw_surface(svg, legend, surface);

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "bellfit/events.hpp"
+#include "bellfit/options.hpp"
 #include "plot/surface.hpp"
 
 namespace bellfit::plot {
@@ -26,7 +27,7 @@ class ScanPlot {
 
   /// Takes consecutive points of the grid. Chunks may come in any order, but one at a time.
   void add(std::int64_t first_point, std::span<const double> log_likelihoods);
-  std::string svg() const;
+  std::string svg(const PlotOptions& options = {}) const;
 
  private:
   struct ShownAxis {

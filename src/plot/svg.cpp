@@ -97,6 +97,14 @@ void Svg::begin_clip(Frame frame) {
 void Svg::end_clip() { body_ += "</g>\n"; }
 
 std::string Svg::document(double width, double height) const {
+  if (!title_.empty()) {
+    constexpr double kBand = 30;
+    constexpr Font kFont{19, Anchor::kMiddle, kInk, /*bold=*/true};
+    Svg page;
+    page.text({width / 2, kBand}, title_, kFont, width);
+    page.body_ += fmt::format("<g transform=\"translate(0 {})\">\n{}</g>\n", kBand, body_);
+    return page.document(width, height + kBand);
+  }
   return fmt::format(R"(<?xml version="1.0" encoding="UTF-8"?>
 <svg xmlns="http://www.w3.org/2000/svg" width="{0}" height="{1}" viewBox="0 0 {0} {1}"
  font-family="Helvetica, Arial, sans-serif" stroke-linecap="round" stroke-linejoin="round">

@@ -70,6 +70,9 @@ class Path {
 
 class Svg {
  public:
+  /// A title stands above all that is drawn, and moves that down.
+  explicit Svg(std::string title = "") : title_(std::move(title)) {}
+
   void stroke(const Path& path, const Pen& pen);
   void fill(const Path& path, std::string_view colour, Edges edges = Edges::kCrisp);
   /// `place` is on the baseline. Any bytes are safe, and a text that is wider than `room` is cut short.
@@ -82,6 +85,7 @@ class Svg {
   std::string document(double width, double height) const;
 
  private:
+  std::string title_;
   std::string body_;
   int clip_count_ = 0;
 };

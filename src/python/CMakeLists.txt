@@ -4,7 +4,7 @@ find_package(nanobind CONFIG REQUIRED)
 
 nanobind_add_module(bellfit_python NB_STATIC NB_SUPPRESS_WARNINGS module.cpp)
 set_target_properties(bellfit_python PROPERTIES OUTPUT_NAME _core LINKER_LANGUAGE CXX)
-target_link_libraries(bellfit_python PRIVATE bellfit bellfit_settings)
+target_link_libraries(bellfit_python PRIVATE bellfit_program)
 # PyTorch and CuPy bring their own CUDA runtime, Thrust and CUB, which must not be mixed with ours.
 target_link_options(bellfit_python PRIVATE LINKER:--exclude-libs,ALL)
 

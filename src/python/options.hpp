@@ -9,6 +9,7 @@
 #include <numeric>
 
 #include "bellfit/bellfit.hpp"
+#include "python/formats.hpp"
 #include "python/selected.hpp"
 
 namespace bellfit::python {
@@ -43,6 +44,7 @@ inline std::vector<GridAxis> axes_of(const Grid& grid) {
   return axes;
 }
 
+/// The package knows any table that the library holds as an earlier fit.
 inline void make_earlier_fit(EarlierFit* place, const Named<std::variant<Array, Texts>>& columns,
                              std::int64_t rows) {
   std::vector<std::int64_t> in_order(rows);
@@ -148,6 +150,28 @@ inline void make_selection(Selection* place, const Named<std::string>& columns,
                         entries_of<Selection::BinSize>(bin_width),
                         entries_of<Selection::BinSize>(binned),
                         variances};
+}
+
+/// `stream` is None, or offers an Arrow stream in place of the paths.
+inline void make_source(TableSource* place, const std::vector<nanobind::bytes>& paths,
+                        const nanobind::object& stream, std::optional<char> separator,
+                        std::optional<char> decimal, bool has_header, const Texts& missing,
+                        const std::string& table, bool raw_text) {
+  TableSource source;
+  for (const nanobind::bytes& path : paths) source.paths.emplace_back(path.c_str());
+  if (!stream.is_none()) source.table = table_of_object(stream);
+  source.dialect.separator = separator;
+  source.dialect.decimal = decimal;
+  source.dialect.header = has_header;
+  source.dialect.missing = missing;
+  source.dialect.table = table;
+  source.dialect.raw_text = raw_text;
+  new (place) TableSource(std::move(source));
+}
+
+inline void make_picture(PlotOptions* place, bool log_y, int bins, const std::string& title,
+                         const std::string& x_label) {
+  new (place) PlotOptions{log_y, bins, title, x_label};
 }
 
 inline void make_fit_options(FitOptions* place, bool intervals, std::optional<double> level,

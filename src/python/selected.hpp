@@ -5,9 +5,11 @@
 #include <nanobind/stl/string.h>
 #include <nanobind/stl/vector.h>
 
+#include <bit>
 #include <deque>
 
 #include "bellfit/selection.hpp"
+#include "bellfit/sources.hpp"
 #include "python/arrays.hpp"
 #include "python/calls.hpp"
 
@@ -36,6 +38,31 @@ struct Selected {
     Calls calls;
     notes =
         calls.run([&] { events = select_events(table, selection, calls.options("cpu", threads), &rows); });
+  }
+
+  /// The map of rows grows with the file, and not with the events, so it is made only on demand.
+  Selected(const TableSource& source, const Selection& selection, bool maps_rows, int threads) {
+    Calls calls;
+    notes = calls.run([&] {
+      events = select_from(source, selection, calls.options("cpu", threads), maps_rows ? &rows : nullptr);
+    });
+  }
+
+  /// Tells whether the data have changed, by the sizes and a sample of the values.
+  std::uint64_t fingerprint() const {
+    constexpr std::size_t kSampled = 4096;
+    constexpr std::uint64_t kPrime = 0x100000001b3;  // that of FNV
+    std::uint64_t hash = 0;
+    const auto add = [&](const auto& cells) {
+      hash = (hash ^ cells.size()) * kPrime;
+      for (std::size_t i = 0; i < cells.size(); i += 1 + cells.size() / kSampled)
+        hash = (std::rotl(hash, 1) ^ std::bit_cast<std::uint64_t>(cells[i])) * kPrime;
+    };
+    for (const auto* columns : {&events.values, &events.errors, &events.covariates})
+      std::ranges::for_each(*columns, add);
+    add(events.weights);
+    add(events.group_starts);
+    return hash;
   }
 
   /// Of one key, for each group.

@@ -1,7 +1,10 @@
 target_sources(bellfit PRIVATE
+  arrow_column.cpp
+  arrow_reader.cpp
   catalogue_headers.cpp
   cells.cpp
   decimal_mark.cpp
+  column_type.cpp
   faults.cpp
   foreign_formats.cpp
   header.cpp
@@ -14,6 +17,8 @@ target_sources(bellfit PRIVATE
   row_splitter.cpp
   sample.cpp
   table_text.cpp
+  text_reader.cpp
   text_window.cpp
   totals_row.cpp
+  whole_table.cpp
 )

@@ -19,6 +19,7 @@ struct Request {
   std::vector<std::size_t> texts;
   bool keep_rows = false;
   std::vector<std::size_t> may_be_infinite{};  ///< places in `numbers`
+  bool takes_any_type = false;  ///< a typed table's column that has no cells, such as a list, is then empty
 };
 
 /// Rows as the file has them.

@@ -97,7 +97,7 @@ std::string describe_fault(const Fault& fault, std::string_view row, const Layou
 }
 
 std::string describe_column(const Layout& layout, std::size_t column) {
-  if (layout.header_line == 0 || layout.names[column].empty()) return fmt::format("column @{}", column + 1);
+  if (!layout.has_names() || layout.names[column].empty()) return fmt::format("column @{}", column + 1);
   return fmt::format("column {}", text::excerpt(layout.names[column]));
 }
 

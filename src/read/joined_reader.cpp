@@ -40,7 +40,7 @@ JoinedReader::JoinedReader(std::vector<std::string> paths, TableDialect dialect,
       threads_(threads),
       observer_(std::move(observer)),
       options_(std::move(options)) {
-  check_files(paths_, observer_);
+  if (!options_.table) check_files(paths_, observer_);
   open();
   first_layout_ = file_->layout();
   label_ = first_label_ = file_->label();
@@ -50,7 +50,7 @@ JoinedReader::JoinedReader(std::vector<std::string> paths, TableDialect dialect,
 void JoinedReader::open() {
   file_request_.reset();
   file_.emplace(paths_[files_opened_++], dialect_, threads_, observer_, options_);
-  has_named_tables_ |= file_->has_named_tables();
+  has_named_tables_ |= file_->pieces().has_named_tables();
   if (files_opened_ == paths_.size() && !has_named_tables_ && !dialect_.table.empty() &&
       dialect_.table != "1") {
     throw InputError(fmt::format("--table {}: {} holds one table, which has no name; leave the option out",
@@ -86,7 +86,7 @@ std::string JoinedReader::describe(std::size_t column) const {
 
 std::size_t JoinedReader::place_in_file(std::size_t column) const {
   if (column == kFileColumn || file_->names() == names()) return column;
-  return file_->find(first_layout_.header_line == 0 ? fmt::format("@{}", column + 1) : names()[column]);
+  return file_->find(!first_layout_.has_names() ? fmt::format("@{}", column + 1) : names()[column]);
 }
 
 std::span<const Piece> JoinedReader::next_pieces(const Request& request) {
@@ -99,7 +99,7 @@ std::span<const Piece> JoinedReader::next_pieces(const Request& request) {
     for (std::size_t& column : file_request_->numbers) column = place_in_file(column);
     for (std::size_t& column : file_request_->texts) column = place_in_file(column);
   }
-  const std::span<const Piece> pieces = file_->next_pieces(*file_request_);
+  const std::span<const Piece> pieces = file_->pieces().next_pieces(*file_request_);
   if (is_first_block && pieces.empty() && paths_.size() > 1) observer_.note(file_->label() + " has no rows");
   return pieces;
 }

@@ -31,6 +31,10 @@ class JoinedReader {
   std::span<const Piece> next_pieces(const Request& request);
   /// Goes on to the next file; false if there is none.
   bool next_file();
+  /// Another file might hold text there.
+  bool holds_doubles(std::size_t column) const {
+    return paths_.size() == 1 && column != kFileColumn && file_->pieces().holds_doubles(column);
+  }
   const Reader& file() const { return *file_; }
   /// Where the present file has a column. Throws if it lacks it.
   std::size_t place_in_file(std::size_t column) const;

@@ -20,6 +20,7 @@ struct Layout {
   std::vector<std::string> names;
   std::int64_t header_line = 0;  ///< 0 if there is none
   bool has_comment_header = false;
+  bool is_typed = false;           ///< it is no text, and has names but no lines
   std::vector<std::string> units;  ///< one for each name, or none
   std::size_t data_offset = 0;     ///< where the rows begin in the head
   /// "#7" may be a key, but in a column of numbers it is a row that was commented out.
@@ -32,6 +33,7 @@ struct Layout {
   std::string path;                              ///< as it was typed, for the column @file
   std::vector<std::string> notes;
 
+  bool has_names() const { return header_line > 0 || is_typed; }
   const MissingSpellings& missing_in(std::size_t column) const {
     return missing[missing.size() == 1 ? 0 : column];
   }

@@ -35,7 +35,7 @@ std::vector<std::string> summary_labels(const Reader& reader, std::span<const Cl
                                         std::size_t place, std::size_t column) {
   constexpr std::size_t kMostUnknownRows = 2;
   std::vector<std::string> labels;
-  for (const ClosingRow& row : rows) labels.push_back(reader.cells_at(row.offset)[column]);
+  for (const ClosingRow& row : rows) labels.push_back(reader.pieces().cells_at(row.offset)[column]);
   const auto unknown = std::ranges::count_if(std::span(labels).first(place), std::not_fn(is_statistic_label));
   if (std::ranges::count(labels, labels[place]) > 1 || unknown > std::ptrdiff_t{kMostUnknownRows}) return {};
   std::vector<std::string> found;
@@ -62,12 +62,12 @@ bool ends_with_sum(std::span<const double> column) {
 std::optional<std::string> find_labelled_totals(const Reader& reader, std::span<const ClosingRow> rows,
                                                 std::span<const std::size_t> key_columns) {
   for (std::size_t place = 0; place < rows.size(); ++place) {
-    const std::vector<std::string> cells = reader.cells_at(rows[place].offset);
+    const std::vector<std::string> cells = reader.pieces().cells_at(rows[place].offset);
     const std::size_t column = std::ranges::find_if(cells, is_totals_label) - cells.begin();
     if (column == cells.size() || std::ranges::count(key_columns, column) > 0) continue;
     const std::vector<std::string> labels = summary_labels(reader, rows, place, column);
     if (labels.empty()) continue;
-    const bool is_named = reader.layout().header_line > 0 && !reader.names()[column].empty();
+    const bool is_named = reader.layout().has_names() && !reader.names()[column].empty();
     const std::string name = is_named ? reader.names()[column] : fmt::format("@{}", column + 1);
     std::string cuts;
     for (const std::string& label : labels) cuts += fmt::format(" --where '{}!={}'", name, label);
@@ -75,7 +75,7 @@ std::optional<std::string> find_labelled_totals(const Reader& reader, std::span<
         "{}: the row {} looks like totals, not an event. Remove such rows, or leave them out with{}; if they "
         "are "
         "events, give them other labels",
-        reader.locate(rows[place].offset), text::excerpt(cells[column]), cuts);
+        reader.pieces().locate(rows[place].offset), text::excerpt(cells[column]), cuts);
   }
   return std::nullopt;
 }

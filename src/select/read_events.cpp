@@ -5,8 +5,11 @@
 #include <algorithm>
 
 #include "bellfit/errors.hpp"
+#include "bellfit/sources.hpp"
+#include "device/cpu_threads.hpp"
 #include "read/joined_reader.hpp"
 #include "read/totals_row.hpp"
+#include "read/whole_table.hpp"
 #include "select/selection_text.hpp"
 #include "select/selector.hpp"
 #include "text/messages.hpp"
@@ -14,7 +17,7 @@
 namespace bellfit::table {
 namespace {
 
-/// Text files as a selection's source. A batch is one of the reader's pieces.
+/// Files as a selection's source. A batch is one of the reader's pieces.
 class FileSource final : public Source {
  public:
   explicit FileSource(JoinedReader& reader) : reader_(reader) {}
@@ -26,7 +29,8 @@ class FileSource final : public Source {
     while (!(pieces_ = reader_.next_pieces(selector.request())).empty()) {
       selector.add(batches());
       complaint = look_for_totals(selector);  // any block may turn out to be the last
-      if (kept != nullptr) kept->blocks.push_back(reader_.file().join_pieces({{}, {}, /*keep_rows=*/true}));
+      if (kept != nullptr)
+        kept->blocks.push_back(reader_.file().pieces().join_pieces({{}, {}, /*keep_rows=*/true}));
     }
     if (complaint) throw InputError(*complaint);
     if (ends_with_sums(selector.values_from(first_event))) {
@@ -41,14 +45,15 @@ class FileSource final : public Source {
   std::optional<std::size_t> try_find(std::string_view name) const override { return reader_.try_find(name); }
   std::string describe_absent(std::string_view name) const override { return reader_.describe_absent(name); }
   std::string describe(std::size_t column) const override { return reader_.describe(column); }
-  bool holds_doubles(std::size_t /*column*/) const override { return false; }
+  bool holds_doubles(std::size_t column) const override { return reader_.holds_doubles(column); }
 
   std::string locate(const Batch& batch, std::size_t row) const override {
-    return reader_.file().locate(pieces_[batch.number].row_starts[row]);
+    return reader_.file().pieces().locate(pieces_[batch.number].row_starts[row]);
   }
   std::optional<std::string> spelling_of(const Batch& batch, std::size_t row,
                                          std::size_t column) const override {
-    return reader_.file().cells_at(pieces_[batch.number].row_starts[row])[reader_.place_in_file(column)];
+    return reader_.file().pieces().cells_at(
+        pieces_[batch.number].row_starts[row])[reader_.place_in_file(column)];
   }
 
  private:
@@ -78,13 +83,16 @@ class FileSource final : public Source {
   std::span<const Piece> pieces_;
 };
 
-Events select_from_files(const EventSelection& selection, int threads, const Observer& observer,
-                         SourceRows* kept, ReaderOptions options) {
-  options.wanted_names = wanted_names(selection);
-  JoinedReader reader(paths_of(selection), selection.dialect, threads, observer, options);
+/// `choose` gives the selection once the header is known. `kept`, if given, is `map` too.
+Events select_from_files(const TableSource& files, ReaderOptions options,
+                         const std::function<Selection(const Source&)>& choose, int threads,
+                         const Observer& observer, RowMap* map, SourceRows* kept) {
+  options.keeps_rows = kept != nullptr;
+  options.table = files.table;
+  JoinedReader reader(files.table ? std::vector{kStreamLabel} : files.paths, files.dialect, threads, observer,
+                      options);
   FileSource source(reader);
-  if (kept != nullptr) *kept = {};
-  Selector selector(source, parse_selection(selection, source), threads, kept);
+  Selector selector(source, choose(source), threads, map);
   do {
     if (kept != nullptr) kept->files.push_back({reader.file().layout().path, reader.file().names(), {}});
     source.read_file(selector, observer, kept != nullptr ? &kept->files.back() : nullptr);
@@ -102,8 +110,13 @@ std::vector<std::string> paths_of(const EventSelection& selection) {
 
 Events read_events(const EventSelection& selection, int threads, const Observer& observer, SourceRows* source,
                    ReaderOptions options) {
+  if (source != nullptr) *source = {};
   try {
-    return select_from_files(selection, threads, observer, source, std::move(options));
+    options.wanted_names = wanted_names(parse_selection(selection, nullptr));
+    return select_from_files(
+        {paths_of(selection), selection.dialect}, std::move(options),
+        [&](const Source& own) { return parse_selection(selection, &own); }, threads, observer, source,
+        source);
   } catch (const ExpressionError&) {
     throw;
   } catch (const InputError& error) {
@@ -113,3 +126,13 @@ Events read_events(const EventSelection& selection, int threads, const Observer&
 }
 
 }  // namespace bellfit::table
+
+bellfit::Events bellfit::select_from(const TableSource& source, const Selection& selection,
+                                     const RunOptions& run, RowMap* rows) {
+  table::check_source(source);
+  if (rows != nullptr) *rows = {};
+  return table::select_from_files(
+      source, {.wanted_names = table::wanted_names(selection)},
+      [&](const table::Source&) { return selection; },
+      run.threads > 0 ? run.threads : device::default_threads(), run.observer, rows, nullptr);
+}

@@ -25,7 +25,7 @@ struct SourceRows : RowMap {
 /// All the files of a selection, in order.
 std::vector<std::string> paths_of(const EventSelection& selection);
 
-/// The events that a Selector takes from text files.
+/// The events that a Selector takes from files.
 Events read_events(const EventSelection& selection, int threads, const Observer& observer,
                    SourceRows* source = nullptr, ReaderOptions options = {});
 

@@ -53,7 +53,7 @@ std::vector<Selection::Range> parse_ranges(std::string_view option, std::span<co
   return ranges;
 }
 
-Selection parse_selection(const EventSelection& texts, const Source& source) {
+Selection parse_selection(const EventSelection& texts, const Source* source) {
   Selection selection{.where = texts.where,
                       .windows = parse_ranges("--window", texts.windows),
                       .exclude = parse_ranges("--exclude", texts.exclude),
@@ -70,7 +70,8 @@ Selection parse_selection(const EventSelection& texts, const Source& source) {
                       .variances = texts.variances};
   std::ranges::transform(texts.edges, std::back_inserter(selection.edges), parse_edges);
   for (const std::string& entry : texts.columns) {
-    const bool is_header = entry.find('=') != std::string::npos && source.try_find(entry);
+    const bool is_header =
+        entry.find('=') != std::string::npos && source != nullptr && source->try_find(entry);
     selection.columns.push_back(is_header ? Selection::Observed{std::string(text::trim(entry))}
                                           : split_observed(entry));
   }
@@ -79,24 +80,23 @@ Selection parse_selection(const EventSelection& texts, const Source& source) {
   return selection;
 }
 
-std::vector<std::string> wanted_names(const EventSelection& texts) {
-  std::vector<std::string> names = texts.group_by;
+std::vector<std::string> wanted_names(const Selection& selection) {
+  std::vector<std::string> names = selection.group_by;
   const auto add = [&](const std::vector<std::string>& more) {
     names.insert(names.end(), more.begin(), more.end());
   };
-  for (const std::string& entry : texts.columns) names.push_back(split_observed(entry).column);
-  for (const std::string& cut : texts.where) add(expression::names_in(cut));
-  for (const std::string& option : texts.define)
-    add(expression::names_in(parse_definition(option).expression));
-  for (const std::string& bins : texts.bin_by) names.push_back(bins.substr(0, bins.rfind('=')));
-  for (const std::string& entry : texts.errors) names.push_back(split_observed(entry).column);
-  add({texts.counts, texts.weights, texts.split_by, texts.variances});
-  for (const std::string& option : texts.edges) {
-    const Selection::Edges edges = parse_edges(option);
+  for (const Selection::Observed& entry : selection.columns)
+    names.push_back(entry.column.empty() ? entry.name : entry.column);
+  for (const std::string& cut : selection.where) add(expression::names_in(cut));
+  for (const Formula& formula : selection.define) add(expression::names_in(formula.expression));
+  for (const Selection::Bins& bins : selection.bin_by) names.push_back(bins.column);
+  for (const std::string& entry : selection.errors) names.push_back(split_observed(entry).column);
+  add({selection.counts, selection.weights, selection.split_by, selection.variances});
+  for (const Selection::Edges& edges : selection.edges) {
     std::erase(names, edges.name);
     add({edges.lo, edges.hi});
   }
-  for (const std::string& option : texts.define) std::erase(names, parse_definition(option).name);
+  for (const Formula& formula : selection.define) std::erase(names, formula.name);
   std::erase(names, "");
   return names;
 }

@@ -12,11 +12,12 @@
 
 namespace bellfit::table {
 
-/// The source decides how an entry of -c is read, since a header may hold an equals sign itself.
-Selection parse_selection(const EventSelection& texts, const Source& source);
+/// The source decides how an entry of -c is read, since a header may hold an equals sign itself. It is null
+/// before the table is open.
+Selection parse_selection(const EventSelection& texts, const Source* source);
 /// Options of the form "x=LO:HI".
 std::vector<Selection::Range> parse_ranges(std::string_view option, std::span<const std::string> texts);
 /// The headers that the options may name, known before the table is open.
-std::vector<std::string> wanted_names(const EventSelection& texts);
+std::vector<std::string> wanted_names(const Selection& selection);
 
 }  // namespace bellfit::table

@@ -23,4 +23,20 @@ std::string counted(std::int64_t count, std::string_view noun) {
   return fmt::format("{} {}{}", count, noun, count == 1 ? "" : "s");
 }
 
+std::string key_text(std::span<const std::string> names, std::span<const TextColumn> keys,
+                     std::int64_t group) {
+  std::string text;
+  for (std::size_t key = 0; key < names.size(); ++key) {
+    if (key > 0) text += ", ";
+    const std::string stem = names[key].substr(0, names[key].rfind('_'));
+    if (names[key] == stem + "_lo" && key + 1 < names.size() && names[key + 1] == stem + "_hi") {
+      text += fmt::format("{} ≤ {} < {}", keys[key][group], stem, keys[key + 1][group]);
+      ++key;
+    } else {
+      text += fmt::format("{} = {}", names[key], keys[key][group]);
+    }
+  }
+  return text;
+}
+
 }  // namespace bellfit::text

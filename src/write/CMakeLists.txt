@@ -3,5 +3,6 @@ target_sources(bellfit PRIVATE
   csv_format.cpp
   json_format.cpp
   output_file.cpp
+  parquet_rows.cpp
   writer.cpp
 )

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <stdexcept>
 
+#include "bellfit/sources.hpp"
 #include "device/parallel.hpp"
 
 namespace bellfit::table {
@@ -46,6 +47,7 @@ Writer::Writer(const OutputOptions& options, std::vector<std::string> names, int
       csv_style_{!options.raw_text, is_for_person_},
       aligned_(names_.size()) {
   if (names_.empty()) throw std::invalid_argument("Writer: a table needs a column");
+  if (is_parquet_output(options.path)) parquet_.emplace(names_);
   if (format_ != Format::kTable) return;
   measure_aligned(aligned_, HeaderRow(names_).range());
   for (AlignedColumn& column : aligned_) column.has_text = false;  // a name is set as its cells are
@@ -55,6 +57,7 @@ void Writer::write(std::int64_t rows, std::span<const Cells> columns) {
   if (rows == 0) return;
   const auto count = static_cast<std::size_t>(rows);
   check_shape(count, columns);
+  if (parquet_) return file_.write(parquet_->add({columns, 0, count}));
   // Later batches can only widen the columns, since holding rows back would take unbounded memory.
   if (format_ == Format::kTable) measure_aligned(aligned_, {columns, 0, count});
   start();
@@ -63,8 +66,8 @@ void Writer::write(std::int64_t rows, std::span<const Cells> columns) {
 
 void Writer::close() {
   if (std::exchange(is_closed_, true)) return;
-  start();
-  if (format_ == Format::kJson) file_.write(has_rows_ ? "\n]\n" : "]\n");
+  parquet_ ? file_.write(parquet_->finish()) : start();
+  if (format_ == Format::kJson && !parquet_) file_.write(has_rows_ ? "\n]\n" : "]\n");
   file_.close();
 }
 
@@ -137,3 +140,15 @@ void Writer::append(std::string& out, const RowRange& rows) const {
 }
 
 }  // namespace bellfit::table
+
+void bellfit::write_table(const Results& table, const OutputOptions& output) {
+  table::Writer writer(output, table.names(), /*threads=*/1);
+  std::vector<table::Cells> cells;
+  for (std::size_t column = 0; column < table.names().size(); ++column) {
+    const TextColumn& texts = table.texts_at(column);
+    cells.push_back(texts.size() > 0 ? table::Cells(table::Texts{&texts})
+                                     : table::Numbers{table.numbers_at(column)});
+  }
+  writer.write(table.rows(), cells);
+  writer.finish();
+}

@@ -9,6 +9,7 @@
 #include "write/formats.hpp"
 #include "write/output_cells.hpp"
 #include "write/output_file.hpp"
+#include "write/parquet_rows.hpp"
 
 namespace bellfit::table {
 
@@ -39,6 +40,7 @@ class Writer {
   bool is_for_person_;
   Format format_;
   CsvStyle csv_style_;
+  std::optional<ParquetRows> parquet_;  ///< in place of the format
   std::vector<AlignedColumn> aligned_;
   std::vector<std::string> formatting_;  ///< a text for each slice of rows, kept for its memory
   std::vector<std::string> formatted_;

@@ -28,7 +28,7 @@ plot::FittedGroup group_of(const Sample& sample, const std::string& title = "") 
 }
 
 std::string plot_of(const plot::FittedGroup& group) {
-  return plot::fit_plot(column_names(group.events.values.size()), std::span(&group, 1), 1);
+  return plot::fit_plot(column_names(group.events.values.size()), group, {});
 }
 
 /// log L of independent unit normals about `centre`, at every point of the grid.
@@ -92,8 +92,7 @@ TEST_CASE("a long name is cut short, but not the offset of its axis") {
   Sample sample = normal_sample(random, 300);
   for (double& value : sample.values[0]) value += 1e9;
   const plot::FittedGroup group = group_of(sample);
-  CHECK(contains(plot::fit_plot(std::vector{std::string(300, 'k')}, std::span(&group, 1), 1),
-                 "k… − 1000000000<"));
+  CHECK(contains(plot::fit_plot(std::vector{std::string(300, 'k')}, group, {}), "k… − 1000000000<"));
 }
 
 TEST_CASE("bins of whole numbers have their edges between them") {
@@ -112,12 +111,12 @@ TEST_CASE("groups stand side by side, with their keys as text") {
   const Sample sample = normal_sample(random, 50, 2);
   std::vector groups(plot::kMostGroups, group_of(sample, "<b>&\x01\xff"));
   groups.back().title = "é" + std::string(500, 'k');
-  const std::string svg = plot::fit_plot(column_names(2), groups, 40);
+  const std::string svg = plot::side_by_side(column_names(2), groups, 40, "group", {});
   check_finite(svg);
   CHECK(shows(svg, "&lt;b&gt;&amp;\\x01\\xff"));
   CHECK(contains(svg, "k…<"));
   CHECK(shows(svg, "the first 12 of 40 groups"));
-  CHECK(shows(plot::fit_plot(column_names(2), {}, 0), "0 groups"));
+  CHECK(shows(plot::side_by_side(column_names(2), {}, 0, "group", {}), "0 groups"));
 }
 
 TEST_CASE("a scan's curve gives the interval of a parabola, on any grid") {

@@ -51,7 +51,13 @@ def test_the_bootstrap_of_a_mean():
 
 def test_toys_from_another_model():
     summary = bellfit.toys(
-        true_model="flat", model="exp", window=(0, 1), extended=True, true={"yield": 500}, sets=200, summary=True
+        true_model="flat",
+        model="exp",
+        window=(0, 1),
+        extended=True,
+        true={"yield": 500},
+        sets=200,
+        summary=True,
     )
     assert summary["parameter"].tolist() == ["slope_x", "yield"]
     assert summary["mean"][0] == pytest.approx(0, abs=4 * math.sqrt(12 / 500 / 200))

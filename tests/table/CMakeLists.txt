@@ -1,4 +1,5 @@
 target_sources(bellfit_tests PRIVATE
+  arrow_test.cpp
   cells_test.cpp
   choosing_test.cpp
   formulas_test.cpp

@@ -1,7 +1,7 @@
 """A Gaussian on an exponential, by RooStats' AsymptoticCalculator at each of some means.
 
-The arguments are the table, the width and the means. It prints the time, and for each mean the significance, the
-limit and the five expected ones, as JSON. The yield is scanned at ten points that just span those limits.
+The arguments are the table, the width and the means. It prints the time, and for each mean the significance,
+the limit and the five expected ones, as JSON. The yield is scanned at ten points that just span those limits.
 """
 
 import json
@@ -21,7 +21,9 @@ workspace = ROOT.RooWorkspace()
 peak = f"signal[0,-500,2000] * Gaussian::peak(x[-5,5], mean[0], sigma[{sys.argv[2]}])"
 workspace.factory(f"SUM::model({peak}, background[1500,0,1e4] * Exponential::tail(x, slope[-0.1,-5,5]))")
 workspace["x"].setBins(200)  # of the Asimov set
-events = ROOT.RooDataSet.from_numpy({"x": np.loadtxt(sys.argv[1], delimiter=",", skiprows=1)[:, -1].copy()}, [workspace["x"]])
+events = ROOT.RooDataSet.from_numpy(
+    {"x": np.loadtxt(sys.argv[1], delimiter=",", skiprows=1)[:, -1].copy()}, [workspace["x"]]
+)
 signal = workspace["signal"]
 
 
@@ -36,7 +38,9 @@ def hypothesis(name: str, value: float) -> ROOT.RooStats.ModelConfig:
     return config
 
 
-def search(mean: float, with_signal: ROOT.RooStats.ModelConfig, without: ROOT.RooStats.ModelConfig) -> list[float]:
+def search(
+    mean: float, with_signal: ROOT.RooStats.ModelConfig, without: ROOT.RooStats.ModelConfig
+) -> list[float]:
     workspace["mean"].setVal(mean)
     signal.setMin(-500)
     best = workspace["model"].fitTo(events, Extended=True, PrintLevel=-1, Save=True)

@@ -36,7 +36,8 @@ void take_group_values(model::JointModel& model, std::span<const std::int64_t> g
   }
 }
 
-/// A guest stands for a parameter of its host, if the fit has that sample.
+}  // namespace
+
 void seat_guests(const model::JointModel& model, const JointBatch& samples, FitPoint& point) {
   const int parameters = model.general().layout->parameter_count;
   for (int a = 0; a < model.common_count(); ++a) {
@@ -50,8 +51,6 @@ void seat_guests(const model::JointModel& model, const JointBatch& samples, FitP
     }
   }
 }
-
-}  // namespace
 
 model::JointModel remake_model(const Session& session, const model::Spec& spec,
                                const model::Observables& observables, std::span<const std::string> named,

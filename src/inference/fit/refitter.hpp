@@ -84,6 +84,9 @@ class Refitter {
   std::optional<Climber> climber_;
 };
 
+/// Gives each guest the value of its host, if the fit has that sample.
+void seat_guests(const model::JointModel& model, const JointBatch& samples, FitPoint& point);
+
 /// The point of one of a Fitter's fits, whose model may have other guests. What that fit has left empty gets
 /// a value from which a climb can start. `values(row)` gives a row's parameters.
 FitPoint starting_point(const model::JointModel& model, const JointBatch& samples,

@@ -3,7 +3,26 @@
 #include <cmath>
 #include <unordered_map>
 
+#include "bellfit/errors.hpp"
+
 namespace bellfit::inference {
+namespace {
+
+std::shared_ptr<const model::JointModel> sharing_constraints(const Session& session) {
+  const auto joint = std::make_shared<model::JointModel>(*session.joint_model());
+  const bool has_all_samples = session.group_count() == session.fit_count() * joint->keys.size();
+  for (model::Model& kind : joint->kinds) {
+    const std::span constraints(kind.layout->constraints, kind.layout->constraint_count);
+    if (!has_all_samples && !std::ranges::all_of(constraints, &model::Constraint::is_shared))
+      throw InputError(
+          "a sample's own constraint cannot count once in a sum over groups of which some lack samples; add "
+          "it yourself");
+    kind.layout = with_share_of_constraints(kind.layout, session.fit_count());
+  }
+  return joint;
+}
+
+}  // namespace
 
 JointColumns::JointColumns(const model::JointModel& joint) : columns_(joint.keys.size()) {
   std::unordered_map<std::string, int> column_of;
@@ -26,13 +45,21 @@ JointColumns::JointColumns(const model::JointModel& joint) : columns_(joint.keys
       if (!general.is_guest(p)) add(name_of(key, p));
     }
   }
+  limits_.resize(names_.size());
   for (int key = 0; key < joint.keys.size(); ++key) {
-    for (const int p : free[joint.kind_of_key[key]]) columns_[key].push_back(column_of.at(name_of(key, p)));
+    for (const int p : free[joint.kind_of_key[key]]) {
+      Interval& limits = limits_[columns_[key].emplace_back(column_of.at(name_of(key, p)))];
+      const Interval own = joint.kinds[joint.kind_of_key[key]].rules[p].range;
+      limits = {std::max(limits.lo, own.lo), std::min(limits.hi, own.hi)};
+    }
   }
 }
 
-JointEvaluator::JointEvaluator(const Session& session)
-    : session_(session), joint_(session.joint_model()), columns_(*joint_), scorer_(*joint_) {}
+JointEvaluator::JointEvaluator(const Session& session, bool shares_constraints)
+    : session_(session),
+      joint_(shares_constraints ? sharing_constraints(session) : session.joint_model()),
+      columns_(*joint_),
+      scorer_(*joint_) {}
 
 ScoredRows JointEvaluator::score(engine::Backend& backend, const SetBlock& block, engine::Range sets,
                                  Precision precision, int order) const {

@@ -13,11 +13,13 @@ class JointColumns {
   explicit JointColumns(const model::JointModel& joint);
 
   const std::vector<std::string>& names() const { return names_; }
+  const std::vector<Interval>& limits() const { return limits_; }
   /// For each free parameter of that key's kind.
   std::span<const int> of_key(int key) const { return columns_[key]; }
 
  private:
   std::vector<std::string> names_;
+  std::vector<Interval> limits_;
   std::vector<std::vector<int>> columns_;
 };
 
@@ -25,7 +27,7 @@ class JointColumns {
 /// group.
 class JointEvaluator {
  public:
-  explicit JointEvaluator(const Session& session);
+  JointEvaluator(const Session& session, bool shares_constraints);
 
   int free_count() const { return static_cast<int>(columns_.names().size()); }
   ScoredRows score(engine::Backend& backend, const SetBlock& block, engine::Range sets, Precision precision,

@@ -149,11 +149,14 @@ void WorkerPool::run_here(const std::function<void(engine::Backend&)>& job) {
 }
 
 void WorkerPool::run(const std::function<Task()>& next) {
-  device::run_chunks(devices_, [&]() -> device::Chunk {
-    Task task = next();
-    if (!task) return {};
-    return [this, task = std::move(task)](std::size_t worker) { return task(backend_of(worker)); };
-  });
+  device::run_chunks(
+      devices_,
+      [&]() -> device::Chunk {
+        Task task = next();
+        if (!task) return {};
+        return [this, task = std::move(task)](std::size_t worker) { return task(backend_of(worker)); };
+      },
+      observer_.checkpoint);
 }
 
 }  // namespace bellfit::inference

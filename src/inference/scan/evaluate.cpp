@@ -16,9 +16,11 @@ class Evaluation {
   Evaluation(Session& session, const EvalOptions& options)
       : session_(session),
         model_(session.model()),
+        layout_(
+            with_share_of_constraints(model_.layout, options.shares_constraints ? session.fit_count() : 1)),
         precision_(options.precision),
         order_(derivative_order(options)) {
-    if (session.samples() != nullptr) joint_.emplace(session);
+    if (session.samples() != nullptr) joint_.emplace(session, options.shares_constraints);
   }
 
   void run(const std::function<std::optional<SetBlock>()>& next) {
@@ -69,7 +71,7 @@ class Evaluation {
 
     const int free = model_.layout->free_count();
     ScoredRows rows{{}, {}, Matrix(score_count(free, order_), sets.problems())};
-    backend.evaluate(model_.layout, sets, precision_,
+    backend.evaluate(layout_, sets, precision_,
                      {rows.scores.data(), order_ >= 1 && free > 0 ? rows.scores[1].data() : nullptr,
                       order_ == 2 && free > 0 ? rows.scores[1 + free].data() : nullptr});
     for (std::int64_t set = range.first; set < end_of(range); ++set) {
@@ -89,6 +91,7 @@ class Evaluation {
 
   Session& session_;
   const model::Model& model_;
+  engine::SharedLayout layout_;
   Precision precision_;
   int order_;
   std::optional<JointEvaluator> joint_;
@@ -99,6 +102,14 @@ class Evaluation {
 };
 
 }  // namespace
+
+engine::SharedLayout with_share_of_constraints(const engine::SharedLayout& layout, std::int64_t groups) {
+  if (groups <= 1 || layout->constraint_count == 0) return layout;
+  const auto weaker = std::make_unique<model::Layout>(*layout);
+  for (model::Constraint& constraint : std::span(weaker->constraints, weaker->constraint_count))
+    constraint.deviation.value *= std::sqrt(static_cast<double>(groups));  // One by group has no such value.
+  return model::share_layout(*weaker, {layout->tables, layout->tables + layout->table_bytes});
+}
 
 std::vector<std::string> score_names(std::span<const std::string> free_names, const EvalOptions& options) {
   std::vector<std::string> names{"log_likelihood"};

@@ -50,4 +50,8 @@ void evaluate_on_gpu(Session& session, const ParameterSets& sets, Precision prec
 std::int64_t count_non_models(std::span<const double> log_likelihoods);
 void note_non_models(const Observer& observer, std::int64_t count, std::int64_t total);
 
+/// The layout with the terms of its constraints divided among so many groups. Those that differ from group to
+/// group stay whole.
+engine::SharedLayout with_share_of_constraints(const engine::SharedLayout& layout, std::int64_t groups);
+
 }  // namespace bellfit::inference

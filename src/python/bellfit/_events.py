@@ -1,18 +1,19 @@
 """Choosing the events. The library does that, as it does for a file, unless they can stay on a GPU."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any, TypedDict
+from typing import Any, cast
 
 import numpy as np
 from numpy.typing import NDArray
 
 from . import _core
 from ._arrays import Array, is_on_gpu, to_host
+from ._columns import LOG, Keys
 from ._core import InputError
 from ._histograms import bin_table_of
 from ._options import BinSizes, Exclude, Window, bounds_of, formulas_of, gaps_of, sizes_of, texts_of
-from ._results import LOG, Keys
+from ._sources import Dialect, paths_of, source_of
 from ._tables import Cells, Data, cells_of, doubles_of, headers_of, refuse_absent, rows_of, split
 
 Names = str | Sequence[str] | Mapping[str, str] | None
@@ -22,7 +23,7 @@ Choice = str | Sequence[str] | Array
 """Columns of the data by their names, or the numbers themselves."""
 
 
-class EventOptions(TypedDict, total=False):
+class EventOptions(Dialect, total=False):
     define: Mapping[str, str]
     where: str | Sequence[str]
     window: Window
@@ -49,11 +50,13 @@ class EventOptions(TypedDict, total=False):
 class Rows:
     """What has become of the data's rows."""
 
-    events: Array
-    """Each row's place among the events, or -1. For events that stayed on a GPU, whether it is one."""
+    events: Array | Callable[[], Array]
+    """Each row's place among the events, or -1, or a function that reads the file again for that. For
+    events that stayed on a GPU, whether it is one."""
     keys: dict[str, Keys]
     has_samples: bool = False
     """Whether the last key is that of a joint fit's samples."""
+    fingerprint: int | None = None
 
     @property
     def group_keys(self) -> int:
@@ -61,6 +64,8 @@ class Rows:
 
     def put_back(self, values: NDArray[np.float64]) -> NDArray[np.float64]:
         """In the data's own order, with NaN for the rows left out."""
+        if callable(self.events):
+            self.events = self.events()
         events = to_host(self.events)
         if events.dtype == bool:
             events = np.where(events, np.cumsum(events) - 1, -1)
@@ -78,6 +83,7 @@ class Request:
     """The data's columns, with the arrays that options give, and what is asked of them.
 
     A column that is not defined goes by its place, as in "@3", so that no short name can be taken for it.
+    In a file or a stream, the library finds each by its name.
     """
 
     def __init__(
@@ -101,10 +107,13 @@ class Request:
         bin_width: BinSizes = None,
         binned: BinSizes = None,
         variances: Choice = None,
+        is_quiet: bool = False,
+        **dialect: Any,
     ) -> None:
-        if table := bin_table_of(
-            data, texts_of(list(columns) if isinstance(columns, Mapping) else columns or ())
-        ):
+        self._is_quiet = is_quiet
+        self._source = source_of(data, cast(Dialect, dialect))
+        names = texts_of(list(columns) if isinstance(columns, Mapping) else columns or ())
+        if self._source is None and (table := bin_table_of(data, names)):
             if any(option is not None for option in (counts, weights, edges, bin_width, variances)):
                 raise InputError("a histogram has its own contents and edges; leave out those options")
             data, columns, edges = table.columns, None, table.edges
@@ -112,8 +121,9 @@ class Request:
                 (None, "content", "variance") if table.is_weighted else ("content", None, None)
             )
         self._data = data
-        self._is_plain = headers_of(data) is None
-        self._headers = headers_of(data) or []
+        headers = headers_of(data) if self._source is None else [] if names or edges else self._source.names()
+        self._is_plain = headers is None
+        self._headers = headers or []
         self._arrays: dict[str, Array] = {}  # that are known to be numbers, or that options gave
         self._define = dict(formulas_of("define", define))
         if (cuts := _names_in(where)) is None:
@@ -143,7 +153,7 @@ class Request:
             raise InputError("`split_by` takes one column; `define` one that combines them")
         self._optional = texts_of(optional)
 
-    def select(self, threads: int, covariates: Sequence[str]) -> _core.Selected:
+    def select(self, threads: int, covariates: Sequence[str], maps_rows: bool = False) -> _core.Selected:
         weighting = "".join(self._weighting)
         selection = _core.Selection(
             list(self._observed.items()),
@@ -165,8 +175,11 @@ class Request:
             self._binned,
             self._variances,
         )
-        selected = _core.Selected(list(map(str, self._headers)), self._fetch, selection, threads)
-        for note in selected.notes:
+        if self._source is None:
+            selected = _core.Selected(list(map(str, self._headers)), self._fetch, selection, threads)
+        else:
+            selected = _core.Selected(self._source, selection, maps_rows, threads)
+        for note in [] if self._is_quiet else selected.notes:
             LOG.warning(note)
         return selected
 
@@ -174,20 +187,39 @@ class Request:
         gpu = next(iter(self._gpus), None)
         needs_host = self._keys or self._where or self._define or self._bin_by or "=" in "".join(self._errors)
         has_bins = self._edges or self._bin_width or self._binned or self._variances
-        if gpu is not None and not (needs_host or has_bins or self._samples or self._optional):
+        may_stay = device != "cpu" or not self._is_quiet  # A picture is drawn from the host's copy.
+        if gpu is not None and may_stay and not (needs_host or has_bins or self._samples or self._optional):
             return self._load_on_gpu(model, device, threads)
-        selected = self.select(threads, model.names_in_formulas())
+        is_file = bool(paths_of(self._data))
+        selected = self.select(threads, model.names_in_formulas(), maps_rows=not is_file)
+        rows = self._rows_of(selected)
+        if is_file:
+            rows.events = lambda: self._map_rows(threads, model, rows.fingerprint)
+        return _core.Likelihood(
+            selected, model, f"cuda:{gpu}" if gpu is not None and device == "auto" else device, threads
+        ), rows
+
+    def _rows_of(self, selected: _core.Selected) -> Rows:
         event_of_row, row_of_group = selected.take_rows()
         edges = {f"{name}_{end}": "" for name in self._bin_by for end in ("lo", "hi")}
         keys: dict[str, Keys] = {}
         for number, (name, key) in enumerate({**self._keys, **edges, **self._samples}.items()):
-            keys[name] = typed = rows_of(self._column(key), row_of_group) if key.startswith("@") else None
-            if typed is not None and self._samples:  # An efficiency may add samples that no row has.
-                keys[name] = (selected.key_texts(number), typed)
-        rows = Rows(event_of_row, keys, bool(self._samples))
-        return _core.Likelihood(
-            selected, model, f"cuda:{gpu}" if gpu is not None and device == "auto" else device, threads
-        ), rows
+            if not key or key in self._define:
+                keys[name] = float
+            elif self._source is not None:
+                keys[selected.key_names()[number]] = None
+            else:
+                typed = rows_of(self._column(key), row_of_group)
+                # An efficiency may add samples that no row has.
+                keys[name] = (selected.key_texts(number), typed) if self._samples else typed
+        return Rows(event_of_row, keys, bool(self._samples), selected.fingerprint())
+
+    def _map_rows(self, threads: int, model: _core.Model, fingerprint: int | None) -> Array:
+        self._is_quiet = True
+        selected = self.select(threads, model.names_in_formulas(), maps_rows=True)
+        if selected.fingerprint() != fingerprint:
+            raise InputError("the file has changed since its events were read; make a new Likelihood")
+        return selected.take_rows()[0]
 
     def _load_on_gpu(self, model: _core.Model, device: str, threads: int) -> tuple[_core.Likelihood, Rows]:
         covariates = {
@@ -251,12 +283,14 @@ class Request:
         return cells
 
     def _add(self, header: str, array: Array) -> str:
+        if self._source is not None:
+            raise InputError(f"{header}: with a file or a stream, give the name of one of its columns")
         self._headers.append(header)
         self._arrays[f"@{len(self._headers)}"] = array
         return f"@{len(self._headers)}"
 
     def _find(self, header: Any) -> str:
-        if header in self._define:
+        if header in self._define or self._source is not None:
             return str(header)
         if header in self._headers:
             return f"@{self._headers.index(header) + 1}"
@@ -266,7 +300,7 @@ class Request:
 
     def _find_numbers(self, header: Any) -> str:
         place = self._find(header)
-        if header not in self._define:
+        if header not in self._define and self._source is None:
             self._arrays[place] = doubles_of(self._column(place), header)
         return place
 
@@ -275,7 +309,7 @@ class Request:
         if _names_in(ends) is None or isinstance(ends, str) or len(ends) != 2:
             raise InputError(f"`edges` takes the names of two columns for '{name}'")
         lo, hi = map(self._find_numbers, ends)
-        if name not in self._headers:
+        if name not in self._headers and self._source is None:
             self._define.setdefault(name, f"(`{lo}`+`{hi}`)/2")
         return lo, hi
 

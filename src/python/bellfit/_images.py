@@ -8,9 +8,10 @@ import numpy as np
 
 from . import _core
 from ._arrays import Array, as_doubles, is_on_gpu
-from ._likelihood import FitOptions, make_fit, take_fit_options
+from ._columns import columns_of
+from ._fits import FitOptions, make_fit, take_fit_options
 from ._options import ModelOptions, make_model, number_of
-from ._results import Columns, columns_of
+from ._results import Result
 
 if TYPE_CHECKING:
     from typing import Unpack
@@ -51,7 +52,7 @@ def fit_images(
     device: str = "auto",
     threads: int = 0,
     **options: Unpack[OptionsOfImages],
-) -> Columns:
+) -> Result:
     """Fits each image of an (n, height, width) array, on the host or on a GPU, and gives a row for each.
 
     A pixel holds (value - offset) / gain photons, and is masked if it is NaN. That in row i and column j has
@@ -72,6 +73,6 @@ def fit_images(
     rest: Any = {**_SPOT, **options}
     fit = make_fit(**take_fit_options(rest))
     model = make_model(**rest)
-    return columns_of(
-        _core.fit_images(stack, number_of(gain), number_of(offset), model, fit, device, threads)
+    return Result(
+        columns_of(_core.fit_images(stack, number_of(gain), number_of(offset), model, fit, device, threads))
     )

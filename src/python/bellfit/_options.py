@@ -1,6 +1,7 @@
 """Options as Python writes them, turned into the library's own."""
 
 from collections.abc import Callable, Mapping, Sequence
+from difflib import get_close_matches
 from math import inf
 from os import PathLike, fspath
 from typing import Any, Literal, TypedDict, TypeVar
@@ -24,6 +25,19 @@ Grid = Mapping[str, tuple[float, float, int]]
 Precision = Literal["double", "single"]
 
 _Number = TypeVar("_Number")
+
+# Options of the command line that are methods here.
+_ELSEWHERE = {
+    "members": "Likelihood(...).members()",
+    "sweights": "Likelihood(...).sweights()",
+    "output": "the result's write(path)",
+    "curves": "the result's curves()",
+    "report": "the result's report(path)",
+    "no_header": "header=False",
+    **dict.fromkeys(
+        ("plot", "log_y", "bins", "title", "x_label"), "the result's svg(path, ...) or plot(ax, ...)"
+    ),
+}
 
 
 class ModelOptions(TypedDict, total=False):
@@ -156,9 +170,25 @@ def make_model(
     )
 
 
-def refuse_unknown(option: str, given: Mapping[str, Any], names: Sequence[str]) -> None:
+def refuse_unknown_options(given: Mapping[str, Any], known: type) -> None:
+    """`known` is a TypedDict."""
+    for name in (name for name in given if name not in known.__annotations__):
+        close = get_close_matches(name, known.__annotations__, 1)
+        advice = (
+            f"; use {_ELSEWHERE[name]}"
+            if name in _ELSEWHERE
+            else f"; did you mean `{close[0]}`?"
+            if close
+            else ""
+        )
+        raise TypeError(f"there is no option `{name}` here{advice}")
+
+
+def refuse_unknown(
+    option: str, given: Mapping[str, Any], names: Sequence[str], noun: str = "columns"
+) -> None:
     if unknown := [name for name in given if name not in names]:
-        raise _core.InputError(f"{option} names '{unknown[0]}', but the columns are: {', '.join(names)}")
+        raise _core.InputError(f"{option} names '{unknown[0]}', but the {noun} are: {', '.join(names)}")
 
 
 def bounds_of(window: Window, names: Sequence[str]) -> list[tuple[float, float]]:

@@ -3,10 +3,10 @@
 import numpy as np
 
 from . import _core
-from ._results import Columns
+from ._results import Result
 
 
-def shapes() -> Columns:
+def shapes() -> Result:
     """A row for each shape, as `bellfit shapes` prints it.
 
     z is (x - mean_x) / sigma_x, and u runs from -1 to 1 across the window.
@@ -16,7 +16,9 @@ def shapes() -> Columns:
         for name, parameters, density, limits, errors in _core.shapes()
     ]
     names = ("shape", "parameters", "density", "limits", "errors")
-    return {
-        name: np.array(cells, dtype=object)
-        for name, cells in zip(names, zip(*rows, strict=True), strict=True)
-    }
+    return Result(
+        {
+            name: np.array(cells, dtype=object)
+            for name, cells in zip(names, zip(*rows, strict=True), strict=True)
+        }
+    )

@@ -8,10 +8,22 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from . import _core
+from ._columns import columns_of
 from ._events import Request
-from ._likelihood import FitOptions, make_fit, take_fit_options
-from ._options import Exclude, ModelOptions, Window, bounds_of, gaps_of, make_model, number_of, refuse_unknown
-from ._results import Columns, columns_of
+from ._fits import FitOptions, make_fit, take_fit_options
+from ._options import (
+    Exclude,
+    ModelOptions,
+    Window,
+    bounds_of,
+    gaps_of,
+    make_model,
+    number_of,
+    refuse_unknown,
+    refuse_unknown_options,
+)
+from ._read import in_memory
+from ._results import Result, Toys
 from ._tables import Data, headers_of, key_text
 
 if TYPE_CHECKING:
@@ -98,10 +110,12 @@ def _make_simulation(
     **model_options: Unpack[ModelOptions],
 ) -> _core.Simulation:
     names = [columns] if isinstance(columns, str) else list(columns)
+    true_from, errors_from = in_memory(true_from), in_memory(errors_from)
     bounds, model = bounds_of(window, names), make_model(**model_options)
     used = model.names_in_formulas()
     if true_model:
-        used += make_model(**{**model_options, "model": true_model}).names_in_formulas()
+        drawn: ModelOptions = {**model_options, "model": true_model}
+        used += make_model(**drawn).names_in_formulas()
     covariates = [name for name in used if name in (headers_of(errors_from) or []) and name not in names]
     if (errors_from is None) != (not errors and not covariates):
         raise _core.InputError("simulated events take their errors from a table; give errors_from and errors")
@@ -154,9 +168,12 @@ def simulate(
     device: str = "auto",
     threads: int = 0,
     **options: Unpack[SimulationOptions],
-) -> Columns:
+) -> Result:
     """`set`, the columns, and any errors and covariates. A set depends on the seed and its number alone."""
-    return columns_of(_core.simulate(_make_simulation(columns, sets, seed, **options), device, threads))
+    refuse_unknown_options(options, SimulationOptions)
+    return Result(
+        columns_of(_core.simulate(_make_simulation(columns, sets, seed, **options), device, threads))
+    )
 
 
 def toys(
@@ -167,9 +184,10 @@ def toys(
     device: str = "auto",
     threads: int = 0,
     **options: Unpack[OptionsOfToys],
-) -> Columns:
+) -> Result:
     """A fit with its pulls for each set, or with `summary` a row for each parameter."""
+    refuse_unknown_options(options, OptionsOfToys)
     rest: Any = dict(options)
     fit_options = take_fit_options(rest)
     simulation = _make_simulation(columns, sets, fit_options.get("seed", 0), **rest)
-    return columns_of(_core.toys(simulation, make_fit(**fit_options), summary, device, threads))
+    return Toys(columns_of(_core.toys(simulation, make_fit(**fit_options), summary, device, threads)))

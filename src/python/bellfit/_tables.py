@@ -6,11 +6,12 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from ._arrays import Array, as_doubles, to_host
+from ._arrays import Array, as_doubles, to_host, with_mask
 from ._core import InputError
 
 Data = Any
-"""An array of shape (events,) or (events, columns), or anything that gives a column for its name."""
+"""A path or a list of paths, an Arrow stream, anything that gives a column for its name, or an array of shape
+(events,) or (events, columns)."""
 
 Cells = tuple[NDArray[Any], list[str] | None]
 """Doubles or 64-bit integers, or else each row's place among some texts, with -1 for a missing one."""
@@ -18,8 +19,13 @@ Cells = tuple[NDArray[Any], list[str] | None]
 
 def headers_of(data: Data) -> list[Any] | None:
     """None for a plain array."""
-    if getattr(data, "ndim", None) == 1 and not getattr(data.dtype, "names", None):
-        return None  # A series has keys too.
+    if hasattr(data, "layout") and hasattr(data, "fields"):  # awkward
+        return list(data.fields) or None
+    for attribute in ("column_names", "colnames"):  # of pyarrow and of astropy
+        if hasattr(type(data), attribute):
+            return list(getattr(data, attribute))
+    if getattr(data, "ndim", None) == 1 or isinstance(data, np.ndarray):  # A series has keys too.
+        return list(getattr(data.dtype, "names", None) or ()) or None
     if hasattr(data, "columns") or hasattr(data, "keys"):
         return list(data.columns if hasattr(data, "columns") else data.keys())
     names = getattr(getattr(data, "dtype", None), "names", None)
@@ -34,7 +40,7 @@ def doubles_of(column: Array, header: object) -> Array:
     try:
         return as_doubles(column)
     except (TypeError, ValueError) as error:
-        raise InputError(f"column '{header}' does not hold numbers: {error}") from error
+        raise InputError(f"column '{header}' does not hold numbers, one in each row: {error}") from error
 
 
 def numbers_of(data: Data, header: str) -> Array:
@@ -52,26 +58,20 @@ def split(array: Array) -> list[Array]:
 
 
 def rows_of(column: Array, rows: NDArray[Any]) -> NDArray[Any]:
-    """A nullable column of pandas keeps its type only once its missing rows are gone."""
-    return to_host(column.iloc[rows]) if hasattr(column, "iloc") else to_host(column)[rows]
-
-
-def is_known(column: Array) -> NDArray[np.bool_]:
-    if hasattr(column, "notna"):
-        return np.asarray(column.notna())
-    values = to_host(column)
-    is_something = np.not_equal(values, np.array(None)) if values.dtype == object else True
-    return np.asarray((values == values) & is_something & ~np.ma.getmask(column))
+    return np.asarray(with_mask(column)[rows])
 
 
 def cells_of(column: Array) -> Cells:
     """Whole numbers stay exact: as texts, if some are missing or too large for 64 bits with a sign."""
-    kind = to_host(column).dtype.kind
-    is_whole = getattr(getattr(column, "dtype", None), "kind", kind) in "iu"
-    if kind == "b" or (kind == "f" and not is_whole):
-        return np.ascontiguousarray(to_host(as_doubles(column))), None
-    known = is_known(column)
-    values = rows_of(column, known)
+    masked = with_mask(column)
+    if masked.dtype.kind in "bf":
+        return np.ascontiguousarray(as_doubles(masked)), None
+    values = np.asarray(masked)
+    is_something = np.not_equal(values, np.array(None)) if values.dtype == object else True
+    known = (values == values) & is_something & ~np.ma.getmaskarray(masked)
+    if values.ndim != 1:
+        return values, None
+    values = values[known]
     if known.all() and np.can_cast(values.dtype, np.int64):
         return np.ascontiguousarray(values, dtype=np.int64), None
     distinct, places = np.unique(
@@ -84,7 +84,8 @@ def cells_of(column: Array) -> Cells:
 
 def key_text(key: Any) -> str:
     """As the library spells a key: True as 1, and 2.0 as 2."""
-    return str(int(key)) if not isinstance(key, str) and float(key).is_integer() else str(key)
+    is_whole = isinstance(key, int | float | np.number | np.bool_) and float(key).is_integer()
+    return str(int(key)) if is_whole else key.decode() if isinstance(key, bytes) else str(key)
 
 
 def side_by_side(sets: Data, split_by: str, parameters: Sequence[str]) -> dict[str, Array]:

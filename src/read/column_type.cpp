@@ -1,0 +1,55 @@
+#include "read/column_type.hpp"
+
+#include <algorithm>
+#include <charconv>
+#include <cmath>
+#include <limits>
+
+#include "read/cells.hpp"
+#include "text/option_text.hpp"
+
+namespace bellfit::table {
+namespace {
+
+std::string_view unsigned_part(std::string_view cell) { return cell.substr(cell.starts_with('-') ? 1 : 0); }
+
+bool starts_with_zeros(std::string_view cell) {
+  const std::string_view digits = unsigned_part(cell);
+  return digits.size() > 1 && digits[0] == '0' && is_digit(digits[1]);
+}
+
+}  // namespace
+
+std::optional<std::int64_t> whole_in(std::string_view cell) {
+  std::int64_t whole = 0;
+  const auto [end, error] = std::from_chars(cell.data(), cell.data() + cell.size(), whole);
+  if (error != std::errc() || end != cell.data() + cell.size() || starts_with_zeros(cell))
+    return std::nullopt;
+  return whole;
+}
+
+std::optional<double> real_in(std::string_view cell) {
+  constexpr double kLargestExact = 0x1p53;
+  const std::optional<double> number = cell_number(cell, '.');
+  if (!number) return is_missing(cell) ? std::numeric_limits<double>::quiet_NaN() : text::to_infinity(cell);
+  const bool is_rounded =
+      std::abs(*number) >= kLargestExact && std::ranges::all_of(unsigned_part(cell), is_digit);
+  return is_rounded || starts_with_zeros(cell) ? std::nullopt : number;
+}
+
+ColumnType type_of(const TextColumn& cells) {
+  bool has_value = false;
+  bool are_whole = true;
+  for (std::size_t row = 0; row < cells.size() && are_whole; ++row) {
+    if (is_missing(cells[row])) continue;
+    has_value = true;
+    are_whole = whole_in(cells[row]).has_value();
+  }
+  if (are_whole) return has_value ? ColumnType::kWhole : ColumnType::kText;
+  for (std::size_t row = 0; row < cells.size(); ++row) {
+    if (!real_in(cells[row])) return ColumnType::kText;
+  }
+  return ColumnType::kReal;
+}
+
+}  // namespace bellfit::table
