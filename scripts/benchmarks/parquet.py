@@ -10,7 +10,8 @@ from .commands import run
 from .measure import Row, Settings, Timing, rates, require_agreement
 
 TARGET = 1 / 1.5
-READ = "import pyarrow.parquet as pq; pq.read_table('events.parquet', columns=['x', 'y'])"
+# pq.read_table would spend longer on importing pandas than on reading.
+READ = "import pyarrow.parquet as pq; pq.ParquetFile('events.parquet').read(columns=['x', 'y'])"
 
 
 def parquet(settings: Settings) -> Timing:

@@ -6,6 +6,7 @@
 #include <cmath>
 #include <cstring>
 #include <limits>
+#include <utility>
 
 #include "text/number_text.hpp"
 
@@ -52,6 +53,14 @@ auto visit_number(char code, const Function& function) {
   // clang-format on
 }
 
+/// A buffer need not be aligned.
+template <class T>
+T load(const char* bytes) {
+  T value;
+  std::memcpy(&value, bytes, sizeof(T));
+  return value;
+}
+
 bool is_number_type(const ArrowSchema& type) {
   const std::string_view format = type.format;
   return type.dictionary == nullptr && format.size() == 1 &&
@@ -89,13 +98,9 @@ bool ArrowColumn::is_null(std::int64_t row) const {
   return type_.format[0] == 'n' || (array_.null_count != 0 && array_.buffers[0] != nullptr && !bit(0, row));
 }
 
-/// A buffer need not be aligned.
 template <class T>
 T ArrowColumn::at(int buffer, std::int64_t row) const {
-  T value;
-  std::memcpy(&value, static_cast<const char*>(array_.buffers[buffer]) + (offset_ + row) * sizeof(T),
-              sizeof(T));
-  return value;
+  return load<T>(static_cast<const char*>(array_.buffers[buffer]) + (offset_ + row) * sizeof(T));
 }
 
 void ArrowColumn::read_numbers(std::int64_t first, std::span<double> numbers) const {
@@ -104,7 +109,9 @@ void ArrowColumn::read_numbers(std::int64_t first, std::span<double> numbers) co
     for (std::int64_t i = 0; i < count; ++i) numbers[i] = bit(1, first + i) ? 1 : 0;
   } else {
     visit_number(type_.format[0], [&]<class T>(T) {
-      for (std::int64_t i = 0; i < count; ++i) numbers[i] = static_cast<double>(at<T>(1, first + i));
+      const char* next = static_cast<const char*>(array_.buffers[1]) + (offset_ + first) * sizeof(T);
+      for (double& number : numbers)
+        number = static_cast<double>(load<T>(std::exchange(next, next + sizeof(T))));
     });
   }
   for (std::int64_t i = 0; i < count && array_.null_count != 0; ++i)

@@ -59,8 +59,8 @@ TEST_CASE("the curves of a model whose table hides parameters still add up to th
         "-c x,y --window y=0:10 --model 2gauss --covariance tied",
         "-c x,y --window y=0:10 --model 'gauss(x)*gauss(y)+flat'",
         "-c x --model 1..3gauss+flat --group-by set",
-        "-c x --model 's:(a:gauss+b:gauss)+flat' --fix a.sigma_x=0.5 --fix b.sigma_x=0.8 --tie "
-        "b.mean_x=a.mean_x",
+        "-c x --model 's:(a:gauss+b:gauss)+flat' --fix s.a.sigma_x=0.5 --fix s.b.sigma_x=0.8 --tie "
+        "s.b.mean_x=s.a.mean_x",
         "-c x --model sig:gauss+flat --parameter k=1 --tie 'sig.sigma_x=0.5*k+0.001*y'",
         "-c x --model gauss+flat --binned 20",
         "-c x --model sig:gauss+flat --split-by set --share sig.mean_x",

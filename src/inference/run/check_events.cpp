@@ -78,7 +78,12 @@ void check_bins_above_zero(const Events& bins, int column, const model::ShapeInf
 }  // namespace
 
 std::optional<engine::Outlier> find_outlier_on_host(std::span<const double> column, engine::Allowed allowed) {
-  const auto found = std::ranges::find_if(column, [&](double x) { return !allowed.holds(x); });
+  // A branch on the side of the gap that a value lies on would be mispredicted for every other event.
+  const Interval range{std::max(allowed.range.lo, std::numeric_limits<double>::lowest()),
+                       std::min(allowed.range.hi, std::numeric_limits<double>::max())};
+  const auto found = std::ranges::find_if(column, [&](double x) {
+    return !(x >= range.lo && x <= range.hi) || std::min(x - allowed.gap.lo, allowed.gap.hi - x) > 0;
+  });
   if (found == column.end()) return std::nullopt;
   return engine::Outlier{found - column.begin(), *found};
 }

@@ -7,6 +7,8 @@ from . import _core
 
 
 def main() -> int:
+    # The readers import NumPy, whose idle threads would spin on the cores that the reading needs.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     return _core.main(list(map(os.fsencode, sys.argv)))
 
 
