@@ -87,11 +87,13 @@ class Report {
   }
 
   std::string page() const {
-    constexpr std::string_view kPlace = "<!-- fits -->";
     std::string page(kReportPage);
-    return page.replace(page.find(kPlace), kPlace.size(),
-                        fmt::format("<script id=\"fits\" type=\"application/json\">{}</script>\n{}", json(),
-                                    fmt::join(plots(), "")));
+    const auto fill = [&](std::string_view place, const std::string& text) {
+      page.replace(page.find(place), place.size(), text);
+    };
+    fill("<!-- plots -->", fmt::format("{}", fmt::join(plots(), "")));
+    fill("<!-- fits -->", fmt::format(R"(<script id="fits" type="application/json">{}</script>)", json()));
+    return page;
   }
 
  private:

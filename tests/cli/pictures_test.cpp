@@ -64,8 +64,8 @@ TEST_CASE("the curves of a model whose table hides parameters still add up to th
         "-c x --model sig:gauss+flat --parameter k=1 --tie 'sig.sigma_x=0.5*k+0.001*y'",
         "-c x --model gauss+flat --binned 20",
         "-c x --model sig:gauss+flat --split-by set --share sig.mean_x",
-        "-c x --model sig:gauss+flat --split-by set --tie 'sig.sigma_x[1]=sig.sigma_x[0]+0.001*y'",
-        "-c x --model 'conv(bw,gauss)+flat' --fix '*.width_x=0.1'"}) {
+        "-c x --model sig:gauss+flat --split-by set --tie 'sig.sigma_x[1]=1.1*sig.sigma_x[0]'",
+        "-c x --model 'conv(breitwigner,gauss)+flat' --fix '*.width_x=0.1'"}) {
     CAPTURE(options);
     const Outcome fit = shell.run("bellfit fit s.csv --curves c.csv" + window + options);
     REQUIRE_MESSAGE(fit.status == 0, fit.err);

@@ -28,6 +28,7 @@ function cellText(column, row) {
   const value = column.numbers[row];
   const error = errorsOf(column)?.numbers?.[row];
   if (value === null) return "";
+  if (column.name === "p_value") return value.toPrecision(2);
   if (!(error > 0)) return String(Number.isInteger(value) ? value : Number(value.toPrecision(6)));
   const last = Math.floor(Math.log10(error)) - 1;
   if (last > 5 || last < -8) return `${value.toPrecision(6)} ± ${error.toPrecision(2)}`;
@@ -67,6 +68,7 @@ function figureOf(row, figure = element("figure")) {
   figure.replaceChildren(element("figcaption", caption, doubtful.has(row) ? "doubtful" : ""));
   const plot = byId("plot-" + row)?.content.firstElementChild;
   if (!plot) {
+    if (document.readyState === "loading") return figure;
     figure.append(element("p", "This fit has no plot here. To see it, fit its group alone with --where and --plot."));
     return figure;
   }
@@ -139,4 +141,6 @@ document.onkeydown = (event) => {
   event.preventDefault();
   goTo(state.place + step);
 };
+// The plots come last in the file, so that the table need not wait for them.
 goTo(0);
+document.addEventListener("DOMContentLoaded", () => goTo(state.place));

@@ -109,4 +109,4 @@ keys.forEach((key, place) => {
 });
 byId("key").append(new Option("row", -1));
 byId("key").onchange = drawTrends;
-drawTrends();
+document.addEventListener("DOMContentLoaded", drawTrends);
