@@ -72,6 +72,8 @@ class ArrowTable {
   virtual void read(std::span<const std::size_t> columns, ArrowArrayStream* stream) = 0;
   /// 0 if that is not known.
   virtual std::int64_t rows() const { return 0; }
+  /// Of a sheet: those with its header and any titles, which messages count too.
+  virtual std::int64_t rows_above() const { return 0; }
   /// Whether it is of a format whose files may hold several.
   virtual bool was_chosen() const { return false; }
 };

@@ -88,7 +88,7 @@ double Binning::place(double bins) const {
 }
 
 int Binning::bin_of(double value) const {
-  if (edges.empty()) return math::min(static_cast<int>((value - range.lo) / width()), count - 1);
+  if (edges.empty()) return math::min(static_cast<int>((value - range.lo) / width() + kOnEdge), count - 1);
   return static_cast<int>(std::upper_bound(edges.begin() + 1, edges.end() - 1, value) - edges.begin() - 1);
 }
 

@@ -6,6 +6,9 @@ namespace bellfit::plot {
 
 /// Bins along the part of a column that a plot shows.
 struct Binning {
+  /// In bins. A value that is written as an edge is in the bin above, however the two have been rounded.
+  static constexpr double kOnEdge = 1e-9;
+
   Interval range;
   int count = 1;
   std::vector<double> edges{};  ///< of a histogram; or none, for equal bins

@@ -54,8 +54,13 @@ Status FittedGroups::status(std::int64_t row) const {
 const model::Model& FittedGroups::model_of(std::int64_t row) const {
   const std::vector<model::Model>& models = fitter_.models();
   if (!kinds_.empty() || models.size() == 1) return models[kinds_.empty() ? 0 : kinds_[row]];
+  // The last fraction of the row's own model has a column too, if it is not the largest model's last.
   const auto known = [&](const model::Model& model) {
-    return std::ranges::count_if(cells_of(model, row, ""), [](double value) { return !std::isnan(value); });
+    const std::vector<double> cells = cells_of(model, row, "");
+    int count = 0;
+    for (int p = 0; p < model.layout->parameter_count; ++p)
+      count += std::isnan(cells[p]) || model.layout->parameters[p].role == model::Role::kAmplitude ? 0 : 1;
+    return count;
   };
   return *std::ranges::find(models, known(largest()), known);
 }

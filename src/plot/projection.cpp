@@ -26,11 +26,12 @@ Projection::Projection(const inference::Expectation& fit, const inference::Group
       variances_(bins_.count),
       expected_(bins_.count),
       expected_of_terms_(fit.layout().term_count, expected_) {
+  add_curves(fit, column);
   for (std::size_t event = 0; event < events.size(); ++event) {
     const double value = events.values[column][event];
     if (!bins_.holds(value)) continue;
     const double weight = events.weight(event);
-    const int bin = bins_.bin_of(value);
+    const int bin = bin_of(value);
     counts_[bin] += weight;
     variances_[bin] += !weighted_            ? weight
                        : events.bins.empty() ? weight * weight
@@ -39,7 +40,13 @@ Projection::Projection(const inference::Expectation& fit, const inference::Group
     // In one column a masked bin has no point. In more it is a small part of one, which must not expect it.
     expected_[bin] -= events.values.size() == 1 ? math::kNaN : fit.events_in(box_of(events, event));
   }
-  add_curves(fit, column);
+}
+
+/// An event may lie on the lower end of a range that is excluded, and then belongs below that.
+int Projection::bin_of(double value) const {
+  const int bin = bins_.bin_of(value);
+  const bool is_on_edge = bin > 0 && value - bins_.edge(bin) < Binning::kOnEdge * unit_;
+  return is_on_edge && expected_[bin] < Binning::kOnEdge * expected_[bin - 1] ? bin - 1 : bin;
 }
 
 // A curve's point is the mass in a thin slice, which needs no density and integrates over the other columns.
@@ -75,6 +82,7 @@ double Projection::logarithmic_floor(double top) const {
     if (counts_[bin] > 0) least = std::min(least, counts_[bin] * scale_of(bin));
     has_empty |= !(counts_[bin] > 0);
   }
+  if (const double peak = std::ranges::max(model_, {}, &Point::y).y; peak > 0) least = std::min(least, peak);
   return least / (has_empty ? 5 : 2);
 }
 

@@ -36,6 +36,7 @@ class Projection {
 
  private:
   void add_curves(const inference::Expectation& fit, int column);
+  int bin_of(double value) const;
   void draw_counts(Panel& panel) const;
   double logarithmic_floor(double top) const;
   double residual(int bin) const;

@@ -71,6 +71,9 @@ class LentTable final : public ArrowTable {
   std::int64_t rows() const override {
     return in_python([&] { return nanobind::cast<std::int64_t>(table_.object.attr("rows")); });
   }
+  std::int64_t rows_above() const override {
+    return in_python([&] { return nanobind::cast<std::int64_t>(table_.object.attr("rows_above")); });
+  }
   bool was_chosen() const override {
     return in_python([&] { return nanobind::cast<bool>(table_.object.attr("was_chosen")); });
   }

@@ -80,6 +80,8 @@ ArrowReader::ArrowReader(std::shared_ptr<ArrowTable> table, const std::string& p
     layout_.names.push_back(has_name ? column->name : default_column_name(layout_.names.size()));
   }
   for (const std::string& spelling : dialect.missing) layout_.missing.front().add(spelling);
+  rows_above_ = table_->rows_above();
+  if (rows_above_ > 1) observer_.note(fmt::format("{}: the data begin in row {}", label_, rows_above_ + 1));
 }
 
 void ArrowReader::check(int status) {
@@ -165,6 +167,8 @@ void ArrowReader::convert(const Request& request, Piece& piece) const {
   for (std::size_t slot = 0; slot < request.numbers.size(); ++slot) {
     piece.numbers[slot].resize(piece.rows());
     convert_numbers(request.numbers[slot], piece.row_starts.front(), piece.numbers[slot]);
+    if (std::ranges::count(request.may_be_infinite, slot) == 0)
+      refuse_infinities(request.numbers[slot], piece.row_starts.front(), piece.numbers[slot]);
   }
   piece.texts.assign(request.texts.size(), {});
   std::string scratch;
@@ -199,16 +203,28 @@ void ArrowReader::convert_numbers(std::size_t column, std::size_t first, std::sp
     const std::string_view cell = text_at(*cells, first + i, scratch);
     std::optional<double> number = cell_number(cell, '.');
     if (!number) number = is_missing(cell) ? NAN : text::to_infinity(cell);
-    if (!number)
-      throw InputError(
-          fmt::format("{}, column {}: {} is no number. Correct the cell, or name it with --missing",
-                      locate(first + i), text::excerpt(layout_.names[column]), text::excerpt(cell)));
+    if (!number) refuse_cell(column, first + i, cell);
     numbers[i] = *number;
   }
 }
 
+void ArrowReader::refuse_infinities(std::size_t column, std::size_t first, std::span<double> numbers) const {
+  for (std::size_t i = 0; i < numbers.size(); ++i) {
+    if (!std::isinf(numbers[i])) continue;
+    const std::string_view cell = numbers[i] > 0 ? "inf" : "-inf";
+    if (!layout_.missing.front().has(cell, '.')) refuse_cell(column, first + i, cell);
+    numbers[i] = NAN;
+  }
+}
+
+void ArrowReader::refuse_cell(std::size_t column, std::size_t offset, std::string_view cell) const {
+  throw InputError(
+      fmt::format("{}, column {}: {} is no finite number. Correct the cell, or name it with --missing",
+                  locate(offset), text::excerpt(layout_.names[column]), text::excerpt(cell)));
+}
+
 std::string ArrowReader::locate(std::size_t offset) const {
-  return fmt::format("{}, row {}", label_, rows_before_batch_ + first_row_ + offset + 1);
+  return fmt::format("{}, row {}", label_, rows_above_ + rows_before_batch_ + first_row_ + offset + 1);
 }
 
 std::vector<std::string> ArrowReader::cells_at(std::size_t offset) const {

@@ -32,6 +32,8 @@ class ArrowReader final : public PieceSource {
   std::string_view text_at(const ArrowColumn& column, std::size_t offset, std::string& scratch) const;
   void convert(const Request& request, Piece& piece) const;
   void convert_numbers(std::size_t column, std::size_t first, std::span<double> numbers) const;
+  void refuse_infinities(std::size_t column, std::size_t first, std::span<double> numbers) const;
+  [[noreturn]] void refuse_cell(std::size_t column, std::size_t offset, std::string_view cell) const;
   RowTexts spell_rows() const;
 
   std::shared_ptr<ArrowTable> table_;
@@ -46,6 +48,7 @@ class ArrowReader final : public PieceSource {
   Released<ArrowArray> batch_;
   std::vector<std::int64_t> child_of_column_;  ///< in the batches, or -1
   bool has_ended_ = false;
+  std::int64_t rows_above_ = 0;
   std::int64_t rows_before_batch_ = 0;
   std::int64_t first_row_ = 0;  ///< of the present block, in the batch
   std::int64_t end_row_ = 0;

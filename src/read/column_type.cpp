@@ -20,6 +20,10 @@ bool starts_with_zeros(std::string_view cell) {
 
 }  // namespace
 
+std::optional<bool> flag_in(std::string_view cell) {
+  return cell == "true" || cell == "false" ? std::optional(cell == "true") : std::nullopt;
+}
+
 std::optional<std::int64_t> whole_in(std::string_view cell) {
   std::int64_t whole = 0;
   const auto [end, error] = std::from_chars(cell.data(), cell.data() + cell.size(), whole);
@@ -38,18 +42,17 @@ std::optional<double> real_in(std::string_view cell) {
 }
 
 ColumnType type_of(const TextColumn& cells) {
-  bool has_value = false;
-  bool are_whole = true;
-  for (std::size_t row = 0; row < cells.size() && are_whole; ++row) {
-    if (is_missing(cells[row])) continue;
-    has_value = true;
-    are_whole = whole_in(cells[row]).has_value();
-  }
-  if (are_whole) return has_value ? ColumnType::kWhole : ColumnType::kText;
-  for (std::size_t row = 0; row < cells.size(); ++row) {
-    if (!real_in(cells[row])) return ColumnType::kText;
-  }
-  return ColumnType::kReal;
+  const auto all_are = [&](const auto& is_of_type) {
+    for (std::size_t row = 0; row < cells.size(); ++row) {
+      if (!is_missing(cells[row]) && !is_of_type(cells[row])) return false;
+    }
+    return true;
+  };
+  if (all_are([](std::string_view) { return false; })) return ColumnType::kText;
+  return all_are(whole_in)  ? ColumnType::kWhole
+         : all_are(real_in) ? ColumnType::kReal
+         : all_are(flag_in) ? ColumnType::kFlag
+                            : ColumnType::kText;
 }
 
 }  // namespace bellfit::table

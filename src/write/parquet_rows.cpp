@@ -8,6 +8,7 @@
 
 #include "bellfit/errors.hpp"
 #include "read/arrow_column.hpp"
+#include "read/cells.hpp"
 #include "read/foreign_formats.hpp"
 #include "text/messages.hpp"
 #include "text/option_text.hpp"
@@ -39,7 +40,7 @@ struct Exported {
   std::vector<std::uint8_t> validity;
   std::vector<double> reals;
   std::vector<std::int64_t> wholes;  ///< or the texts' offsets
-  std::string bytes;
+  std::string bytes;                 ///< of the texts, or the flags' bits
   std::array<const void*, 3> buffers{};
   ArrowSchema schema{};
   ArrowArray array{};
@@ -47,35 +48,24 @@ struct Exported {
   Exported(const ParquetRows::Gathered& column, ColumnType type, std::size_t rows)
       : name(column.name), validity(rows / 8 + 1), wholes(type == ColumnType::kText ? 1 : 0) {
     for (std::size_t row = 0; row < rows; ++row) {
-      const bool is_valid =
-          column.numbers.empty() ? add(column.texts[row], type) : add(column.numbers[row], type);
+      const bool is_valid = type == ColumnType::kFlag ? add_flag(column.texts[row], row)
+                            : column.numbers.empty()  ? add(column.texts[row], type)
+                                                      : add(column.numbers[row], type);
       validity[row / 8] |= is_valid ? 1 << row % 8 : 0;
       array.null_count += is_valid ? 0 : 1;
     }
-    buffers = {validity.data(),
-               type == ColumnType::kReal ? static_cast<const void*>(reals.data()) : wholes.data(),
-               bytes.data()};
-    schema = {type == ColumnType::kWhole  ? "l"
-              : type == ColumnType::kReal ? "g"
-                                          : "U",
-              name.c_str(),
-              nullptr,
-              ARROW_FLAG_NULLABLE,
-              0,
-              nullptr,
-              nullptr,
-              [](ArrowSchema* own) { own->release = nullptr; },
-              nullptr};
-    array = {static_cast<std::int64_t>(rows),
-             array.null_count,
-             0,
-             type == ColumnType::kText ? 3 : 2,
-             0,
-             buffers.data(),
-             nullptr,
-             nullptr,
-             [](ArrowArray* own) { own->release = nullptr; },
-             nullptr};
+    // These are in the order of ColumnType.
+    constexpr std::array kFormats{"l", "g", "b", "U"};
+    const std::array<const void*, 4> values{wholes.data(), reals.data(), bytes.data(), wholes.data()};
+    buffers = {validity.data(), values[static_cast<int>(type)], bytes.data()};
+    schema.format = kFormats[static_cast<int>(type)];
+    schema.name = name.c_str();
+    schema.flags = ARROW_FLAG_NULLABLE;
+    schema.release = [](ArrowSchema* own) { own->release = nullptr; };
+    array.length = static_cast<std::int64_t>(rows);
+    array.n_buffers = type == ColumnType::kText ? 3 : 2;
+    array.buffers = buffers.data();
+    array.release = [](ArrowArray* own) { own->release = nullptr; };
   }
 
   /// These say whether the cell has a value.
@@ -95,6 +85,13 @@ struct Exported {
     const std::optional<double> real = real_in(cell);
     if (!real) refuse(cell);
     return add(*real, type);
+  }
+  bool add_flag(std::string_view cell, std::size_t row) {
+    const std::optional<bool> flag = flag_in(cell);
+    if (!flag && !is_missing(cell)) refuse(cell);
+    bytes.resize(row / 8 + 1);
+    bytes.back() = static_cast<char>(bytes.back() | (flag == true ? 1 << row % 8 : 0));
+    return flag.has_value();
   }
 
   [[noreturn]] void refuse(std::string_view cell) const {

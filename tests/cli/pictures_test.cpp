@@ -65,7 +65,7 @@ TEST_CASE("the curves of a model whose table hides parameters still add up to th
         "-c x --model gauss+flat --binned 20",
         "-c x --model sig:gauss+flat --split-by set --share sig.mean_x",
         "-c x --model sig:gauss+flat --split-by set --tie 'sig.sigma_x[1]=1.1*sig.sigma_x[0]'",
-        "-c x --model 'conv(breitwigner,gauss)+flat' --fix '*.width_x=0.1'"}) {
+        "-c x --model 'conv(breitwigner,gauss)+flat' --fix '*.width_x=0.1' --fix '*.gauss.mean_x=0'"}) {
     CAPTURE(options);
     const Outcome fit = shell.run("bellfit fit s.csv --curves c.csv" + window + options);
     REQUIRE_MESSAGE(fit.status == 0, fit.err);

@@ -275,3 +275,62 @@ def test_a_dialect_and_a_whole_table(tmp_path):
 def test_members_of_a_file_are_in_its_rows(files):
     found = bellfit.Likelihood(files["parquet"], "x", model="a:gauss+b:gauss").members()
     assert np.isnan(found["p_a"]).tolist() == events()["x"].isna().tolist()
+
+
+def test_the_masks_and_unsigned_nulls_that_astropy_writes(tmp_path):
+    values, mask = [1, 2, 9, 3], [False, False, True, False]
+    table = Table({kind: MaskedColumn(values, dtype=kind, mask=mask) for kind in ("u2", "u4", "i4", "f8")})
+    table.write(tmp_path / "t.parquet")
+    table.write(tmp_path / "nulls.fits")
+    table.write(tmp_path / "masks.fits", serialize_method="data_mask")
+    for path in tmp_path.iterdir():
+        for column in table.colnames:
+            assert bellfit.fit(path, {"x": column})["mean_x"] == pytest.approx([2]), (path.name, column)
+
+
+def sheet_of(path, rows):
+    book = openpyxl.Workbook()
+    for row in rows:
+        book.active.append(row)
+    book.save(path / "sheet.xlsx")
+    return path / "sheet.xlsx"
+
+
+@pytest.mark.parametrize(
+    "rows",
+    [
+        [["x"], [1], [2, None, "width", 3, "a side note"], [3], [6]],
+        [["A title"], [], ["x"], [1], [2], [3], [6]],
+        [["A title"], ["id", "x"], ["", "cm"], ["a", "NA"], ["b", 1], ["c", 2], [], ["d", 3], ["e", 6]],
+        [["x", "y"], ["cm", "s"], [1, 0], [2, 0], [3, 0], [6, 0]],
+    ],
+)
+def test_a_sheet_loses_no_row_to_titles_units_or_side_notes(rows, tmp_path):
+    fit = bellfit.fit(sheet_of(tmp_path, rows), "x")
+    assert (fit["events"][0], fit["mean_x"][0]) == (4, pytest.approx(3))
+
+
+def test_a_sheet_has_the_guards_of_text(tmp_path):
+    rows = [["A title"], ["id", "x", "good"], ["a", 1, True], ["b", 2, True], ["c", 6, False]]
+    assert bellfit.fit(sheet_of(tmp_path, rows), "x", where="good")["mean_x"] == pytest.approx([1.5])
+    with pytest.raises(bellfit.InputError, match="Total"):
+        bellfit.fit(sheet_of(tmp_path, [*rows, ["Total", 9]]), "x")
+    with pytest.raises(bellfit.InputError, match="row 6, column 'x'"):
+        bellfit.fit(sheet_of(tmp_path, [*rows, ["d", "lost"]]), "x")
+
+
+def test_infinities_flags_and_dates_of_parquet(tmp_path):
+    frame = pd.DataFrame(
+        {
+            "x": [1, 2, np.inf, 4, 8],
+            "good": [True, True, True, False, False],
+            "day": pd.Timestamp("2024-01-31"),
+        }
+    )
+    frame.to_parquet(path := tmp_path / "t.parquet")
+    assert "row 3, column 'x'" in command("fit", path, "-c", "x", status=2)
+    fit = bellfit.fit(path, "x", group_by=["good", "day"], missing="inf")
+    assert (fit["good"].tolist(), fit["day"].tolist()) == ([True, False], ["2024-01-31"] * 2)
+    fit.write(tmp_path / "fit.parquet")
+    assert pq.read_table(tmp_path / "fit.parquet")["good"].to_pylist() == [True, False]
+    assert bellfit.read(path)["good"].tolist() == frame["good"].tolist()

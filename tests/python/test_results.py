@@ -141,3 +141,22 @@ def test_results_do_not_keep_many_tables_alive():
     assert [own() is not None for own in alive] == [False] * 4 + [True]
     with pytest.raises(bellfit.InputError, match="keep them in a variable"):
         kept[0].svg()
+
+
+def test_events_on_edges_are_in_the_bin_above_unless_that_is_excluded():
+    x = np.array([3.4, 3.45, 3.5, 3.55, 3.7, 3.8, 3.8, 4])
+    options = {"window": (3.4, 4), "model": "exp"}
+    assert bellfit.fit(x, **options).curves(bins=12)["count"].tolist() == [1, 1, 1, 1, 0, 0, 1, 0, 2, 0, 0, 1]
+    assert bellfit.fit(x, exclude=(3.5, 3.55), **options).curves(bins=12)["count"].tolist()[:4] == [
+        1,
+        2,
+        0,
+        1,
+    ]
+
+
+def test_a_range_of_counts_draws_the_count_that_it_chose():
+    fit = bellfit.fit(np.concatenate([RANDOM.normal(mean, 1, 300) for mean in (0, 9)]), model="1..3gauss")
+    assert fit["components"] == [2]
+    assert "gauss2" in fit.svg()
+    assert "gauss3" not in fit.svg()

@@ -114,6 +114,8 @@ def test_evaluate_matches_rows_to_groups_by_their_keys():
     assert crossed["log_likelihood"][1] == pytest.approx(
         -np.sum((X[1::2] - 1) ** 2) / 162 - 2 * np.log(162 * np.pi)
     )
+    with pytest.raises(bellfit.InputError, match="`evaluate` matches"):
+        likelihood.total(fit)
     with pytest.raises(bellfit.InputError, match="no group with the key 7"):
         likelihood.evaluate({"key": [7], "mean_x": [1], "sigma_x": [1]})
 

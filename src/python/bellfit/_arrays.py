@@ -17,27 +17,31 @@ def is_on_gpu(array: Array) -> bool:
     return is_tensor and array.__dlpack_device__()[0] in _DLPACK_GPU_KINDS
 
 
+def _masked(values: Array, missing: Array) -> NDArray[Any]:
+    return np.ma.MaskedArray(values if np.ma.isMA(values) else np.asarray(values), np.asarray(missing))
+
+
 def _spread(known: Array, missing: Array) -> NDArray[Any]:
     """The values that are known keep their type, which a NaN among them would change."""
     known, missing = np.asarray(known), np.asarray(missing, dtype=bool)
     values = np.zeros(len(missing), known.dtype)
     values[~missing] = known
-    return np.ma.array(values, mask=missing)
+    return _masked(values, missing)
 
 
 def with_mask(column: Array) -> NDArray[Any]:
     """In host memory, and masked where the column's own library says that a cell is missing."""
     if hasattr(column, "unmasked"):  # astropy
-        return np.ma.array(np.asarray(column.unmasked), mask=np.asarray(column.mask))
+        return _masked(column.unmasked, column.mask)
     if hasattr(column, "layout") and hasattr(column, "to_numpy"):  # awkward
-        return np.asanyarray(column.to_numpy())
+        return np.ma.MaskedArray(column.to_numpy())
     if hasattr(column, "is_null") and np.any(missing := np.asarray(column.is_null())):  # polars and pyarrow
         return _spread(column.drop_nulls() if hasattr(column, "drop_nulls") else column.drop_null(), missing)
     is_pandas = hasattr(column, "isna") and column.ndim == 1
     if is_pandas and column.dtype != np.float64 and np.any(missing := np.asarray(column.isna())):
         return _spread(column[~missing], missing)
     values = column if isinstance(column, np.ma.MaskedArray) else to_host(column)
-    return np.ma.array(values, mask=np.isnat(values)) if values.dtype.kind in "mM" else values
+    return _masked(values, np.isnat(values)) if values.dtype.kind in "mM" else values
 
 
 def as_doubles(array: Array) -> Array:

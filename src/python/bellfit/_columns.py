@@ -20,16 +20,19 @@ _WHOLE = {"set", "image", "events", "iterations", "components", "ndf", "ok", "at
 _WHOLE |= {"boot_failed", "toys", "toys_failed"}
 # An empty text is None, so that a DataFrame of a result equals one that is read from the program's file.
 _MAY_BE_EMPTY = {"reason", "fit_reason"}
+_FLAGS = {"true": True, "false": False}
 _WHOLE_TEXT = re.compile(r"0|-?[1-9][0-9]*")
 _REAL_TEXT = re.compile(r"-?(0|[1-9][0-9]*)(\.[0-9]+)?([eE][-+]?[0-9]+)?")
 
 
 def typed_by_text(texts: list[str]) -> NDArray[Any]:
-    """Numbers, if each text is how its number would be written, as the key 007 is not.
+    """Flags; or numbers, if each text is how its number would be written, as the key 007 is not.
 
     Whole numbers with some missing stay exact: they are Python's own, and None.
     """
     known = [text for text in texts if text]
+    if known and set(known) <= _FLAGS.keys():
+        return np.array([_FLAGS.get(text) for text in texts])
     if known and all(_WHOLE_TEXT.fullmatch(text) for text in known):
         numbers = [int(text) if text else None for text in texts]
         wholes = np.array(numbers)
@@ -100,6 +103,8 @@ def library_table(columns: Mapping[str, Any], texts: Collection[str] = ()) -> _c
 
 
 def text_of(cell: Any) -> str:
+    if isinstance(cell, bool | np.bool_):
+        return str(cell).lower()
     return (
         cell.decode()
         if isinstance(cell, bytes)

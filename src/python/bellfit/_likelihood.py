@@ -27,6 +27,7 @@ from ._options import (
 from ._read import in_memory
 from ._recipe import RECENT, Recipe
 from ._results import Limits, Result, Scan
+from ._sources import is_stream
 from ._tables import Data, headers_of, key_text, numbers_of, refuse_absent, side_by_side
 
 if TYPE_CHECKING:
@@ -78,6 +79,10 @@ class Likelihood:
 
     def __getstate__(self) -> Recipe:
         """A pickle holds the arguments, and so the data or their path."""
+        if is_stream(self._recipe.arguments["data"]):
+            raise _core.InputError(
+                "a Likelihood of a stream does not pickle; make it from bellfit.read(stream)"
+            )
         return Recipe(self._recipe.given(), self._recipe.fingerprint, holds_gpu_arrays=True)
 
     def __setstate__(self, recipe: Recipe) -> None:
@@ -102,6 +107,11 @@ class Likelihood:
 
     def total(self, sets: Data, precision: Precision = "double") -> Any:
         """log L of all groups together, in host memory. A constraint that they share counts once."""
+        sets = in_memory(sets)
+        if self._group_keys() and set(self._group_keys()) <= set(headers_of(sets) or ()):
+            raise _core.InputError(
+                "`total` gives all groups one set, but these have keys; `evaluate` matches each to its group"
+            )
         return self._scores(sets, 0, precision, is_summed=True)[..., 0][()]
 
     def evaluate(
@@ -233,7 +243,7 @@ class Likelihood:
         if not names or not all(name in table for name in names):
             return []
         one_set = [np.zeros(1)] * len(self.parameters)
-        known = columns_of(self._core.evaluate(one_set, 1, [], 0, False, False), self._rows.keys)
+        known = columns_of((self._core.evaluate(one_set, 1, [], 0, False, False)[0], []), self._rows.keys)
 
         def keys_in(columns: Columns) -> list[tuple[str, ...]]:
             return list(zip(*([key_text(key) for key in columns[name]] for name in names), strict=True))

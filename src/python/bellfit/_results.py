@@ -43,6 +43,8 @@ def picture_of(
 
 def saved(text: str, path: AnyPath | None) -> str:
     if path is not None:
+        if Path(path).suffix.lower() in (".png", ".pdf", ".jpg", ".jpeg", ".eps"):
+            raise _core.InputError(f"{path}: for that format, use plot().figure.savefig(path)")
         Path(path).write_text(text, encoding="utf-8")
     return text
 

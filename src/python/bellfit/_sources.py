@@ -32,6 +32,8 @@ def is_stream(data: Data) -> bool:
 
 def source_of(data: Data, dialect: Dialect) -> _core.Source | None:
     """None for data in arrays."""
+    if hasattr(type(data), "collect"):
+        raise _core.InputError("the data are a lazy table; give its collect(), or the path that it reads")
     paths = paths_of(data)
     if not paths and not is_stream(data):
         if dialect:

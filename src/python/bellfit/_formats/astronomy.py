@@ -15,14 +15,27 @@ def _type_of(values: Any) -> pa.DataType:
     return LIST if np.prod(values.shape[1:]) != 1 or values.dtype == object else type_of(values.dtype)
 
 
-def _nulls_in(rows: Any, column: Any, is_ascii: bool) -> Any:
-    """TNULL is a stored value, before any scaling. A blank field and a logical byte of 0 are null too."""
-    stored = rows.view(np.ndarray)[column.name].reshape(-1)
+def _stored(rows: Any, column: Any) -> Any:
+    return rows.view(np.ndarray)[column.name].reshape(-1)
+
+
+def _stored_null(data: Any, column: Any) -> int | None:
+    """TNULL is a stored value, before any scaling. But astropy scales that of an unsigned column."""
+    stored = _stored(data, column)
+    if not isinstance(column.null, int) or stored.dtype.kind not in "iu":
+        return None
+    is_unsigned = column.bzero == -np.iinfo(stored.dtype).min and column.bzero
+    return (
+        column.null - int(column.bzero) if is_unsigned and not np.any(stored == column.null) else column.null
+    )
+
+
+def _nulls_in(rows: Any, column: Any, null: int | None, is_ascii: bool) -> Any:
+    """A blank field and a logical byte of 0 are null too."""
     if is_ascii:
-        return np.isin(np.char.strip(stored), [b"", str(column.null or "").strip().encode()])
-    if column.format.format == "L":
-        return stored == 0
-    return stored == column.null if isinstance(column.null, int) and stored.dtype.kind in "iu" else None
+        return np.isin(np.char.strip(_stored(rows, column)), [b"", str(column.null or "").strip().encode()])
+    null = 0 if column.format.format == "L" else null
+    return None if null is None else _stored(rows, column) == null
 
 
 def open_fits(path: str, table: str) -> Table:
@@ -32,9 +45,13 @@ def open_fits(path: str, table: str) -> Table:
     is_ascii = isinstance(unit, fits.TableHDU)
 
     def batches(places: list[int]) -> Iterator[list[pa.Array]]:
+        nulls = {place: _stored_null(unit.data, columns[place]) for place in places}
         for rows in map(unit.data.__getitem__, ranges_of(len(unit.data))):
             yield [
-                array_of(np.asarray(rows.field(place)).reshape(-1), _nulls_in(rows, columns[place], is_ascii))
+                array_of(
+                    np.asarray(rows.field(place)).reshape(-1),
+                    _nulls_in(rows, columns[place], nulls[place], is_ascii),
+                )
                 for place in places
             ]
 

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 import h5py
 import pyarrow as pa
 
+from .._core import InputError
 from .table import LIST, Table, array_of, choose, ranges_of, type_of
 
 
@@ -18,7 +19,11 @@ def open_hdf5(path: str, table: str) -> Table:
             else None
         )
     )
-    data = file[paths[choose(path, paths, table, "compound data set with one axis")]]
+    if not paths:
+        raise InputError(
+            f"{path} holds no compound data set. In Python, give its plain ones as {{'x': file['x']}}"
+        )
+    data = file[paths[choose(path, paths, table, "compound data set")]]
     names = data.dtype.names
 
     def type_in(name: str) -> pa.DataType:
@@ -29,12 +34,7 @@ def open_hdf5(path: str, table: str) -> Table:
 
     def batches(columns: list[int]) -> Iterator[list[pa.Array]]:
         wanted = [names[column] for column in columns]
-        masks = {name: f"{name}.mask" for name in wanted if f"{name}.mask" in names}  # as astropy writes them
-        fields = data.fields(list(dict.fromkeys([*wanted, *masks.values()])))
-        for rows in map(fields.__getitem__, ranges_of(len(data))):
-            yield [
-                array_of(rows[name], rows[masks[name]].astype(bool) if name in masks else None)
-                for name in wanted
-            ]
+        for rows in map(data.fields(wanted).__getitem__, ranges_of(len(data))):
+            yield [array_of(rows[name]) for name in wanted]
 
     return Table(pa.schema((name, type_in(name)) for name in names), len(data), batches, was_chosen=True)

@@ -25,6 +25,10 @@ class Table:
     """For the places of some columns, an array for each of them, batch after batch."""
     was_chosen: bool = False
     """Whether a file of its format may hold several."""
+    rows_above: int = 0
+    """Of a sheet, above its data."""
+    is_whole: bool = False
+    """Whether it is in memory anyway. The library then gets all columns, to look for a row of totals."""
 
 
 def choose(path: str, names: Sequence[str], wanted: str, noun: str) -> int:
@@ -80,32 +84,45 @@ def _as_read(field: pa.Field) -> pa.Field:
     return pa.field(field.name, pa.large_string() if is_spelt else kind)
 
 
+def _converted(values: pa.Array, mask: pa.Array | None, kind: pa.DataType) -> pa.Array:
+    if values.type == kind and mask is None:
+        return values
+    import pyarrow.compute as pc  # It takes as long to import as a million rows take to read.
+
+    if pa.types.is_timestamp(values.type):  # Whatever its unit, a time is spelt without closing zeros.
+        values = pc.replace_substring_regex(values.cast(kind), r"( 00:00:00)?(\.0+)?$", "")
+    typed = values.cast(kind)
+    return typed if mask is None else pc.if_else(mask, None, typed)
+
+
+def _batches_of(table: Table, columns: list[int], schema: pa.Schema) -> Iterator[pa.RecordBatch]:
+    """astropy keeps the mask of the column NAME in the column NAME.mask."""
+    flags = {field.name: place for place, field in enumerate(table.schema) if field.type == pa.bool_()}
+    masks = [flags.get(f"{name}.mask", -1) for name in schema.names]
+    places = sorted({*columns, *masks} - {-1})
+    for arrays in table.batches(places):
+        read = dict(zip(places, arrays, strict=True))
+        typed = map(_converted, map(read.get, columns), map(read.get, masks), schema.types)
+        batch = pa.RecordBatch.from_arrays(list(typed), schema=schema)
+        # A damaged file may give offsets or dictionary entries that point anywhere.
+        batch.validate(full=not all(map(pa.types.is_primitive, schema.types)))
+        yield batch
+
+
 class Stream:
     """Reads each batch while the library works on the one before."""
 
     def __init__(
         self,
         schema: pa.Schema,
-        batches: Iterator[Sequence[Any]],
+        batches: Iterator[pa.RecordBatch],
         guard: Callable[[], AbstractContextManager[None]],
     ) -> None:
         self.schema = schema
-        self._batches = batches
         self._guard = guard
+        self._read = lambda: next(batches, None)
         self._reader = ThreadPoolExecutor(1)
         self._coming = self._reader.submit(self._read)
-
-    def _read(self) -> pa.RecordBatch | None:
-        if (arrays := next(self._batches, None)) is None:
-            return None
-        typed = [
-            own if own.type == kind else own.cast(kind)
-            for own, kind in zip(arrays, self.schema.types, strict=True)
-        ]
-        batch = pa.RecordBatch.from_arrays(typed, schema=self.schema)
-        # A damaged file may give offsets or dictionary entries that point anywhere.
-        batch.validate(full=not all(map(pa.types.is_primitive, self.schema.types)))
-        return batch
 
     def next(self) -> pa.RecordBatch | None:
         with self._guard():
@@ -123,11 +140,13 @@ class LentTable:
         with self._guard():
             self._table = opener(path, wanted)
         self.schema = pa.schema(map(_as_read, self._table.schema))
-        self.rows = self._table.rows
+        self.rows, self.rows_above = self._table.rows, self._table.rows_above
         self.was_chosen = self._table.was_chosen
 
     def stream(self, columns: list[int]) -> Stream:
-        return Stream(pa.schema(map(self.schema.field, columns)), self._table.batches(columns), self._guard)
+        columns = list(range(len(self.schema))) if self._table.is_whole else columns
+        schema = pa.schema(map(self.schema.field, columns))
+        return Stream(schema, _batches_of(self._table, columns, schema), self._guard)
 
     @contextmanager
     def _guard(self) -> Iterator[None]:
