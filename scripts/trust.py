@@ -24,7 +24,7 @@ from functools import partial
 from pathlib import Path
 
 import numpy as np
-from benchmarks.suite import MODELS
+from benchmarks.models import SUITE
 from iminuit import Minuit
 from problems.families import FAMILIES
 from problems.hard import HARD_FAMILIES
@@ -136,8 +136,8 @@ def search(arguments: argparse.Namespace, folder: Path, pool: ProcessPoolExecuto
 
 
 def notes(arguments: argparse.Namespace, folder: Path, pool: ProcessPoolExecutor) -> bool:
-    counts = list(pool.map(partial(count_notes, fit_command(arguments), folder, arguments.toys), MODELS))
-    for model, count in zip(MODELS, counts, strict=True):
+    counts = list(pool.map(partial(count_notes, fit_command(arguments), folder, arguments.toys), SUITE))
+    for model, count in zip(SUITE, counts, strict=True):
         print(f"{model}: {count} of {arguments.toys} toys get a note")
     return bool(max(counts) < 0.01 * arguments.toys)
 

@@ -48,7 +48,7 @@ struct SimulationOptions {
 
 /// The parameters that take true values, since no formula gives them. With samples, each has its key. Throws
 /// InputError.
-std::vector<std::string> drawn_parameters(const SimulationOptions& options);
+std::vector<std::string> drawn_parameters(const SimulationOptions& given);
 
 /// Draws events: `set`, counted from 0, then any sample's key, then the columns, then any errors and
 /// covariates. A histogram has a row for each bin, with its centre, `X_lo` and `X_hi` for each column, and

@@ -1,57 +1,45 @@
-"""Toys of several models, and the price of formulas. These time the program's own stage, and need no peer."""
+"""Toys of several models, and the price of formulas. These time the program's own stage."""
 
 import csv
+import os
 import re
 import shlex
 from collections.abc import Iterator
 from functools import partial
 from pathlib import Path
-from statistics import median
+from statistics import geometric_mean, median
+
+import numpy as np
 
 from .commands import run
-from .measure import Row, Settings, Timing, rates
-
-ONE_COLUMN = "-c x --window x=-5:5 --extended"
-BACKGROUND = {"bkg.slope_x": -0.1, "bkg.yield": 1500}
-
-
-def peak(label: str, mean: float, sigma: float, events: float) -> dict[str, float]:
-    return {f"{label}.mean_x": mean, f"{label}.sigma_x": sigma, f"{label}.yield": events}
+from .measure import Array, Row, Settings, Timing, rate, rates, require_agreement
+from .models import CORE_TAIL, EVENTS_WITHOUT_YIELDS, SUITE, Model, each
+from .roofit import roofit_rate
 
 
-CORE_TAIL = f"{ONE_COLUMN} --model core:gauss+tail:gauss+bkg:exp"
-CORE_TAIL_TRUTH = peak("core", 0, 0.5, 600) | {"tail.sigma_x": 1.2, "tail.yield": 400} | BACKGROUND
-SPOT_TRUTH = {"mean_x": 0, "mean_y": 1, "sigma_x": 0.5, "sigma_y": 0.7, "rho_x_y": 0.3, "fraction": 0.4}
-MODELS: dict[str, tuple[str, dict[str, float]]] = {
-    "peak": (f"{ONE_COLUMN} --model sig:gauss+bkg:exp", peak("sig", 0, 0.5, 500) | BACKGROUND),
-    "ball": (
-        f"{ONE_COLUMN} --model sig:crystalball+bkg:exp --fix sig.n=3",
-        peak("sig", 0, 0.5, 500) | {"sig.alpha": 1.2} | BACKGROUND,
-    ),
-    "core-tail": (f"{CORE_TAIL} --tie tail.mean_x=core.mean_x", CORE_TAIL_TRUTH),
-    "three-peaks": (
-        f"{ONE_COLUMN} --model 3gauss+bkg:exp",
-        peak("gauss1", -3, 0.4, 300) | peak("gauss2", 0, 0.5, 500) | peak("gauss3", 3, 0.6, 200) | BACKGROUND,
-    ),
-    "spot": (
-        "-c x,y --window x=-5:5 --window y=-5:5 --model gauss+flat --events 2000",
-        {f"gauss.{name}": value for name, value in SPOT_TRUTH.items()},
-    ),
-}
+def toys_of(model: Model) -> str:
+    return f"toys {model.options_to_draw} {each('--true', model.truth)}"
 
 
-def toy_rate(
-    settings: Settings, model: str, truth: dict[str, float], from_truth: bool
-) -> tuple[float, float]:
+def table_of(settings: Settings, arguments: str) -> dict[str, Array]:
+    run(
+        [
+            str(settings.build / "bellfit"),
+            *shlex.split(f"{arguments} --device {settings.device} -o table.csv"),
+        ]
+    )
+    table = np.atleast_1d(np.genfromtxt("table.csv", delimiter=",", names=True, deletechars=""))
+    return {name: table[name] for name in table.dtype.names or ()}
+
+
+def toy_rate(settings: Settings, model: Model, from_truth: bool) -> tuple[float, float]:
     """On the CPU, of one core; and the share that failed. The time of a few toys, which is mostly that of
     starting the device, is taken off."""
     count = settings.size(cuda=1e6, cpu=1000)
     few = max(count // 100, 1)
-    options = [f"--true {name}={value}" for name, value in truth.items()]
-    if from_truth:
-        options += ["--starts 1", *(f"--start {name}={value}" for name, value in truth.items())]
+    options = [f"--starts 1 {each('--start', model.truth)}"] if from_truth else []
     options += [f"--device {settings.device}", "" if settings.cuda else "--threads 1"]
-    arguments = shlex.split(f"toys {model} {' '.join(options)} --summary --verbose -o summary.csv")
+    arguments = shlex.split(f"{toys_of(model)} {' '.join(options)} --summary --verbose -o summary.csv")
 
     def seconds(sets: int) -> float:
         report = run([str(settings.build / "bellfit"), *arguments, f"--sets={sets}"])
@@ -63,22 +51,71 @@ def toy_rate(
         return count / taken, float(next(csv.DictReader(summary))["failed"]) / (few + count)
 
 
+def beside_roofit(settings: Settings, model: Model) -> float | None:
+    if not model.factory:
+        return None
+    toys = table_of(settings, f"{toys_of(model)} --sets 1000")
+    values, errors = (np.array([toys[name + end] for name in model.truth]) for end in ("", "_err"))
+    return roofit_rate(settings, model.factory, [f"p{place}" for place in range(len(values))], values, errors)
+
+
+def beside_jax(settings: Settings, name: str) -> float | None:
+    """It only fits, and its sets all have the expected number of events."""
+    if not settings.runs("jax", "optimistix"):
+        return None
+    from .peers.suite_with_jax import fitter
+
+    model, sets = SUITE[name], 200
+    yields = {own: value for own, value in model.truth.items() if own.endswith(".yield")}
+    size = int(sum(yields.values())) or EVENTS_WITHOUT_YIELDS
+    truth = {own: value for own, value in model.truth.items() if own not in yields}
+    truth |= {own.replace(".yield", ".fraction"): value / size for own, value in list(yields.items())[:-1]}
+    options = model.options.replace("--extended", "")
+    events = table_of(settings, f"simulate {options} {each('--true', truth)} --events {size} --sets {sets}")
+    os.rename("table.csv", "events.csv")
+    ours = table_of(
+        settings, f"fit events.csv {model.options} --group-by set --starts 1 {each('--start', model.truth)}"
+    )
+    columns = np.stack([own.reshape(sets, size) for column, own in events.items() if column != "set"], axis=1)
+    groups = np.tile(columns, (settings.size(cuda=100, cpu=1), 1, 1))
+    job = fitter(name, groups, np.array(list(model.truth.values()), dtype=float))
+    require_agreement("log L", ours["log_likelihood"], np.asarray(job())[:sets, 0], 0.01, share=0.95)
+    return rate(len(groups), job)
+
+
 def suite(settings: Settings) -> Timing:
+    peer = "JAX, fitting only" if settings.cuda else "RooFit"
+
     def timing() -> Iterator[Row]:
-        for name, (model, truth) in MODELS.items():
-            (ours, failed), (theirs, _) = (toy_rate(settings, model, truth, start) for start in (False, True))
-            yield Row(name, "toys/s", ours, "one start at the truth", theirs, 1 / 3, f"{failed:.2%} failed")
+        compared = []
+        for name, model in SUITE.items():
+            (searched, failed), (ours, _) = (toy_rate(settings, model, start) for start in (False, True))
+            theirs = beside_jax(settings, name) if settings.cuda else beside_roofit(settings, model)
+            compared += [(ours, theirs)] if theirs else []
+            yield Row(f"{name}, from the truth", "toys/s", ours, peer, theirs, settings.target(3, 25))
+            yield Row(
+                f"{name}, default starts",
+                "toys/s",
+                searched,
+                "from the truth",
+                ours,
+                1 / 3,
+                f"{failed:.2%} failed",
+            )
+        if compared:
+            ours, theirs = map(geometric_mean, zip(*compared, strict=True))
+            yield Row("the suite's geometric mean", "toys/s", ours, peer, theirs, settings.target(5, 50))
 
     return timing
 
 
 def ties(settings: Settings) -> Timing:
-    equality, truth = MODELS["core-tail"]
-    formula = f"{CORE_TAIL} --tie 'tail.mean_x=core.mean_x+0.01*core.sigma_x^2'"
+    equality = SUITE["core-tail"]
+    formula = Model(f"{CORE_TAIL} --tie 'tail.mean_x=core.mean_x+0.01*core.sigma_x^2'", equality.truth)
 
     def timing() -> Iterator[Row]:
         for name, from_truth in ("from the truth", True), ("default starts", False):
-            ours, theirs = (toy_rate(settings, model, truth, from_truth)[0] for model in (formula, equality))
+            ours, theirs = (toy_rate(settings, model, from_truth)[0] for model in (formula, equality))
             yield Row(f"a tie by formula, {name}", "toys/s", ours, "an equality", theirs, 1 / 1.5)
 
     return timing

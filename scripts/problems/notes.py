@@ -6,7 +6,7 @@ import subprocess
 import sys
 from pathlib import Path
 
-from benchmarks.suite import MODELS
+from benchmarks.models import SUITE
 
 # Labels that the suite gives to peaks which no option tells apart.
 LABELS = {"core": "gauss1", "tail": "gauss2"}
@@ -19,7 +19,7 @@ def unlabelled(text: str) -> str:
 
 
 def count_notes(fit: list[str], folder: Path, toys: int, name: str) -> int:
-    model, truth = MODELS[name]
+    model, truth = SUITE[name].options_to_draw, SUITE[name].truth
     path = folder / f"{name}.csv"
     true_values = " ".join(f"--true {parameter}={value}" for parameter, value in truth.items())
     draw = [

@@ -53,21 +53,20 @@ TEST_CASE("--curves has each group's and column's bins, and the model's integral
 TEST_CASE("the curves of a model whose table hides parameters still add up to the events") {
   const Shell shell;
   draw_spots(shell);
-  const std::string window = " --window x=0:10 ";
   for (const std::string options :
        {"-c x,y --window y=0:10 --model gauss+flat --covariance spherical",
         "-c x,y --window y=0:10 --model 2gauss --covariance tied",
         "-c x,y --window y=0:10 --model 'gauss(x)*gauss(y)+flat'",
         "-c x --model 1..3gauss+flat --group-by set",
-        "-c x --model 's:(a:gauss+b:gauss)+flat' --fix s.a.sigma_x=0.5 --fix s.b.sigma_x=0.8 --tie "
-        "s.b.mean_x=s.a.mean_x",
+        "-c x --model 's:(a:gauss+b:gauss)+flat' --fix '*a.sigma_x=0.5' --fix '*b.sigma_x=0.8' --fix "
+        "'*mean_x=4'",
         "-c x --model sig:gauss+flat --parameter k=1 --tie 'sig.sigma_x=0.5*k+0.001*y'",
         "-c x --model gauss+flat --binned 20",
         "-c x --model sig:gauss+flat --split-by set --share sig.mean_x",
         "-c x --model sig:gauss+flat --split-by set --tie 'sig.sigma_x[1]=1.1*sig.sigma_x[0]'",
         "-c x --model 'conv(breitwigner,gauss)+flat' --fix '*.width_x=0.1' --fix '*.gauss.mean_x=0'"}) {
     CAPTURE(options);
-    const Outcome fit = shell.run("bellfit fit s.csv --curves c.csv" + window + options);
+    const Outcome fit = shell.run("bellfit fit s.csv --curves c.csv --window x=0:10 " + options);
     REQUIRE_MESSAGE(fit.status == 0, fit.err);
     const Outcome curves = shell.run("cat c.csv");
     CHECK(sum_of(curves, "model") == relative(sum_of(curves, "count"), 1e-3));
@@ -78,10 +77,10 @@ TEST_CASE("each picture takes a title and its other options, which need a pictur
   const Shell shell;
   draw_spots(shell);
   const std::string model = " -c x --window x=0:10 --model sig:gauss+bkg:flat --extended";
-  const std::string grid = " --grid sig.mean_x=3:5:3 --x-label 'a<b'";
+  const std::string grid = model + " --grid sig.mean_x=3:5:3 --x-label 'a<b'";
   for (const std::string& command :
-       {"fit s.csv --log-y --bins 7 --x-label 'a<b'" + model, "scan s.csv" + model + grid,
-        "search s.csv --log-y --signal sig --fix sig.sigma_x=0.6" + model + grid,
+       {"fit s.csv --log-y --bins 7 --x-label 'a<b'" + model, "scan s.csv" + grid,
+        "search s.csv --log-y --signal sig --fix sig.sigma_x=0.6" + grid,
         std::string("toys -c x --true mean_x=0 --true sigma_x=1 --events 20 --sets 5")}) {
     CAPTURE(command);
     const std::string svg = shell.run("bellfit " + command + " --title '<script>\"' -o o.csv --plot -").out;

@@ -67,7 +67,7 @@ int named_parameter(const model::JointModel& model, int kind, int named) {
   return is_joint(model) ? model.kinds[kind].common[model.scanned[named]] : model.scanned[named];
 }
 
-Refitter::Refitter(model::JointModel model, int held, bool keeps_meaningless)
+Refitter::Refitter(const model::JointModel& model, int held, bool keeps_meaningless)
     : Refitter(model, with_first_held(model, held), {.keep_meaningless = keeps_meaningless}) {}
 
 Refitter::Refitter(model::JointModel model, std::optional<model::JointModel> held,

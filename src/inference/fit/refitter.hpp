@@ -37,7 +37,7 @@ class Refitter {
   enum class Detail { kNone, kErrors };
 
   /// The first `held` of the model's named parameters keep the values of the starts.
-  Refitter(model::JointModel model, int held, bool keeps_meaningless = true);
+  Refitter(const model::JointModel& model, int held, bool keeps_meaningless = true);
   Refitter(const Refitter&) = delete;
   Refitter& operator=(const Refitter&) = delete;
 

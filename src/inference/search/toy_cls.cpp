@@ -11,8 +11,7 @@ double Ensemble::reached_by(double share) const {
   std::vector<double> known = q;
   std::erase_if(known, [](double value) { return std::isnan(value); });
   if (known.empty()) return math::kNaN;
-  const auto place =
-      known.begin() + static_cast<std::ptrdiff_t>(share * static_cast<double>(known.size() - 1) + 0.5);
+  const auto place = known.begin() + std::llround(share * static_cast<double>(known.size() - 1));
   std::ranges::nth_element(known, place, std::greater());
   return *place;
 }
