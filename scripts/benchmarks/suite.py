@@ -77,7 +77,9 @@ def beside_jax(settings: Settings, name: str) -> float | None:
         settings, f"fit events.csv {model.options} --group-by set --starts 1 {each('--start', model.truth)}"
     )
     columns = np.stack([own.reshape(sets, size) for column, own in events.items() if column != "set"], axis=1)
-    groups = np.tile(columns, (settings.size(cuda=100, cpu=1), 1, 1))
+    # jax.hessian needs memory for each event and each pair of parameters.
+    copies = min(100, 6400 / len(model.truth) ** 2)
+    groups = np.tile(columns, (settings.size(cuda=copies, cpu=1), 1, 1))
     job = fitter(name, groups, np.array(list(model.truth.values()), dtype=float))
     require_agreement("log L", ours["log_likelihood"], np.asarray(job())[:sets, 0], 0.01, share=0.95)
     return rate(len(groups), job)
@@ -87,9 +89,14 @@ def suite(settings: Settings) -> Timing:
     peer = "JAX, fitting only" if settings.cuda else "RooFit"
 
     def timing() -> Iterator[Row]:
+        # These come first, since JAX keeps most of the GPU's memory.
+        own = {
+            name: [toy_rate(settings, model, start) for start in (False, True)]
+            for name, model in SUITE.items()
+        }
         compared = []
         for name, model in SUITE.items():
-            (searched, failed), (ours, _) = (toy_rate(settings, model, start) for start in (False, True))
+            (searched, failed), (ours, _) = own[name]
             theirs = beside_jax(settings, name) if settings.cuda else beside_roofit(settings, model)
             compared += [(ours, theirs)] if theirs else []
             yield Row(f"{name}, from the truth", "toys/s", ours, peer, theirs, settings.target(3, 25))

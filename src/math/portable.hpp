@@ -17,6 +17,14 @@
 
 #define BELLFIT_INLINE BELLFIT_HD inline __attribute__((always_inline))
 
+/// For a long lambda inside a BELLFIT_LEAF. g++ would leave it a function of its own, which it compiles only
+/// for the oldest instruction set, and cannot vectorise across calls.
+#if defined(__CUDACC__) || defined(__clang__) || defined(__SANITIZE_ADDRESS__)
+#define BELLFIT_INLINE_IN_LEAF
+#else
+#define BELLFIT_INLINE_IN_LEAF __attribute__((always_inline))
+#endif
+
 /// A loop over columns must be unrolled for its arrays to live in registers, and for the loop around it to
 /// be vectorised.
 #if defined(__CUDA_ARCH__)

@@ -18,6 +18,8 @@ enum class Purpose : std::uint32_t { kEvent, kSetSize, kConstraint, kStart, kRep
 
 class Random {
  public:
+  /// Room for one, to be assigned.
+  Random() = default;
   /// The counter's 128 bits are 48 for `set`, 48 for `index`, 4 for the purpose and 28 for the draws.
   BELLFIT_HD Random(std::uint64_t seed, Purpose purpose, std::uint64_t set, std::uint64_t index)
       : key_{{low(seed), low(seed >> 32)}},

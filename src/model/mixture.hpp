@@ -75,7 +75,7 @@ BELLFIT_INLINE typename S::template Term<Real, D, Errors> term_of(const Componen
 /// Calls `function(S{})` with the component's shape, in a pass over such events.
 template <int D, bool Errors, class Function>
 BELLFIT_INLINE void visit_shape(const Component& component, const Function& function) {
-  Shapes::visit(component.shape, [&](auto shape) {
+  Shapes::visit(component.shape, [&](auto shape) BELLFIT_INLINE_IN_LEAF {
     if constexpr (kApplies<decltype(shape), D, Errors>) function(shape);
   });
 }

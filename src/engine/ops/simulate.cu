@@ -75,27 +75,43 @@ struct DrawEvents {
     std::int64_t row;
   };
 
-  /// Each event's component is chosen one turn early. The CPU cannot predict it, and would otherwise wait for
-  /// the generator before it could go on.
   BELLFIT_DEVICE void operator()(std::int64_t run) const {
-    std::int64_t set = owner_of(sets.starts, sets.count, run * kRun);
-    const std::int64_t end = math::min((run + 1) * kRun, sets.starts[sets.count]);
-    Choice next = choose(run * kRun, set);
-    for (std::int64_t event = run * kRun; event < end; ++event) {
-      Choice choice = next;
-      if (event + 1 < end) next = choose(event + 1, set);
-      draw(choice.random, choice.component, choice.row);
+    const std::int64_t first = run * kRun;
+    const int count = static_cast<int>(math::min<std::int64_t>(kRun, sets.starts[sets.count] - first));
+    std::int64_t set = owner_of(sets.starts, sets.count, first);
+    if constexpr (kIsGpu) {
+      for (int i = 0; i < count; ++i) {
+        Choice choice;
+        choose(first + i, set, choice);
+        draw(choice.random, choice.component, choice.row);
+      }
+    } else {
+      draw_by_component(first, count, set);
+    }
+  }
+
+  /// A CPU cannot predict an event's component. With the events sorted by that, it works on several at once.
+  BELLFIT_DEVICE void draw_by_component(std::int64_t first, int count, std::int64_t set) const {
+    Choice choices[kRun];
+    int members[model::kMaxComponents][kRun];
+    int sizes[model::kMaxComponents] = {};
+    for (int i = 0; i < count; ++i) choose(first + i, set, choices[i]);
+    for (int i = 0; i < count; ++i) members[choices[i].component][sizes[choices[i].component]++] = i;
+    for (int k = 0; k < groups.layout->component_count; ++k) {
+      for (int member = 0; member < sizes[k]; ++member) {
+        Choice& choice = choices[members[k][member]];
+        draw(choice.random, k, choice.row);
+      }
     }
   }
 
   /// Moves `set` on to the event's.
-  BELLFIT_INLINE Choice choose(std::int64_t event, std::int64_t& set) const {
+  BELLFIT_INLINE void choose(std::int64_t event, std::int64_t& set, Choice& choice) const {
     while (sets.starts[set + 1] <= event) ++set;
-    Choice choice{sets.random(set, event), 0, sets.row(set, event)};
+    choice = {sets.random(set, event), 0, sets.row(set, event)};
     const int components = groups.layout->component_count;
     const double share = components > 1 ? choice.random.uniform() : 0;
     for (int k = 1; k < components; ++k) choice.component += share >= truth->share_below[k] ? 1 : 0;
-    return choice;
   }
 
   BELLFIT_DEVICE void draw(Random& random, int k, std::int64_t event) const {

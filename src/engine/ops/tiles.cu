@@ -86,8 +86,8 @@ class Tile {
       for (int i = 0; i <= component.size; ++i) tile_threads_.each([&](int lane) { own.score(i, lane) = 0; });
       return;
     }
-    model::visit_shape<D, Errors>(component,
-                                  [&](auto shape) { stage_shape<decltype(shape)>(component, own); });
+    model::visit_shape<D, Errors>(
+        component, [&](auto shape) BELLFIT_INLINE_IN_LEAF { stage_shape<decltype(shape)>(component, own); });
     if (parameters_[component.amplitude()] == 0) return;
     tile_threads_.each([&](int lane) {
       rows_(TilePlan::kTopRow, lane) = math::max(exponent(0, lane), rows_(TilePlan::kTopRow, lane));

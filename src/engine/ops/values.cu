@@ -108,7 +108,7 @@ class SliceSum {
     fill(density, preloaded.floor);
     if (kMayPreloadGauss && preloaded.has_gauss) add_term(preloaded.gauss, events, first, density);
     for (int k = preloaded.has_gauss ? 1 : 0; k < preloaded.end; ++k) {
-      model::visit_shape<D, Errors>(layout.components[k], [&](auto shape) {
+      model::visit_shape<D, Errors>(layout.components[k], [&](auto shape) BELLFIT_INLINE_IN_LEAF {
         using Shape = decltype(shape);
         if constexpr (!Shape::kIsConstant)
           add_term(model::term_of<Shape, D, Errors>(layout.components[k], constants, model::kGain), events,

@@ -70,7 +70,7 @@ struct CrystalBall : ShapeDefaults, LocalsAreParameters {
     const double inverse_n = 1 / term.n;
     const double inverse_sigma = std::abs(term.scale);
     const double sign = std::copysign(1.0, term.scale);
-    tile.each([&](int lane) {
+    tile.each([&](int lane) BELLFIT_INLINE_IN_LEAF {
       const double z = (events(lane).x[0] - term.mean) * term.scale;
       const double y = math::max(-z - a, 0.0);
       const double t = y * term.a_over_n;
