@@ -53,18 +53,17 @@ TEST_CASE("--curves has each group's and column's bins, and the model's integral
 TEST_CASE("the curves of a model whose table hides parameters still add up to the events") {
   const Shell shell;
   draw_spots(shell);
-  for (const std::string options :
-       {"-c x,y --window y=0:10 --model gauss+flat --covariance spherical",
-        "-c x,y --window y=0:10 --model 2gauss --covariance tied",
-        "-c x,y --window y=0:10 --model 'gauss(x)*gauss(y)+flat'",
-        "-c x --model 1..3gauss+flat --group-by set",
-        "-c x --model 's:(a:gauss+b:gauss)+flat' --fix '*a.sigma_x=0.5' --fix '*b.sigma_x=0.8' --fix "
-        "'*mean_x=4'",
-        "-c x --model sig:gauss+flat --parameter k=1 --tie 'sig.sigma_x=0.5*k+0.001*y'",
-        "-c x --model gauss+flat --binned 20",
-        "-c x --model sig:gauss+flat --split-by set --share sig.mean_x",
-        "-c x --model sig:gauss+flat --split-by set --tie 'sig.sigma_x[1]=1.1*sig.sigma_x[0]'",
-        "-c x --model 'conv(breitwigner,gauss)+flat' --fix '*.width_x=0.1' --fix '*.gauss.mean_x=0'"}) {
+  for (
+      const std::string options :
+      {"-c x,y --window y=0:10 --model gauss+flat --covariance spherical",
+       "-c x,y --window y=0:10 --model 2gauss --covariance tied",
+       "-c x,y --window y=0:10 --model 'gauss(x)*gauss(y)+flat'",
+       "-c x --model 1..3gauss+flat --group-by set",
+       "-c x --model 's:(a:gauss+b:gauss)+flat' --fix '*a.sigma_x=0.4' --fix '*mean_x=4' --fix s.b.sigma_x=1",
+       "-c x --model sig:gauss+flat --parameter k=1 --tie 'sig.sigma_x=0.5*k+0.001*y'",
+       "-c x --model gauss+flat --binned 20", "-c x --model sig:gauss+flat --split-by set --share sig.mean_x",
+       "-c x --model sig:gauss+flat --split-by set --tie 'sig.sigma_x[1]=1.1*sig.sigma_x[0]'",
+       "-c x --model 'conv(breitwigner,gauss)+flat' --fix '*.width_x=0.1' --fix '*.gauss.mean_x=0'"}) {
     CAPTURE(options);
     const Outcome fit = shell.run("bellfit fit s.csv --curves c.csv --window x=0:10 " + options);
     REQUIRE_MESSAGE(fit.status == 0, fit.err);
