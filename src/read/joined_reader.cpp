@@ -6,6 +6,7 @@
 #include <map>
 
 #include "bellfit/errors.hpp"
+#include "read/descriptor.hpp"
 #include "read/faults.hpp"
 #include "text/messages.hpp"
 #include "text/option_text.hpp"
