@@ -31,28 +31,22 @@ __all__ = [
 ]
 
 if TYPE_CHECKING:
-    from ._api import (
-        Cost,
-        Fits,
-        Likelihood,
-        Result,
-        evaluate,
-        fit,
-        fit_images,
-        read,
-        scan,
-        search,
-        shapes,
-        simulate,
-        toys,
-    )
+    from ._commands import evaluate, fit, scan, search
+    from ._fits import Fits
+    from ._images import fit_images
+    from ._likelihood import Cost, Likelihood
+    from ._read import read
+    from ._results import Result
+    from ._shapes import shapes
+    from ._simulation import simulate, toys
 else:
     # The command line starts from this package too, and should not wait for NumPy.
     def __getattr__(name: str) -> object:
         if name not in __all__:
             raise AttributeError(f"module 'bellfit' has no attribute '{name}'")
-        api = import_module("._api", __name__)
-        globals().update({own: getattr(api, own) for own in api.__all__})
+        for module in ("commands", "fits", "images", "likelihood", "read", "results", "shapes", "simulation"):
+            members = vars(import_module(f"._{module}", __name__))
+            globals().update({own: members[own] for own in __all__ if own in members})
         return globals()[name]
 
     def __dir__() -> list[str]:

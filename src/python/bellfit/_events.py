@@ -183,12 +183,14 @@ class Request:
             LOG.warning(note)
         return selected
 
-    def load(self, model: _core.Model, device: str, threads: int) -> tuple[_core.Likelihood, Rows]:
+    def load(
+        self, model: _core.Model, device: str, threads: int, on_host: bool
+    ) -> tuple[_core.Likelihood, Rows]:
+        """`on_host` takes events that are on a GPU through the host, as a picture needs."""
         gpu = next(iter(self._gpus), None)
         needs_host = self._keys or self._where or self._define or self._bin_by or "=" in "".join(self._errors)
         has_bins = self._edges or self._bin_width or self._binned or self._variances
-        may_stay = device != "cpu" or not self._is_quiet  # A picture is drawn from the host's copy.
-        if gpu is not None and may_stay and not (needs_host or has_bins or self._samples or self._optional):
+        if gpu is not None and not (on_host or needs_host or has_bins or self._samples or self._optional):
             return self._load_on_gpu(model, device, threads)
         is_file = bool(paths_of(self._data))
         selected = self.select(threads, model.names_in_formulas(), maps_rows=not is_file)

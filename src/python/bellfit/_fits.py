@@ -61,8 +61,8 @@ class Fits(Result):
         keys: Sequence[str],
         options: FitOptions,
         parameters: Sequence[str],
-        recipe: Recipe | None = None,
-        rebuild: Callable[[Recipe], _core.Likelihood] | None = None,
+        recipe: Recipe,
+        rebuild: Callable[[Recipe], _core.Likelihood],
     ) -> None:
         """Keeps `cov_` columns out of sight unless the options asked for them."""
         self._covariances = (
@@ -72,13 +72,14 @@ class Fits(Result):
         )
         super().__init__({name: own for name, own in columns.items() if name not in self._covariances}, keys)
         self._options = options
-        self._recipe, self._rebuild = recipe, rebuild
+        self._recipe: Recipe | None = recipe
+        self._rebuild = rebuild
         self.parameters = tuple(parameters)
         """The free ones, in the order of `covariance`."""
 
     def __getstate__(self) -> dict[str, Any]:
         """A pickle holds no events."""
-        return {**self.__dict__, "_recipe": None, "_rebuild": None}
+        return {**self.__dict__, "_recipe": None}
 
     def covariance(self) -> NDArray[np.float64]:
         """Of `parameters`, with the shape (rows, parameters, parameters). A sample's has its own copies."""
@@ -125,10 +126,8 @@ class Fits(Result):
         return _drawing.finish(ax, options)
 
     def _events(self) -> _core.Likelihood:
-        if self._recipe is None or self._rebuild is None:
-            raise _core.InputError(
-                "this result has no events to draw, as those of a pickle or of images have not"
-            )
+        if self._recipe is None:
+            raise _core.InputError("a result from a pickle has no events to draw; fit them again")
         return self._rebuild(self._recipe)
 
     def _fit(self) -> _core.Fit:

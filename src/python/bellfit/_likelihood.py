@@ -41,19 +41,24 @@ class LikelihoodOptions(ModelOptions, EventOptions, total=False):
     threads: int
 
 
-def _load(arguments: dict[str, Any], is_quiet: bool = False) -> tuple[_core.Likelihood, Rows]:
+def _load(
+    arguments: dict[str, Any], is_quiet: bool = False, on_host: bool = False
+) -> tuple[_core.Likelihood, Rows]:
     def among(options: type) -> dict[str, Any]:
         return {name: own for name, own in arguments.items() if name in options.__annotations__}
 
     request = Request(arguments["data"], arguments["columns"], is_quiet=is_quiet, **among(EventOptions))
     return request.load(
-        make_model(**among(ModelOptions)), arguments.get("device", "auto"), arguments.get("threads", 0)
+        make_model(**among(ModelOptions)),
+        arguments.get("device", "auto"),
+        arguments.get("threads", 0),
+        on_host,
     )
 
 
 def _on_host(recipe: Recipe) -> _core.Likelihood:
     """For pictures."""
-    core, rows = _load({**recipe.given(), "device": "cpu"}, is_quiet=True)
+    core, rows = _load({**recipe.given(), "device": "cpu"}, is_quiet=True, on_host=True)
     recipe.check(rows.fingerprint)
     return core
 
@@ -211,10 +216,9 @@ class Likelihood:
         `signal` is a component's label, or a `parameter` that scales it. With `toys`, so many take the place
         of the asymptotic formulae, and also give `p_global`.
         """
-        result = self._core.search(signal, axes_of(grid or {}), level, int(toys), starts, seed)
-        return Limits(
-            columns_of(result, self._rows.keys), self._group_keys(), axes_of(grid or {}), level, int(toys)
-        )
+        axes = axes_of(grid or {})
+        result = self._core.search(signal, axes, level, int(toys), starts, seed)
+        return Limits(columns_of(result, self._rows.keys), self._group_keys(), axes, level, int(toys))
 
     def scan(
         self,
@@ -227,9 +231,10 @@ class Likelihood:
         seed: int = 0,
     ) -> Result:
         """`grid` gives (lo, hi, count) for each axis; the last varies fastest."""
-        result = self._core.scan(axes_of(grid), top, profile, is_single(precision), starts, seed)
+        axes = axes_of(grid)
+        result = self._core.scan(axes, top, profile, is_single(precision), starts, seed)
         has_weights = self._recipe.arguments.get("weights") is not None
-        return Scan(columns_of(result, self._rows.keys), self._group_keys(), axes_of(grid), top, has_weights)
+        return Scan(columns_of(result, self._rows.keys), self._group_keys(), axes, top, has_weights)
 
     def _by_row(self, by_event: _core.Result) -> Result:
         return Result({name: self._rows.put_back(values) for name, values in columns_of(by_event).items()})
@@ -249,9 +254,10 @@ class Likelihood:
             return list(zip(*([key_text(key) for key in columns[name]] for name in names), strict=True))
 
         group_of = {key: group for group, key in enumerate(keys_in(known))}
-        if unknown := [key for key in keys_in(table) if key not in group_of]:
+        wanted = keys_in(table)
+        if unknown := [key for key in wanted if key not in group_of]:
             raise _core.InputError(f"the data have no group with the key {', '.join(unknown[0])}")
-        return [group_of[key] for key in keys_in(table)]
+        return [group_of[key] for key in wanted]
 
     def _group_axis(self) -> tuple[int, ...]:
         return (self._core.group_count(),) if self._rows.group_keys else ()
