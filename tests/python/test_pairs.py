@@ -78,14 +78,17 @@ def make_events():
 
 
 EVENTS = make_events()
-erfs = np.vectorize(erf, otypes=[float])
+
+
+def erfs(z):
+    return np.fromiter(map(erf, z.tolist()), float) if isinstance(z, np.ndarray) else erf(z)
 
 
 def signal_of(features):
     return "sig.core" if "conv" in features else "sig"
 
 
-def options_of(features):
+def options_of(features, known=FEATURES):
     def named(value):
         if isinstance(value, dict) and value is not TEMPLATE:
             return {named(name): named(own) for name, own in value.items()}
@@ -100,7 +103,7 @@ def options_of(features):
     )
     options = {"window": (LO, HI), "model": f"sig:{signal}+bkg:{'mc' if 'template' in features else 'exp'}"}
     for feature in features:
-        for name, value in named(FEATURES[feature]).items():
+        for name, value in named(known[feature]).items():
             options[name] = {**options.get(name, {}), **value} if isinstance(value, dict) else value
     return options
 
@@ -108,23 +111,26 @@ def options_of(features):
 class Plain:
     """The likelihood of one group, written out. Its parameters are (column of the result, sample)."""
 
-    def __init__(self, features, events):
+    def __init__(self, features, events, shared=()):
         self.has = features.__contains__
-        self.samples = (
-            [own for _, own in events.groupby("s", sort=False)] if self.has("split_by") else [events]
-        )
+        samples = [own for _, own in events.groupby("s", sort=False)] if self.has("split_by") else [events]
+        self.samples = [{name: own[name].to_numpy() for name in own} for own in samples]
+        self.centre = CONSTRAINT[0]
         self.mean = f"{signal_of(features)}.mean_x"
         self.width = "k" if self.has("tie") or self.has("covariate") else f"{signal_of(features)}.sigma_x"
         self.amount = "sig.yield" if self.has("extended") else "sig.fraction"
         shapes = [self.width * (not self.has("fix")), "bkg.slope_x" * (not self.has("template"))]
         names = [name for name in (self.amount, "bkg.yield" * self.has("extended"), *shapes) if name]
-        self.shared = (self.mean, "k")
+        self.shared = (self.mean, "k", *shared)
         self.free = [(self.mean, 0)]
         for sample in range(len(self.samples)):
             self.free += [(name, sample) for name in names if sample == 0 or name not in self.shared]
 
-    def densities(self, values, sample):
-        """At each event, or over its bin, and the events that are expected if the fit is extended."""
+    def values_in(self, rows, end=""):
+        return np.array([rows[name + end].iloc[sample] for name, sample in self.free])
+
+    def densities(self, values, sample, cumulative=False):
+        """At each event, over its bin or up to it, and the events that an extended fit expects."""
         events = self.samples[sample]
         own = {
             name: value
@@ -135,17 +141,15 @@ class Plain:
         sigma = (
             sigma**2
             if self.has("tie")
-            else sigma * (0.8 + 0.4 * events["z"].to_numpy())
+            else sigma * (0.8 + 0.4 * events["z"])
             if self.has("covariate")
             else sigma
         )
         sigma = np.sqrt(
-            sigma**2
-            + RESOLUTION**2 * self.has("conv")
-            + (events["e"].to_numpy() ** 2 if self.has("errors") else 0)
+            sigma**2 + RESOLUTION**2 * self.has("conv") + (events["e"] ** 2 if self.has("errors") else 0)
         )
         slope = own.get("bkg.slope_x")
-        x = events["x"].to_numpy()
+        x = events["x"]
         shapes = [
             (
                 lambda at: erfs((at - own[self.mean]) / sigma / sqrt(2)) / 2,
@@ -156,25 +160,26 @@ class Plain:
             else (lambda at: np.exp(slope * at) / slope, np.exp(slope * x)),
         ]
         amounts = [own[self.amount], own.get("bkg.yield", 1 - own[self.amount])]
-        total, bins = 0, np.digitize(x, EDGES)
+        total = 0
         for amount, (below, density) in zip(amounts, shapes, strict=True):
             mass = below(HI) - below(LO) - self.has("exclude") * (below(GAP[1]) - below(GAP[0]))
-            total += (
-                amount
-                * (below(EDGES[bins]) - below(EDGES[bins - 1]) if self.has("binned") else density)
-                / mass
-            )
+            if cumulative:
+                density = below(x) - below(LO)
+                density -= self.has("exclude") * (x > GAP[0]) * (below(GAP[1]) - below(GAP[0]))
+            elif self.has("binned"):
+                density = np.diff(below(EDGES))[np.digitize(x, EDGES) - 1]
+            total += amount * density / mass
         return total, sum(amounts) * self.has("extended")
 
     def weights(self, sample):
         return (
-            self.samples[sample]["w" if self.has("weights") else "n"].to_numpy()
+            self.samples[sample]["w" if self.has("weights") else "n"]
             if self.has("weights") or self.has("counts")
             else 1
         )
 
     def cost(self, values):
-        cost = self.has("constrain") * ((values[0] - CONSTRAINT[0]) / CONSTRAINT[1]) ** 2 / 2
+        cost = self.has("constrain") * ((values[0] - self.centre) / CONSTRAINT[1]) ** 2 / 2
         for sample in range(len(self.samples)):
             densities, expected = self.densities(values, sample)
             cost += expected - np.sum(self.weights(sample) * np.log(np.maximum(densities, 1e-300)))
@@ -202,12 +207,9 @@ class Plain:
         return covariance @ middle @ covariance
 
 
-def check_group(features, rows, events):
-    plain = Plain(features, events)
+def check_fit(plain, rows):
     has = plain.has
-    values, errors = (
-        np.array([rows[name + end].iloc[sample] for name, sample in plain.free]) for end in ("", "_err")
-    )
+    values, errors = plain.values_in(rows), plain.values_in(rows, "_err")
     assert list(rows["status"]) == ["at_limit" if has("limit") else "ok"] * len(plain.samples)
     inside = slice(has("limit"), None)
     minuit = plain.minuit(values, np.nan_to_num(errors, nan=0.01)).migrad()
@@ -249,26 +251,40 @@ def profile(plain, values, errors, held):
     return minuit.migrad().fval
 
 
-PAIRS = [pair for pair in combinations(FEATURES, 2) if set(pair) not in ALTERNATIVES]
+def pairs_of(features):
+    return [pair for pair in combinations(features, 2) if set(pair) not in ALTERNATIVES]
+
+
+def data_of(features, folder):
+    data = EVENTS.drop(columns="x" if "define" in features else "half")
+    if "parquet" in features:
+        data.to_parquet(data := folder / "events.parquet")
+    return data
+
+
+def one_group(features, rows, events=EVENTS):
+    """Its rows of a result, and its events."""
+    events = events.query("z<0.8") if "where" in features else events
+    events = events[~events["x"].between(*GAP)] if "exclude" in features else events
+    if "group_by" in features:
+        rows, events = rows[rows["g"] == 1], events[events["g"] == 1]
+    if "bin_by" in features:
+        rows, events = rows[rows["z_lo"] == 0.5], events[events["z"] >= 0.5]
+    return rows, events
+
+
+def by_sample(features, rows, events):
+    """The rows of one parameter set, in the order of the plain likelihood's samples."""
+    return rows.set_index("s").loc[events["s"].unique()] if "split_by" in features else rows
 
 
 @pytest.mark.filterwarnings("ignore:invalid value")  # Minuit tries points that are no model.
-@pytest.mark.parametrize("features", PAIRS, ids="+".join)
+@pytest.mark.parametrize("features", pairs_of(FEATURES), ids="+".join)
 def test_a_pair(features, tmp_path):
-    data = EVENTS.drop(columns="x" if "define" in features else "half")
-    if "parquet" in features:
-        data.to_parquet(data := tmp_path / "events.parquet")
+    data = data_of(features, tmp_path)
     if (way_out := REFUSED.get("+".join(features))) is not None:
         with pytest.raises(bellfit.InputError, match=way_out):
             bellfit.fit(data, "x", **options_of(features))
         return
-    fits = bellfit.fit(data, "x", **options_of(features)).to_pandas()
-    events = EVENTS.query("z<0.8") if "where" in features else EVENTS
-    events = events[~events["x"].between(*GAP)] if "exclude" in features else events
-    if "group_by" in features:
-        fits, events = fits[fits["g"] == 1], events[events["g"] == 1]
-    if "bin_by" in features:
-        fits, events = fits[fits["z_lo"] == 0.5], events[events["z"] >= 0.5]
-    if "split_by" in features:
-        fits = fits.set_index("s").loc[events["s"].unique()]
-    check_group(features, fits, events)
+    fits, events = one_group(features, bellfit.fit(data, "x", **options_of(features)).to_pandas())
+    check_fit(Plain(features, events), by_sample(features, fits, events))
