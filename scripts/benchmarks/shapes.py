@@ -1,12 +1,10 @@
 """Toys of models whose shapes are formulas."""
 
-import os
-import time
 from collections.abc import Iterator
 
 from .measure import Row, Settings, Timing
 from .models import ONE_COLUMN, SUITE, VOIGT, Model
-from .suite import beside_roofit, table_of, toy_rate, toys_of
+from .suite import beside_roofit, toy_rate
 
 BALL_FORMULA = (
     "ball(mean=0,sigma=0.5,alpha=1.2,n=3)=(x-mean)/sigma>-alpha ? exp(-((x-mean)/sigma)^2/2)"
@@ -21,21 +19,12 @@ TYPED_BALL = Model(
 )
 
 
-def first_result(settings: Settings) -> float:
-    """The seconds that one toy takes."""
-    start = time.perf_counter()
-    table_of(settings, f"{toys_of(TYPED_BALL)} --sets 1")
-    return time.perf_counter() - start
-
-
 def shapes(settings: Settings) -> Timing:
     def timing() -> Iterator[Row]:
-        os.environ["BELLFIT_CACHE"] = os.path.abspath("empty cache")
-        note = f"first result in {first_result(settings):.2f} s, then {first_result(settings):.2f} s"
         typed, library = (
             toy_rate(settings, model, from_truth=True)[0] for model in (TYPED_BALL, SUITE["ball"])
         )
-        yield Row("ball, typed", "toys/s", typed, "crystalball", library, settings.target(1 / 2, 1 / 4), note)
+        yield Row("ball, typed", "toys/s", typed, "crystalball", library, settings.target(1 / 2, 1 / 4))
         own, failed = toy_rate(settings, VOIGT, from_truth=True)
         yield Row(
             "voigt", "toys/s", own, "RooFit", beside_roofit(settings, VOIGT), None, f"{failed:.2%} failed"

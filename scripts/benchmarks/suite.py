@@ -34,9 +34,9 @@ def table_of(settings: Settings, arguments: str) -> dict[str, Array]:
 
 def toy_rate(settings: Settings, model: Model, from_truth: bool) -> tuple[float, float]:
     """On the CPU, of one core; and the share that failed. The time of a few toys, which is mostly that of
-    starting the device, is taken off."""
+    starting the device and loading its kernels, is taken off."""
     count = settings.size(cuda=1e6, cpu=1000)
-    few = max(count // 100, 1)
+    few = max(count // 30, 1)  # On a GPU, these too must be enough to get a generated pass.
     options = [f"--starts 1 {each('--start', model.truth)}"] if from_truth else []
     options += [f"--device {settings.device}", "" if settings.cuda else "--threads 1"]
     arguments = shlex.split(f"{toys_of(model)} {' '.join(options)} --summary --verbose -o summary.csv")
@@ -46,6 +46,7 @@ def toy_rate(settings: Settings, model: Model, from_truth: bool) -> tuple[float,
         stages = dict(re.findall(r"bellfit: (\w+).*: ([\d.]+) s", report))
         return float(stages["drawing"]) - float(stages["starting"])
 
+    seconds(few)  # This fills the cache of kernels.
     taken = -median(seconds(few) - seconds(few + count) for _ in range(1 if settings.cuda else 3))
     with Path("summary.csv").open() as summary:
         return count / taken, float(next(csv.DictReader(summary))["failed"]) / (few + count)

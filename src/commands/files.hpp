@@ -39,6 +39,8 @@ class TableSink final : public Sink {
     writer_.emplace(options_, names, threads_, on_closed_pipe_);
   }
   void write(std::int64_t rows, std::span<const ColumnView> columns) override;
+  /// Writes the rest. The file appears only with `finish`.
+  void close() { writer_->close(); }
   void finish() { writer_->finish(); }
 
  private:

@@ -47,7 +47,9 @@ class PictureFiles {
   void write(const plot::FittedGroups& groups) {
     if (plot_) commands::write_plot(*plot_, plot::fit_plot(groups, options_));
     if (report_) commands::write_plot(*report_, plot::report_page(groups, options_, threads_));
-    if (curves_) plot::write_curves(groups, {0, groups.size()}, options_, threads_, *curves_);
+    if (!curves_) return;
+    plot::write_curves(groups, {0, groups.size()}, options_, threads_, *curves_);
+    curves_->close();
   }
   void commit() {
     if (curves_) curves_->finish();

@@ -28,9 +28,11 @@ BELLFIT_HD inline bool is_degenerate(model::Summary events, int columns) {
     for (int b = 0; b <= a; ++b) factor[math::lower(a, b)] = events.sheared_covariance(a, b);
   }
   math::factorise(columns, factor);
+  constexpr double kMostInflation =
+      1e12;  // of a variance over what the other columns leave; more is rounding
   for (int c = 0; c < columns; ++c) {
     const double inflation = events.covariance(c, c) * math::square(factor[math::lower(c, c)]);
-    if (events.range(c) == 0 || !(inflation < 1e12)) return true;
+    if (events.range(c) == 0 || !(inflation < kMostInflation)) return true;
   }
   return false;
 }

@@ -174,12 +174,14 @@ BELLFIT_OUTLINED void repair_correlations(const Problem& problem) {
     }
     return true;
   };
-  // The share of the way that one attempt goes starts small, and grows fourfold up to a half.
+  // The share of the way that one attempt goes starts small, and grows.
   constexpr double kFirstPull = 1e-4;
+  constexpr double kGrowthOfPull = 4;
+  constexpr double kMostPull = 0.5;
   constexpr int kAttemptsPerGoal = 12;
   double pull = kFirstPull;
   for (int attempt = 0; attempt < 2 * kAttemptsPerGoal && !is_valid();
-       ++attempt, pull = math::min(4 * pull, 0.5)) {
+       ++attempt, pull = math::min(kGrowthOfPull * pull, kMostPull)) {
     problem.each_variable([&](int j) {
       const model::Parameter& parameter = problem.parameter_of(j);
       double& value = problem.target()[j] = problem.trial()[structure.variables[j].parameter];

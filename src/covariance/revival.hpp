@@ -58,12 +58,13 @@ class Revival {
     read_probe();
     const double gain = follow_others() + spread_out();
     if (!(gain > optimise::kEdmGoal * problem_.unit)) return 0;
-    // Some variance of their own keeps the correlations off their boundary. It costs a tenth of the gain.
+    // Some variance of their own keeps the correlations off their boundary.
+    constexpr double kSpentOfGain = 0.1;
     double cost = gain;
     for (int c = 0; c < index_.columns; ++c)
       cost += has_vanished(c) ? std::abs(slopes_(c, c)) * covariance_(c, c) : 0;
     const auto width = [&](int c) {
-      return std::sqrt(covariance_(c, c) * (has_vanished(c) ? 1 + 0.1 * gain / cost : 1));
+      return std::sqrt(covariance_(c, c) * (has_vanished(c) ? 1 + kSpentOfGain * gain / cost : 1));
     };
     for (int a = 0; a < index_.columns; ++a) {
       for (int b = 0; b < index_.columns && has_vanished(a); ++b) {
@@ -145,9 +146,11 @@ class Revival {
       direction[a] = has_vanished(a) ? 1.0 / (a + 1) : 0;
       for (int b = 0; b < index_.columns; ++b) squares += math::square(block(a, b));
     }
-    const double shift = 1.1 * std::sqrt(squares);
+    constexpr double kAboveNorm = 1.1;  // The norm bounds the eigenvalues' sizes.
+    constexpr int kRounds = 60;
+    const double shift = kAboveNorm * std::sqrt(squares);
     double length = 0;
-    for (int round = 0; round < 60; ++round) {
+    for (int round = 0; round < kRounds; ++round) {
       double next[kMaxColumns];
       squares = 0;
       for (int a = 0; a < index_.columns; ++a) {

@@ -4,7 +4,9 @@
 #include <fmt/format.h>
 
 #include <cstdlib>
+#include <map>
 #include <memory>
+#include <mutex>
 
 #include "device/kernel_cache.hpp"
 
@@ -51,6 +53,19 @@ std::optional<std::string> run_compiler(const std::string& source, const std::st
   return nvrtc.code(program, code.data()) == 0 ? std::optional(code) : std::nullopt;
 }
 
+/// Threads that want the same kernel wait for the one that compiles it.
+struct Compilation {
+  std::once_flag is_done;
+  std::optional<std::string> code;
+
+  static Compilation& of(const std::string& key) {
+    static std::mutex mutex;
+    static std::map<std::string, Compilation> all;
+    const std::lock_guard lock(mutex);
+    return all[key];
+  }
+};
+
 }  // namespace
 
 std::optional<std::string> kernel_compiler() {
@@ -67,11 +82,13 @@ std::optional<std::string> compile_kernel(const std::string& source, int capabil
   if (!compiler) return std::nullopt;
   const std::string architecture = fmt::format("--gpu-architecture=sm_{}", capability);
   const std::string key = fmt::format("{} {}\n{}", *compiler, architecture, source);
-  const KernelCache cache;
-  if (auto kept = cache.find(key)) return kept;
-  auto code = run_compiler(source, architecture);
-  if (code) cache.keep(key, *code);
-  return code;
+  Compilation& own = Compilation::of(key);
+  std::call_once(own.is_done, [&] {
+    const KernelCache cache;
+    if ((own.code = cache.find(key))) return;
+    if ((own.code = run_compiler(source, architecture))) cache.keep(key, *own.code);
+  });
+  return own.code;
 }
 
 }  // namespace bellfit::device

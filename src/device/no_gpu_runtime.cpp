@@ -27,5 +27,8 @@ GpuRuntime& system_runtime() {
 }
 
 std::optional<std::string> kernel_compiler() { return std::nullopt; }
+std::optional<std::string> compile_kernel(const std::string& /*source*/, int /*capability*/) {
+  return std::nullopt;
+}
 
 }  // namespace bellfit::device

@@ -16,7 +16,7 @@ bellfit_bundle(fitter fit fit_checks fit_intervals fit_significance fit_starts m
 bellfit_bundle(joint_fitter fit_jointly joint_minimise joint_roster)
 bellfit_bundle(searcher fit_search)
 bellfit_bundle(known_fitter known_steps)
-bellfit_bundle(primitive backend best_points evaluate events images items resample simulate small_models tile_plans)
+bellfit_bundle(primitive backend best_points evaluate events images items resample simulate tile_plans)
 
 target_sources(bellfit PRIVATE backend.cpp)
 add_subdirectory(cpu)

@@ -78,6 +78,9 @@ class Backend {
   /// those of math::thinned_row.
   virtual void download(Range events, std::int64_t count, double* columns) = 0;
 
+  /// Whether the work to come is too little to pay for compiling a pass that the program has built in. The
+  /// two passes agree to rounding. A new back end expects much work.
+  virtual void expect_small_job(bool is_small) = 0;
   /// What the callback throws ends the operation, and leaves the back end usable.
   virtual void call_between_passes(std::function<void()> checkpoint) = 0;
 };

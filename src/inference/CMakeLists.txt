@@ -7,12 +7,16 @@ target_sources(bellfit PRIVATE
   checks/goodness_of_fit.cpp
   checks/histogram.cpp
   checks/rounded_values.cpp
+  checks/small_moves.cpp
+  checks/tally.cpp
   fit/bootstrap.cpp
   fit/fit.cpp
+  fit/fit_checks.cpp
   fit/fit_images.cpp
   fit/fit_plan.cpp
   fit/fit_table.cpp
   fit/fitter.cpp
+  fit/model_choice.cpp
   fit/reason.cpp
   fit/refitter.cpp
   fit/sweights.cpp

@@ -27,13 +27,13 @@ BELLFIT_INLINE void factorise(int size, Real* matrix) {
 }
 
 /// Replaces the result of `factorise` by the inverse of L.
-template <int Size>
-BELLFIT_INLINE void invert_factor(double* factor) {
+template <int Size, class Real>
+BELLFIT_INLINE void invert_factor(Real* factor) {
   BELLFIT_UNROLL
   for (int row = 1; row < Size; ++row) {
     BELLFIT_UNROLL
     for (int column = 0; column < row; ++column) {
-      double sum = 0;
+      Real sum = 0;
       BELLFIT_UNROLL
       for (int k = column; k < row; ++k) sum += factor[lower(row, k)] * factor[lower(k, column)];
       factor[lower(row, column)] = -sum * factor[lower(row, row)];

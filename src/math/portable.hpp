@@ -78,6 +78,11 @@ template <class T>
 BELLFIT_INLINE constexpr T clamp(T value, T lo, T hi) {
   return min(max(value, lo), hi);
 }
+/// `test ? yes : no`, in code that also runs on numbers whose comparisons are no bools.
+template <class Real, class Test>
+BELLFIT_INLINE constexpr Real choose(Test test, Real yes, Real no) {
+  return test ? yes : no;
+}
 template <class T>
 BELLFIT_INLINE constexpr void swap(T& a, T& b) {
   const T first = a;

@@ -10,6 +10,7 @@
 #include <Random123/philox.h>
 
 #include "math/elementary.hpp"
+#include "math/vector_loops.hpp"
 #include "math/ziggurat.hpp"
 
 namespace bellfit::math {
@@ -52,6 +53,9 @@ class Random {
   }
 
  private:
+  friend class RandomRun;
+  static constexpr int kRunLength = 256;
+
   /// A purpose's two low bits are the word's highest, and its next two lie below them. So a new purpose
   /// leaves the streams of the first four, on which users' seeds rest, as they are.
   BELLFIT_HD static std::uint32_t purpose_bits(Purpose purpose) {
@@ -64,7 +68,20 @@ class Random {
     return bit_cast<double>(Format<double>::kOne | bits >> 12) - (1 - 0x1p-53);
   }
 
-  BELLFIT_HD std::uint64_t bits() {
+#ifdef __CUDA_ARCH__
+  __device__ std::uint64_t bits() { return computed_bits(); }
+#else
+  BELLFIT_INLINE std::uint64_t bits() {
+    if (words_ahead_ == 0) [[unlikely]]
+      return later_bits();
+    --words_ahead_;
+    ahead_ += kRunLength;
+    return ahead_[-kRunLength];
+  }
+  BELLFIT_HD __attribute__((noinline)) std::uint64_t later_bits() { return computed_bits(); }
+#endif
+
+  BELLFIT_INLINE std::uint64_t computed_bits() {
     has_spare_ = !has_spare_;
     if (!has_spare_) return spare_;
     const philox4x32_ctr_t block = philox4x32(counter_, key_);
@@ -85,6 +102,60 @@ class Random {
   philox4x32_ctr_t counter_;
   std::uint64_t spare_ = 0;
   bool has_spare_ = false;
+#ifndef __CUDA_ARCH__
+  int words_ahead_ = 0;  ///< see RandomRun
+  const std::uint64_t* ahead_ = nullptr;
+#endif
 };
+
+#ifndef __CUDACC__
+/// Many streams whose first numbers a CPU computes ahead, in its vectors. They give what they otherwise
+/// would.
+class RandomRun {
+ public:
+  static constexpr int kLength = Random::kRunLength;
+  static constexpr int kMostNumbers = 6;
+
+  RandomRun(std::uint64_t seed, Purpose purpose) : seed_(seed), purpose_(purpose) {}
+
+  void name(int stream, std::uint64_t set, std::uint64_t index) {
+    const Random random(seed_, purpose_, set, index);
+    for (int word = 0; word < kNameWords; ++word) names_[word][stream] = random.counter_.v[1 + word];
+  }
+  /// Computes at least so many numbers, or else kMostNumbers, of each of the first streams.
+  BELLFIT_INLINE void compute(int streams, int numbers) {
+    blocks_ = static_cast<int>(divide_up(min(numbers, kMostNumbers), 2));
+    const Random first(seed_, purpose_, 0, 0);
+    for (int block = 0; block < blocks_; ++block) {
+      std::uint64_t* const words = words_ + std::int64_t{2} * block * kLength;
+      BELLFIT_EACH_EVENT
+      for (int i = 0; i < streams; ++i) {
+        const philox4x32_ctr_t counter{
+            {first.counter_.v[0] + block, names_[0][i], names_[1][i], names_[2][i]}};
+        const philox4x32_ctr_t bits = philox4x32(counter, first.key_);
+        words[i] = std::uint64_t{bits.v[0]} << 32 | bits.v[1];
+        words[kLength + i] = std::uint64_t{bits.v[2]} << 32 | bits.v[3];
+      }
+    }
+  }
+  BELLFIT_INLINE Random operator[](int stream) const {
+    Random random(seed_, purpose_, 0, 0);
+    random.counter_.v[0] += blocks_;
+    for (int word = 0; word < kNameWords; ++word) random.counter_.v[1 + word] = names_[word][stream];
+    random.words_ahead_ = 2 * blocks_;
+    random.ahead_ = words_ + stream;
+    return random;
+  }
+
+ private:
+  static constexpr int kNameWords = 3;
+
+  std::uint64_t seed_;
+  Purpose purpose_;
+  int blocks_ = 0;
+  std::uint32_t names_[kNameWords][kLength];           ///< the counters' words after the first
+  std::uint64_t words_[(kMostNumbers + 1) * kLength];  ///< the last row is only pointed at
+};
+#endif
 
 }  // namespace bellfit::math

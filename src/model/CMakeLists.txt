@@ -23,4 +23,5 @@ target_sources(bellfit PRIVATE
 )
 add_subdirectory(formulas)
 add_subdirectory(joint)
+add_subdirectory(kernels)
 add_subdirectory(library)

@@ -5,6 +5,8 @@
 // For the density f = sum A_k p_k, let u_k = p_k / f, and let t_k and h_k be the gradient and Hessian of log
 // p_k by its locals. An event's score is s = u_k by A_k and A_k u_k t_k by the locals. The Hessian of log f
 // is -s s^T, plus A_k u_k (t_k t_k^T + h_k) among one component's locals, plus u_k t_k between them and A_k.
+// For a compiled shape, the first two share one sum: A_k u_k t_k r_k^T, with the rest r_k = (1 - A_k u_k)
+// t_k.
 
 #include "model/mixture.hpp"
 

@@ -36,7 +36,7 @@ class PerEventFormulas {
   std::vector<bool> is_visited_;
 };
 
-void hold_shares(const Model& model, Provisions& needed) {
+void move_shares_inside(const Model& model, Provisions& needed) {
   const Layout& layout = *model.layout;
   for (const int p : model.visible) {
     const Parameter& parameter = layout.parameters[p];
@@ -58,7 +58,8 @@ std::vector<Node> inputs_of_density(Model& model, int k) {
   const Form& form = model.forms[k];
   for (int p = model.layout->components[k].first; p < form.first_borrowed; ++p)
     inputs.push_back(model.graph.input(p));
-  for (const Form::HeldShare& share : form.held_shares) inputs.push_back(model.graph.input(share.parameter));
+  for (const Form::InnerShare& share : form.inner_shares)
+    inputs.push_back(model.graph.input(share.parameter));
   return inputs;
 }
 
@@ -83,7 +84,7 @@ void refuse_computed(Model& model, const Form& form, const std::vector<Node>& fo
 Provisions resolve_covariates(Model& model, const Provisions& given) {
   const Replacements formulas = PerEventFormulas(model).formulas;
   Provisions needed = given;
-  hold_shares(model, needed);
+  move_shares_inside(model, needed);
   for (int k = 0; k < std::ssize(model.forms) && !formulas.empty(); ++k) {
     Form& form = model.forms[k];
     const std::vector<Node> inputs = inputs_of_density(model, k);
@@ -111,7 +112,7 @@ void check_covariate_sources(Model& model, const Observables& observables) {
       std::vector<Node> formulas = factor.formulas;
       for (int i = 0; i < std::ssize(factor.parameters); ++i)
         formulas.push_back(model.graph.input(factor.first + i));
-      for (const Form::HeldShare& share : form.held_shares)
+      for (const Form::InnerShare& share : form.inner_shares)
         formulas.push_back(model.graph.input(share.parameter));
       refuse_computed(model, form, formulas, factor.columns, observables);
     }

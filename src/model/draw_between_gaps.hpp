@@ -23,7 +23,7 @@ BELLFIT_OUTLINED void draw_between_gaps(S shape, const Layout& layout, const dou
                                         double* x) {
   constexpr int kMostRejections = 8;
   for (int attempt = 0; attempt < kMostRejections; ++attempt) {
-    shape.draw(layout, layout.bounds, parameters, prepared, random, x);
+    shape.template draw<0>(layout, layout.bounds, parameters, prepared, random, x);
     if (is_between_gaps(layout, x)) return;
   }
   // Each box replaces the choice with its share of the mass so far.
@@ -37,7 +37,7 @@ BELLFIT_OUTLINED void draw_between_gaps(S shape, const Layout& layout, const dou
   });
   double own[math::kMaxTriangle] = {};
   shape.prepare_draw(layout, chosen, parameters, errors, own);
-  shape.draw(layout, chosen, parameters, own, random, x);
+  shape.template draw<0>(layout, chosen, parameters, own, random, x);
   for (int c = 0; c < layout.columns; ++c) x[c] = math::clamp(x[c], chosen[c].lo, chosen[c].hi);
 }
 

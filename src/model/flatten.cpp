@@ -176,7 +176,7 @@ class Flattener {
   }
   void hold(int share, int first_component, int parts) {
     for (Form& form : std::span(model_.forms).subspan(first_component))
-      form.held_shares.push_back({share, parts});
+      form.inner_shares.push_back({share, parts});
   }
 
   int add_nested_sum(const Product& product, const std::string& path) {

@@ -6,7 +6,7 @@ namespace bellfit::model {
 
 /// What ties to covariates ask of a model's layout.
 struct Provisions {
-  // Whether the fractions of the outermost sum, and of the nested ones, are held by their components.
+  // Whether the fractions of the outermost sum, and of the nested ones, are factors inside their components.
   bool holds_outer_shares = false;
   bool holds_nested_shares = false;
   std::vector<int> borrowed = std::vector<int>(kMaxComponents);  ///< parameters, by component

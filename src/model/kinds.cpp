@@ -21,7 +21,7 @@ bool have_one_form(const Form& a, const Form& b) {
     return one.shape == other.shape && one.columns == other.columns &&
            one.parameters.size() == other.parameters.size();
   };
-  return a.held_shares.empty() && b.held_shares.empty() &&
+  return a.inner_shares.empty() && b.inner_shares.empty() &&
          std::ranges::equal(a.factors, b.factors, are_equal);
 }
 

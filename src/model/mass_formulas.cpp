@@ -151,7 +151,7 @@ Symbol events_between(Model& model, int component, int column, Symbol lo, Symbol
   if (!layout.extended && layout.has_masks())
     throw InputError("with masked bins the number of events is not known, so yield_in needs --extended");
   if (!layout.extended) events = events * input(GroupFacts::kEventsInput);
-  for (const Form::HeldShare& share : form.held_shares)
+  for (const Form::InnerShare& share : form.inner_shares)
     events = events * input(share.parameter) * share.parts;
   const FactorFormulas factor(model, model.graph, *std::ranges::find_if(form.factors, [&](const Factor& own) {
                                 return std::ranges::count(own.columns, column) > 0;

@@ -61,13 +61,13 @@ struct Factor {
 struct Form {
   /// Of a sum of so many parts, whose fractions depend on covariates. Those parts get equal amplitudes, and
   /// each has the difference in its density.
-  struct HeldShare {
+  struct InnerShare {
     int parameter;
     int parts;
   };
 
   std::vector<Factor> factors;
-  std::vector<HeldShare> held_shares{};
+  std::vector<InnerShare> inner_shares{};
   /// From here on, its parameters are copies of those that its ties to covariates need from elsewhere.
   int first_borrowed = 0;
   /// For each input that differs from event to event or lies elsewhere, the same in terms of its own

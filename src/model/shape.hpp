@@ -1,6 +1,6 @@
 #pragma once
 
-// What a compiled shape gives. Other shapes are formulas; see library/facts.hpp.
+// What a compiled shape gives. Other shapes are formulas; see catalogue.hpp.
 
 #include <concepts>
 
@@ -41,20 +41,25 @@ struct Prepared {
 inline constexpr double kFloatReach = 8;
 
 /// Scratch rows, each with one entry for each event of a tile.
+template <class Real>
 struct Rows {
-  double* first;
+  Real* first;
   int pitch;
 
-  BELLFIT_INLINE double& operator()(int row, int lane) const { return first[row * pitch + lane]; }
+  BELLFIT_INLINE Real& operator()(int row, int lane) const { return first[row * pitch + lane]; }
   BELLFIT_INLINE Rows operator+(int rows) const { return {first + rows * pitch, pitch}; }
 };
 
 /// Where a shape puts the derivatives of its normalised log density. They are by its "locals": as many
 /// quantities as it has parameters, in which the derivatives are simplest.
+template <class Real>
 struct ShapeRows {
-  Rows score;
-  Rows curvature;  ///< the Hessian's lower triangle, if the shape has such rows; then its spare rows
+  Rows<Real> score;
+  Rows<Real> curvature;  ///< the Hessian's lower triangle, if the shape has such rows; then its spare rows
   bool wants_curvature;
+  unsigned unwanted = 0;  ///< a bit for each local whose rows nobody reads
+
+  BELLFIT_INLINE bool wants(int local) const { return (unwanted >> local & 1U) == 0; }
 };
 
 /// The tails from which a fit may have to start, since each can lead to a maximum of its own.
@@ -96,6 +101,12 @@ struct LocalsAreParameters {
   BELLFIT_HD static void add_bending(int, Vector, Vector, Matrix) {}
 };
 
+/// In a template whose D is the number of columns, or 0 for any.
+template <int D>
+BELLFIT_INLINE int columns_of(const Layout& layout) {
+  return D > 0 ? D : layout.columns;
+}
+
 /// The lanes of a tile of one event, for code that is shared with whole tiles.
 struct OneEventTile {
   template <class Function>
@@ -109,14 +120,15 @@ using EventSource = Event<double, 1, false> (*)(int lane);
 template <class S>
 concept Shape = std::derived_from<S, ShapeDefaults> &&
     requires(const Layout& layout, const Frame& frame, Vector parameters, Vector constants, Vector extras,
-             Vector sums, double number, Matrix hessian, EventSource events, ShapeRows rows, Guess guess,
-             math::Random random, const double* values, double* point, const Interval* box) {
+             Vector sums, double number, Matrix hessian, EventSource events, ShapeRows<double> rows,
+             Guess guess, math::Random random, const double* values, double* point, const Interval* box) {
   { S::kErrors } -> std::convertible_to<ErrorsAre>;
   // Constants serve `Term`, and begin with one location for each column. Extras serve derivatives alone.
   { S::constant_count(layout) } -> std::same_as<int>;
   { S::prepare(frame, parameters, constants) } -> std::same_as<Prepared>;
   S::prepare_extras(frame, parameters, constants, extras);
-  // The density, up to the constant in Prepared::log_peak, times 2^gain.
+  // The density, up to the constant in Prepared::log_peak, times 2^gain. These two also run on the numbers
+  // of kernels/traced.hpp, and so take no branch on an event or a constant.
   {
     typename S::template Term<double, 1, false>(constants, number)(events(0))
     } -> std::same_as<Power<double>>;
@@ -127,9 +139,9 @@ concept Shape = std::derived_from<S, ShapeDefaults> &&
   S::add_bending(1, parameters, sums, hessian);
   S::start(frame, guess, parameters);
   // From the parameters and, if not null, an error covariance, to at most math::kMaxTriangle numbers for
-  // `draw`.
+  // `draw`, whose argument is the number of columns if the bounded ones come first, and else 0.
   S::prepare_draw(layout, box, values, values, point);
-  S::draw(layout, box, values, values, random, point);
+  S::template draw<0>(layout, box, values, values, random, point);
   { S::log_mass(layout, values, values, box) } -> std::same_as<double>;
 };
 

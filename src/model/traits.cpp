@@ -72,7 +72,7 @@ Traits traits_of(const Model& model, const Layout& layout, int k) {
     if (parameter.role == Role::kWidth) traits.widths[parameter.column] = p;
   }
   note_tied_location(model, form, traits);
-  traits.holds_its_share = !form.held_shares.empty();
+  traits.has_inner_share = !form.inner_shares.empty();
   traits.is_per_event = uses_covariates(model, form);
   for (const Factor& factor : form.factors) {
     traits.is_per_event |= factor.has_errors;

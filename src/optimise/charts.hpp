@@ -6,7 +6,8 @@
 
 namespace bellfit::optimise {
 
-/// The role adds nothing, but where the structure is known it lets the compiler leave out the other charts.
+/// Whether variable j moves in that chart. The test of its role is redundant, but where the structure is
+/// known it lets the compiler leave out the other charts.
 BELLFIT_INLINE bool has_chart(const Problem& problem, int j, Chart chart) {
   if (problem.chart()[j] != chart) return false;
   const Role role = problem.parameter_of(j).role;

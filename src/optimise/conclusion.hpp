@@ -32,7 +32,7 @@ BELLFIT_OUTLINED void make_walls_rigid(const Problem& problem) {
   const model::ParameterMap map = problem.map();
   const Matrix covariance = problem.hessian();
   const Vector response = problem.target();  // C n
-  const Vector is_held = problem.step();
+  const Vector is_rigid = problem.step();
   problem.differentiate_formulas(problem.point(), /*with_derived=*/false);
   for (int f = 0; f < problem.structure.formulas(); ++f) {
     if (excess_of(problem, map.output(f), problem.point()) == 0) continue;
@@ -50,12 +50,12 @@ BELLFIT_OUTLINED void make_walls_rigid(const Problem& problem) {
                          problem.unit))
       continue;
     problem.each_variable([&](int j) {
-      is_held[j] = math::square(response[j]) / variance > (1 - kLeastLeft) * covariance(j, j) ? 1 : 0;
+      is_rigid[j] = math::square(response[j]) / variance > (1 - kLeastLeft) * covariance(j, j) ? 1 : 0;
     });
     problem.each_variable([&](int j) {
       for (int i = 0; i < problem.variables; ++i)
         covariance(i, j) =
-            is_held[i] + is_held[j] > 0 ? 0 : covariance(i, j) - response[i] * response[j] / variance;
+            is_rigid[i] + is_rigid[j] > 0 ? 0 : covariance(i, j) - response[i] * response[j] / variance;
     });
   }
 }

@@ -43,8 +43,9 @@ struct SearchGoal {
 /// Sets up the search from the best value. If that settles the end, it stops the problem and says so.
 BELLFIT_HD inline bool is_settled_at_once(const Problem& problem, const SearchGoal& goal, double best_value,
                                           double bound) {
-  constexpr double kLargestSum =
-      1e11;  // times the drop, which is then lost in rounding; but the profile is a parabola
+  // Where log L is more than this many drops, rounding hides the drop. So many events make the profile a
+  // parabola, and the error gives the end.
+  constexpr double kLargestSum = 1e11;
   Search& search = problem.progress.search = {goal.direction, best_value, goal.log_likelihood, goal.drop,
                                               std::sqrt(2 * goal.drop) * goal.error};
   const double room = goal.direction * (bound - best_value);

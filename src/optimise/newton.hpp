@@ -31,7 +31,7 @@ BELLFIT_INLINE void pin_resting_variables(const Problem& problem) {
         (parameter.role == Role::kLocation || parameter.role == Role::kWidth) &&
         ((problem.progress.fixed_peaks >> parameter.component & 1U) != 0 || is_warming_up(problem));
     const bool is_infinite = parameter.role == Role::kFactor && std::isinf(problem.value(j));
-    const bool is_held = parameter.moves_joint && (problem.progress.holds_joints || is_warming_up(problem));
+    const bool is_held = parameter.moves_joint && (problem.progress.holds_kinks || is_warming_up(problem));
     if ((is_fixed || is_infinite || is_held) && problem.resting_freedom()[j] == kMoving)
       problem.resting_freedom()[j] = kPinned;
   });
@@ -40,8 +40,8 @@ BELLFIT_INLINE void pin_resting_variables(const Problem& problem) {
     if (problem.resting_freedom()[j] != kMoving || pivot.is(j) || !problem.is_on_bound(j)) return;
     if (problem.parameter_of(j).role == Role::kWidth && problem.value(j) == 0 && problem.gradient()[j] == 0 &&
         problem.hessian()(j, j) < 0) {
-      // Without a correlation log L is even in sigma, so its slope at 0 vanishes even where it rises. Lend it
-      // one.
+      // Without a correlation log L is even in sigma, so its slope at 0 vanishes even where it rises. A small
+      // false slope lets the step leave the bound.
       problem.gradient()[j] = -kLentStep * problem.hessian()(j, j) * problem.scale()[j];
     }
     const double inwards = problem.value(j) <= problem.limits(j).lo ? 1 : -1;

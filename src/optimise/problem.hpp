@@ -61,19 +61,22 @@ struct Search {
   double spring_width = math::kInfinity;
 };
 
+/// Of the Hessian's diagonal metric, for the first step that needs damping.
+inline constexpr double kFirstDamping = 0.1;
+
 struct alignas(16) Progress {
   bool running = true;
   bool fresh = true;      ///< the trial is a starting point, not a step that must prove itself
   bool definite = false;  ///< the undamped Hessian of the moving variables, at the point
   bool has_errors = false;
-  bool suffices = false;      ///< its group needs no further starts
-  bool is_probing = false;    ///< the trial is the manifold's probe, and no step
-  bool is_leaping = false;    ///< the trial has a factor at infinity, and is no step either
-  bool is_checked = false;    ///< the maximum has been held against the events
-  bool holds_joints = false;  ///< they have come to rest on events, and the other variables go on alone
-  bool warms_up = false;      ///< the peaks and joints keep their places until the rest is near its best
-  bool has_moved = false;     ///< a trial has been accepted since a joint fit's driver last looked
-  bool waits = false;         ///< a lead's trial is too far out for its companions' parabola
+  bool suffices = false;     ///< its group needs no further starts
+  bool is_probing = false;   ///< the trial is the manifold's probe, and no step
+  bool is_leaping = false;   ///< the trial has a factor at infinity, and is no step either
+  bool is_checked = false;   ///< the maximum has been checked against the events
+  bool holds_kinks = false;  ///< the kinks have come to rest on events, and the other variables go on alone
+  bool warms_up = false;     ///< the peaks and joints keep their places until the rest is near its best
+  bool has_moved = false;    ///< a trial has been accepted since a joint fit's driver last looked
+  bool waits = false;        ///< a lead's trial is too far out for its companions' parabola
   std::int8_t leaps = 0;
   Status status = Status::kNotConverged;
   Reason reason{};
@@ -91,10 +94,10 @@ struct alignas(16) Progress {
   double log_likelihood = -math::kInfinity;  ///< with the walls and the spring of formula_terms.hpp
   double objective = -math::kInfinity;       ///< that and the barrier
   double edm = math::kNaN;
-  double predicted = 0;  ///< the trial's gain
-  double step_size = 0;  ///< the trial's largest move, in scales
-  double radius = 1;     ///< the largest move that is trusted
-  double damping = 0.1;  ///< the last that was needed
+  double predicted = 0;            ///< the trial's gain
+  double step_size = 0;            ///< the trial's largest move, in scales
+  double radius = 1;               ///< the largest move that is trusted
+  double damping = kFirstDamping;  ///< the last that was needed
   double barrier = 0;
   double wall_width = 1;                ///< in rough errors; see formula_terms.hpp
   double wall_force = math::kInfinity;  ///< the most that is expected of a wall, per rough error

@@ -5,7 +5,7 @@
 // `Manifold` hides the geometry that bounds on single variables cannot describe; see covariance/manifold.hpp.
 
 #include "optimise/infinity.hpp"
-#include "optimise/joints.hpp"
+#include "optimise/kinks.hpp"
 #include "optimise/newton.hpp"
 #include "optimise/verdict.hpp"
 
@@ -55,6 +55,8 @@ BELLFIT_HD inline bool judge_trial(const Problem& problem, double objective) {
   constexpr double kPoorRatio = 0.25;
   constexpr double kGoodRatio = 0.7;
   constexpr double kGrowth = 2.5;
+  constexpr double kShrinkageIfPoor = 2;
+  constexpr double kShrinkageIfRejected = 4;
   // A damped step that the radius has held back may be kDampingFactor times shorter than it. The radius must
   // grow even so.
   constexpr double kLeastGrowth = 1.25;
@@ -69,7 +71,8 @@ BELLFIT_HD inline bool judge_trial(const Problem& problem, double objective) {
   const double ratio = !accepted                                 ? 0
                        : progress.predicted < kNoisyGain * noise ? 1
                                                                  : gain / progress.predicted;
-  if (ratio < kPoorRatio) progress.radius = progress.step_size / (accepted ? 2 : 4);
+  if (ratio < kPoorRatio)
+    progress.radius = progress.step_size / (accepted ? kShrinkageIfPoor : kShrinkageIfRejected);
   if (ratio > kGoodRatio && kDampingFactor * progress.step_size >= progress.radius)
     progress.radius = math::max(kLeastGrowth * progress.radius, kGrowth * progress.step_size);
   if (problem.structure.has_formula_shapes() && accepted && gain > kRealGain * problem.unit)
@@ -122,11 +125,12 @@ BELLFIT_HD inline bool has_settled(const Problem& problem) {
   // As shares of the least curvature. The second holds once rounding seems to keep the first out of reach.
   constexpr double kTolerance = 2e-3;
   constexpr double kLastTolerance = 1e-2;
+  constexpr int kIdleStepsOfRounding = kMostIdleSteps / 2;
   const Progress& progress = problem.progress;
   if (Manifold::has_barrier(progress) || progress.low_rank != 0 || progress.search.direction != 0)
     return true;
   const double tolerance =
-      (progress.idle_steps < kMostIdleSteps / 2 ? kTolerance : kLastTolerance) * progress.least_information;
+      (progress.idle_steps < kIdleStepsOfRounding ? kTolerance : kLastTolerance) * progress.least_information;
   const bool has_bent_valleys = problem.structure.formulas() > 0 && parameter_on_wall(problem) == kNone;
   BELLFIT_UNROLL_IF_KNOWN
   for (int j = 0; j < problem.variables; ++j) {
@@ -177,7 +181,7 @@ BELLFIT_HD inline void arrive(const Problem& problem) {
   if (thin != kNone) return problem.stop(Status::kSingular, Cause::kThin, thin);
   const int undetermined = undetermined_parameter<Manifold>(problem);
   if (undetermined != kNone) return problem.stop(Status::kSingular, Cause::kUndetermined, undetermined);
-  if (problem.structure.has_formula_shapes() && progress.holds_joints) release_joints(problem);
+  if (problem.structure.has_formula_shapes() && progress.holds_kinks) release_kinks(problem);
   progress.has_errors = true;
   problem.stop(bound.cause == Cause::kNone ? Status::kOk : Status::kAtLimit, bound.cause, bound.parameter);
 }
@@ -191,7 +195,7 @@ BELLFIT_HD inline void give_up(const Problem& problem, bool is_idle) {
   if (problem.structure.has_formula_shapes()) {
     if (progress.obstacle.cause != Cause::kNone)
       return problem.stop(Status::kSingular, progress.obstacle.cause, progress.obstacle.parameter);
-    if (is_idle && goes_on_with_joints_held(problem)) return;
+    if (is_idle && goes_on_with_kinks_held(problem)) return;
   }
   const int thin = thin_amplitude(problem);
   if (thin != kNone) return problem.stop(Status::kSingular, Cause::kThin, thin);

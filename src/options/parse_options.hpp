@@ -1,7 +1,8 @@
 #pragma once
 
-// From the texts of the public options to types. Nothing below this layer reads an option's text, except for
-// the expressions, whose names only a model or a table can resolve. Each function throws InputError.
+// From the texts of the public options to types. The model and the engine read no option's text, except for
+// the expressions, whose names only a model or a table can resolve. select/selection_text.hpp does the same
+// for the options that choose events. Each function throws InputError.
 
 #include <span>
 #include <string>

@@ -9,6 +9,8 @@ target_link_libraries(bellfit_python PRIVATE bellfit_program)
 target_link_options(bellfit_python PRIVATE LINKER:--exclude-libs,ALL)
 
 if(SKBUILD)
+  # NVIDIA's wheels for CUDA 13 and 12 put NVRTC there.
+  set_target_properties(bellfit_python PROPERTIES INSTALL_RPATH "$ORIGIN/../nvidia/cu13/lib;$ORIGIN/../nvidia/cuda_nvrtc/lib")
   install(TARGETS bellfit_python DESTINATION bellfit)
 else()
   # For PYTHONPATH=PREFIX/lib/python.

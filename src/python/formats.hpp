@@ -15,9 +15,9 @@ namespace bellfit::python {
 /// Moves one of Arrow's structs out of its capsule.
 template <class Struct>
 Struct take_from(const nanobind::handle capsule, const char* name) {
-  auto* held = static_cast<Struct*>(PyCapsule_GetPointer(capsule.ptr(), name));
-  if (held == nullptr) throw nanobind::python_error();
-  return std::exchange(*held, {});
+  auto* contents = static_cast<Struct*>(PyCapsule_GetPointer(capsule.ptr(), name));
+  if (contents == nullptr) throw nanobind::python_error();
+  return std::exchange(*contents, {});
 }
 
 inline ArrowSchema schema_of(const nanobind::object& schema) {
@@ -43,13 +43,13 @@ auto in_python(const Function& function) {
 }
 
 /// An object that may be dropped without the GIL.
-struct Held {
+struct OwnedObject {
   nanobind::object object;
 
-  explicit Held(nanobind::object own) : object(std::move(own)) {}
-  Held(const Held&) = delete;
-  Held& operator=(const Held&) = delete;
-  ~Held() {
+  explicit OwnedObject(nanobind::object own) : object(std::move(own)) {}
+  OwnedObject(const OwnedObject&) = delete;
+  OwnedObject& operator=(const OwnedObject&) = delete;
+  ~OwnedObject() {
     const nanobind::gil_scoped_acquire acquired;
     object.reset();
   }
@@ -64,8 +64,9 @@ class LentTable final : public ArrowTable {
   }
   /// Only the library calls this stream, so its errors, such as Ctrl-C, may pass through as exceptions.
   void read(std::span<const std::size_t> columns, ArrowArrayStream* stream) override {
-    auto* batches = in_python(
-        [&] { return new Held(table_.object.attr("stream")(std::vector(columns.begin(), columns.end()))); });
+    auto* batches = in_python([&] {
+      return new OwnedObject(table_.object.attr("stream")(std::vector(columns.begin(), columns.end())));
+    });
     *stream = {get_schema, get_next, [](ArrowArrayStream*) { return ""; }, release, batches};
   }
   std::int64_t rows() const override {
@@ -80,7 +81,7 @@ class LentTable final : public ArrowTable {
 
  private:
   static const nanobind::object& batches_of(ArrowArrayStream* stream) {
-    return static_cast<Held*>(stream->private_data)->object;
+    return static_cast<OwnedObject*>(stream->private_data)->object;
   }
   static int get_schema(ArrowArrayStream* stream, ArrowSchema* schema) {
     *schema = in_python([&] { return schema_of(batches_of(stream).attr("schema")); });
@@ -96,11 +97,11 @@ class LentTable final : public ArrowTable {
     return 0;
   }
   static void release(ArrowArrayStream* stream) {
-    delete static_cast<Held*>(stream->private_data);
+    delete static_cast<OwnedObject*>(stream->private_data);
     stream->release = nullptr;
   }
 
-  Held table_;
+  OwnedObject table_;
 };
 
 class LentEncoder final : public ParquetEncoder {
@@ -123,7 +124,7 @@ class LentEncoder final : public ParquetEncoder {
     return {bytes.c_str(), bytes.size()};
   }
 
-  Held encoder_;
+  OwnedObject encoder_;
 };
 
 /// The libraries are imported only when a file needs them.

@@ -163,6 +163,10 @@ class RemoteBackend final : public engine::Backend {
 
   /// The other rank runs each operation to its end.
   void call_between_passes(std::function<void()>) override {}
+  void expect_small_job(bool is_small) override {
+    wire_.put(Request::kExpectSmallJob, is_small);
+    await();
+  }
 
  private:
   /// The other rank keeps the last layout, whose tables may hold a row for each group.

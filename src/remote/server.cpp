@@ -57,6 +57,7 @@ class Server {
       case Request::kResample: resample(); break;
       case Request::kSwapEvents: attempt([&] { backend().swap_events(); }); break;
       case Request::kDownload: download(); break;
+      case Request::kExpectSmallJob: attempt([&, is_small = wire_.get<bool>()] { backend().expect_small_job(is_small); }); break;
     }
     // clang-format on
     return true;

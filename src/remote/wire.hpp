@@ -34,6 +34,7 @@ enum class Request : std::uint8_t {
   kResample,
   kSwapEvents,
   kDownload,
+  kExpectSmallJob,
 };
 
 template <class T>

@@ -75,7 +75,7 @@ std::optional<ColumnFormulas::Node> ColumnFormulas::compare_columns(expression::
   if (names_.definition_of(left) || names_.definition_of(right) ||
       (quantities_.is_numeric(left) && quantities_.is_numeric(right)))
     return std::nullopt;
-  TextComparison test{order};
+  TextComparison test{.order = order, .is_with_itself = left == right, .option = parsing_};
   test.refusal = fmt::format(
       "{} compares text with numbers. {} is a column of {}; if you mean the text, put it in quotes", parsing_,
       text::excerpt(right == kFileColumn ? "@file" : names_.headers()[right]),

@@ -49,6 +49,8 @@ bool TextComparison::accepts(std::partial_ordering found) const {
 
 void TextComparison::check(const Seen& seen, const Observer& observer) const {
   if (seen.text_with_number && !seen.like_with_like) throw ExpressionError(refusal);
+  if (is_with_itself)
+    observer.note(option + " compares a column with itself; if you mean the text, put it in quotes");
   if (seen.like_with_like && !seen.equal && order.tests_equality() && !text.empty() && !number)
     observer.note(
         fmt::format("{}: no cell that it meets is {}; the case counts", option, text::excerpt(text)));

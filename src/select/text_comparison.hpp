@@ -34,9 +34,10 @@ struct TextComparison {
   std::string text{};              ///< what the cells are compared with, unless it is another column
   std::optional<double> number{};  ///< its value, if it has one
   bool is_quoted = false;
-  bool na_is_text = false;  ///< in a key column, or where the comparison names it
-  std::string refusal{};    ///< the message for text that meets numbers, made safe for a terminal
-  std::string option{};     ///< as the user wrote it, likewise
+  bool is_with_itself = false;  ///< whether the other column is the same one
+  bool na_is_text = false;      ///< in a key column, or where the comparison names it
+  std::string refusal{};        ///< the message for text that meets numbers, made safe for a terminal
+  std::string option{};         ///< as the user wrote it, likewise
 
  private:
   bool accepts(std::partial_ordering found) const;

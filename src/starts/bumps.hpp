@@ -37,8 +37,8 @@ class Bumps {
       const double* seen = below_;
       const double* expected = below_ + sketch_.pitch + 1;
       double best = dip.share() = 0;
-      for (int cells = 1; 2 * cells <= count_; cells += 1 + cells / 2) {
-        for (int first = 0; first + cells <= count_; first += 1 + cells / 5) {
+      for (int cells = 1; 2 * cells <= count_; cells = next_length(cells)) {
+        for (int first = 0; first + cells <= count_; first += stride_of(cells)) {
           const double lo = sketch_.edges[first];
           const double hi = sketch_.edges[first + cells];
           const double mean = expected[first + cells] - expected[first];
@@ -77,7 +77,11 @@ class Bumps {
   static constexpr double kLeastEvents = 3;
   static constexpr double kLeastExpected = 1e-6;
 
-  /// Of a Poisson count, by letting its mean be what is seen.
+  /// The runs that are tried grow by half, and lie a fifth of their length apart.
+  BELLFIT_INLINE static int next_length(int cells) { return cells + 1 + cells / 2; }
+  BELLFIT_INLINE static int stride_of(int cells) { return 1 + cells / 5; }
+
+  /// The gain in log L of a Poisson count, by letting its mean be what is seen.
   BELLFIT_INLINE static double gain_of(double seen, double expected) {
     expected = math::max(expected, kLeastExpected);
     const double gain =
@@ -113,13 +117,13 @@ class Bumps {
     sum_cells();
     const double* seen = below_;
     const double* expected = below_ + sketch_.pitch + 1;
-    for (int cells = 1; 3 * cells <= 2 * count_; cells += 1 + cells / 2) {
-      const int stride = 1 + cells / 5;
+    for (int cells = 1; 3 * cells <= 2 * count_; cells = next_length(cells)) {
+      const int stride = stride_of(cells);
       threads_.each((count_ - cells + stride - 1) / stride + 1, [&](int step) {
         const int first = math::min(step * stride, count_ - cells);
         const double events = seen[first + cells] - seen[first];
         const double mean = expected[first + cells] - expected[first];
-        // The parabola is above the gain, and spares most runs their logarithm.
+        // (events - mean)^2 / (2 mean) bounds the gain from above, so most runs need no logarithm.
         if (events < kLeastEvents || events <= mean ||
             math::square(events - mean) <= 2 * mean * gains_[first])
           return;

@@ -147,7 +147,8 @@ class Candidates {
     const Rough tail = better[better.spare()];
     const double lean = std::copysign(merits[1] - merits[0], tail.centre(0) - better[slot].centre(0));
     if (!std::isfinite(lean)) return 0;
-    if (tail.variance(0) > better[slot].variance(0) && tail.share() < 2 * better[slot].share()) {
+    constexpr double kMostInTail = 2;  // times the events of the core
+    if (tail.variance(0) > better[slot].variance(0) && tail.share() < kMostInTail * better[slot].share()) {
       bench_.threads.once([&] {
         better[slot].share() += tail.share();
         tail.share() = 0;
@@ -185,7 +186,7 @@ class Candidates {
   bool is_thorough_;
   int rank_ = -1;
   int dip_ = kNone;  ///< the peak that is being tried as one, or the number of components once all have been
-  int tail_ = 0;     ///< A thorough search gives its best mixture with each.
+  int tail_ = 0;     ///< the next model::Tail; a thorough search offers its best mixture with each
   double leans_[model::kMaxComponents] = {};
   int least_plain_ = kNone;  ///< the component whose tail is yet to be tried on its other side
 };

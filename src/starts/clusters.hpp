@@ -8,10 +8,12 @@ namespace bellfit::starts {
 /// k-means on a sample, with a cluster for each component.
 class Clusters {
  public:
+  static constexpr int kMostEvents = 2048;
+
   BELLFIT_HD explicit Clusters(const Survey& survey)
       : survey_(survey),
         threads_(survey.frame.threads),
-        sample_(survey.sample.limited_to(2048)),
+        sample_(survey.sample.limited_to(kMostEvents)),
         columns_(survey.frame.columns()) {
     for (int c = 0; c < columns_; ++c) inverse_width_[c] = survey.inverse_spread[c];
   }
@@ -20,14 +22,21 @@ class Clusters {
   /// In those of the whole, a column that parts many clusters would count for less than one that is only
   /// noise.
   BELLFIT_OUTLINED void split(int count) {
+    constexpr int kRoundsAtEnd = 10;
+    constexpr int kRoundsBetween = 4;
+    constexpr double kNarrowest = 0.01;  // of the events' spread
+    constexpr double kSettled = 0.05;    // the centres' largest move, in widths
     while (count_ < count) {
       split_lumpiest();
       keep_new_centre();
-      for (int rounds = count_ == count ? 10 : count_ > 1 ? 4 : 0; rounds > 0; --rounds) {
+      for (int rounds = count_ == count ? kRoundsAtEnd
+                        : count_ > 1    ? kRoundsBetween
+                                        : 0;
+           rounds > 0; --rounds) {
         const Round round = recentre();
         for (int c = 0; c < columns_; ++c)
-          inverse_width_[c] = 1 / math::max(std::sqrt(round.variance[c]), 0.01 * survey_.spread[c]);
-        if (!(round.largest_move > 0.05)) break;
+          inverse_width_[c] = 1 / math::max(std::sqrt(round.variance[c]), kNarrowest * survey_.spread[c]);
+        if (!(round.largest_move > kSettled)) break;
       }
     }
   }
@@ -48,13 +57,14 @@ class Clusters {
       }
     });
     // One imagined event keeps a tiny cluster from starting out collapsed.
+    constexpr double kImaginedOffset = 0.2;  // of the events' spread
     const double imagined = survey_.frame.event_weight();
     weight = threads_.sum(weight) + imagined;
     for (int a = 0; a < columns_; ++a) {
       guess.centre[a] = centre[a];
-      guess.width[a] = std::sqrt(
-          (threads_.sum(scatter[math::lower(a, a)]) + imagined * math::square(0.2 * survey_.spread[a])) /
-          weight);
+      guess.width[a] = std::sqrt((threads_.sum(scatter[math::lower(a, a)]) +
+                                  imagined * math::square(kImaginedOffset * survey_.spread[a])) /
+                                 weight);
       for (int b = 0; b < a; ++b) {
         guess.rho[math::pair_index(a, b, columns_)] =
             threads_.sum(scatter[math::lower(a, b)]) / weight / guess.width[a] / guess.width[b];

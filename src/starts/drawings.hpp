@@ -90,11 +90,13 @@ class Drawings {
     return sum;
   }
 
-  /// Of half a window either way. The other components are taken to be level, with half the events.
+  /// The template's best shift, within half a window either way. The other components are taken to be level,
+  /// with half the events.
   BELLFIT_OUTLINED double best_offset(const Survey& survey, const model::TemplateCurve& curve,
                                       double* scores) const {
-    constexpr int kOffsets = 256;  // for which the scratch memory of any sketch has room
-    const double others = layout_.component_count > 1 ? 1 : 0.01;
+    constexpr int kOffsets = 256;           // for which the scratch memory of any sketch has room
+    constexpr double kFloorIfAlone = 0.01;  // which keeps the logarithm finite where the template is empty
+    const double others = layout_.component_count > 1 ? 1 : kFloorIfAlone;
     const auto offset_of = [&](int i) { return survey.frame.length(0) * (i - kOffsets / 2.0) / kOffsets; };
     survey.frame.threads.each(kOffsets, [&](int i) {
       const Placed placed(survey, sketch_, curve, offset_of(i));

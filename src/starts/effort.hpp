@@ -36,23 +36,25 @@ struct Effort {
             .margin = 8};
   }
 
-  /// On average. The search gains nothing from more, and a quick one on a grid would spend most of its time
-  /// on them.
+  /// The most events that a cell of the sketch takes on average. More do not improve the search, and binning
+  /// them would be most of a quick one's time on a grid.
   BELLFIT_HD int most_events_in_cell(const model::Structure& structure) const {
     constexpr int kEnough = 256;
     constexpr int kOnQuickGrid = 4;
     return is_thorough || structure.columns == 1 ? kEnough : kOnQuickGrid;
   }
 
-  /// Of the sketch. A line that matters holds some sqrt(rows) events, and so fills several cells of the finer
-  /// one.
+  /// The number of the sketch's points. A significant peak holds some sqrt(rows) events, so the thorough
+  /// sketch grows as that, and the peak fills several of its cells.
   BELLFIT_HD int points(const model::Structure& structure, std::int64_t rows) const {
     constexpr int kCoarse = 128;
     constexpr int kMost = 16384;
     constexpr int kStep = 32;
+    constexpr double kOnLine = 8;  // times sqrt(rows)
+    constexpr double kElsewhere = 48;
     const bool is_line = structure.columns == 1 && !structure.errors;
     if (!is_thorough) return is_line ? kCoarse : 2 * kCoarse;
-    const double wanted = (is_line ? 8 : 48) * std::sqrt(static_cast<double>(rows));
+    const double wanted = (is_line ? kOnLine : kElsewhere) * std::sqrt(static_cast<double>(rows));
     return static_cast<int>(math::clamp<double>(wanted, 2 * kCoarse, kMost)) / kStep * kStep;
   }
 };

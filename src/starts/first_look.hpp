@@ -166,18 +166,21 @@ class FirstLook {
   BELLFIT_HD bool is_plain(int peak, const Run& run, const LonePeak& rough) const {
     constexpr double kStrong = 6;            // sigmas
     constexpr double kLargestMisfit = 0.02;  // as a share of the chi-square that the peak explains
+    constexpr double kLeadOverRival = 2;     // in significance
     return run.significance > kStrong && rough.is_narrow() &&
            rough.misfit(survey_.frame.event_weight()) < kLargestMisfit * math::square(run.significance) &&
-           run.significance > 2 * find(peak, run).significance;
+           run.significance > kLeadOverRival * find(peak, run).significance;
   }
 
-  /// It gets the mean that the peak leaves, but not right at an end.
+  /// Starts the background at the mean of the events outside the peak, but not right at an end.
   BELLFIT_HD void place_background(int k, double peak_centre, double peak_share) const {
+    constexpr double kMargin = 0.25;  // of the way from an end to the mean of all events
     const Interval extent = survey_.frame.extent(0);
     const double mean = survey_.frame.events.mean(0);
     model::Guess guess{};
-    guess.centre[0] = math::clamp(mean + (mean - peak_centre) * peak_share / (1 - peak_share),
-                                  extent.lo + (mean - extent.lo) / 4, extent.hi - (extent.hi - mean) / 4);
+    guess.centre[0] =
+        math::clamp(mean + (mean - peak_centre) * peak_share / (1 - peak_share),
+                    extent.lo + (mean - extent.lo) * kMargin, extent.hi - (extent.hi - mean) * kMargin);
     placement_.put(k, guess, 1 - peak_share);
   }
 

@@ -15,11 +15,15 @@ struct Binning {
   double width;
 
   BELLFIT_HD static int bins_for(std::int64_t rows) {
-    return static_cast<int>(math::clamp(2 * std::sqrt(static_cast<double>(rows)), 12.0, double{kMostBins}));
+    constexpr double kBinsPerRoot = 2;  // of the number of events
+    constexpr double kLeastBins = 12;
+    return static_cast<int>(
+        math::clamp(kBinsPerRoot * std::sqrt(static_cast<double>(rows)), kLeastBins, double{kMostBins}));
   }
   /// A few far outliers do not stretch it.
   BELLFIT_HD static Binning of(const model::Frame& frame, std::int64_t rows) {
-    const double reach = 8 * frame.events.spread(0);
+    constexpr double kSpreadsOfReach = 8;
+    const double reach = kSpreadsOfReach * frame.events.spread(0);
     const double lo = math::max(frame.extent(0).lo, frame.events.origin(0) - reach);
     const double hi = math::min(frame.extent(0).hi, frame.events.origin(0) + reach);
     return {bins_for(rows), lo, (hi - lo) / bins_for(rows)};
@@ -45,8 +49,9 @@ struct Excess {
     const double left = (below[first] - below[first - left_bins]) * stretch(left_bins);
     const double right = (below[end + right_bins] - below[end]) * stretch(right_bins);
     // The geometric mean is exact on an exponential, but too noisy for few events.
+    constexpr double kEnoughEvents = 20;
     const double background =
-        math::min(left, right) > 20 * unit ? std::sqrt(left * right) : (left + right) / 2;
+        math::min(left, right) > kEnoughEvents * unit ? std::sqrt(left * right) : (left + right) / 2;
     const double noise =
         math::max(std::abs(background), unit) * (stretch(left_bins) + stretch(right_bins)) / 4;
     weight = inner - background;
@@ -73,11 +78,15 @@ struct Run {
 /// The most significant run whose centre is allowed, and which is unlike `known`. `unit` is an event's
 /// weight.
 BELLFIT_OUTLINED Run find_run(Binning binning, Cumulative below, double unit, Interval allowed, Run known) {
+  // Each width is larger than the last, and its runs are apart, by these parts of it.
+  constexpr int kPartOfGrowth = 3;
+  constexpr int kPartOfStride = 4;
   Run best;
   double best_square = -math::kInfinity, best_variance = 1;
-  for (int width = 1; 3 * width <= 2 * binning.bins && binning.width > 0; width += 1 + width / 3) {
+  for (int width = 1; 3 * width <= 2 * binning.bins && binning.width > 0;
+       width += 1 + width / kPartOfGrowth) {
     const double radius = width * binning.width / 2;
-    const int stride = 1 + width / 4;
+    const int stride = 1 + width / kPartOfStride;
     const double slack = stride * binning.width / 2;
     for (int first = 1; first + width < binning.bins; first += stride) {
       const Excess excess(below, binning.bins, first, width, unit);

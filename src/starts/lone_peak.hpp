@@ -25,17 +25,20 @@ class LonePeak {
   BELLFIT_HD double mean() const { return binning_.lo + centre_ * binning_.width; }
   BELLFIT_HD double sigma() const { return std::sqrt(variance_ - kBinVariance) * binning_.width; }
   BELLFIT_HD double share() const { return events_ / total_; }
-  BELLFIT_HD bool is_narrow() const { return 10 * std::sqrt(variance_) < bins_; }
+  BELLFIT_HD bool is_narrow() const { return kWidthsOfNarrow * std::sqrt(variance_) < bins_; }
 
   /// A few steps of EM, which cost a small part of one Newton iteration and save two. False if it took none.
   BELLFIT_OUTLINED bool polish() {
+    constexpr int kMostRounds = 8;
     int rounds = 0;
-    while (rounds < 8 && is_resolved() && improve()) ++rounds;
+    while (rounds < kMostRounds && is_resolved() && improve()) ++rounds;
     return rounds > 0;
   }
 
   /// By how much chi-square exceeds what chance explains. `unit` is an event's weight.
   BELLFIT_OUTLINED double misfit(double unit) const {
+    constexpr double kLeastExpected = 5;  // events in a cell of the chi-square
+    constexpr double kDeviationsOfChance = 2;
     if (!is_resolved()) return math::kInfinity;
     const Background background = rest();
     double chi2 = 0;
@@ -45,34 +48,41 @@ class LonePeak {
       const double offset = bin + 0.5 - centre_;
       expected += (total_ - events_) / bins_ * exp(background.log_level + background.slope * offset) +
                   height() * exp(-0.5 * offset * offset / variance_);
-      if (expected < 5 * unit && bin + 1 < binning_.bins) continue;
-      chi2 +=
-          math::square(below_[bin + 1] - below_[first] - expected) / (unit * math::max(expected, 5 * unit));
+      if (expected < kLeastExpected * unit && bin + 1 < binning_.bins) continue;
+      chi2 += math::square(below_[bin + 1] - below_[first] - expected) /
+              (unit * math::max(expected, kLeastExpected * unit));
       ++cells;
       first = bin + 1;
       expected = 0;
     }
-    return chi2 - cells - 2 * std::sqrt(2 * cells);
+    return chi2 - cells - kDeviationsOfChance * std::sqrt(2 * cells);
   }
 
  private:
   static constexpr double kBinVariance = 1.0 / 12;
+  static constexpr double kWidthsOfNarrow = 10;  ///< that fit into the histogram
+  static constexpr double kLargestExponent = 100;
 
   struct Background {
     double slope = 0;
     double log_level = 0;  ///< at the peak, relative to a flat one
   };
 
-  BELLFIT_INLINE static double exp(double x) { return math::fast_exp2(math::min(x, 100.0) * math::kLog2E); }
+  BELLFIT_INLINE static double exp(double x) {
+    return math::fast_exp2(math::min(x, kLargestExponent) * math::kLog2E);
+  }
   BELLFIT_INLINE double height() const { return events_ / std::sqrt(2 * math::kPi * variance_); }
 
   BELLFIT_INLINE bool is_resolved() const {
+    constexpr double kLeastWidth = 0.4;  // bins
+    constexpr double kWidthsToEnd = 2;
+    constexpr double kMostShare = 0.99;
     const double width = std::sqrt(variance_);
-    return width > 0.4 && centre_ > 2 * width && centre_ < bins_ - 2 * width && events_ > 0 &&
-           events_ < 0.99 * total_;
+    return width > kLeastWidth && centre_ > kWidthsToEnd * width && centre_ < bins_ - kWidthsToEnd * width &&
+           events_ > 0 && events_ < kMostShare * total_;
   }
 
-  /// It has the mean that the peak leaves.
+  /// The background whose mean is that of the events outside the peak.
   BELLFIT_INLINE Background rest() const {
     if (!has_slope_) return {};
     const double place = (total_moment_ - events_ * centre_) / (total_ - events_) / bins_;
@@ -82,8 +92,10 @@ class LonePeak {
   }
 
   BELLFIT_INLINE bool improve() {
+    constexpr double kWidthsOfReach = 4;
+    constexpr double kLeastVariance = 0.12;  // a little above what the bins alone give
     const auto [slope, log_level] = rest();
-    const double reach = 4 * std::sqrt(variance_);
+    const double reach = kWidthsOfReach * std::sqrt(variance_);
     const double curvature = 0.5 / variance_;
     const int first = static_cast<int>(math::max(centre_ - reach, 0.0));
     const int end = static_cast<int>(math::min(centre_ + reach + 1, bins_));
@@ -103,7 +115,7 @@ class LonePeak {
     }
     const double shift = sums[1] / sums[0];
     const double variance = sums[2] / sums[0] - shift * shift;
-    if (!(variance > 0.12 && sums[0] > 0 && sums[0] < total_)) return false;
+    if (!(variance > kLeastVariance && sums[0] > 0 && sums[0] < total_)) return false;
     centre_ += shift;
     variance_ = variance;
     events_ = sums[0];

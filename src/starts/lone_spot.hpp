@@ -174,8 +174,9 @@ class LoneSpot {
               kVarianceWithin -
           blur_[c];
       // A weak peak's moments are mostly noise.
-      if (!(2 * variance > math::square(width_[c]) && variance < 2 * math::square(width_[c]) &&
-            std::abs(offset) < width_[c] / 2))
+      constexpr double kMostChange = 2;  // of the variance, either way
+      if (!(kMostChange * variance > math::square(width_[c]) &&
+            variance < kMostChange * math::square(width_[c]) && std::abs(offset) < width_[c] / 2))
         continue;
       centre_[c] += offset;
       width_[c] = std::sqrt(variance);

@@ -75,13 +75,15 @@ class Proposer {
     }
     bench_.trial.assign(bench_.threads, mixture);
     if (follows && !peaks_.shares_place(mixture, slot)) {
-      // With no events it has no say, and so goes where the options put it.
+      // With a share of 0, `impose` moves only the new peak, to where the options put it.
+      constexpr double kShareOfParent = 0.25;
       bench_.threads.once([&] {
         bench_.trial[slot].assign(bench_.trial[parent]);
         bench_.trial[slot].share() = 0;
       });
       bench_.fit.restrictions().impose(bench_.trial);
-      bench_.threads.once([&] { bench_.trial[slot].share() = bench_.trial[parent].share() / 4; });
+      bench_.threads.once(
+          [&] { bench_.trial[slot].share() = bench_.trial[parent].share() * kShareOfParent; });
       return try_proposal();
     }
     if (follows || !std::isfinite(bench_.fit.score(mixture))) return;

@@ -54,7 +54,7 @@ class Restrictions {
       case Role::kSlope:
         return !is_peak(layout_.components[parameter.component]);
       case Role::kAmplitude:
-        return !layout_.traits[parameter.component].holds_its_share;
+        return !layout_.traits[parameter.component].has_inner_share;
       default:
         return false;
     }

@@ -113,7 +113,9 @@ class Search {
   }
   /// A short fit leaves much to gain, the more so the more events there are.
   BELLFIT_OUTLINED void finish_best(const Shortlist& proposals) {
-    const double lag = bench_.effort.margin * (2 + std::sqrt(bench_.sketch.events) / 10);
+    constexpr double kLeastLag = 2;         // in margins
+    constexpr double kRootsPerMargin = 10;  // of the number of events
+    const double lag = bench_.effort.margin * (kLeastLag + std::sqrt(bench_.sketch.events) / kRootsPerMargin);
     for (int rank = 0; rank < proposals.count() && proposals.merit(rank) > proposals.merit(0) - lag; ++rank)
       finish(proposals[rank]);
   }

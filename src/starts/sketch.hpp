@@ -119,7 +119,8 @@ class Sketcher {
   }
 
  private:
-  static constexpr int kMostBins = 1 << 22;  // Among fewer than all, a narrow peak might be missing.
+  /// Bins are all sketched, up to this many, since a sample of them could miss a narrow peak.
+  static constexpr int kMostBins = 1 << 22;
 
   BELLFIT_HD bool is_binned() const { return survey_.frame.layout.is_binned(); }
 
@@ -184,7 +185,7 @@ class Sketcher {
   }
 
   BELLFIT_HD double error_covariance(const Sample& events, int i, int a, int b) const {
-    // So wide a peak is about as high as a background, which is all that a missing value should say.
+    // The variance that a missing value gets. It makes a peak about as high as a background there.
     constexpr double kOfMissing = 4;
     if (is_binned() && a == b)  // Its events are spread over it.
       return math::square((events.side(i, a).hi - events.side(i, a).lo) * survey_.inverse_spread[a]) / 12;

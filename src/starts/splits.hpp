@@ -35,9 +35,11 @@ class SideBySide {
   BELLFIT_OUTLINED bool split(Rough first, Rough second) {
     constexpr double kApart = 0.9;  // of the way to two points, which would leave the halves no width
     constexpr double kMostVariance = 0.9;
+    constexpr double kLeastPart = 0.02;
+    constexpr double kMostPart = 0.98;
     choose_direction();
     if (!(best_.high > best_.low)) return false;
-    const double part = math::clamp(-best_.low / (best_.high - best_.low), 0.02, 0.98);
+    const double part = math::clamp(-best_.low / (best_.high - best_.low), kLeastPart, kMostPart);
     const double variance = math::min(math::square(kApart) * std::abs(best_.low * best_.high), kMostVariance);
     threads_.once([&] {
       double axis[kMaxColumns] = {};
@@ -101,7 +103,8 @@ class SideBySide {
     try_direction(direction);
   }
 
-  /// It falls faster with an event's error than the fourth power of its offset grows.
+  /// A point's weight in the test for lumps. It falls faster with the event's error than the fourth power of
+  /// its offset grows, so that rough events cannot decide the test.
   BELLFIT_HD double reliability(int i) const {
     double share = 1;
     for (int c = 0; c < columns_ && sketch_.has_errors; ++c)

@@ -126,9 +126,10 @@ struct Survey {
   double inverse_spread[kMaxColumns] = {};
 
   BELLFIT_HD Survey(const model::Frame& frame, const Sample& sample) : frame(frame), sample(sample) {
+    constexpr double kSpreadsInWindow = 4;  // if the events have none of their own
     for (int c = 0; c < frame.columns(); ++c) {
       spread[c] = frame.events.spread(c);
-      if (spread[c] == 0) spread[c] = math::max(frame.length(c) / 4, frame.typical_error(c));
+      if (spread[c] == 0) spread[c] = math::max(frame.length(c) / kSpreadsInWindow, frame.typical_error(c));
       if (spread[c] == 0) spread[c] = math::max(std::abs(frame.events.origin(c)), 1.0);
       inverse_spread[c] = 1 / spread[c];
     }

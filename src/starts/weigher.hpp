@@ -70,8 +70,8 @@ class Weigher {
   BELLFIT_HD Mixture reduced() const { return reduced_; }
 
  private:
-  /// What the right mixture seldom leaves to a bump, but for a tail. A ball's edge cuts through cells, which
-  /// feigns an excess in proportion to the events.
+  /// The gain in log L that a bump of the residuals seldom exceeds if the mixture is right, but for a tail. A
+  /// ball's edge cuts through cells, which feigns an excess in proportion to the events.
   BELLFIT_HD double chance_gain(double worth_of_peak) const {
     constexpr double kOfRun = 11;
     constexpr double kOfBall = 18;

@@ -3,7 +3,7 @@
 #include <string>
 #include <vector>
 
-#include "table/scratch.hpp"
+#include "support/scratch.hpp"
 
 namespace bellfit::test {
 

@@ -4,7 +4,7 @@
 
 #include <thread>
 
-#include "table/scratch.hpp"
+#include "support/scratch.hpp"
 
 namespace bellfit::device {
 namespace {

@@ -4,7 +4,7 @@
 
 #include "device/architectures.hpp"
 #include "device/cpu_threads.hpp"
-#include "table/scratch.hpp"
+#include "support/scratch.hpp"
 
 namespace bellfit::test {
 namespace {

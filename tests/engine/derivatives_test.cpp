@@ -56,10 +56,16 @@ void check_hessian(Engine& engine, const Set& set, const Scored& scored) {
 void check_derivatives(Device device, const Problem& problem) {
   INFO(problem.description());
   Engine engine(device, problem.options(), problem.events);
-  const Scored scored = engine.evaluate({problem.set}, Order::kHessian);
-  check_gradient(problem, scored);
-  check_all_near(engine.evaluate({problem.set}, Order::kGradient).gradient, scored.gradient, 1e-9);
-  check_hessian(engine, problem.set, scored);
+  for (const bool is_small_job : {true, false}) {  // On a GPU, the built-in pass and then the generated one.
+    CAPTURE(is_small_job);
+    engine.backend().expect_small_job(is_small_job);
+    const Scored scored = engine.evaluate({problem.set}, Order::kHessian);
+    CHECK(scored.log_likelihood.front() == problem.expected());
+    check_gradient(problem, scored);
+    check_all_near(engine.evaluate({problem.set}, Order::kGradient).gradient, scored.gradient, 1e-9);
+    check_hessian(engine, problem.set, scored);
+    if (!device.is_cuda()) break;
+  }
 }
 
 DEVICE_TEST_CASE("derivatives: random models match finite differences") {
@@ -78,6 +84,34 @@ DEVICE_TEST_CASE("derivatives: a far window, a slope of 0, a power of 1 and a yi
   check_derivatives(device, {{{"gauss", "exp"}}, near, {0, 1, 0.5, 0}});
   check_derivatives(device, {{{"crystalball"}}, near, {1, 0.7, 1.1, 1}});
   check_derivatives(device, {{{"gauss", "flat"}, true}, near, {0, 1, 0, 20}});
+}
+
+GPU_TEST_CASE("derivatives: the generated pass agrees with the built-in one on sets that it must hand over") {
+  Dice dice(3);
+  Engine engine(Device::cuda(0), options_of("2gauss+exp", true),
+                events_of({dice.uniforms(5000, -3, 3)}, {{-3, 3}}));
+  const std::vector<Set> sets{
+      {-1, 0.5, 100, 1, 0.5, 200, -0.1, 4000},            // a usual one
+      {-1, 0.5, -50, 1, 0.5, 0, -0.1, 4000},              // yields below 0 and at it
+      {math::kNaN, math::kNaN, 0, 1, 0.5, 200, 0, 4000},  // an absent component
+      {0, 0.01, 100, 1, 0.01, 200, 0, 0},     // the only component that reaches most events has no yield
+      {0, 0.5, -9000, 1, 0.5, 200, 0, 4000},  // a negative density
+  };
+  const Scored generated = engine.evaluate(sets, Order::kHessian);
+  engine.backend().expect_small_job(true);
+  const Scored built_in = engine.evaluate(sets, Order::kHessian);
+  for (std::size_t set = 0; set + 1 < sets.size(); ++set) {
+    CAPTURE(set);
+    REQUIRE(std::isfinite(built_in.log_likelihood[set]));
+    const std::vector<double> expected = built_in.of_problem(set);
+    const std::vector<double> found = generated.of_problem(set);
+    for (std::size_t i = 0; i < expected.size(); ++i) {
+      CAPTURE(i);
+      CHECK((std::isnan(expected[i]) ? std::isnan(found[i])
+                                     : found[i] == Near{expected[i], 1e-9 * (1 + std::abs(expected[i]))}));
+    }
+  }
+  CHECK(generated.log_likelihood.back() == -math::kInfinity);
 }
 
 }  // namespace

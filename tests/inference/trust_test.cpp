@@ -190,6 +190,13 @@ DEVICE_TEST_CASE("trust: a density that is negative between the events is no fit
   CHECK(std::isnan(row("flat.yield_err")));
 }
 
+DEVICE_TEST_CASE("a reason names the parameter that a fixed value leaves without effect") {
+  const Row row = fit(device, events_of({Dice(1).uniforms(200, 0, 100)}, {{0, 100}}),
+                      model_of("sig:gauss+exp", true, {.fix = {{"sig.yield", 0.0}}}));
+  CHECK(row.status() == "at_limit");
+  CHECK(reason_of(row) == "sig.mean_a has no effect beside a fixed value");
+}
+
 DEVICE_TEST_CASE("trust: a peak narrower than the rounding has collapsed, and a bound hides no other fault") {
   Values x = joined({evenly(300, 0, 100), Dice(2).normals(200, 41.2, 0.3)});
   CHECK(fit(device, events_of({x}, {kRange}), model_of("sig:gauss+flat", false)).status() == "ok");

@@ -64,6 +64,23 @@ TEST_CASE_FIXTURE(AutoChoice, "auto: a card is rated by its speed in double prec
   CHECK(chosen(100) == "cuda:1");
 }
 
+TEST_CASE_FIXTURE(AutoChoice, "a GPU gets further workers only with chunks, threads and memory to spare") {
+  const auto workers = [&](const char* device, int threads, std::int64_t chunks) {
+    inference::WorkerPool pool({.device = device, .threads = threads, .observer = observer});
+    pool.expect(1e9);
+    const inference::Cost fit{.fits = 1};
+    pool.overlap_chunks(fit, chunks * pool.budget().pays_for(fit));
+    return pool.workers();
+  };
+  CHECK(workers("cuda:0", 16, 100) == 4);
+  CHECK(workers("cuda", 16, 100) == 8);
+  CHECK(workers("cuda:0", 16, 1) == 1);
+  CHECK(workers("cuda:0", 4, 100) == 2);
+  CHECK(workers("cpu", 16, 100) == 1);
+  gpus.free[0] = std::int64_t{8} << 30;
+  CHECK(workers("cuda:0", 16, 100) == 1);
+}
+
 TEST_CASE_FIXTURE(AutoChoice, "a GPU that the build lacks is announced, or refused, with the way out") {
   gpus.facts[0].kernels = device::Kernels::kCompiledByDriver;
   gpus.facts[1].kernels = device::Kernels::kNone;

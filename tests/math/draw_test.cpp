@@ -43,6 +43,22 @@ TEST_CASE("Random: every part of a stream's name matters") {
   CHECK(firsts.size() == 4 * 3 * 3 * 3);
 }
 
+TEST_CASE(
+    "RandomRun: its streams give what they give alone, also past the numbers that were computed ahead") {
+  constexpr int kStreams = 37;
+  constexpr std::uint64_t kFar = std::uint64_t{1} << 40;
+  for (const int ahead : {1, 4, 100}) {
+    RandomRun run(kFar + 5, Purpose::kReplica);
+    for (int i = 0; i < kStreams; ++i) run.name(i, kFar * (i % 3) + 2, kFar * (i % 2) + i);
+    run.compute(kStreams, ahead);
+    for (int i = 0; i < kStreams; ++i) {
+      Random own = run[i];
+      Random alone(kFar + 5, Purpose::kReplica, kFar * (i % 3) + 2, kFar * (i % 2) + i);
+      for (int draw = 0; draw < 2 * RandomRun::kMostNumbers; ++draw) CHECK(own.uniform() == alone.uniform());
+    }
+  }
+}
+
 TEST_CASE("Random: successive draws are independent") {
   check_draws(20000, [](Random& random) { return std::fmod(random.uniform() + random.uniform(), 1); });
   check_draws(20000, [](Random& random) {

@@ -1,1 +1,1 @@
-target_sources(bellfit_tests PRIVATE options_test.cpp)
+target_sources(bellfit_tests PRIVATE kernels_test.cpp options_test.cpp)

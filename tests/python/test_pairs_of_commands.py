@@ -130,10 +130,7 @@ def test_eval(features, tmp_path):
     assert found == pytest.approx(np.array([slopes(plain, own) for own in values]), rel=1e-5, abs=1e-5)
 
 
-# Left out for a fault: the profile of a joint fit finds no maximum where a fraction is on the grid.
-@in_pairs(
-    *ROWS, *MODEL, "single", "plane", "profile", "top", without=lambda pair: pair == ("split_by", "profile")
-)
+@in_pairs(*ROWS, *MODEL, "single", "plane", "profile", "top")
 def test_scan(features):
     amount = "sig.yield" if "extended" in features else "sig.fraction"
     grid = {amount: (160, 400, 3) if "extended" in features else (0.25, 0.45, 3)}

@@ -10,6 +10,5 @@ target_sources(bellfit_tests PRIVATE
   reading_test.cpp
   refusal_test.cpp
   round_trip_test.cpp
-  scratch.cpp
   writer_test.cpp
 )

@@ -2,7 +2,7 @@
 
 #include <doctest/doctest.h>
 
-#include "table/scratch.hpp"
+#include "support/scratch.hpp"
 
 namespace bellfit::table::test {
 namespace {

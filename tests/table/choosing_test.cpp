@@ -4,7 +4,7 @@
 #include <cmath>
 #include <numeric>
 
-#include "table/scratch.hpp"
+#include "support/scratch.hpp"
 
 namespace bellfit::table::test {
 namespace {

@@ -4,7 +4,7 @@
 
 #include <cmath>
 
-#include "table/scratch.hpp"
+#include "support/scratch.hpp"
 
 namespace bellfit::table::test {
 namespace {
@@ -90,6 +90,13 @@ TEST_CASE("a cut on what an observed column gives is noted") {
   table.selection.where = {"twice<5"};
   CHECK(table.column() == Values{1, 2});
   CHECK(table.noted("--window n=LO:HI"));
+}
+
+TEST_CASE("a word that is its own column's name is noted") {
+  Table table("n,pass\n1,pass\n2,fail\n", {"n"});
+  table.selection.where = {"pass==pass"};
+  CHECK(table.column() == Values{1, 2});
+  CHECK(table.noted("compares a column with itself"));
 }
 
 TEST_CASE("--exclude leaves out what lies strictly between its ends") {

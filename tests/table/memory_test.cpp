@@ -6,7 +6,7 @@
 #include <numeric>
 
 #include "bellfit/selection.hpp"
-#include "table/scratch.hpp"
+#include "support/scratch.hpp"
 
 namespace bellfit::table::test {
 namespace {

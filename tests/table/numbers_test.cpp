@@ -5,7 +5,7 @@
 #include <cmath>
 #include <random>
 
-#include "table/scratch.hpp"
+#include "support/scratch.hpp"
 #include "text/number_text.hpp"
 
 namespace bellfit::table::test {

@@ -9,7 +9,7 @@
 #include <filesystem>
 
 #include "bellfit/errors.hpp"
-#include "table/scratch.hpp"
+#include "support/scratch.hpp"
 #include "write/writer.hpp"
 
 namespace bellfit::table::test {

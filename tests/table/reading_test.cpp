@@ -7,7 +7,7 @@
 #include <thread>
 
 #include "read/descriptor.hpp"
-#include "table/scratch.hpp"
+#include "support/scratch.hpp"
 
 namespace bellfit::table::test {
 namespace {

@@ -1,6 +1,6 @@
 #include <doctest/doctest.h>
 
-#include "table/scratch.hpp"
+#include "support/scratch.hpp"
 
 namespace bellfit::table::test {
 namespace {

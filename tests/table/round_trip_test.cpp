@@ -9,7 +9,7 @@
 #include <cstdio>
 #include <random>
 
-#include "table/scratch.hpp"
+#include "support/scratch.hpp"
 #include "write/writer.hpp"
 
 namespace bellfit::table::test {

@@ -7,7 +7,7 @@
 #include <numeric>
 #include <stdexcept>
 
-#include "table/scratch.hpp"
+#include "support/scratch.hpp"
 #include "text/messages.hpp"
 #include "write/formats.hpp"
 

@@ -59,33 +59,6 @@ inline void keep_largest(double* largest, double number) {
   }
 }
 
-/// Those who keep the sums of one slice in registers: here, the lanes of one thread.
-struct SliceThreads {
-  static constexpr int kPartsOfSum = kLanes<double>;
-  /// Events are read in blocks of `kEventsInStep`; each thread works on `kEventsPerThread` of them.
-  static constexpr int kEventsInStep = 64;
-  static constexpr int kEventsPerThread = kEventsInStep;
-  /// Calls `function(event, its slot in the thread, its part of a sum)` for the step's first `count`
-  /// events, and for a few more.
-  template <class Function>
-  BELLFIT_INLINE void each_event(std::int64_t count, const Function& function) const {
-    for (std::int64_t first = 0; first < count; first += kPartsOfSum) {
-      BELLFIT_EACH_LANE
-      for (std::int64_t part = 0; part < kPartsOfSum; ++part) function(first + part, first + part, part);
-    }
-  }
-  /// Writes the value with `offset` added, and then the sums.
-  template <int Count>
-  BELLFIT_INLINE void write_parts(const double (&value)[kPartsOfSum], double offset,
-                                  const double (&sums)[Count][kPartsOfSum], double* results) const {
-    results[0] = total(value) + offset;
-    for (int pair = 0; pair < Count; ++pair) results[1 + pair] = total(sums[pair]);
-  }
-  BELLFIT_INLINE static double total(const double* parts) {
-    return ((parts[0] + parts[4]) + (parts[1] + parts[5])) + ((parts[2] + parts[6]) + (parts[3] + parts[7]));
-  }
-};
-
 /// Those who work on a tile of events together: here, the lanes of one thread.
 struct TileThreads {
   static constexpr int kPitch = kTile;
@@ -102,13 +75,31 @@ struct TileThreads {
   BELLFIT_INLINE void clear_sums(int count, double* sums) const {
     std::fill_n(sums, count * kPartsOfSum, 0.0);
   }
+  /// Loads are what takes the time, so neighbouring pairs with the same first row read it once.
   BELLFIT_INLINE void add_products(const RowPair* pairs, int count, double* sums) const {
-    for (int pair = 0; pair < count; ++pair, sums += kPartsOfSum) {
-      const double* a = scratch + pairs[pair].first;
-      const double* b = scratch + pairs[pair].second;
-      BELLFIT_EACH_LANE
-      for (int i = 0; i < kPartsOfSum; ++i) {
-        sums[i] += (a[i] * b[i] + a[i + 8] * b[i + 8]) + (a[i + 16] * b[i + 16] + a[i + 24] * b[i + 24]);
+    for (const RowPair* const end = pairs + count; pairs < end;) {
+      const auto add = [&](auto run) {
+        add_run<run>(pairs, sums);
+        pairs += run;
+        sums += std::int64_t{run} * kPartsOfSum;
+      };
+      pairs->alike >= 4   ? add(std::integral_constant<int, 4>())
+      : pairs->alike >= 2 ? add(std::integral_constant<int, 2>())
+                          : add(std::integral_constant<int, 1>());
+    }
+  }
+  template <int Run>
+  BELLFIT_INLINE void add_run(const RowPair* pairs, double* sums) const {
+    const double* const a = scratch + pairs->first;
+    const double* others[Run];
+    for (int pair = 0; pair < Run; ++pair) others[pair] = scratch + pairs[pair].second;
+    BELLFIT_EACH_LANE
+    for (std::int64_t i = 0; i < kPartsOfSum; ++i) {
+      const double own[] = {a[i], a[i + 8], a[i + 16], a[i + 24]};
+      BELLFIT_UNROLL
+      for (std::int64_t pair = 0; pair < Run; ++pair) {
+        const double* const b = others[pair] + i;
+        sums[pair * kPartsOfSum + i] += (own[0] * b[0] + own[1] * b[8]) + (own[2] * b[16] + own[3] * b[24]);
       }
     }
   }
@@ -116,7 +107,8 @@ struct TileThreads {
   BELLFIT_INLINE void write_sums(const double* row, int count, const double* sums, double* results) const {
     results[0] = std::accumulate(row, row + kTile, 0.0);
     for (int pair = 0; pair < count; ++pair, sums += kPartsOfSum) {
-      results[1 + pair] = SliceThreads::total(sums);
+      results[1 + pair] =
+          ((sums[0] + sums[4]) + (sums[1] + sums[5])) + ((sums[2] + sums[6]) + (sums[3] + sums[7]));
     }
   }
 };
@@ -175,10 +167,6 @@ class Stream {
   }
   static std::int64_t warps_at_once() { return 0; }
   static std::int64_t spare_bytes() { return 0; }
-  template <class Function>
-  void for_each_slice(std::int64_t count, std::int64_t cost, const Function& function) const {
-    for_each(count, cost, [&](std::int64_t item) { function(SliceThreads{}, item); });
-  }
 
   /// Calls `function(tile_threads, i)`, unless `*wanted` is 0.
   template <class Function>

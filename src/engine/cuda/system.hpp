@@ -92,48 +92,6 @@ struct TileThreads {
   __device__ void meet() const { threads == kTile ? __syncwarp() : __syncthreads(); }
 };
 
-/// Those who keep the sums of one slice in registers: here, a quarter of a warp. A whole one would spend as
-/// long on beginning and ending a slice of 200 events as on the events.
-struct SliceThreads {
-  static constexpr int kSize = 8;
-  static constexpr int kPartsOfSum = 1;
-  static constexpr int kEventsPerThread = 2;
-  static constexpr int kEventsInStep = kSize * kEventsPerThread;
-  int lane;
-  unsigned members;
-
-  /// See the CPU's.
-  template <class Function>
-  BELLFIT_INLINE void each_event(std::int64_t /*count*/, const Function& function) const {
-    BELLFIT_UNROLL
-    for (int slot = 0; slot < kEventsPerThread; ++slot) function(slot * kSize + lane, slot, 0);
-  }
-  /// Writes the value with `offset` added, and then the sums. Each round halves both the lanes that share a
-  /// sum and the sums that a lane holds, so 8 sums take 7 shuffles, and not 24.
-  template <int Count>
-  __device__ __forceinline__ void write_parts(const double (&value)[1], double offset,
-                                              const double (&sums)[Count][1], double* results) const {
-#pragma unroll
-    for (int first = 0; first <= Count; first += kSize) {
-      double partial[kSize];
-#pragma unroll
-      for (int i = 0; i < kSize; ++i)
-        partial[i] = first + i == 0 ? value[0] : first + i <= Count ? sums[first + i - 1][0] : 0;
-#pragma unroll
-      for (int half = 1; half < kSize; half *= 2) {
-        const bool is_upper = (lane & half) != 0;
-#pragma unroll
-        for (int i = 0; i < kSize; i += 2 * half) {
-          if (first + i > Count) continue;
-          partial[i] = (is_upper ? partial[i + half] : partial[i]) +
-                       __shfl_xor_sync(members, is_upper ? partial[i] : partial[i + half], half);
-        }
-      }
-      if (first + lane <= Count) results[first + lane] = partial[0] + (first + lane == 0 ? offset : 0);
-    }
-  }
-};
-
 /// What a block may have on any GPU.
 inline constexpr int kSharedBytes = 48 << 10;
 inline constexpr int kMostTileThreads = 8 * kTile;
@@ -165,15 +123,6 @@ __global__ void __launch_bounds__(kLeafBlock)
     run_leaf(std::int64_t count, const __grid_constant__ Function function) {
   const std::int64_t item = std::int64_t{blockIdx.x} * kLeafBlock + threadIdx.x;
   if (item < count) function(item);
-}
-
-template <class Function>
-__global__ void __launch_bounds__(kLeafBlock)
-    run_slices(std::int64_t count, const __grid_constant__ Function function) {
-  const std::int64_t item = (std::int64_t{blockIdx.x} * kLeafBlock + threadIdx.x) / SliceThreads::kSize;
-  const unsigned lane = threadIdx.x % SliceThreads::kSize;
-  const unsigned members = ((1U << SliceThreads::kSize) - 1) << (threadIdx.x % math::kWarp - lane);
-  if (item < count) function(SliceThreads{static_cast<int>(lane), members}, item);
 }
 
 /// A function that mostly waits for memory gains more from further warps than it loses with their registers.
@@ -281,15 +230,6 @@ class Stream {
   std::int64_t warps_at_once() const { return std::int64_t{processors_} * kWarpsOfProcessor; }
   /// What a batch may take if a larger one would be faster.
   static std::int64_t spare_bytes();
-
-  /// Calls `function(slice_threads, i)`.
-  template <class Function>
-  void for_each_slice(std::int64_t count, std::int64_t /*cost*/, const Function& function) {
-    if (count == 0) return;
-    const auto blocks = static_cast<unsigned>(math::divide_up(count * SliceThreads::kSize, kLeafBlock));
-    run_slices<<<blocks, kLeafBlock, 0, stream_>>>(count, function);
-    device::check(cudaGetLastError(), "starting a pass over the events");
-  }
 
   /// Calls `function(tile_threads, i)`, unless `*wanted` is 0.
   template <class Function>

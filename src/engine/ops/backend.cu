@@ -121,6 +121,7 @@ class SystemBackend final : public Backend {
     run(nullptr, [&] { context_.events.download(events, count, columns); });
   }
 
+  void expect_small_job(bool is_small) override { context_.is_small_job = is_small; }
   void call_between_passes(std::function<void()> checkpoint) override {
     context_.checkpoint = std::move(checkpoint);
   }

@@ -45,6 +45,7 @@ class Buffer {
 struct RowPair {
   int first;
   int second;
+  int alike = 1;  ///< the pairs from this one on that have the same first row
 };
 
 /// What each item of a long function gets on a GPU.

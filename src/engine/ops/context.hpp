@@ -37,6 +37,7 @@ class Context {
   EventStore events;
   Planner planner;
   std::function<void()> checkpoint = [] {};
+  bool is_small_job = false;  ///< see Backend::expect_small_job
 
  private:
   const model::Layout* upload_layout(const model::Layout& layout) {

@@ -191,18 +191,18 @@ Finisher Evaluator::sum(const Problems& problems, const SetRecords& records, Ord
   if (!visits_events(order)) return {};
   const TilePlan& plan = plans_.get(context_, order);
   const Sums sums = context_.planner.reserve(context_.planner.plan(problems, slicing(order)), plan.width());
+  const Pass pass{context_.groups(), context_.events.columns(), records, problems, order};
   if (context_.layout().has_formula_shapes()) {
-    sum_formulas({context_.groups(), context_.events.columns(), records, problems, order, kinks, {}}, plan,
-                 sums);
+    sum_formulas({pass, kinks}, plan, sums);
   } else if (order == Order::kValue) {
     auto* failed = flags_.reserve<std::int64_t>(2);
     context_.stream.zero(failed, 2);
     const bool is_single = precision == Precision::kSingle;
     if (is_single) sum_values(context_, Precision::kSingle, records, sums, nullptr, failed);
     sum_values(context_, Precision::kDouble, records, sums, is_single ? failed : nullptr, failed + 1);
-    sum_tiles(context_, plan, records, sums, failed + 1);
+    sum_tiles(context_, pass, plan, sums, failed + 1);
   } else {
-    sum_tiles(context_, plan, records, sums);
+    sum_tiles(context_, pass, plan, sums, generated_.sum(context_, pass, sums));
   }
   context_.planner.combine(sums);
   return {plan.destinations, plan.pair_count, sums};
@@ -276,12 +276,13 @@ void Evaluator::memberships(const Sets& sets, double* probabilities) {
     const Sums sums = context_.planner.reserve(context_.planner.plan(prepared.problems, kValueSlicing), 1);
     TilePlan plan = plans_.get(context_, Order::kValue);
     plan.pair_count = 0;  // Masked bins have one, which memberships do not need.
+    const Pass pass{context_.groups(), context_.events.columns(),
+                    prepared.records,  prepared.problems,
+                    Order::kValue,     memberships};
     if (context_.layout().has_formula_shapes()) {
-      sum_formulas({context_.groups(), context_.events.columns(), prepared.records, prepared.problems,
-                    Order::kValue, model::Kinks::kExact, memberships},
-                   plan, sums);
+      sum_formulas({pass, model::Kinks::kExact}, plan, sums);
     } else {
-      sum_tiles(context_, plan, prepared.records, sums, nullptr, memberships);
+      sum_tiles(context_, pass, plan, sums, nullptr);
     }
   }
   if (kIsGpu) context_.stream.copy(memberships.probabilities, count, probabilities);

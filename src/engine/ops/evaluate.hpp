@@ -6,6 +6,8 @@
 
 namespace bellfit::engine::BELLFIT_SYSTEM {
 
+struct FormulaPass;
+
 /// The primitive, for the context's layout: prepare each set, pass over its events or take their moments,
 /// finish.
 class Evaluator {

@@ -17,11 +17,12 @@ struct Finisher {
     threads.each(pair_count, [&](int pair) {
       const Destination to = destinations[pair];
       if (to.kind == Destination::Kind::kGradient) derivatives.gradient[to.first] = sum[pair];
-      if (to.kind != Destination::Kind::kScoreProduct) return;
+      const bool is_own = to.kind == Destination::Kind::kOwnProduct;
+      if (to.kind != Destination::Kind::kScoreProduct && !is_own) return;
       const double first_factor = to.first == to.first_amplitude ? 1 : parameters[to.first_amplitude];
       const double second_factor = to.second == to.second_amplitude ? 1 : parameters[to.second_amplitude];
-      double entry = -sum[pair] * first_factor * second_factor;
-      for (int next = pair + 1; next <= pair + to.curvatures; ++next) entry += sum[next] * first_factor;
+      double entry = sum[pair] * first_factor * (is_own ? 1 : -second_factor);
+      if (to.has_curvature) entry += sum[pair + 1] * first_factor;
       derivatives.hessian(to.first, to.second) = derivatives.hessian(to.second, to.first) = entry;
     });
   }

@@ -2,21 +2,16 @@
 
 // The work on the sets of a model of formulas; see model/formulas/density_programs.hpp.
 
-#include "engine/ops/generated_pass.hpp"
+#include "engine/ops/passes.hpp"
 #include "model/formulas/factor_table.hpp"
 
 namespace bellfit::engine::BELLFIT_SYSTEM {
 
-/// What the steps of one pass share.
-struct FormulaPass {
+class GeneratedPasses;
+
+struct FormulaPass : Pass {
   static constexpr bool kRunsTapes = true;
-  Groups groups;
-  Columns<double> events;
-  SetRecords sets;
-  Problems problems;
-  Order order;
   model::Kinks kinks;
-  Memberships memberships;
   /// Tables take so much memory that a pass may have to work on a part of the problems at a time.
   Range part{0, problems.count};
   std::int64_t most_bins = 0;
@@ -31,15 +26,9 @@ struct FormulaPass {
     return memberships.probabilities != nullptr ? programs.memberships
                                                 : programs.passes[static_cast<int>(order)];
   }
-  BELLFIT_INLINE math::Vector constants(std::int64_t problem) const {
-    return sets.constants.interleaved(problems.slot(problem));
-  }
-  BELLFIT_INLINE bool is_model(std::int64_t problem) const {
-    return model::route_of(constants(problem)) != model::Route::kNoModel;
-  }
   BELLFIT_HD model::FormulaInputs inputs(std::int64_t problem) const {
     model::FormulaInputs own;
-    own.parameters = sets.parameters[problems.slot(problem)];
+    own.parameters = parameters(problem);
     own.constants = constants(problem);
     own.facts = groups.frame(problems.group(problem)).facts();
     return own;
@@ -53,8 +42,7 @@ struct FormulaPass {
     for (int f = 0; f < programs.factor_count && programs.has_tables; ++f) {
       const model::FactorPrograms& factor = layout[programs.factors][f];
       if (!factor.has_table()) continue;
-      function(factor, model::FactorTable(layout, factor, {order, most_bins},
-                                          sets.parameters[problems.slot(problem)], memory));
+      function(factor, model::FactorTable(layout, factor, {order, most_bins}, parameters(problem), memory));
       memory += model::FactorTable::size(factor, {order, most_bins});
     }
   }
@@ -63,14 +51,6 @@ struct FormulaPass {
     return number < model::input::kCovariate + model::bins::variance(groups.layout->columns)
                ? events.shift(start)
                : 0;
-  }
-  /// Of an input that an event gives; null for the weight where there are none.
-  BELLFIT_INLINE const double* column(int number) const {
-    namespace input = model::input;
-    if (number == input::kWeight) return memberships.probabilities != nullptr ? nullptr : events.weights;
-    if (number >= input::kCovariate) return events.covariates[number - input::kCovariate];
-    return number >= input::kErrorCovariance ? events.covariance[number - input::kErrorCovariance]
-                                             : events.values[number - input::kValue];
   }
 };
 

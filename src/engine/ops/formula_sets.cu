@@ -1,6 +1,7 @@
 // What comes before the events, for the sets of a model of formulas.
 
 #include "engine/ops/formula_integrals.hpp"
+#include "engine/ops/generated_pass.hpp"
 #include "model/formulas/prober.hpp"
 
 namespace bellfit::engine::BELLFIT_SYSTEM {
@@ -80,11 +81,11 @@ struct RunSetPrograms : FormulaPass {
   }
 
   BELLFIT_DEVICE void compute(std::int64_t problem, const model::ScalarResults& results) const {
-    const math::Vector parameters = sets.parameters[problems.slot(problem)];
+    const math::Vector set = parameters(problem);
     const math::Vector own = constants(problem);
     const model::GroupFacts facts = groups.frame(problems.group(problem)).facts();
     results.compute([&](int number) {
-      return model::input::is_parameter(number) ? parameters[number]
+      return model::input::is_parameter(number) ? set[number]
              : number >= model::input::kField   ? own[number - model::input::kField]
                                                 : facts.input(number);
     });

@@ -4,16 +4,14 @@
 
 namespace bellfit::engine::BELLFIT_SYSTEM {
 
-struct FormulaPass;
-
-/// On a GPU, the passes of a model of formulas as kernels that are compiled at run time.
+/// On a GPU, the passes over the events as kernels that are compiled at run time.
 class GeneratedPasses {
  public:
   /// Runs the sets' scalar tape, and says whether it did; see KernelArguments::SetJob.
-  bool run_sets(Context& context, const FormulaPass& pass);
-  /// Returns a flag on the device that is raised if items are left NaN, for the tape. Returns null, and does
+  bool run_sets(Context& context, const Pass& pass);
+  /// Returns a flag on the device that is raised if items are left NaN, for the tiles. Returns null, and does
   /// nothing, if there is no kernel.
-  const std::int64_t* sum(Context& context, const FormulaPass& pass, const Sums& sums);
+  const std::int64_t* sum(Context& context, const Pass& pass, const Sums& sums);
 
  private:
   struct Entry {
@@ -21,10 +19,10 @@ class GeneratedPasses {
     model::bins::ImageSize image;
     std::string text;
     std::shared_ptr<const RunTimeKernel> kernel;
-    bool takes_sets;
+    std::shared_ptr<const RunTimeKernel> kernel_of_sets;  ///< may be null
   };
   /// Null unless it has a kernel.
-  const Entry* entry_for(Context& context, const FormulaPass& pass);
+  const Entry* entry_for(Context& context, const Pass& pass);
 
   std::vector<Entry> entries_[model::kOrders];
   Buffer jobs_;

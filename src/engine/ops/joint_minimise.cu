@@ -37,6 +37,9 @@ struct TakeStarts {
       if (layout->parameters[p].is_fixed() && layout->origins[p].source == model::kNone)
         record.parameters()[p] = layout->fixed_value(samples.groups[row], p);
     }
+    // Beside fractions that are all on a grid, the last is neither a variable nor a constant.
+    if (layout->balances_fractions && layout->parameters[layout->last_term()].variable == model::kNone)
+      model::fill_last_fraction(*layout, math::Vector(record.parameters()));
   }
 };
 
@@ -248,7 +251,7 @@ struct LendParabola {
   }
 };
 
-/// Its log L is about to change a little, so its trial cannot be held against its point.
+/// Its log L is about to change a little, so its trial cannot be compared with its point.
 struct ListWaiting {
   Fits fits;
   int* list;

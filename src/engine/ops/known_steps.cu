@@ -4,9 +4,8 @@
 #define BELLFIT_STRUCTURE_IS_KNOWN
 
 #include "engine/ops/minimise.hpp"
-#include "engine/ops/pair_list.hpp"
-#include "model/formulas/formula_pairs.hpp"
 #include "model/known_structures.hpp"
+#include "model/summed_pairs.hpp"
 #include "optimise/advance.hpp"
 
 namespace bellfit::engine::BELLFIT_SYSTEM {
@@ -14,21 +13,16 @@ namespace {
 
 using optimise::Workspace;
 
-/// For a small model, whose pairs are the same for every order with a Hessian.
+/// Those of a TilePlan for the Hessian, at compile time.
 struct Destinations {
   Destination of_pair[64]{};
   int count = 0;
 
   constexpr explicit Destinations(const model::Structure& structure) {
-    if (structure.components[0].shape == model::kFormulaShape) {
-      model::each_formula_pair(
-          structure, Order::kHessian, [&](model::PairKind kind, int first, int second, bool is_curved) {
-            of_pair[count++] = destination_of(structure, kind, first, second, is_curved ? 1 : 0);
-          });
-      return;
-    }
-    list_pairs(structure, place_rows(structure, Order::kHessian, true), Order::kHessian,
-               [&](RowPair, Destination destination) { of_pair[count++] = destination; });
+    model::each_summed_pair(structure, Order::kHessian,
+                            [&](model::PairKind kind, int i, int j, bool has_curvature) {
+                              of_pair[count++] = Destination::of(structure, kind, i, j, has_curvature);
+                            });
   }
 };
 

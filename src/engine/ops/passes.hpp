@@ -7,6 +7,7 @@
 
 #include "engine/ops/context.hpp"
 #include "model/chain_rule.hpp"
+#include "model/inputs.hpp"
 
 namespace bellfit::engine::BELLFIT_SYSTEM {
 
@@ -34,20 +35,29 @@ struct alignas(16) Destination {
   std::int16_t second;
   std::int16_t first_amplitude;  ///< of that parameter's component
   std::int16_t second_amplitude;
-  std::int16_t curvatures;  ///< how many pairs follow a score product with the same entry's curvature
+  bool has_curvature;  ///< whether a product is followed by the same entry's curvature
+
+  BELLFIT_HD static constexpr Destination of(const model::Structure& structure, Kind kind, int i, int j,
+                                             bool has_curvature) {
+    const auto narrow = [](int p) { return static_cast<std::int16_t>(p); };
+    const auto amplitude = [&](int p) {
+      return narrow(structure.components[structure.parameters[p].component].amplitude());
+    };
+    return {kind, narrow(i), narrow(j), amplitude(i), amplitude(j), has_curvature};
+  }
 };
 
 /// The rows of a tile and the pairs of them to sum. Rows by parameter hold u at an amplitude and u t
 /// elsewhere.
 struct TilePlan {
-  enum { kWeightRow, kTotalRow, kTopRow, kDensityRow, kEventRows };
+  enum { kWeightRow, kTotalRow, kProductRow, kTopRow, kDensityRow, kEventRows };
   int terms;           ///< by parameter
   int weighted_terms;  ///< the same rows if there are no weights
-  int scores;          ///< t, by parameter
+  int scores;          ///< by parameter: t, and then the rest r
   int curvatures[model::kMaxComponents];
+  unsigned unwanted[model::kMaxComponents];  ///< see model::ShapeRows
   int row_count;
   bool has_curvature;
-  bool is_small;  ///< see small_models.cu
   int pair_count;
   const RowPair* pairs;
   const Destination* destinations;
@@ -76,21 +86,36 @@ struct Memberships {
   Range events;
 };
 
-/// Sums w log f and then the plan's pairs; NaN means no model. `wanted` is as for `sum_values`.
-void sum_tiles(Context& context, const TilePlan& plan, const SetRecords& sets, const Sums& sums,
-               const std::int64_t* wanted = nullptr, Memberships memberships = {});
-
-struct TileInputs {
-  const model::Layout* layout;
+/// What the steps of one pass share.
+struct Pass {
+  Groups groups;
   Columns<double> events;
   SetRecords sets;
-  TilePlan plan;
-  Sums sums;
-  bool only_failed;
-  Memberships memberships;
+  Problems problems;
+  Order order;
+  Memberships memberships{};
+
+  BELLFIT_INLINE math::Vector parameters(std::int64_t problem) const {
+    return sets.parameters[problems.slot(problem)];
+  }
+  BELLFIT_INLINE math::Vector constants(std::int64_t problem) const {
+    return sets.constants.interleaved(problems.slot(problem));
+  }
+  BELLFIT_INLINE bool is_model(std::int64_t problem) const {
+    return model::route_of(constants(problem)) != model::Route::kNoModel;
+  }
+  /// Of an input that an event gives; null for the weight where there are none.
+  BELLFIT_INLINE const double* column(int number) const {
+    namespace input = model::input;
+    if (number == input::kWeight) return memberships.probabilities != nullptr ? nullptr : events.weights;
+    if (number >= input::kCovariate) return events.covariates[number - input::kCovariate];
+    return number >= input::kErrorCovariance ? events.covariance[number - input::kErrorCovariance]
+                                             : events.values[number - input::kValue];
+  }
 };
 
-bool is_small_model(const model::Layout& layout, Order order);
-void sum_small_model(Context& context, const TileInputs& inputs);
+/// Sums w log f and then the plan's pairs; NaN means no model. `wanted` is as for `sum_values`.
+void sum_tiles(Context& context, const Pass& pass, const TilePlan& plan, const Sums& sums,
+               const std::int64_t* wanted);
 
 }  // namespace bellfit::engine::BELLFIT_SYSTEM

@@ -1,41 +1,16 @@
 #include "engine/ops/simulate.hpp"
 
-#include <algorithm>
 #include <memory>
 
 #include "bellfit/errors.hpp"
+#include "engine/ops/drawers.hpp"
 #include "model/constraint_shifts.hpp"
-#include "model/draw_between_gaps.hpp"
-#include "model/formulas/sampler.hpp"
-#include "model/mixture.hpp"
 
 namespace bellfit::engine::BELLFIT_SYSTEM {
 namespace {
 
 using math::Purpose;
 using math::Random;
-
-struct Truth {
-  double parameters[model::kMaxParameters];
-  double share_below[model::kMaxComponents];  ///< of the components before this one
-  double prepared[model::kMaxComponents][math::kMaxTriangle];
-
-  Truth(const model::Layout& layout, const std::vector<double>& truth)
-      : parameters{}, share_below{}, prepared{} {
-    std::ranges::copy(truth, parameters);
-    double total = 0;
-    for (int k = 0; k < layout.component_count; ++k) {
-      const model::Component& component = layout.components[k];
-      share_below[k] = total;
-      total += parameters[component.amplitude()];
-      if (parameters[component.amplitude()] == 0) continue;
-      model::Shapes::visit(component.shape, [&](auto shape) {
-        shape.prepare_draw(layout, layout.bounds, parameters + component.first, nullptr, prepared[k]);
-      });
-    }
-    for (double& share : share_below) share /= total;
-  }
-};
 
 /// The events that one call draws, which in a joint simulation are one sample of each set.
 struct DrawnSets {
@@ -48,126 +23,110 @@ struct DrawnSets {
   int sample;
   int samples;
 
-  BELLFIT_INLINE Random random(std::int64_t set, std::int64_t event) const {
-    return {seed, Purpose::kEvent, static_cast<std::uint64_t>((first_set + set) * samples + sample),
-            static_cast<std::uint64_t>(first_event + event - starts[set])};
+  // These two name an event's stream of random numbers.
+  BELLFIT_INLINE std::uint64_t number(std::int64_t set) const { return (first_set + set) * samples + sample; }
+  BELLFIT_INLINE std::uint64_t index(std::int64_t set, std::int64_t event) const {
+    return first_event + event - starts[set];
   }
   /// Where the event is stored.
   BELLFIT_INLINE std::int64_t row(std::int64_t set, std::int64_t event) const {
     return samples == 1 ? event : group_starts[set * samples + sample] + (event - starts[set]);
   }
+  /// Moves `set` on to the event's.
+  BELLFIT_INLINE void find(std::int64_t event, std::int64_t& set) const {
+    while (starts[set + 1] <= event) ++set;
+  }
 };
 
-template <bool HasGaps>
-struct DrawEvents {
-  /// An item is a run of events, which saves looking up the set of each.
-  static constexpr int kRun = kIsGpu ? 4 : 256;
-  Groups groups;
-  DrawnSets sets;
-  Columns<double> events;
-  Columns<double> pool;
-  std::int64_t pool_size;
-  const Truth* truth;
+#ifdef __CUDACC__
 
-  struct Choice {
-    Random random;
-    int component;
-    std::int64_t row;
-  };
+constexpr int kEventsOfThread = 32;
+/// An item is a run of events, which saves looking up the set of each.
+constexpr int kRun = kEventsOfThread * math::kWarp;
 
-  BELLFIT_DEVICE void operator()(std::int64_t run) const {
-    const std::int64_t first = run * kRun;
-    const int count = static_cast<int>(math::min<std::int64_t>(kRun, sets.starts[sets.count] - first));
-    std::int64_t set = owner_of(sets.starts, sets.count, first);
-    if constexpr (kIsGpu) {
-      for (int i = 0; i < count; ++i) {
-        Choice choice;
-        choose(first + i, set, choice);
-        draw(choice.random, choice.component, choice.row);
-      }
-    } else {
-      draw_by_component(first, count, set);
+/// A warp takes one choice at a time, so that its threads run the same code. Computing an event's first
+/// random numbers again is cheaper than keeping them.
+template <class AnyDrawer>
+BELLFIT_LEAF void draw_run(const AnyDrawer& drawer, const DrawnSets& sets, Range run,
+                           math::ProblemThreads threads) {
+  const std::int64_t first_set = owner_of(sets.starts, sets.count, run.first);
+  threads.each(math::kWarp, [&](int lane) {
+    std::int64_t set = first_set;
+    const auto event_at = [&](int place) { return run.first + place * math::kWarp + lane; };
+    const auto stream_of = [&](std::int64_t event) {
+      sets.find(event, set);
+      return Random(sets.seed, Purpose::kEvent, sets.number(set), sets.index(set, event));
+    };
+    unsigned members[model::kMaxComponents] = {};  // a bit for each of the thread's events
+    for (int place = 0; event_at(place) < run.first + run.count; ++place) {
+      Random random = stream_of(event_at(place));
+      members[drawer.choose(random)] |= 1U << place;
     }
-  }
-
-  /// A CPU cannot predict an event's component. With the events sorted by that, it works on several at once.
-  BELLFIT_DEVICE void draw_by_component(std::int64_t first, int count, std::int64_t set) const {
-    Choice choices[kRun];
-    int members[model::kMaxComponents][kRun];
-    int sizes[model::kMaxComponents] = {};
-    for (int i = 0; i < count; ++i) choose(first + i, set, choices[i]);
-    for (int i = 0; i < count; ++i) members[choices[i].component][sizes[choices[i].component]++] = i;
-    for (int k = 0; k < groups.layout->component_count; ++k) {
-      for (int member = 0; member < sizes[k]; ++member) {
-        Choice& choice = choices[members[k][member]];
-        draw(choice.random, k, choice.row);
-      }
+    for (int choice = 0; choice < drawer.choices(); ++choice) {
+      __syncwarp();
+      set = first_set;
+      drawer.with_choice(choice, [&](const auto& draw) {
+        for (unsigned left = members[choice]; left != 0; left &= left - 1) {
+          const std::int64_t event = event_at(__ffs(static_cast<int>(left)) - 1);
+          Random random = stream_of(event);
+          drawer.pass_choice(random);
+          draw(random, sets.row(set, event));
+        }
+      });
     }
-  }
+  });
+}
 
-  /// Moves `set` on to the event's.
-  BELLFIT_INLINE void choose(std::int64_t event, std::int64_t& set, Choice& choice) const {
-    while (sets.starts[set + 1] <= event) ++set;
-    choice = {sets.random(set, event), 0, sets.row(set, event)};
-    const int components = groups.layout->component_count;
-    const double share = components > 1 ? choice.random.uniform() : 0;
-    for (int k = 1; k < components; ++k) choice.component += share >= truth->share_below[k] ? 1 : 0;
-  }
+#else
 
-  BELLFIT_DEVICE void draw(Random& random, int k, std::int64_t event) const {
-    const model::Layout& layout = *groups.layout;
-    const double* parameters = truth->parameters + layout.components[k].first;
-    double x[kMaxColumns];
-    double own[math::kMaxTriangle];
-    model::Shapes::visit(layout.components[k].shape, [&](auto shape) {
-      double errors[math::kMaxTriangle];
-      if (layout.errors) {
-        draw_errors(random, event, errors);
-        shape.prepare_draw(layout, layout.bounds, parameters, errors, own);
-      }
-      const double* prepared = layout.errors ? own : truth->prepared[k];
-      if constexpr (HasGaps) {
-        model::draw_between_gaps(shape, layout, parameters, layout.errors ? errors : nullptr, prepared,
-                                 random, x);
-      } else {
-        shape.draw(layout, layout.bounds, parameters, prepared, random, x);
+constexpr int kRun = math::RandomRun::kLength;
+
+/// A CPU cannot predict an event's component. With the events sorted by that, it works on several at once.
+template <class AnyDrawer>
+BELLFIT_LEAF void draw_run(const AnyDrawer& drawer, const DrawnSets& sets, Range run,
+                           math::ProblemThreads /*one*/) {
+  const auto count = static_cast<int>(run.count);
+  math::RandomRun streams(sets.seed, Purpose::kEvent);
+  std::int64_t rows[kRun];
+  std::int64_t set = owner_of(sets.starts, sets.count, run.first);
+  for (int i = 0; i < count; ++i) {
+    sets.find(run.first + i, set);
+    streams.name(i, sets.number(set), sets.index(set, run.first + i));
+    rows[i] = sets.row(set, run.first + i);
+  }
+  streams.compute(count, drawer.usual_numbers());
+  int choices[kRun];
+  for (int i = 0; i < count; ++i) {
+    Random random = streams[i];
+    choices[i] = drawer.choose(random);
+  }
+  for (int choice = 0; choice < drawer.choices(); ++choice) {
+    int members[kRun];
+    int size = 0;
+    for (int i = 0; i < count; ++i) {
+      members[size] = i;
+      size += choices[i] == choice ? 1 : 0;
+    }
+    drawer.with_choice(choice, [&](const auto& draw) BELLFIT_INLINE_IN_LEAF {
+      for (const int i : std::span(members, size)) {
+        Random random = streams[i];
+        drawer.pass_choice(random);
+        draw(random, rows[i]);
       }
     });
-    for (int c = 0; c < layout.columns; ++c) {  // Rounding may have crossed an end.
-      events.values[c][event] = math::clamp(x[c], layout.bounds[c].lo, layout.bounds[c].hi);
-    }
   }
+}
 
-  BELLFIT_DEVICE void draw_errors(Random& random, std::int64_t event, double* errors) const {
-    const std::int64_t row = random.below(pool_size);
-    for (int entry = 0; entry < math::triangle(groups.layout->columns); ++entry) {
-      events.covariance[entry][event] = errors[entry] = pool.covariance[entry][row];
-    }
-  }
-};
+#endif
 
-struct DrawFromFormulas {
-  Groups groups;
+template <class AnyDrawer>
+struct DrawEvents {
+  AnyDrawer drawer;
   DrawnSets sets;
-  Columns<double> events;
-  Columns<double> pool;
 
-  BELLFIT_DEVICE void operator()(std::int64_t drawn) const {
-    const model::Layout& layout = *groups.layout;
-    const model::Sampler& sampler = *layout[layout.sampler];
-    const std::int64_t set = owner_of(sets.starts, sets.count, drawn);
-    const std::int64_t event = sets.row(set, drawn);
-    Random random = sets.random(set, drawn);
-    const std::int64_t row = sampler.row_count > 1 ? random.below(sampler.row_count) : 0;
-    const std::int64_t source = layout[sampler.rows][row];
-    double errors[math::kMaxTriangle];
-    for (int entry = 0; entry < math::triangle(layout.columns) && layout.errors; ++entry)
-      events.covariance[entry][event] = errors[entry] = pool.covariance[entry][source];
-    for (int c = 0; c < layout.covariates; ++c) events.covariates[c][event] = pool.covariates[c][source];
-    double x[kMaxColumns];
-    model::draw_from_formulas(layout, row, errors, random, x);
-    for (int c = 0; c < layout.columns; ++c)
-      events.values[c][event] = math::clamp(x[c], layout.bounds[c].lo, layout.bounds[c].hi);
+  BELLFIT_DEVICE void operator()(std::int64_t run, math::ProblemThreads threads) const {
+    const std::int64_t first = run * kRun;
+    draw_run(drawer, sets, {first, math::min<std::int64_t>(kRun, sets.starts[sets.count] - first)}, threads);
   }
 };
 
@@ -221,18 +180,20 @@ void Simulator::simulate(const Simulation& simulation) {
                        simulation.samples};
   const auto host_truth = std::make_unique<Truth>(layout, simulation.truth);
   const Truth* truth = upload(context_.stream, truth_, host_truth.get(), 1);
-  const auto draw = [&]<class Draw>(Draw* /*type*/) {
-    context_.stream.for_each_long(math::divide_up(starts.back(), Draw::kRun), 50 * Draw::kRun,
-                                  Draw{context_.groups(), sets, store.columns(), error_pool_.columns(),
-                                       error_pool_.event_count(), truth});
+  const auto draw = [&]<class AnyDrawer>(const AnyDrawer& drawer) {
+    context_.stream.for_each_warp(math::divide_up(starts.back(), kRun), 20 * kRun,
+                                  DrawEvents<AnyDrawer>{drawer, sets});
   };
+  const Drawer common{context_.groups().layout, store.columns(), error_pool_.columns()};
+  const bool is_plain = !layout.errors && !layout.window.has_gaps && layout.window.column[0] == 0;
   if (layout.has_formula_shapes()) {
-    context_.stream.for_each_long(
-        starts.back(), 100,
-        DrawFromFormulas{context_.groups(), sets, store.columns(), error_pool_.columns()});
+    draw(FormulaDrawer{common});
+  } else if (is_plain && layout.columns == 1) {
+    draw(ShapeDrawer<1>{common, 0, truth});
+  } else if (is_plain && layout.columns == 2) {
+    draw(ShapeDrawer<2>{common, 0, truth});
   } else {
-    layout.window.has_gaps ? draw(static_cast<DrawEvents<true>*>(nullptr))
-                           : draw(static_cast<DrawEvents<false>*>(nullptr));
+    draw(ShapeDrawer<0>{common, error_pool_.event_count(), truth});
   }
   if (!simulation.redraw_constraints || layout.constraint_count == 0) return;
   double* shifts = store.reserve_constraint_shifts(layout.constraint_count);

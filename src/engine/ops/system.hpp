@@ -1,7 +1,7 @@
 #pragma once
 
 // The operations in this folder are compiled twice: by nvcc for the GPU, and as plain C++ for the CPU. Each
-// system gives the same few things: a namespace, Buffer, Stream, TileThreads and SliceThreads. Without a
+// system gives the same few things: a namespace, Buffer, Stream and TileThreads. Without a
 // namespace for each, the linker would keep one copy of every template for both.
 
 #ifdef __CUDACC__

@@ -9,27 +9,53 @@ namespace bellfit::engine::BELLFIT_SYSTEM {
 namespace {
 
 using model::Component;
-using model::Rows;
+using Rows = model::Rows<double>;
+using ShapeRows = model::ShapeRows<double>;
+
+struct TileInputs : Pass {
+  TilePlan plan;
+  Sums sums;
+  bool only_failed;
+};
 
 template <int D, bool Errors>
 class Tile {
  public:
-  BELLFIT_INLINE Tile(const TileInputs& inputs, const TileThreads& tile_threads, std::int64_t slot)
+  BELLFIT_INLINE Tile(const TileInputs& inputs, const TileThreads& tile_threads, std::int64_t problem)
       : inputs_(inputs),
-        layout_(*inputs.layout),
+        layout_(*inputs.groups.layout),
         plan_(inputs.plan),
         tile_threads_(tile_threads),
         rows_{tile_threads.scratch, TileThreads::kPitch},
-        parameters_(inputs.sets.parameters[slot]),
-        constants_(inputs.sets.constants.interleaved(slot)) {}
+        parameters_(inputs.parameters(problem)),
+        constants_(inputs.constants(problem)),
+        weights_(inputs.column(model::input::kWeight)) {}
+
+  BELLFIT_INLINE void begin() const {
+    tile_threads_.each([&](int lane) {
+      rows_(TilePlan::kTotalRow, lane) = 0;
+      rows_(TilePlan::kProductRow, lane) = 1;
+    });
+  }
+  /// Leaves the sums of w log f in the total's row.
+  BELLFIT_INLINE void end() const {
+    tile_threads_.each([&](int lane) {
+      double& total = rows_(TilePlan::kTotalRow, lane);
+      total = total * math::kLn2 + math::fast_log(rows_(TilePlan::kProductRow, lane));
+    });
+  }
 
   BELLFIT_INLINE void stage(std::int64_t first, int count) const {
     load_events(first, count);
     for (int k = 0; k < layout_.component_count; ++k) stage_exponent(k);
-    for (int k = 0; k < layout_.component_count; ++k) add_density(layout_.components[k]);
-    add_logarithm();
+    if (layout_.component_count == 2) {
+      add_both_densities(layout_.components[0], layout_.components[1]);
+    } else {
+      for (int k = 0; k < layout_.component_count; ++k) add_density(layout_.components[k]);
+    }
+    weights_ == nullptr ? multiply_densities() : add_logarithms();
     if (plan_.pair_count == 0 && inputs_.memberships.probabilities == nullptr) return;
-    for (int k = 0; k < layout_.component_count; ++k) stage_terms(layout_.components[k]);
+    for (int k = 0; k < layout_.component_count; ++k) stage_terms(k);
     if (inputs_.memberships.probabilities != nullptr) write_memberships(first, count);
   }
 
@@ -64,11 +90,12 @@ class Tile {
       rows_(TilePlan::kTopRow, lane) = -math::kInfinity;
       rows_(TilePlan::kDensityRow, lane) = 0;
     });
-    if (events.weights == nullptr || inputs_.memberships.probabilities != nullptr) return;
-    tile_threads_.each([&](int lane) { rows_(TilePlan::kWeightRow, lane) *= events.weights[first + lane]; });
+    if (weights_ == nullptr) return;
+    tile_threads_.each([&](int lane) { rows_(TilePlan::kWeightRow, lane) *= weights_[first + lane]; });
   }
 
-  // Until the terms are known, an amplitude's rows hold its component's exponent and factor.
+  // Until the terms are known, an amplitude's rows hold its component's exponent and factor. Only errors
+  // give a factor other than 1.
   BELLFIT_INLINE Rows exponent_of(const Component& component) const {
     return rows_ + (plan_.terms + component.amplitude());
   }
@@ -79,8 +106,8 @@ class Tile {
   BELLFIT_INLINE void stage_exponent(int k) const {
     const Component& component = layout_.components[k];
     const Rows exponent = exponent_of(component);
-    const model::ShapeRows own{rows_ + (plan_.scores + component.first), rows_ + plan_.curvatures[k],
-                               plan_.has_curvature};
+    const ShapeRows own{rows_ + (plan_.scores + component.first), rows_ + plan_.curvatures[k],
+                        plan_.has_curvature, plan_.unwanted[k]};
     if (model::is_absent(component, constants_)) {
       tile_threads_.each([&](int lane) { exponent(0, lane) = -math::kInfinity; });
       for (int i = 0; i <= component.size; ++i) tile_threads_.each([&](int lane) { own.score(i, lane) = 0; });
@@ -95,7 +122,7 @@ class Tile {
   }
 
   template <class Shape>
-  BELLFIT_INLINE void stage_shape(const Component& component, const model::ShapeRows& own) const {
+  BELLFIT_INLINE void stage_shape(const Component& component, const ShapeRows& own) const {
     const math::Vector constants = model::shape_constants(component, constants_);
     const Rows exponent = exponent_of(component);
     const Rows factor = factor_of(component);
@@ -103,7 +130,7 @@ class Tile {
     tile_threads_.each([&](int lane) {
       const model::Power<double> power = term((*this)(lane));
       exponent(0, lane) = power.exponent;
-      factor(0, lane) = power.factor;
+      if constexpr (Errors) factor(0, lane) = power.factor;
     });
     const bool differentiates = plan_.pair_count > 0;
     if (differentiates)
@@ -112,55 +139,99 @@ class Tile {
     if constexpr (Errors && Shape::kErrors == model::ErrorsAre::kConvolved) {
       if (model::route_of(constants_) != model::Route::kCareful) return;
       tile_threads_.each([&](int lane) {
-        const model::ShapeRows copy = own;
+        const ShapeRows copy = own;
         Shape::renormalise(layout_, constants, (*this)(lane), exponent(0, lane),
                            differentiates ? &copy : nullptr, lane);
       });
     }
   }
 
+  BELLFIT_INLINE double sign_of(const Component& component) const {
+    const double amplitude = parameters_[component.amplitude()];
+    return amplitude > 0 ? 1 : amplitude < 0 ? -1 : 0;
+  }
+
   /// Leaves |A| p, relative to the event's top, in the exponent's row.
   BELLFIT_INLINE void add_density(const Component& component) const {
-    const double amplitude = parameters_[component.amplitude()];
-    const double sign = amplitude > 0 ? 1 : amplitude < 0 ? -1 : 0;
+    const double sign = sign_of(component);
     const Rows exponent = exponent_of(component);
     const Rows factor = factor_of(component);
     tile_threads_.each([&](int lane) {
       const double relative = exponent(0, lane) - rows_(TilePlan::kTopRow, lane);
-      exponent(0, lane) = factor(0, lane) * model::relative_density(relative);
+      exponent(0, lane) = (Errors ? factor(0, lane) : 1) * model::relative_density(relative);
       rows_(TilePlan::kDensityRow, lane) += sign * exponent(0, lane);
     });
   }
+  /// The same for two components. One of them is the top, so only the other needs an exponential.
+  BELLFIT_INLINE void add_both_densities(const Component& first, const Component& second) const {
+    const double signs[] = {sign_of(first), sign_of(second)};
+    const Rows exponents[] = {exponent_of(first), exponent_of(second)};
+    const Rows factors[] = {factor_of(first), factor_of(second)};
+    tile_threads_.each([&](int lane) BELLFIT_INLINE_IN_LEAF {
+      const double lead = exponents[0](0, lane) - exponents[1](0, lane);
+      const bool is_top = exponents[0](0, lane) == rows_(TilePlan::kTopRow, lane);
+      const double other = model::relative_density(is_top ? -lead : lead);
+      const double one = (Errors ? factors[0](0, lane) : 1) * (is_top ? 1 : other);
+      const double two = (Errors ? factors[1](0, lane) : 1) * (is_top ? other : 1);
+      exponents[0](0, lane) = one;
+      exponents[1](0, lane) = two;
+      rows_(TilePlan::kDensityRow, lane) = signs[0] * one + signs[1] * two;
+    });
+  }
 
-  /// Leaves the density's reciprocal in its row, or 0 for an event of weight 0.
-  BELLFIT_INLINE void add_logarithm() const {
+  BELLFIT_INLINE static bool is_usable(double density) { return density > 1e-300 && density < 1e300; }
+
+  // These two add to the total, which is in base 2, and leave the density's reciprocal in its row, or 0 for
+  // an event of weight 0.
+
+  /// Without weights no logarithm is needed: the product's row keeps the mantissa, and the total the rest.
+  BELLFIT_INLINE void multiply_densities() const {
+    const double scale = constants_[model::kScale];
+    tile_threads_.each([&](int lane) {
+      const bool counts = rows_(TilePlan::kWeightRow, lane) != 0;
+      const double density = rows_(TilePlan::kDensityRow, lane);
+      const auto [mantissa, exponent] =
+          math::split(rows_(TilePlan::kProductRow, lane) * (counts ? density : 1));
+      const double power = rows_(TilePlan::kTopRow, lane) + scale;
+      const double inverse = math::fast_reciprocal(density);
+      rows_(TilePlan::kProductRow, lane) = mantissa;
+      rows_(TilePlan::kTotalRow, lane) += exponent + (!counts ? 0 : is_usable(density) ? power : math::kNaN);
+      rows_(TilePlan::kDensityRow, lane) = counts ? inverse : 0;
+    });
+  }
+  BELLFIT_INLINE void add_logarithms() const {
     const double scale = constants_[model::kScale];
     tile_threads_.each([&](int lane) {
       const double weight = rows_(TilePlan::kWeightRow, lane);
       const double density = rows_(TilePlan::kDensityRow, lane);
       const double logarithm =
-          math::fast_log(density) + (rows_(TilePlan::kTopRow, lane) + scale) * math::kLn2;
-      const double term = density > 1e-300 && density < 1e300 ? weight * logarithm : math::kNaN;
+          math::fast_log(density) * math::kLog2E + (rows_(TilePlan::kTopRow, lane) + scale);
+      const double term = is_usable(density) ? weight * logarithm : math::kNaN;
       const double inverse = math::fast_reciprocal(density);
       rows_(TilePlan::kTotalRow, lane) += weight != 0 ? term : 0;
       rows_(TilePlan::kDensityRow, lane) = weight != 0 ? inverse : 0;
     });
   }
 
-  BELLFIT_INLINE void stage_terms(const Component& component) const {
+  BELLFIT_INLINE void stage_terms(int k) const {
+    const Component& component = layout_.components[k];
     const double amplitude = parameters_[component.amplitude()];
     const double inverse = amplitude == 0 ? 1 : 1 / std::abs(amplitude);
     const Rows u = exponent_of(component);
     const Rows terms = rows_ + plan_.terms;
     const Rows scores = rows_ + plan_.scores;
-    tile_threads_.each([&](int lane) { u(0, lane) *= rows_(TilePlan::kDensityRow, lane) * inverse; });
-    const int end = component.amplitude();
-    for (int p = component.first; p < end && plan_.pair_count > 0; ++p) {
-      tile_threads_.each([&](int lane) { terms(p, lane) = u(0, lane) * scores(p, lane); });
-    }
     const Rows weighted = rows_ + plan_.weighted_terms;
-    for (int p = component.first; p <= end && plan_.pair_count > 0 && plan_.weighted_terms != plan_.terms;
-         ++p) {
+    tile_threads_.each([&](int lane) { u(0, lane) *= rows_(TilePlan::kDensityRow, lane) * inverse; });
+    unsigned unwanted = plan_.unwanted[k];
+    for (int p = component.first; p <= component.amplitude() && plan_.pair_count > 0; ++p, unwanted >>= 1) {
+      if ((unwanted & 1U) != 0) continue;
+      if (p < component.amplitude()) {
+        tile_threads_.each([&](int lane) {
+          const double term = terms(p, lane) = u(0, lane) * scores(p, lane);
+          scores(p, lane) -= amplitude * term;
+        });
+      }
+      if (plan_.weighted_terms == plan_.terms) continue;
       tile_threads_.each(
           [&](int lane) { weighted(p, lane) = rows_(TilePlan::kWeightRow, lane) * terms(p, lane); });
     }
@@ -185,22 +256,24 @@ class Tile {
   Rows rows_;
   math::Vector parameters_;
   math::Vector constants_;
+  const double* weights_;
 };
 
 template <int D, bool Errors>
 BELLFIT_LEAF void sum_item(const TileInputs& inputs, const TileThreads& tile_threads, const Item& item,
-                           std::int64_t slot, double* results) {
+                           double* results) {
   const TilePlan& plan = inputs.plan;
-  const Tile<D, Errors> tile(inputs, tile_threads, slot);
+  const Tile<D, Errors> tile(inputs, tile_threads, item.problem);
   double* total = tile_threads.scratch + TilePlan::kTotalRow * TileThreads::kPitch;
   double* sums = tile_threads.scratch + plan.row_count * TileThreads::kPitch;
-  if (tile_threads.fills_rows()) tile_threads.each([&](int lane) { total[lane] = 0; });
+  if (tile_threads.fills_rows()) tile.begin();
   tile_threads.clear_sums(plan.pair_count, sums);
   for (std::int64_t first = item.begin; first < item.end; first += kTile) {
     if (tile_threads.fills_rows())
       tile.stage(first, static_cast<int>(math::min<std::int64_t>(item.end - first, kTile)));
     tile_threads.add_products(plan.pairs, plan.pair_count, sums);
   }
+  if (tile_threads.fills_rows()) tile.end();
   tile_threads.write_sums(total, plan.pair_count, sums, results);
 }
 
@@ -211,20 +284,17 @@ struct SumTiles : TileInputs {
   BELLFIT_DEVICE void operator()(const TileThreads& tile_threads, std::int64_t index) const {
     Item item = sums.items[index];
     if (!item.exists() || (only_failed && !std::isnan(*sums.of_item(index)))) return;
-    const std::int64_t slot = sums.items.problems.slot(item.problem);
-    if (model::route_of(sets.constants.interleaved(slot)) == model::Route::kNoModel) item.end = item.begin;
-    sum_item<D, Errors>(*this, tile_threads, item, slot, sums.of_item(index));
+    if (!is_model(item.problem)) item.end = item.begin;
+    sum_item<D, Errors>(*this, tile_threads, item, sums.of_item(index));
   }
 };
 
 }  // namespace
 
-void sum_tiles(Context& context, const TilePlan& plan, const SetRecords& sets, const Sums& sums,
-               const std::int64_t* wanted, Memberships memberships) {
+void sum_tiles(Context& context, const Pass& pass, const TilePlan& plan, const Sums& sums,
+               const std::int64_t* wanted) {
   const model::Layout& layout = context.layout();
-  const TileInputs inputs{
-      context.groups().layout, context.events.columns(), sets, plan, sums, wanted != nullptr, memberships};
-  if (plan.is_small) return sum_small_model(context, inputs);
+  const TileInputs inputs{pass, plan, sums, wanted != nullptr};
   const TileSize size{plan.row_count * TileThreads::kPitch + plan.pair_count * TileThreads::kPartsOfSum,
                       plan.pair_count};
   const std::int64_t cost =

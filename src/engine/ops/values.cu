@@ -1,6 +1,8 @@
 // The fast pass: a thread for each (set, slice). Neighbouring threads have different sets and read the same
 // events. Without weights it takes no logarithm per event: it multiplies the densities, each divided by the
-// set's highest peak, and moves the product's exponent into an integer after every four.
+// set's highest peak, and moves the product's exponent into an integer after every four. Two negative
+// densities would cancel there, but no compiled shape is negative, and a set with a negative amplitude takes
+// another model::Route.
 
 #include "engine/ops/passes.hpp"
 

@@ -1,5 +1,5 @@
-// The window is cut into a grid, and every run of cells, or square of them, is held against its Poisson mean.
-// The chance of the best is multiplied by the number of those that were tried, which overstates the
+// The window is cut into a grid, and every run of cells, or square of them, is compared with its Poisson
+// mean. The chance of the best is multiplied by the number of those that were tried, which overstates the
 // look-elsewhere effect a little, since they overlap.
 
 #include "inference/checks/excess.hpp"

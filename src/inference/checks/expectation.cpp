@@ -58,7 +58,7 @@ Expectation Expectation::with(std::span<const double> parameters) const {
 }
 
 double Expectation::events_of(int component) const {
-  const double amplitude = parameters_[layout_->components[component].amplitude()] * held_shares_[component];
+  const double amplitude = parameters_[layout_->components[component].amplitude()] * inner_shares_[component];
   return amplitude * (layout_->extended ? share_ : weight_ / seen_);
 }
 
@@ -136,7 +136,7 @@ void Expectation::normalise() {
   const std::size_t classes = error_classes_.size();
   log_masses_.assign(layout_->component_count * classes, math::kNaN);
   parts_ = log_masses_;
-  held_shares_.assign(layout_->component_count, 1);
+  inner_shares_.assign(layout_->component_count, 1);
   for (int k = 0; k < layout_->component_count; ++k) {
     const model::Traits& traits = layout_->traits[k];
     const auto shape = parameters().subspan(layout_->components[k].first, layout_->components[k].size);
@@ -146,13 +146,13 @@ void Expectation::normalise() {
     for (std::size_t i = 0; i < classes; ++i) {
       const ErrorClass& errors = error_classes_[i];
       parts[i] = errors.share *
-                 (traits.holds_its_share ? model::held_shares_of(*layout_, circumstances_of(errors))[k] : 1);
+                 (traits.has_inner_share ? model::inner_shares_of(*layout_, circumstances_of(errors))[k] : 1);
       if (known && (i == 0 || traits.is_per_event))
         log_masses_[k * classes + i] = log_mass_in(domain_of(k), k, errors);
     }
-    if (!traits.holds_its_share) continue;
-    held_shares_[k] = std::reduce(parts.begin(), parts.end());
-    for (double& part : parts) part /= held_shares_[k];
+    if (!traits.has_inner_share) continue;
+    inner_shares_[k] = std::reduce(parts.begin(), parts.end());
+    for (double& part : parts) part /= inner_shares_[k];
   }
   allow_for_masks();
 }

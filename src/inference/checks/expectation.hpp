@@ -64,9 +64,9 @@ class Expectation {
   Box extent_;
   Box closed_window_;  ///< with the outermost events at its open ends
   std::vector<ErrorClass> error_classes_;
-  std::vector<double> log_masses_;   ///< in the domain, as [component][error class]
-  std::vector<double> parts_;        ///< of the component's events, in the same order
-  std::vector<double> held_shares_;  ///< for each component, their mean
+  std::vector<double> log_masses_;    ///< in the domain, as [component][error class]
+  std::vector<double> parts_;         ///< of the component's events, in the same order
+  std::vector<double> inner_shares_;  ///< for each component, their mean
 };
 
 }  // namespace bellfit::inference

@@ -25,6 +25,7 @@ class GroupFits {
     WorkerPool& pool = session_.pool();
     Cost each = fitter_.cost_of_a_fit(session_.events_per_group(), session_.samples_per_fit());
     if (bootstrap_) each += bootstrap_->cost_of_a_fit();
+    if (fitter_.joint() == nullptr) pool.compile_ahead(fitter_.models().front().layout);
     pool.expect(each.seconds * static_cast<double>(session_.fit_count()), each.gpu_wait);
     Pieces pieces({0, session_.fit_count()}, pool.budget().pays_for(each));
     timed_stage(session_.observer(), "fitting", [&] {

@@ -63,6 +63,7 @@ class ImageFits {
     each.drawn =
         static_cast<double>(size() * (fitter_.options().gof ? engine::downloaded_columns(layout) : 2));
     pool_.apply(fitter_.largest().layout);
+    pool_.compile_ahead(fitter_.largest().layout, {stack_.width, stack_.height});
     pool_.expect(each.seconds * static_cast<double>(count_), each.gpu_wait);
     inference::Pieces pieces({0, count_}, pool_.budget().pays_for(each));
     inference::timed_stage(pool_.observer(), "fitting", [&] {

@@ -2,15 +2,13 @@
 
 #include <algorithm>
 #include <cmath>
-#include <exception>
 #include <map>
 #include <numeric>
 
 #include "device/parallel.hpp"
-#include "inference/checks/rounded_values.hpp"
+#include "inference/fit/criteria.hpp"
 #include "inference/fit/fit_plan.hpp"
 #include "inference/fit/reason.hpp"
-#include "inference/run/downloaded_events.hpp"
 #include "options/parse_options.hpp"
 
 namespace bellfit::inference {
@@ -18,29 +16,15 @@ namespace {
 
 using engine::FitColumns;
 
-/// Akaike's criterion with a penalty of 2, and Bayes's with the logarithm of the number of events.
-double criterion(double log_likelihood, double free_parameters, double penalty) {
-  return free_parameters * penalty - 2 * log_likelihood;
-}
-
-double free_count(const model::Model& model) { return static_cast<double>(model.free_parameters().size()); }
-
 std::vector<model::Model> with_derived(std::vector<model::Model> models, const FitOptions& options) {
   const std::vector<Formula> derive = options::parse_derived(options);
   for (model::Model& model : models) model = model::with_derived(model, derive, models.back());
   return models;
 }
 
-bool wins_any(const Fits& fits, std::size_t model) {
-  return std::ranges::find(fits.winners, model) != fits.winners.end();
-}
-
-/// A GPU fits faster than one thread can go through the results.
-constexpr std::size_t kRowsOfTask = 4096;
-
 template <class Function>
 void each_row(const FitJob& job, const Function& function) {
-  device::parallel_ranges(job.groups.count, kRowsOfTask, job.threads,
+  device::parallel_ranges(job.groups.count, Fits::kRowsOfTask, job.threads,
                           [&](std::size_t begin, std::size_t end) {
                             for (std::size_t row = begin; row < end; ++row)
                               function(static_cast<std::int64_t>(row));
@@ -172,89 +156,11 @@ void Fitter::fit_together(engine::Backend& backend, const FitJob& job, std::span
   }
 }
 
-void Fitter::check_shared_widths(const JointBatch& batch, std::int64_t fit, Fits& fits) const {
-  const model::Layout& layout = *largest().layout;
-  for (const int p : largest().common) {
-    const model::Parameter& width = layout.parameters[p];
-    if (width.role != model::Role::kWidth || width.partner == model::kNone) continue;
-    double events = 0;
-    double samples = 0;
-    for (const std::int64_t row : batch.rows_of(fit)) {
-      const model::Model& kind = models_[batch.kinds[row]];
-      const double amplitude =
-          fits.columns[FitColumns::kValues + layout.components[width.component].amplitude()][row];
-      const double own = amplitude * (layout.extended ? 1 : batch.sizes[row]);
-      events += own;
-      samples +=
-          own > 0 && kind.rules[width.partner].is_free() && !kind.kinships[width.partner].is_repeated ? 1 : 0;
-    }
-    const std::int64_t lead = batch.leads[fit];
-    const double error =
-        fits.columns[places().errors + p][lead] / fits.columns[FitColumns::kValues + p][lead];
-    fits.doubts.check_shared_width(largest(), p, error, events, samples);
-  }
-}
-
 Matrix Fitter::fit_one(engine::Backend& backend, std::size_t model, const engine::FitPlan& plan,
                        engine::Range groups) const {
   Matrix columns(FitColumns(*models_[model].layout, plan).count, groups.count);
   backend.fit(models_[model].layout, plan, groups, columns.all());
   return columns;
-}
-
-/// A group with no maximum under any model keeps the smallest.
-void Fitter::choose_models(engine::Backend& backend, engine::Range groups, std::span<const double> sizes,
-                           Fits& fits) const {
-  // Intervals cost far more than a fit, and most on a model that is too large, so only winners get them.
-  std::vector<Matrix> tried;
-  std::vector<double> lowest(sizes.size(), math::kInfinity);
-  for (std::size_t model = 0; model < models_.size(); ++model) {
-    engine::FitPlan plan = plans_[model];
-    plan.interval_drop = 0;
-    const Matrix& own = tried.emplace_back(fit_one(backend, model, plan, groups));
-    const double free = free_count(models_[model]);
-    for (std::int64_t row = 0; row < groups.count; ++row) {
-      const double bic = criterion(own[FitColumns::kLogLikelihood][row], free, std::log(sizes[row]));
-      if (!is_maximum(status_at(own, row)) || !(bic < lowest[row])) continue;
-      lowest[row] = bic;
-      fits.winners[row] = model;
-    }
-  }
-  fits.columns = Matrix::unknown(places().count, groups.count);
-  for (std::size_t model = 0; model < models_.size(); ++model) {
-    if (!wins_any(fits, model)) continue;
-    if (options_.intervals) tried[model] = fit_one(backend, model, plans_[model], groups);
-    copy_winners(model, tried[model], fits);
-  }
-}
-
-void Fitter::copy_winners(std::size_t model, const Matrix& own, Fits& fits) const {
-  const auto copy = [&](int from, int to) {
-    for (std::int64_t row = 0; row < fits.size(); ++row) {
-      if (fits.winners[row] == model) fits.columns[to][row] = own[from][row];
-    }
-  };
-  const model::Layout& layout = *models_[model].layout;
-  const FitColumns from = places_of(model);
-  const FitColumns to = places();
-  for (int column = 0; column < FitColumns::kValues; ++column) copy(column, column);
-  // The values, the errors and the intervals' ends are blocks of one size.
-  for (int column = 0; FitColumns::kValues + column < from.significance; ++column) {
-    const int block = column / layout.result_count();
-    const int place = place_in_largest_[model][column % layout.result_count()];
-    copy(FitColumns::kValues + column,
-         FitColumns::kValues + block * largest().layout->result_count() + place);
-  }
-  copy(from.reason, to.reason);
-  if (plans_[model].significance_of != model::kNone) copy(from.significance, to.significance);
-  for (int b = 0; b < layout.variable_count && options_.covariances; ++b) {
-    for (int a = 0; a < b; ++a) {
-      const int column =
-          covariance_column(model, layout.variables[a].parameter, layout.variables[b].parameter);
-      if (column != model::kNone)
-        copy(from.covariances + math::pair_index(a, b, layout.variable_count), column);
-    }
-  }
 }
 
 int Fitter::covariance_column(std::size_t model, int a, int b) const {
@@ -280,33 +186,6 @@ void Fitter::add_figures(const FitJob& job, std::span<const double> sizes, Fits&
   });
 }
 
-void Fitter::add_goodness(const FitJob& job, Fits& fits) const {
-  std::vector<char> is_minor(fits.size());
-  for (std::int64_t fit = 0; fit < job.samples.fit_count(); ++fit) {
-    const double half = job.samples.size_of(fit) / 2;
-    for (const std::int64_t row : job.samples.rows_of(fit))
-      is_minor[row] = job.samples.sizes[row] <= half ? 1 : 0;
-  }
-  std::exception_ptr failure;  // none may leave an OpenMP region
-#pragma omp parallel for schedule(dynamic) num_threads(job.threads)
-  for (std::int64_t row = 0; row < fits.size(); ++row) {
-    if (!is_maximum(fits.status(row))) continue;
-    try {
-      GroupView events = job.events_of(row);
-      events.is_minor = is_minor[row] != 0;
-      const GoodnessOfFit goodness = goodness_of_fit(*models_[fits.winners[row]].layout, events,
-                                                     block_of(fits, row, FitColumns::kValues));
-      fits.figures[Fits::kChi2][row] = goodness.chi2;
-      fits.figures[Fits::kNdf][row] = goodness.ndf;
-      fits.figures[Fits::kPValue][row] = goodness.p_value;
-    } catch (...) {
-#pragma omp critical
-      failure = std::current_exception();
-    }
-  }
-  if (failure) std::rethrow_exception(failure);
-}
-
 /// Of a range's count, less its components that are empty.
 int Fitter::filled_count(const Fits& fits, std::int64_t row) const {
   const model::Model& model = models_[fits.winners[row]];
@@ -325,73 +204,6 @@ std::string Fitter::reason_of(const Fits& fits, std::int64_t row, std::optional<
                      block_of(fits, row, FitColumns::kValues), key);
 }
 
-/// Calls `function(row, its model, its values)` for each of these rows that has events and a maximum.
-template <class Function>
-void Fitter::each_maximum(const FitJob& job, const Fits& fits, engine::Range rows,
-                          const Function& function) const {
-  std::vector<double> values;
-  for (std::int64_t row = rows.first; row < rows.first + rows.count; ++row) {
-    if (!is_maximum(fits.status(row)) || job.starts[row + 1] == job.starts[row]) continue;
-    values.clear();
-    for (const int place : place_in_largest_[fits.winners[row]])
-      values.push_back(fits.columns[FitColumns::kValues + place][row]);
-    function(row, models_[fits.winners[row]], values);
-  }
-}
-
-void Fitter::add_doubts(const FitJob& job, const engine::GroupInfos& groups, Fits& fits) const {
-  if (groups.empty()) return;
-  std::vector<Doubts> parts(math::divide_up(fits.size(), kRowsOfTask));
-  device::parallel_ranges(fits.size(), kRowsOfTask, job.threads, [&](std::size_t begin, std::size_t end) {
-    Doubts& doubts = parts[begin / kRowsOfTask];
-    each_maximum(job, fits, {static_cast<std::int64_t>(begin), static_cast<std::int64_t>(end - begin)},
-                 [&](std::int64_t row, const model::Model& model, std::span<const double> values) {
-                   doubts.check_fit(model, values, groups[row]);
-                   if (!joint_ || std::ranges::binary_search(fits.first_rows, row))
-                     doubts.check_labels(joint_ ? joint()->apart[fits.winners[row]] : model, values);
-                 });
-  });
-  for (const Doubts& part : parts) fits.doubts.add(part);
-}
-
-/// The groups of a table of counts are taken to share the first's lattice.
-void Fitter::look_at_events(engine::Backend& backend, const FitJob& job, Fits& fits) const {
-  constexpr std::int64_t kMostEvents = 1 << 19;  // which keeps the look to a few hundredths of a second
-  const model::Layout& layout = *largest().layout;
-  const bool has_counts = layout.weighting == Weighting::kCounts;
-  const bool looks_for_excess =
-      job.looks_for_excess && layout.columns <= kMostGoodnessColumns && layout.optional_columns == 0;
-  if (layout.is_binned() || (!has_counts && !looks_for_excess)) return;
-  std::optional<DownloadedEvents> sample;
-  std::vector<std::vector<double>> lattice;
-  each_maximum(job, fits, {0, fits.size()},
-               [&](std::int64_t row, const model::Model& model, std::span<const double> values) {
-                 const engine::Range rows{job.starts[row], job.starts[row + 1] - job.starts[row]};
-                 if (!sample) {
-                   sample.emplace(backend, layout, rows, has_counts ? rows.count : kMostEvents);
-                   for (int c = 0; c < layout.columns && has_counts; ++c)
-                     lattice.push_back(rounded_values(sample->group(0).values[c], layout.weighting));
-                 }
-                 if (has_counts) fits.doubts.check_lattice(model, values, lattice);
-                 if (!looks_for_excess) return;
-                 const GroupView events = sample->group(0);
-                 fits.doubts.check_residuals(
-                     model, values, events,
-                     static_cast<double>(rows.count) / static_cast<double>(events.size()));
-               });
-}
-
-/// This takes integrals, so it looks only at the first group. A fit that frees a step seldom finds a maximum,
-/// so it does that whatever the status.
-void Fitter::look_at_formulas(engine::Backend& backend, const FitJob& job, Fits& fits) const {
-  if (fits.size() == 0 || job.groups.first > 0 || !models_[fits.winners.front()].layout->has_formula_shapes())
-    return;
-  const model::Model& model = models_[fits.winners.front()];
-  const DownloadedEvents first(backend, *model.layout, {job.starts[0], job.starts[1] - job.starts[0]}, 1);
-  fits.doubts.check_formulas(model, block_of(fits, 0, FitColumns::kValues), backend.describe({0, 1})[0],
-                             first.group(0));
-}
-
 std::vector<double> Fitter::block_of(const Fits& fits, std::int64_t row, int first_column) const {
   const std::vector<int>& places = place_in_largest_[fits.winners[row]];
   std::vector<double> block(places.size());
@@ -405,7 +217,7 @@ Matrix Fitter::memberships(engine::Backend& backend, const FitJob& job, const Fi
   std::iota(groups.begin(), groups.end(), job.groups.first);
   Matrix all = Matrix::unknown(largest().layout->term_count, events);
   for (std::size_t model = 0; model < models_.size(); ++model) {
-    if (!wins_any(fits, model)) continue;
+    if (!fits.has_winner(model)) continue;
     const model::Layout& layout = *models_[model].layout;
     engine::Sets sets;
     sets.sets = {0, fits.size()};

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <functional>
 #include <span>
 #include <string>
@@ -36,7 +37,11 @@ struct Fits {
   std::vector<std::int64_t> first_rows;   ///< of each joint fit, and then the end; or empty
   std::vector<std::int64_t> blamed_rows;  ///< of each joint fit: the sample whose verdict is the fit's
 
+  /// A GPU fits faster than one thread can go through the results, so threads take so many at a time.
+  static constexpr std::size_t kRowsOfTask = 4096;
+
   std::int64_t size() const { return columns.rows(); }
+  bool has_winner(std::size_t model) const { return std::ranges::find(winners, model) != winners.end(); }
   Status status(std::int64_t row) const { return static_cast<Status>(statuses[row]); }
 };
 

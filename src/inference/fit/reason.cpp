@@ -29,6 +29,14 @@ int parameter_of(const model::Model& model, optimise::Reason reason, std::span<c
              : reason.parameter;
 }
 
+/// A fit leaves the value of a parameter without effect empty.
+std::string name_without_effect(const model::Model& model, std::span<const double> values) {
+  for (const int p : model.free_parameters()) {
+    if (std::isnan(values[p])) return model.parameter_names[p];
+  }
+  return "a parameter";
+}
+
 bool is_at_lower_limit(const model::Model& model, int p, double value) {
   const Interval range = model.rules[model.rules[p].leader].range;
   return value <= range.lo || (value < range.hi && value - range.lo <= range.hi - value);
@@ -48,7 +56,7 @@ std::string reason_text(const model::Model& model, optimise::Reason reason, std:
     case Cause::kNone:
       return "";
     case Cause::kOnBound:
-      if (p == kNone) return "a fixed value leaves other parameters without effect";
+      if (p == kNone) return name_without_effect(model, values) + " has no effect beside a fixed value";
       return fmt::format("{} at its {} limit{}", name,
                          is_at_lower_limit(model, p, values[p]) ? "lower" : "upper",
                          std::isinf(values[p]) ? " of infinity" : "");
@@ -93,7 +101,8 @@ std::string_view advice_for(const model::Model& model, optimise::Reason reason,
     case Cause::kNone:
       return "";
     case Cause::kOnBound:
-      if (p != kNone && std::isinf(values[p]))
+      if (p == kNone) return "The other errors hold. Give it a --fix too, or leave its component out.\n";
+      if (std::isinf(values[p]))
         return "The data need no more than the limiting shape; the other errors hold. --intervals gives a "
                "limit.\n";
       if (role == Role::kAmplitude && values[p] == 0)
@@ -138,7 +147,8 @@ std::string_view advice_for(const model::Model& model, optimise::Reason reason,
     case Cause::kNotFinite:
     case Cause::kNoIntegral:
       return "Check the formula's starts, give its parameters a --limit, or keep the --window off its "
-             "pole.\nA step may have become too sharp. Inside conv, a formula must hold on the whole line.\n";
+             "pole.\nA step may have become too sharp. Inside conv, a formula must hold on the whole "
+             "line,\nand no part's width may go to 0: give that a --limit, or use voigt, which allows it.\n";
   }
   return "";
 }

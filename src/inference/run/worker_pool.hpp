@@ -9,6 +9,7 @@
 #include "device/workers.hpp"
 #include "engine/backend.hpp"
 #include "inference/run/work.hpp"
+#include "model/bins.hpp"
 
 namespace bellfit::inference {
 
@@ -30,9 +31,18 @@ class WorkerPool {
   void hold(double bytes) { resident_bytes_ = static_cast<std::int64_t>(bytes); }
   /// The model that is to run, of which --verbose tells how.
   void apply(engine::SharedLayout layout) { layout_ = std::move(layout); }
+  /// The model that is to be fitted just as it is. Its pass is then compiled while the GPU starts.
+  void compile_ahead(engine::SharedLayout layout, model::bins::ImageSize image = {}) {
+    fitted_ = {std::move(layout), image};
+  }
+  /// More jobs are likely to follow each one, so that compiling pays for smaller ones.
+  void serve_many_jobs() { serves_many_ = true; }
   /// Settles the devices for a job of this many seconds of a CPU core, unless they are settled. Must come
   /// before `budget` and `run`.
   void expect(double seconds, double gpu_wait = 0);
+  /// After `expect`, for so many items that bring their own events. It gives each GPU several workers, so
+  /// that one's passes fill the time that another spends on the host, or on its last few fits.
+  void overlap_chunks(const Cost& item, std::int64_t items);
   Cost budget() const;
   std::size_t workers() const { return devices_.size(); }
   bool is_on_gpu() const { return devices_.front().is_cuda(); }
@@ -51,14 +61,27 @@ class WorkerPool {
   Device first_device() const { return devices_.front(); }
 
  private:
+  struct Fitted {
+    engine::SharedLayout layout;
+    model::bins::ImageSize image;
+  };
+
+  void settle_devices(double gpu_wait);
+  void start_compiling(double gpu_wait);
   void join_cluster();
+  engine::Backend& started_backend(std::size_t worker);
   engine::Backend& backend_of(std::size_t worker);
 
   Observer observer_;
   int threads_;
   RunOptions asked_;
   double seconds_ = 0;  ///< of the latest job
+  bool serves_many_ = false;
+  bool is_small_job_ = false;
   std::int64_t resident_bytes_ = 0;
+  Fitted fitted_;
+  std::jthread compiler_;
+  std::size_t device_count_ = 0;  ///< Further workers repeat the first ones' devices.
   engine::SharedLayout layout_;
   /// Empty while "auto" is undecided. In a cluster, worker k talks to rank k, for which the CPU will do.
   std::vector<Device> devices_;

@@ -70,6 +70,8 @@ struct Stop {
   double failed_toys = math::kNaN;
 
   double significance() const {
+    // At a strength of 0 the two fits are the same, and their log L differ by rounding alone.
+    if (strength == 0 && !std::isnan(best_log_likelihood - null_log_likelihood)) return 0;
     return std::copysign(std::sqrt(2 * std::max(best_log_likelihood - null_log_likelihood, 0.0)), strength) +
            0.0;
   }

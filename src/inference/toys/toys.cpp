@@ -46,7 +46,9 @@ class Toys {
                std::min(each.drawn * static_cast<double>(generator_.sets()),
                         std::max(each.drawn, inference::chunk_budget(/*on_gpu=*/true).drawn)));
     pool_.apply(layout_);
+    if (!generator_.joint()) pool_.compile_ahead(layout_);
     pool_.expect(each.seconds * static_cast<double>(generator_.sets()), each.gpu_wait);
+    pool_.overlap_chunks(each, generator_.sets());
     inference::timed_stage(pool_.observer(), "drawing and fitting", [&] {
       pool_.run([&]() -> inference::Task {
         auto chunk = generator_.next(pool_.budget(), each);

@@ -2,7 +2,6 @@ target_sources(bellfit PRIVATE
   analysis.cpp
   factor_formulas.cpp
   host_formulas.cpp
-  kernel_text.cpp
   lobatto.cpp
   program_writer.cpp
   tabulate.cpp

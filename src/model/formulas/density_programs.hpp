@@ -129,7 +129,10 @@ struct SummedPair {
 
 struct PassProgram {
   enum { kIsModel, kFirstProbe };
-  enum { kLogDensity, kMemberships };
+  /// The results for an event. Its density is kSum * exp(kTop).
+  enum { kLogDensity, kTop, kSum };
+  /// In the pass that gives those.
+  static constexpr int kMemberships = kLogDensity + 1;
 
   /// Its registers are a part of the constants. Its first results say whether the set is a model, and for
   /// each probe the component that may be negative, or kNone.
@@ -147,7 +150,7 @@ struct DensityPrograms {
   int probe_count = 0;
   PassProgram passes[kOrders];
   PassProgram memberships;
-  ScalarProgram held_shares;  ///< for each component, the factor that they put on its amplitude
+  ScalarProgram inner_shares;  ///< for each component, the factor that they put on its amplitude
 
   int first_register = 0;      ///< of PassProgram::set, among the constants
   int event_result_count = 0;  ///< of all the integrals that are taken for each event

@@ -65,9 +65,9 @@ double log_mass_in(std::span<const Interval> box, const Layout& layout, int comp
   return sum;
 }
 
-std::vector<double> held_shares_of(const Layout& layout, const Circumstances& circumstances) {
+std::vector<double> inner_shares_of(const Layout& layout, const Circumstances& circumstances) {
   if (layout.has_formula_shapes())
-    return results_of(layout, densities_of(layout).held_shares, inputs_in(circumstances));
+    return results_of(layout, densities_of(layout).inner_shares, inputs_in(circumstances));
   return std::vector<double>(layout.component_count, 1);  // NOLINT(modernize-return-braced-init-list)
 }
 

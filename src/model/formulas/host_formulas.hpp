@@ -29,7 +29,7 @@ double log_mass_in(std::span<const Interval> box, const Layout& layout, int comp
                    const Circumstances& circumstances);
 
 /// The factor on each component's amplitude from fractions that depend on covariates; else 1.
-std::vector<double> held_shares_of(const Layout& layout, const Circumstances& circumstances);
+std::vector<double> inner_shares_of(const Layout& layout, const Circumstances& circumstances);
 
 /// A component that is negative in a part of the window, or kNone.
 int negative_component(const Layout& layout, const Circumstances& circumstances);

@@ -40,30 +40,34 @@ struct Sampler {
 };
 
 /// The first of some rising sums that exceeds a share of the last, and does not come before `first`.
-BELLFIT_HD inline int entry_at(double share, const double* sums, int count, int first = 0) {
+BELLFIT_HD inline int entry_at(double share, const double* sums, int count, int first) {
   while (first + 1 < count && sums[first] <= share * sums[count - 1]) ++first;
   return first;
 }
 
+/// The smallest of so many uniform numbers, but for `rank` of them.
+BELLFIT_INLINE double draw_smallest(int rank, int count, math::Random& random) {
+  static_assert(CellTable::kMostParts == 3);
+  const double first = random.uniform();
+  const double second = count > 1 ? random.uniform() : 1;
+  const double third = count > 2 ? random.uniform() : 1;
+  // Bounds on the third pick any rank without a branch, which a CPU could not predict.
+  const double lower = math::min(first, second);
+  const double upper = math::max(first, second);
+  const double ends[] = {0, lower, upper, 1};
+  return math::clamp(third, ends[rank], ends[rank + 1]);
+}
+
 /// Returns the part that it was drawn from.
-BELLFIT_HD inline int draw_from_table(const Layout& layout, const CellTable& table, math::Random& random,
-                                      double& x) {
+BELLFIT_INLINE int draw_from_table(const Layout& layout, const CellTable& table, math::Random& random,
+                                   double& x) {
   const int count = table.cell_count * table.parts;
   const double share = random.uniform();
   const int entry = entry_at(share, layout[table.masses_below], count,
                              layout[table.guide][math::min(static_cast<int>(share * count), count - 1)]);
-  double ways[CellTable::kMostParts] = {};
-  for (int i = 0; i < table.parts; ++i) {
-    double way = random.uniform();
-    for (int j = 0; j < i; ++j) {
-      const double larger = math::max(way, ways[j]);
-      ways[j] = math::min(way, ways[j]);
-      way = larger;
-    }
-    ways[i] = way;
-  }
-  const Interval cell = layout[table.cells][entry / table.parts];
-  x = cell.lo + (cell.hi - cell.lo) * ways[entry % table.parts];
+  const int cell = entry / table.parts;
+  const Interval ends = layout[table.cells][cell];
+  x = ends.lo + (ends.hi - ends.lo) * draw_smallest(entry - cell * table.parts, table.parts, random);
   if (table.scale != 0) {
     const double growth = math::fast_exp2(x * math::kLog2E);
     x = table.centre + table.scale * (growth - 1 / growth) / 2;
@@ -71,10 +75,11 @@ BELLFIT_HD inline int draw_from_table(const Layout& layout, const CellTable& tab
   return entry;
 }
 
-/// `errors` is the event's covariance in all columns, and `x` gets the factor's own.
-BELLFIT_HD inline void draw_compiled(const FactorPrograms& factor, const Layout& own,
-                                     const double* parameters, const double* errors, math::Random& random,
-                                     double* x) {
+/// `errors` is the event's covariance in all columns, and `x` gets the factor's own. The stream goes in and
+/// out as a value, so that the caller's may stay in registers.
+BELLFIT_OUTLINED math::Random draw_compiled(const FactorPrograms& factor, const Layout& own,
+                                            const double* parameters, const double* errors,
+                                            math::Random random, double* x) {
   double own_errors[math::kMaxTriangle];
   for (int a = 0; a < own.columns && factor.has_errors; ++a) {
     for (int b = 0; b <= a; ++b)
@@ -85,23 +90,30 @@ BELLFIT_HD inline void draw_compiled(const FactorPrograms& factor, const Layout&
     shape.prepare_draw(own, own.bounds, parameters, factor.has_errors ? own_errors : nullptr, prepared);
     draw_between_gaps(shape, own, parameters, factor.has_errors ? own_errors : nullptr, prepared, random, x);
   });
+  return random;
 }
 
-/// Draws an event with the errors and covariates of one of the sampler's rows.
-BELLFIT_OUTLINED void draw_from_formulas(const Layout& layout, std::int64_t row, const double* errors,
-                                         math::Random& random, double* x) {
+BELLFIT_INLINE int draw_component(const Layout& layout, std::int64_t row, math::Random& random) {
+  const double* const sums = layout[layout[layout.sampler]->shares_below] + row * layout.component_count;
+  const double mass = random.uniform() * sums[layout.component_count - 1];
+  int component = 0;
+  for (int k = 0; k + 1 < layout.component_count; ++k) component += sums[k] <= mass ? 1 : 0;
+  return component;
+}
+
+/// Draws an event of component k with the errors and covariates of one of the sampler's rows.
+BELLFIT_INLINE void draw_from_formulas(const Layout& layout, int k, std::int64_t row, const double* errors,
+                                       math::Random& random, double* x) {
   const Sampler& sampler = *layout[layout.sampler];
-  const int k = entry_at(random.uniform(), layout[sampler.shares_below] + row * layout.component_count,
-                         layout.component_count);
   for (int f = 0; f < densities_of(layout).factor_count; ++f) {
     const FactorPrograms& factor = layout[densities_of(layout).factors][f];
     if (factor.component != k) continue;
     const FactorSampler& own = layout[sampler.factors][f];
     const std::int64_t own_row = factor.is_per_event ? row : 0;
-    double drawn[kMaxColumns] = {};
+    double drawn[kMaxColumns];
     if (factor.compiled_shape != kFormulaShape) {
-      draw_compiled(factor, *layout[own.compiled], layout[own.parameters] + own_row * own.size, errors,
-                    random, drawn);
+      random = draw_compiled(factor, *layout[own.compiled], layout[own.parameters] + own_row * own.size,
+                             errors, random, drawn);
     } else {
       const CellTable& table = layout[own.tables][own_row];
       const int part = draw_from_table(layout, table, random, drawn[factor.column_count - 1]);

@@ -39,7 +39,7 @@ class DensityWriter {
     programs_.first_register = layout_.constant_count;
     for (std::size_t k = 0; k < bin_masses_.size(); ++k) components_[k].density = bin_masses_[k];
     write_passes(SumRule(layout_, components_));
-    programs_.held_shares = write_scalar_program(held_shares_, tables_);
+    programs_.inner_shares = write_scalar_program(inner_shares_, tables_);
     programs_.factors = tables_.add(factors_);
     programs_.factor_count = static_cast<int>(factors_.size());
     programs_.probes = tables_.add(probes_);
@@ -74,7 +74,7 @@ class DensityWriter {
     }
     starts_.insert(starts_.end(), around.begin(), around.end());
     write_start(k, starts);
-    hold_shares(model_.forms[k], own);
+    move_shares_inside(model_.forms[k], own);
     components_.push_back(own);
   }
 
@@ -241,15 +241,15 @@ class DensityWriter {
     set_results_.push_back(suspect);
   }
 
-  void hold_shares(const Form& form, ComponentDensity& own) {
+  void move_shares_inside(const Form& form, ComponentDensity& own) {
     Symbol product = constant(1);
-    for (const Form::HeldShare& held : form.held_shares) {
-      const Symbol share = expression::substitute(input(held.parameter), form.own_terms);
+    for (const Form::InnerShare& inner : form.inner_shares) {
+      const Symbol share = expression::substitute(input(inner.parameter), form.own_terms);
       require(share >= 0, own);
-      product = product * share * held.parts;
+      product = product * share * inner.parts;
     }
     own.density.factor = own.density.factor * product;
-    held_shares_.push_back(product);
+    inner_shares_.push_back(product);
   }
 
   void write_start(int k, Symbols values) {
@@ -297,7 +297,7 @@ class DensityWriter {
   std::vector<Probe> probes_;
   Symbols set_results_;
   std::vector<Density> bin_masses_;  ///< for each component, its share in a bin; or none
-  Symbols held_shares_;
+  Symbols inner_shares_;
   Symbols starts_;  ///< of the probe of the whole density
   Symbol suspect_;  ///< a component that may make that negative, or kNone
 };

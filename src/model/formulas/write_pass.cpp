@@ -1,7 +1,7 @@
 #include "model/formulas/write_pass.hpp"
 
 #include "model/bins.hpp"
-#include "model/formulas/formula_pairs.hpp"
+#include "model/summed_pairs.hpp"
 
 namespace bellfit::model {
 
@@ -91,7 +91,7 @@ void SumRule::add_masked(Order order, PairList& list) const {
 }
 
 Symbols SumRule::terms(Order order, std::vector<SummedPair>& pairs) const {
-  PairList list{{scaled(weight_, top_ + log(sum_))}, pairs};
+  PairList list{{scaled(weight_, top_ + log(sum_)), top_, sum_}, pairs};
   // A bin's variance is the sum of its events' squared weights.
   const bool by_variance = order == Order::kScoreProducts && layout_.is_binned();
   const Symbol weight = by_variance ? max(bin_variance(), 0) : weight_;
@@ -105,7 +105,7 @@ Symbols SumRule::terms(Order order, std::vector<SummedPair>& pairs) const {
     for (const int p : own.variables) add_score(p, k, factor_of_slope(own.density, p));
     add_score(layout_.components[k].amplitude(), k, own.density.factor);
   }
-  each_formula_pair(layout_, order, [&](PairKind kind, int first, int second, bool is_curved) {
+  each_summed_pair(layout_, order, [&](PairKind kind, int first, int second, bool is_curved) {
     const Score& a = *std::ranges::find(scores, first, &Score::parameter);
     const Score& b = *std::ranges::find(scores, second, &Score::parameter);
     const SummedPair pair{.kind = kind, .first = first, .second = second, .has_curvature = is_curved};

@@ -29,7 +29,7 @@ class SamplerWriter {
 
   /// Returns the bytes that the row has taken for itself.
   std::int64_t add_row(std::int64_t number, const Circumstances& circumstances) {
-    std::vector<double> shares = held_shares_of(layout_, circumstances);
+    std::vector<double> shares = inner_shares_of(layout_, circumstances);
     for (int k = 0; k < layout_.component_count; ++k) {
       if (!(shares[k] >= 0)) refuse(k, "has a fraction outside 0 to 1", number);
       shares[k] *= circumstances.parameters[layout_.components[k].amplitude()];

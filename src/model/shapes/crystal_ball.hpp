@@ -55,50 +55,69 @@ struct CrystalBall : ShapeDefaults, LocalsAreParameters {
       return math::fast_log(1 + t) + (t - ((1 + t) - 1)) / (1 + t);
     }
 
-    BELLFIT_INLINE Power<Real> operator()(const Event<Real, D, Errors>& event) const {
+    struct Place {
+      Real z;
+      Real y;  ///< or 0 in the core
+      Real t;  ///< u - 1
+      Real v;  ///< 1 / u, or 0 in the core, where alpha and n do nothing
+    };
+    BELLFIT_INLINE Place place(const Event<Real, D, Errors>& event) const {
       const Real z = (event.x[0] - mean) * scale;
-      const Real tail = n * log_one_plus(math::max(-z - a, Real(0)) * a_over_n);
+      const Real y = math::max(-z - a, Real(0));
+      const Real t = y * a_over_n;
+      return {z, y, t, math::choose<Real>(y > 0, 1 / (1 + t), 0)};
+    }
+
+    BELLFIT_INLINE Power<Real> operator()(const Event<Real, D, Errors>& event) const {
+      const auto [z, y, t, v] = place(event);
+      const Real tail = n * log_one_plus(t);
       return {gain - Real(math::kLog2E) * (math::square(math::max(z, -a)) / 2 + tail)};
     }
   };
 
-  template <int D, bool Errors, class TileThreads, class Events>
-  BELLFIT_INLINE static void differentiate(const TileThreads& tile, Vector constants, Vector extras,
-                                           const Events& events, ShapeRows rows) {
-    const Term<double, D, Errors> term(constants, 0);
-    const double a = term.a;
-    const double inverse_n = 1 / term.n;
-    const double inverse_sigma = std::abs(term.scale);
-    const double sign = std::copysign(1.0, term.scale);
+  template <int D, bool Errors, class TileThreads, class Real, class Events>
+  BELLFIT_INLINE static void differentiate(const TileThreads& tile, math::Fields<Real> constants,
+                                           math::Fields<Real> extras, const Events& events,
+                                           ShapeRows<Real> rows) {
+    using math::choose;
+    const Term<Real, D, Errors> term(constants, 0);
+    const Real a = term.a;
+    const Real inverse_n = 1 / term.n;
+    const Real sign = choose<Real>(term.scale < 0, -1, 1);
+    const Real inverse_sigma = sign * term.scale;
+    // l_ stands for the log density's derivatives by z, a and n, and z_ for those of z.
+    const Real z_mean = -term.scale;
+    const auto put = [&](int i, int j, int lane, Real value) {
+      rows.curvature(math::lower(i, j), lane) = value;
+    };
+    const Real extra[] = {extras[kMean], extras[kSigma], extras[kAlpha], extras[kPower]};
     tile.each([&](int lane) BELLFIT_INLINE_IN_LEAF {
-      const double z = (events(lane).x[0] - term.mean) * term.scale;
-      const double y = math::max(-z - a, 0.0);
-      const double t = y * term.a_over_n;
-      const double v = y > 0 ? 1 / (1 + t) : 0;  // 1 / u, and 0 in the core, where alpha and n do nothing
-      const double u_a = (y - a) * inverse_n;
-      const double u_n = -t * inverse_n;
-      // The log density's derivatives by z, a and n; then those of z by the mean and sigma.
-      const double l_z = y > 0 ? a * v : -z;
-      const double l_zz = y > 0 ? a * term.a_over_n * v * v : -1;
-      const double l_za = sign * v * (1 - a * u_a * v);
-      const double l_zn = -a * u_n * v * v;
-      const double z_mean = -term.scale;
-      const double z_sigma = -z * inverse_sigma;
-      rows.score(kMean, lane) = l_z * z_mean - extras[kMean];
-      rows.score(kSigma, lane) = l_z * z_sigma - extras[kSigma];
-      rows.score(kAlpha, lane) = (y > 0 ? -sign * (a + (y - a) * v) : 0) - extras[kAlpha];
-      rows.score(kPower, lane) = t * v - term.log_one_plus(t) - extras[kPower];
-      const auto put = [&](int i, int j, double value) { rows.curvature(math::lower(i, j), lane) = value; };
-      put(kMean, kMean, l_zz * z_mean * z_mean);
-      put(kSigma, kMean, (l_zz * z_sigma - l_z * inverse_sigma) * z_mean);
-      put(kSigma, kSigma, (l_zz * z_sigma - 2 * l_z * inverse_sigma) * z_sigma);
-      put(kAlpha, kMean, l_za * z_mean);
-      put(kAlpha, kSigma, l_za * z_sigma);
-      put(kAlpha, kAlpha, y > 0 ? 2 * v - 1 + (y - a) * u_a * v * v : 0);
-      put(kPower, kMean, l_zn * z_mean);
-      put(kPower, kSigma, l_zn * z_sigma);
-      put(kPower, kAlpha, sign * (y - a) * u_n * v * v);
-      put(kPower, kPower, -u_n * t * v * v);
+      const auto [z, y, t, v] = term.place(events(lane));
+      const Real u_a = (y - a) * inverse_n;
+      const Real l_z = choose<Real>(y > 0, a * v, -z);
+      const Real l_zz = choose<Real>(y > 0, a * term.a_over_n * v * v, -1);
+      const Real l_za = sign * v * (1 - a * u_a * v);
+      const Real z_sigma = -z * inverse_sigma;
+      rows.score(kMean, lane) = l_z * z_mean - extra[kMean];
+      rows.score(kSigma, lane) = l_z * z_sigma - extra[kSigma];
+      rows.score(kAlpha, lane) = choose<Real>(y > 0, -sign * (a + (y - a) * v), 0) - extra[kAlpha];
+      put(kMean, kMean, lane, l_zz * z_mean * z_mean);
+      put(kSigma, kMean, lane, (l_zz * z_sigma - l_z * inverse_sigma) * z_mean);
+      put(kSigma, kSigma, lane, (l_zz * z_sigma - 2 * l_z * inverse_sigma) * z_sigma);
+      put(kAlpha, kMean, lane, l_za * z_mean);
+      put(kAlpha, kSigma, lane, l_za * z_sigma);
+      put(kAlpha, kAlpha, lane, choose<Real>(y > 0, 2 * v - 1 + (y - a) * u_a * v * v, 0));
+    });
+    if (!rows.wants(kPower)) return;  // It is often fixed, and takes a logarithm.
+    tile.each([&](int lane) BELLFIT_INLINE_IN_LEAF {
+      const auto [z, y, t, v] = term.place(events(lane));
+      const Real u_n = -t * inverse_n;
+      const Real l_zn = -a * u_n * v * v;
+      rows.score(kPower, lane) = t * v - term.log_one_plus(t) - extra[kPower];
+      put(kPower, kMean, lane, l_zn * z_mean);
+      put(kPower, kSigma, lane, l_zn * (-z * inverse_sigma));
+      put(kPower, kAlpha, lane, sign * (y - a) * u_n * v * v);
+      put(kPower, kPower, lane, -u_n * t * v * v);
     });
   }
 
@@ -123,8 +142,9 @@ struct CrystalBall : ShapeDefaults, LocalsAreParameters {
     *tail_share = masses.has_tail() ? std::exp(masses.log_tail().value - masses.log_total().value) : 0;
   }
 
-  BELLFIT_HD static void draw(const Layout&, const Interval* box, const double* given,
-                              const double* tail_share, math::Random& random, double* x) {
+  template <int D>
+  BELLFIT_INLINE static void draw(const Layout&, const Interval* box, const double* given,
+                                  const double* tail_share, math::Random& random, double* x) {
     const Finite set(given);
     const double a = std::abs(set[kAlpha]);
     const double n = set[kPower];

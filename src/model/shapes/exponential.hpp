@@ -70,9 +70,10 @@ struct Exponential : ShapeDefaults, LocalsAreParameters {
     }
   };
 
-  template <int D, bool Errors, class TileThreads, class Events>
-  BELLFIT_INLINE static void differentiate(const TileThreads& tile, Vector constants, Vector extras,
-                                           const Events& events, ShapeRows rows) {
+  template <int D, bool Errors, class TileThreads, class Real, class Events>
+  BELLFIT_INLINE static void differentiate(const TileThreads& tile, math::Fields<Real> constants,
+                                           math::Fields<Real> extras, const Events& events,
+                                           ShapeRows<Real> rows) {
     tile.each([&](int lane) {
       const auto event = events(lane);
       BELLFIT_UNROLL
@@ -101,9 +102,10 @@ struct Exponential : ShapeDefaults, LocalsAreParameters {
     }
   }
 
-  BELLFIT_HD static void draw(const Layout& layout, const Interval* box, const double* slopes,
-                              const double* falls, math::Random& random, double* x) {
-    for (int c = 0; c < layout.columns; ++c) {
+  template <int D>
+  BELLFIT_INLINE static void draw(const Layout& layout, const Interval* box, const double* slopes,
+                                  const double* falls, math::Random& random, double* x) {
+    for (int c = 0; c < columns_of<D>(layout); ++c) {
       const Interval window = box[c];
       const double length = window.hi - window.lo;
       const double distance =

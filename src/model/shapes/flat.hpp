@@ -24,8 +24,9 @@ struct Flat : ShapeDefaults, LocalsAreParameters {
     BELLFIT_INLINE Power<Real> operator()(const Event<Real, D, Errors>&) const { return {gain}; }
   };
 
-  template <int D, bool Errors, class TileThreads, class Events>
-  BELLFIT_INLINE static void differentiate(const TileThreads&, Vector, Vector, const Events&, ShapeRows) {}
+  template <int D, bool Errors, class TileThreads, class Real, class Events>
+  BELLFIT_INLINE static void differentiate(const TileThreads&, math::Fields<Real>, math::Fields<Real>,
+                                           const Events&, ShapeRows<Real>) {}
   BELLFIT_HD static void add_curvature(const Structure&, Vector, Vector, double, Vector, Matrix) {}
 
   BELLFIT_HD static void start(const Frame&, const Guess&, Vector) {}
@@ -33,9 +34,10 @@ struct Flat : ShapeDefaults, LocalsAreParameters {
   BELLFIT_HD static void prepare_draw(const Layout&, const Interval*, const double*, const double*, double*) {
   }
 
-  BELLFIT_HD static void draw(const Layout& layout, const Interval* box, const double*, const double*,
-                              math::Random& random, double* x) {
-    for (int c = 0; c < layout.columns; ++c) {
+  template <int D>
+  BELLFIT_INLINE static void draw(const Layout& layout, const Interval* box, const double*, const double*,
+                                  math::Random& random, double* x) {
+    for (int c = 0; c < columns_of<D>(layout); ++c) {
       const Interval window = box[c];
       x[c] = window.lo + random.uniform() * (window.hi - window.lo);
     }

@@ -59,15 +59,16 @@ struct Gauss : ShapeDefaults {
     }
   }
 
-  template <int D, bool Errors, class TileThreads, class Events>
-  BELLFIT_INLINE static void differentiate(const TileThreads& tile, Vector constants, Vector extras,
-                                           const Events& events, ShapeRows rows) {
+  template <int D, bool Errors, class TileThreads, class Real, class Events>
+  BELLFIT_INLINE static void differentiate(const TileThreads& tile, math::Fields<Real> constants,
+                                           math::Fields<Real> extras, const Events& events,
+                                           ShapeRows<Real> rows) {
     constexpr GaussIndex kIndex{D};
-    const Term<double, D, Errors> term(constants, 0);
-    const Rows precisions = rows.curvature + math::triangle(kIndex.count());
+    const Term<Real, D, Errors> term(constants, 0);
+    const Rows<Real> precisions = rows.curvature + math::triangle(kIndex.count());
     tile.each([&](int lane) {
-      double v[D];
-      [[maybe_unused]] double precision[math::triangle(D)];
+      Real v[D];
+      [[maybe_unused]] Real precision[math::triangle(D)];
       if constexpr (Errors) {
         term.pull(events(lane), v, precision);
       } else {
@@ -85,16 +86,15 @@ struct Gauss : ShapeDefaults {
       }
     });
     if (Errors && rows.wants_curvature) {
-      gauss_curvatures(tile, D, 1, rows.score, precisions, [&](int i, int j, int lane, double h) {
-        rows.curvature(math::lower(i, j), lane) = h;
-      });
+      gauss_curvatures(tile, D, 1, rows.score, precisions,
+                       [&](int i, int j, int lane, Real h) { rows.curvature(math::lower(i, j), lane) = h; });
     }
   }
 
   template <int D>
   BELLFIT_INLINE static void renormalise(const Layout& layout, Vector constants,
                                          const Event<double, D, true>& event, double& exponent,
-                                         const ShapeRows* rows, int lane) {
+                                         const ShapeRows<double>* rows, int lane) {
     exponent -= math::kLog2E * log_mass_of_event(layout, constants, event.covariance, rows, lane);
   }
 
@@ -175,12 +175,13 @@ struct Gauss : ShapeDefaults {
     }
   }
 
-  BELLFIT_HD static void draw(const Layout& layout, const Interval* box, const double* set,
-                              const double* factor, math::Random& random, double* x) {
+  template <int D>
+  BELLFIT_INLINE static void draw(const Layout& layout, const Interval* box, const double* set,
+                                  const double* factor, math::Random& random, double* x) {
     const Window& window = layout.window;
-    double z[kMaxColumns];
-    for (int row = 0; row < layout.columns; ++row) {
-      const int c = drawn_column(layout, row);
+    double z[D > 0 ? D : kMaxColumns];
+    for (int row = 0; row < columns_of<D>(layout); ++row) {
+      const int c = D > 0 ? row : drawn_column(layout, row);
       const double width = factor[math::lower(row, row)];
       double centre = set[c];
       for (int k = 0; k < row; ++k) centre += factor[math::lower(row, k)] * z[k];
@@ -188,8 +189,8 @@ struct Gauss : ShapeDefaults {
         z[row] = random.normal();
       } else {
         const auto span = math::Span::of(box[c].lo, box[c].hi, centre, width);
-        const bool is_paired = row == 0 && window.count == 2 && factor[1] != 0 && factor[2] != 0;
-        z[row] = is_paired ? draw_first_of_pair(layout, box, set, factor, span, random)
+        const bool is_paired = D != 1 && row == 0 && window.count == 2 && factor[1] != 0 && factor[2] != 0;
+        z[row] = is_paired ? draw_first_of_pair(D > 0 ? 1 : window.column[1], box, set, factor, span, random)
                            : math::draw_normal(random, span);
       }
       x[c] = centre + width * z[row];
@@ -285,7 +286,8 @@ struct Gauss : ShapeDefaults {
 
   /// Also takes the log mass's derivatives off the event's rows.
   BELLFIT_OUTLINED static double log_mass_of_event(const Layout& layout, Vector constants,
-                                                   const double* errors, const ShapeRows* rows, int lane) {
+                                                   const double* errors, const ShapeRows<double>* rows,
+                                                   int lane) {
     const Truncation truncation =
         truncation_by(layout.window, {layout.bounds, layout.segments}, constants, [&](int a, int b) {
           return constants[layout.columns + math::lower(a, b)] + errors[math::lower(a, b)];
@@ -314,10 +316,10 @@ struct Gauss : ShapeDefaults {
     return column;
   }
 
-  /// The first of two bounded, correlated columns, whose density the second's bounds bend.
-  BELLFIT_HD static double draw_first_of_pair(const Layout& layout, const Interval* box, const double* set,
-                                              const double* factor, math::Span first, math::Random& random) {
-    const int c = layout.window.column[1];
+  /// The first of two bounded, correlated columns, whose density the bounds of the second, c, bend.
+  BELLFIT_INLINE static double draw_first_of_pair(int c, const Interval* box, const double* set,
+                                                  const double* factor, math::Span first,
+                                                  math::Random& random) {
     const double sigma = std::hypot(factor[1], factor[2]);
     const auto second = math::Span::of(box[c].lo, box[c].hi, set[c], sigma);
     for (int attempt = 0; attempt < 8; ++attempt) {
@@ -325,7 +327,14 @@ struct Gauss : ShapeDefaults {
       const double other = (factor[1] * z + factor[2] * random.normal()) / sigma;
       if (other >= second.lo && other <= second.hi) return z;
     }
-    return math::draw_x(random, math::Rectangle(first, second, factor[1] / sigma));
+    math::Random copy = random;  // The stream itself may then stay in registers.
+    const double z = draw_first_exactly(copy, first, second, factor[1] / sigma);
+    random = copy;
+    return z;
+  }
+  BELLFIT_OUTLINED static double draw_first_exactly(math::Random& random, math::Span first, math::Span second,
+                                                    double rho) {
+    return math::draw_x(random, math::Rectangle(first, second, rho));
   }
 };
 

@@ -57,10 +57,10 @@ struct GaussTerm<Real, D, false> {
     return {exponent};
   }
 
-  BELLFIT_INLINE void pull(const Event<Real, D, false>& event, double* v) const {
+  BELLFIT_INLINE void pull(const Event<Real, D, false>& event, Real* v) const {
     BELLFIT_UNROLL
     for (int row = 0; row < D; ++row) {
-      const double z = whitened(event, row) * (2 * math::kLn2);
+      const Real z = whitened(event, row) * (2 * math::kLn2);
       v[row] = -0.0;
       BELLFIT_UNROLL
       for (int c = 0; c <= row; ++c) v[c] += whitening[math::lower(row, c)] * z;
@@ -90,10 +90,11 @@ struct GaussTerm<Real, D, true> {
   }
 
   /// A missing column's normaliser, 1 / sqrt(2 pi variance), is left out. Floats never meet one.
-  static constexpr Real kSqrtTwoPi = Real(2.5066282746310005024);
-  BELLFIT_INLINE static bool is_missing(Real variance) {
-    if constexpr (D > 1 && math::Format<Real>::kDouble) return variance >= kMissingVariance;
-    return false;
+  BELLFIT_INLINE static Real height_in_column(Real error_variance, Real inverse_width) {
+    constexpr double kSqrtTwoPi = 2.5066282746310005024;
+    if constexpr (D > 1 && math::Format<Real>::kDouble)
+      return math::choose<Real>(error_variance >= kMissingVariance, kSqrtTwoPi, inverse_width);
+    return inverse_width;
   }
 
   /// Factorises the event's whole covariance (see math::factorise), and gives the whitened offset z.
@@ -122,19 +123,19 @@ struct GaussTerm<Real, D, true> {
     for (int c = 0; c < D; ++c) {
       const int diagonal = math::lower(c, c);
       length2 += z[c] * z[c];
-      height *= (is_missing(event.covariance[diagonal]) ? kSqrtTwoPi : factor[diagonal]) * unit[c];
-      if (!math::Format<Real>::kDouble && c > 0) {
+      height *= height_in_column(event.covariance[diagonal], factor[diagonal]) * unit[c];
+      if constexpr (!math::Format<Real>::kDouble) {
         const Real cancellation =
             (covariance[diagonal] + event.covariance[diagonal]) * math::square(factor[diagonal]);
-        height = cancellation < 4 ? height : Real(math::kNaN);
+        height = c == 0 || cancellation < 4 ? height : Real(math::kNaN);
       }
     }
     return {gain - Real(0.5 * math::kLog2E) * length2, height};
   }
 
-  BELLFIT_INLINE void pull(const Event<Real, D, true>& event, double* v, double* precision) const {
-    double factor[kEntries];
-    double z[D];
+  BELLFIT_INLINE void pull(const Event<Real, D, true>& event, Real* v, Real* precision) const {
+    Real factor[kEntries];
+    Real z[D];
     whiten(event, factor, z);
     math::invert_factor<D>(factor);
     BELLFIT_UNROLL

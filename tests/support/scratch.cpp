@@ -1,4 +1,4 @@
-#include "table/scratch.hpp"
+#include "support/scratch.hpp"
 
 #include <doctest/doctest.h>
 

@@ -1,6 +1,6 @@
 #pragma once
 
-// A pass over the events as the text of one CUDA kernel, which keeps its terms and its sums in registers.
+// A pass over the events as the text of a CUDA kernel, which keeps its terms and its sums in registers.
 
 #include <optional>
 #include <string>
@@ -13,6 +13,7 @@ namespace bellfit::model {
 /// The kernel's argument. The text declares the same.
 struct KernelArguments {
   static constexpr const char* kName = "sum_pass";
+  static constexpr const char* kNameOfSets = "complete_sets";
   static constexpr int kThreadsInBlock = 128;
 
   /// Some events of one set, for `lanes_of_job` threads.
@@ -21,6 +22,8 @@ struct KernelArguments {
     std::int64_t end;
     std::int64_t shift;       ///< from an event back to its values and edges, which images share
     const double* constants;  ///< interleaved; null for no job
+    const double* parameters;
+    std::int64_t stride;  ///< of those
   };
 
   /// A set whose scalar tape is to be run, by one thread. If the tape must do it again, its first result is
@@ -35,7 +38,7 @@ struct KernelArguments {
 
   std::int64_t job_count;
   const Job* jobs;
-  const SetJob* set_jobs;  ///< in their place, if that is null
+  const SetJob* set_jobs;  ///< for the kernel of sets
   const double* columns[input::kEventCount];
   /// For each job, the sum of the logarithms and then the pairs'. The first is NaN if the tape must do it
   /// again, and `failed` is then raised.
@@ -43,14 +46,17 @@ struct KernelArguments {
   std::int64_t* failed;
 };
 
-/// Bins are few, so a whole warp would spend most of its time on adding up its sums.
-inline int lanes_of_job(const Layout& layout) { return layout.is_binned() ? math::kWarp / 4 : math::kWarp; }
+/// Where the rows are few or quickly done, a whole warp would spend most of its time on beginning and ending.
+inline int lanes_of_job(const Layout& layout) {
+  return layout.has_formula_shapes() && !layout.is_binned() ? math::kWarp : math::kWarp / 4;
+}
 
-/// Whether the kernel also takes SetJobs. Beside a few bins, a set's own work counts.
+/// Whether the text also has a kernel for SetJobs.
 bool generates_sets(const Layout& layout, Order order);
 
-/// Nothing if each event takes an integral, an operation has no short form, or the sums are too many. For
-/// small images, what depends on only a pixel's row or only its column is computed once for each.
+/// Nothing if the program's own pass is as good, each event takes an integral, an operation has no short
+/// form, or the sums are too many. For small images, what depends on only a pixel's row or only its column is
+/// computed once for each.
 std::optional<std::string> kernel_text(const Layout& layout, Order order, bins::ImageSize image = {});
 
 }  // namespace bellfit::model

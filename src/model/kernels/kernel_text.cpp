@@ -1,4 +1,4 @@
-#include "model/formulas/kernel_text.hpp"
+#include "model/kernels/kernel_text.hpp"
 
 #include <fmt/format.h>
 
@@ -6,18 +6,25 @@
 #include <span>
 
 #include "expression/cuda_text.hpp"
+#include "model/kernels/traced_pass.hpp"
+#include "model/mixture.hpp"
+#include "model/summed_pairs.hpp"
 
 namespace bellfit::model {
 namespace {
 
+using expression::Functions;
+
+/// A field below 0 stands for a parameter. Without weights, the events' densities are multiplied, and the
+/// product's exponent is moved to an integer. In adding up the lanes' sums, each round halves both the lanes
+/// that share a sum and the sums that a lane holds, so 8 sums take 7 shuffles, and not 24.
 constexpr std::string_view kKernel = R"({helpers}
-struct Job {{ long long begin, end, shift; const double* constants; }};
+struct Job {{ long long begin, end, shift; const double* constants; const double* parameters; long long stride; }};
 struct SetJob {{ const double* parameters; long long stride; double* constants; const double* lowest; const double* highest; }};
 struct Arguments {{ long long job_count; const Job* jobs; const SetJob* set_jobs; const double* columns[{columns}]; double* sums; long long* failed; }};
 __device__ const int kFields[] = {{{fields}0}};
-
-extern "C" __global__ void __launch_bounds__({threads}) {name}(const Arguments arguments) {{
 {sets}
+extern "C" __global__ void __launch_bounds__({threads}) {name}(const Arguments arguments) {{
   __shared__ double shared[{threads} / {lanes}][{shared} | 1];
   const int lane = threadIdx.x % {lanes};
   const unsigned members = (~0U >> (32 - {lanes})) << (threadIdx.x % 32 - lane);
@@ -26,19 +33,40 @@ extern "C" __global__ void __launch_bounds__({threads}) {name}(const Arguments a
   const Job job = arguments.jobs[number];
   if (job.constants == 0) return;
   double* const constants = shared[threadIdx.x / {lanes}];
-  for (int i = lane; i < {field_count}; i += {lanes}) constants[i] = job.constants[kFields[i] * 32];
+  for (int i = lane; i < {field_count}; i += {lanes})
+    constants[i] = kFields[i] < 0 ? job.parameters[~kFields[i] * job.stride] : job.constants[kFields[i] * 32];
   __syncwarp(members);
 
-  double sums[{width}] = {{}};
+  double sums[{width} + {lanes}] = {{}};
   double r[{values}];
   bool failed = false;
+  double mantissa = 1;
+  int exponent = 0;
+  const auto multiply = [&](double density) {{
+    const double product = mantissa * density;
+    const unsigned high = __double2hiint(product);
+    failed |= high - 0x01000000 >= 0x7e000000;
+    exponent += (high >> 20) - 1023;
+    mantissa = with_high_word((high & 0xfffff) | 0x3ff00000, product);
+  }};
+{setup}
 {loops}
+  sums[0] += quick_log(mantissa) + exponent * kLn2;
   double* const results = arguments.sums + number * {width};
 #pragma unroll
-  for (int i = {width} - 1; i >= 0; --i) {{
-    for (int distance = {lanes} / 2; distance > 0; distance /= 2) sums[i] += __shfl_xor_sync(members, sums[i], distance);
-    failed |= isnan(sums[i]);
-    if (lane == 0) results[i] = sums[i];
+  for (int first = 0; first < {width}; first += {lanes}) {{
+#pragma unroll
+    for (int half = 1; half < {lanes}; half *= 2) {{
+      const bool is_upper = (lane & half) != 0;
+#pragma unroll
+      for (int i = first; i < first + {lanes}; i += 2 * half) {{
+        const double lower = sums[i], upper = sums[i + half];
+        if (i < {width}) sums[i] = (is_upper ? upper : lower) + __shfl_xor_sync(members, is_upper ? lower : upper, half);
+      }}
+    }}
+    if (first + lane >= {width}) continue;
+    results[first + lane] = sums[first];
+    failed |= !isfinite(sums[first]);
   }}
   if (__any_sync(members, failed) && lane == 0) {{
     results[0] = nan("");
@@ -48,59 +76,63 @@ extern "C" __global__ void __launch_bounds__({threads}) {name}(const Arguments a
 )";
 
 constexpr std::string_view kSets = R"(
-  if (arguments.jobs == 0) {{
-    const long long number = (long long)blockIdx.x * blockDim.x + threadIdx.x;
-    if (number >= arguments.job_count) return;
-    const SetJob job = arguments.set_jobs[number];
-    if (job.constants == 0) return;
-    double r[{registers}];
-    bool failed = false;
+extern "C" __global__ void {name}(const Arguments arguments) {{
+  const long long number = (long long)blockIdx.x * blockDim.x + threadIdx.x;
+  if (number >= arguments.job_count) return;
+  const SetJob job = arguments.set_jobs[number];
+  if (job.constants == 0) return;
+  double r[{registers}];
+  bool failed = false;
 {body}
-    if (failed) job.constants[{first_result} * 32] = nan("");
-    return;
-  }}
+  if (failed) job.constants[{first_result} * 32] = nan("");
+}}
 )";
 
 /// A group whose events have no extent gets one from Frame::extent, which is left to the tape.
-std::string input_of_set(int number) {
+std::string input_of_set(const Layout& layout, int number) {
   if (input::is_parameter(number)) return fmt::format("job.parameters[{} * job.stride]", number);
   if (number >= input::kField) return fmt::format("job.constants[{} * 32]", number - input::kField);
   const int column = (number - GroupFacts::lo_input(0)) / 2;
-  return fmt::format("(failed |= job.lowest[{0}] == job.highest[{0}], job.{1}[{0}])", column,
-                     number == GroupFacts::lo_input(column) ? "lowest" : "highest");
+  const bool is_lo = number == GroupFacts::lo_input(column);
+  const double bound = is_lo ? layout.bounds[column].lo : layout.bounds[column].hi;
+  if (std::isfinite(bound)) return fmt::format("{:a}", bound);
+  return fmt::format("(failed |= !(job.lowest[{0}] < job.highest[{0}]), job.{1}[{0}])", column,
+                     is_lo ? "lowest" : "highest");
 }
 
 std::optional<std::string> text_of_sets(const Layout& layout, const ScalarProgram& program) {
   constexpr int kMostInstructions = 2000;
-  if (!layout.is_binned() || program.length > kMostInstructions) return std::nullopt;
+  if (!layout.has_formula_shapes() || program.length > kMostInstructions) return std::nullopt;
   std::string body;
   for (const expression::Instruction& step : std::span(layout[program.code], program.length)) {
     const std::optional<std::string> line =
         step.operation == expression::Operation::kInput
-            ? fmt::format("r[{}] = {};\n", step.result, input_of_set(step.operands[0]))
-            : expression::cuda_text({&step, 1});
+            ? fmt::format("r[{}] = {};\n", step.result, input_of_set(layout, step.operands[0]))
+            : expression::cuda_text({&step, 1}, Functions::kLibrary);
     if (!line) return std::nullopt;
     body += *line;
   }
   const int first = densities_of(layout).first_register;
   for (const int result : std::span(layout[program.results], program.result_count))
     body += fmt::format("failed |= isnan(job.constants[{} * 32] = r[{}]);\n", first + result, result);
-  return fmt::format(kSets, fmt::arg("registers", program.register_count), fmt::arg("body", body),
+  return fmt::format(kSets, fmt::arg("name", KernelArguments::kNameOfSets),
+                     fmt::arg("registers", program.register_count), fmt::arg("body", body),
                      fmt::arg("first_result", first + layout[program.results][PassProgram::kIsModel]));
 }
 
-/// The barriers in the loops keep the set's constants in shared memory. In registers they would crowd out the
-/// sums.
+/// In a loop, this keeps the set's constants in shared memory. In registers, many would crowd out the sums.
+constexpr std::string_view kBarrier = R"(asm volatile("" ::: "memory");)";
+
 constexpr std::string_view kLoopOverEvents = R"(
   for (long long event = job.begin + lane; event < job.end; event += {lanes}) {{
-    asm volatile("" ::: "memory");
+    {barrier}
 {body}
   }}
 )";
 
 /// The rows' terms go through shared memory, and each lane keeps those of its column.
 constexpr std::string_view kLoopsOverImage = R"(
-  double* const of_rows = constants + {field_count};
+  double* const of_rows = constants + {constant_count};
   for (int row = lane; row < {height}; row += {lanes}) {{
     const long long event = job.begin + row * {width};
 {of_row}
@@ -111,7 +143,7 @@ constexpr std::string_view kLoopsOverImage = R"(
 {of_column}
 #pragma unroll 1
     for (int row = 0; row < {height}; ++row, event += {width}) {{
-      asm volatile("" ::: "memory");
+      {barrier}
 {of_pixel}
     }}
   }}
@@ -129,6 +161,7 @@ class KernelWriter {
     for (int row = 0; row < program_.input_count; ++row) {
       value_in[row] = row;
       reaches_.push_back(row < program_.varying_count ? reach_of(layout[program_.inputs][row]) : kNothing);
+      if (row >= program_.varying_count) constants_.push_back(row);
     }
     for (expression::Instruction step : std::span(layout[program_.code], program_.length)) {
       unsigned reach = kNothing;
@@ -136,7 +169,12 @@ class KernelWriter {
         reach |= reaches_[operand = value_in[operand]];
       step.result = value_in[step.result] = static_cast<int>(reaches_.size());
       reaches_.push_back(reach);
-      code_.push_back(step);
+      if (reach == kNothing && step.operation != expression::Operation::kConstant) {
+        constants_.push_back(step.result);
+        setup_.push_back(step);
+      } else {
+        code_.push_back(step);
+      }
     }
     for (const int row : std::span(layout[program_.results], program_.result_count))
       results_.push_back(value_in[row]);
@@ -147,25 +185,23 @@ class KernelWriter {
     constexpr int kMostPixels = 1024;         // An image must not be cut into slices.
     const int lanes = lanes_of_job(layout_);
     const int room = kMostSharedNumbers / (KernelArguments::kThreadsInBlock / lanes);
-    if (field_count() >= room || !expression::cuda_text(code_)) return std::nullopt;
+    if (std::ssize(constants_) >= room || !expression::cuda_text(code_, Functions::kQuick))
+      return std::nullopt;
     const std::vector<int> kept = rows_terms();
-    const std::int64_t with_rows = field_count() + std::ssize(kept) * image.height;
+    const std::int64_t with_rows = std::ssize(constants_) + std::ssize(kept) * image.height;
     const bool is_split = image.pixels() > 0 && image.pixels() <= kMostPixels && with_rows < room;
     std::string fields;
-    for (int row = program_.varying_count; row < program_.input_count; ++row)
-      fields += fmt::format("{}, ", layout_[program_.inputs][row] - input::kField);
+    for (const int number : std::span(layout_[program_.inputs] + program_.varying_count, field_count()))
+      fields += fmt::format("{}, ", input::is_parameter(number) ? ~number : number - input::kField);
     return fmt::format(
-        kKernel, fmt::arg("helpers", expression::kCudaHelpers), fmt::arg("columns", input::kEventCount),
+        kKernel, fmt::arg("helpers", expression::cuda_helpers()), fmt::arg("columns", input::kEventCount),
         fmt::arg("sets", text_of_sets(layout_, pass_.set).value_or("")), fmt::arg("fields", fields),
         fmt::arg("threads", KernelArguments::kThreadsInBlock), fmt::arg("lanes", lanes),
         fmt::arg("name", KernelArguments::kName), fmt::arg("field_count", field_count()),
-        fmt::arg("shared", is_split ? with_rows : field_count()), fmt::arg("width", 1 + pass_.pair_count),
-        fmt::arg("values", reaches_.size()),
-        fmt::arg("loops", is_split
-                              ? loops_over(image, kept)
-                              : fmt::format(kLoopOverEvents, fmt::arg("lanes", lanes),
-                                            fmt::arg("body", statements({kNothing, kColumn, kRow, kEvent}) +
-                                                                 additions()))));
+        fmt::arg("shared", is_split ? with_rows : std::ssize(constants_)),
+        fmt::arg("width", 1 + pass_.pair_count), fmt::arg("values", reaches_.size()),
+        fmt::arg("setup", setup()),
+        fmt::arg("loops", is_split ? loops_over(image, kept) : loop_over_events()));
   }
 
  private:
@@ -181,29 +217,62 @@ class KernelWriter {
 
   std::string load_of(int row) const {
     const int number = layout_[program_.inputs][row];
-    if (row >= program_.varying_count) return fmt::format("constants[{}]", row - program_.varying_count);
     if (number == input::kWeight && layout_.weighting == Weighting::kNone) return "1";
     return fmt::format("arguments.columns[{}][event{}]", number - input::kValue,
                        is_place(number) ? " - job.shift" : "");
   }
-  /// Those that give the values with these reaches.
+  /// Those that give the values with these reaches. The constants come from shared memory.
   std::string statements(std::initializer_list<unsigned> wanted) const {
     const auto is_wanted = [&](int value) { return std::ranges::count(wanted, reaches_[value]) > 0; };
     std::string loads;
-    for (int row = 0; row < program_.input_count; ++row)
+    for (int row = 0; row < program_.varying_count; ++row)
       loads += is_wanted(row) ? fmt::format("r[{}] = {};\n", row, load_of(row)) : "";
+    for (std::size_t i = 0; i < constants_.size(); ++i)
+      loads += is_wanted(constants_[i]) ? fmt::format("r[{}] = constants[{}];\n", constants_[i], i) : "";
     std::vector<expression::Instruction> own = code_;
     std::erase_if(own, [&](const expression::Instruction& step) { return !is_wanted(step.result); });
-    return loads + expression::cuda_text(own).value();
+    return loads + expression::cuda_text(own, Functions::kQuick).value();
   }
+  /// Computes the constants that the set's record lacks.
+  std::string setup() const {
+    if (setup_.empty()) return "";
+    std::string stores;
+    for (std::size_t i = field_count(); i < constants_.size(); ++i)
+      stores += fmt::format("constants[{}] = r[{}];\n", i, constants_[i]);
+    return fmt::format("if (lane == 0) {{\n{}{}{}}}\n__syncwarp(members);", statements({kNothing}),
+                       expression::cuda_text(setup_, Functions::kLibrary).value(), stores);
+  }
+  /// A curvature counts as the own product before it does, and so shares its register.
   std::string additions() const {
-    std::string text = fmt::format("sums[0] += r[{}];\n", results_[PassProgram::kLogDensity]);
+    std::string text = layout_.weighting == Weighting::kNone
+                           ? fmt::format("sums[0] += r[{}];\nmultiply(r[{}]);\n", results_[PassProgram::kTop],
+                                         results_[PassProgram::kSum])
+                           : fmt::format("sums[0] += r[{}];\n", results_[PassProgram::kLogDensity]);
+    bool joins_last = false;
     for (int i = 0; i < pass_.pair_count; ++i) {
       const SummedPair& pair = layout_[pass_.pairs][i];
-      text += fmt::format("sums[{}] += r[{}] * r[{}];\n", 1 + i, results_[pair.first_result],
+      text += fmt::format("sums[{}] += r[{}] * r[{}];\n", joins_last ? i : 1 + i, results_[pair.first_result],
                           results_[pair.second_result]);
+      joins_last = pair.kind == PairKind::kOwnProduct && pair.has_curvature;
     }
     return text;
+  }
+
+  std::string loop_over_events() const {
+    constexpr int kNumbersInRegisters = 48;
+    constexpr int kTurnsAhead = 4;
+    std::string prefetches;
+    for (int row = 0; row < program_.varying_count && !layout_.is_binned(); ++row) {
+      if (const std::string load = load_of(row); load != "1") {
+        prefetches += fmt::format("asm volatile(\"prefetch.global.L1 [%0];\" :: \"l\"(&{} + {}));\n", load,
+                                  kTurnsAhead * lanes_of_job(layout_));
+      }
+    }
+    const bool is_crowded = pass_.pair_count + std::ssize(constants_) > kNumbersInRegisters;
+    return fmt::format(
+        kLoopOverEvents, fmt::arg("lanes", lanes_of_job(layout_)),
+        fmt::arg("barrier", is_crowded ? kBarrier : ""),
+        fmt::arg("body", prefetches + statements({kNothing, kColumn, kRow, kEvent}) + additions()));
   }
 
   /// The values that differ only with the row, and that each pixel needs.
@@ -225,9 +294,9 @@ class KernelWriter {
       stores += fmt::format("of_rows[{} + row] = r[{}];\n", i * image.height, kept[i]);
       loads += fmt::format("r[{}] = of_rows[{} + row];\n", kept[i], i * image.height);
     }
-    return fmt::format(kLoopsOverImage, fmt::arg("field_count", field_count()),
-                       fmt::arg("lanes", lanes_of_job(layout_)), fmt::arg("width", image.width),
-                       fmt::arg("height", image.height),
+    return fmt::format(kLoopsOverImage, fmt::arg("constant_count", constants_.size()),
+                       fmt::arg("barrier", kBarrier), fmt::arg("lanes", lanes_of_job(layout_)),
+                       fmt::arg("width", image.width), fmt::arg("height", image.height),
                        fmt::arg("of_row", statements({kNothing, kRow}) + stores),
                        fmt::arg("of_column", statements({kNothing, kColumn})),
                        fmt::arg("of_pixel", loads + statements({kNothing, kEvent}) + additions()));
@@ -236,18 +305,34 @@ class KernelWriter {
   const Layout& layout_;
   const PassProgram& pass_;
   const RowProgram& program_;
-  std::vector<expression::Instruction> code_;
+  std::vector<expression::Instruction> setup_;  ///< those that only the set's constants reach
+  std::vector<expression::Instruction> code_;   ///< the others
+  std::vector<int>
+      constants_;  ///< the values in shared memory: the set's own, and then the results of `setup_`
   std::vector<unsigned> reaches_;  ///< of each value: the inputs, and then the instructions' results
   std::vector<int> results_;
 };
 
+/// The program's own passes are better for log L alone, and once the sums spill from the registers.
+std::optional<std::string> text_of_compiled_shapes(const Layout& layout, Order order) {
+  constexpr int kMostSums = 140;
+  int sums = 0;
+  each_summed_pair(layout, order,
+                   [&](PairKind kind, int, int, bool) { sums += kind == PairKind::kCurvature ? 0 : 1; });
+  if (order == Order::kValue || sums > kMostSums || needs_only_moments(layout)) return std::nullopt;
+  const std::optional<TracedPass> pass = trace_pass(layout, order);
+  return pass ? KernelWriter(*pass->layout, pass->program).text({}) : std::nullopt;
+}
+
 }  // namespace
 
 bool generates_sets(const Layout& layout, Order order) {
-  return text_of_sets(layout, densities_of(layout).passes[static_cast<int>(order)].set).has_value();
+  return layout.has_formula_shapes() &&
+         text_of_sets(layout, densities_of(layout).passes[static_cast<int>(order)].set).has_value();
 }
 
 std::optional<std::string> kernel_text(const Layout& layout, Order order, bins::ImageSize image) {
+  if (!layout.has_formula_shapes()) return text_of_compiled_shapes(layout, order);
   constexpr int kMostPairs = 600;  // Beyond these limits it compiles for a minute, and is mostly spills.
   constexpr int kMostInstructions = 8000;
   const PassProgram& pass = densities_of(layout).passes[static_cast<int>(order)];

@@ -1,0 +1,1 @@
+target_sources(bellfit PRIVATE kernel_text.cpp traced_pass.cpp)
