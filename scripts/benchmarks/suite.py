@@ -33,10 +33,10 @@ def table_of(settings: Settings, arguments: str) -> dict[str, Array]:
 
 
 def toy_rate(settings: Settings, model: Model, from_truth: bool) -> tuple[float, float]:
-    """On the CPU, of one core; and the share that failed. The time of a few toys, which is mostly that of
-    starting the device and loading its kernels, is taken off."""
-    count = settings.size(cuda=1e6, cpu=1000)
-    few = max(count // 30, 1)  # On a GPU, these too must be enough to get a generated pass.
+    """On the CPU, of one core; and the share that failed. The time of a shorter run is taken off, and with it
+    that of starting. On a GPU, that run must be long enough to start as many workers."""
+    count = settings.size(cuda=2e6 if from_truth else 5e5, cpu=1000)
+    few = settings.size(cuda=6e5 if from_truth else 3e5, cpu=10)
     options = [f"--starts 1 {each('--start', model.truth)}"] if from_truth else []
     options += [f"--device {settings.device}", "" if settings.cuda else "--threads 1"]
     arguments = shlex.split(f"{toys_of(model)} {' '.join(options)} --summary --verbose -o summary.csv")
@@ -46,7 +46,7 @@ def toy_rate(settings: Settings, model: Model, from_truth: bool) -> tuple[float,
         stages = dict(re.findall(r"bellfit: (\w+).*: ([\d.]+) s", report))
         return float(stages["drawing"]) - float(stages["starting"])
 
-    seconds(few)  # This fills the cache of kernels.
+    seconds(few // 10 + 1)  # This fills the cache of kernels.
     taken = -median(seconds(few) - seconds(few + count) for _ in range(1 if settings.cuda else 3))
     with Path("summary.csv").open() as summary:
         return count / taken, float(next(csv.DictReader(summary))["failed"]) / (few + count)

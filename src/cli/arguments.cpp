@@ -1,7 +1,6 @@
 #include "cli/arguments.hpp"
 
 #include <fmt/ranges.h>
-#include <malloc.h>
 
 #include <CLI/Config.hpp>
 #include <CLI/Formatter.hpp>
@@ -129,16 +128,6 @@ Command define_simulate(CLI::App& app) {
   };
 }
 
-/// Each chunk of toys takes as much memory for its results as the last one has just freed. Getting new pages
-/// for it would take longer than a GPU takes to fit it.
-void keep_freed_memory() {
-  constexpr int kLargestFromHeap = 32 << 20;  // the most that glibc allows
-  constexpr int kKept = 256 << 20;
-  ::mallopt(M_MMAP_THRESHOLD, kLargestFromHeap);
-  ::mallopt(M_TRIM_THRESHOLD, kKept);
-  ::mallopt(M_TOP_PAD, 2 * kLargestFromHeap);
-}
-
 Command define_toys(CLI::App& app) {
   const auto command = std::make_shared<ToysCommand>();
   command->simulation.options.sets = 1000;
@@ -152,7 +141,6 @@ Command define_toys(CLI::App& app) {
   return [command](const CommandOptions& common) {
     share_raw_text(command->simulation.dialect, common);
     command->options.search.seed = command->simulation.options.seed;
-    keep_freed_memory();
     return exit_status(run_toys(*command, common));
   };
 }

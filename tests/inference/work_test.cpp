@@ -23,6 +23,13 @@ TEST_CASE("auto: a GPU gets much work, but not a few fits of a model whose steps
   CHECK(fits_on_gpu("4gauss", 8, 1, 10'000'000));
 }
 
+TEST_CASE("a pass is generated for a long job, and for a shorter one that is likely to come again") {
+  CHECK(inference::pays_for_compiling(100, false));
+  CHECK_FALSE(inference::pays_for_compiling(0.1, false));
+  CHECK(inference::pays_for_compiling(0.1, true));
+  CHECK_FALSE(inference::pays_for_compiling(1e-4, true));
+}
+
 struct AutoChoice {
   FakeGpus gpus{2};
   std::string notes;

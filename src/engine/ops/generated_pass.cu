@@ -56,8 +56,9 @@ struct ListSets : Pass {
 /// A joint fit goes back and forth between its layouts. Those that differ only in their numbers have the same
 /// text.
 const GeneratedPasses::Entry* GeneratedPasses::entry_for(Context& context, const Pass& pass) {
-  if (!kIsGpu || pass.problems.count == 0 || pass.memberships.probabilities != nullptr) return nullptr;
-  if (context.is_small_job && !context.layout().has_formula_shapes()) return nullptr;
+  if (!kIsGpu || context.is_small_job || pass.problems.count == 0 ||
+      pass.memberships.probabilities != nullptr)
+    return nullptr;
   std::vector<Entry>& entries = entries_[static_cast<int>(pass.order)];
   const model::bins::ImageSize image = context.events.form().image;
   for (const Entry& entry : entries) {

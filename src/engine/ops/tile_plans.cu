@@ -29,7 +29,7 @@ TilePlan place_rows(const model::Structure& structure, Order order) {
 }
 
 RowPair rows_of(const model::Structure& structure, const TilePlan& plan, Order order, Destination to) {
-  using enum Destination::Kind;
+  using enum model::PairKind;
   if (to.kind == kGradient) return {plan.terms + to.first, TilePlan::kWeightRow};
   if (to.kind == kOwnProduct) return {plan.weighted_terms + to.first, plan.scores + to.second};
   if (to.kind == kScoreProduct) {

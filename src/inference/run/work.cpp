@@ -1,6 +1,7 @@
 #include "inference/run/work.hpp"
 
 #include <algorithm>
+#include <cstdlib>
 
 #include "covariance/closed_form.hpp"
 #include "model/formulas/density_programs.hpp"
@@ -84,6 +85,13 @@ bool is_worth_a_gpu(double seconds, double gpu_wait, double double_rate) {
   constexpr double kCoresOfReferenceGpu = 700;  // by the `fits` benchmark; it is worth more on long sums
   const double on_gpu = seconds / kCoresOfReferenceGpu * kReferenceGpuRate / double_rate;
   return seconds / kTypicalCores > kSecondsToStartGpu + gpu_wait + on_gpu;
+}
+
+bool pays_for_compiling(double seconds, bool is_one_of_many) {
+  constexpr double kLeastOfMany = 0.01;  // A GPU takes longer to launch less than to compute it.
+  const char* const always = std::getenv("BELLFIT_ALWAYS_COMPILE");
+  if (always != nullptr && *always != 0) return true;
+  return is_one_of_many ? seconds >= kLeastOfMany : is_worth_a_gpu(seconds, 0);
 }
 
 Cost& Cost::operator+=(const Cost& more) {

@@ -18,6 +18,9 @@ double gpu_wait_to_fit(const model::Layout& layout);
 /// An H100's fused multiply-adds per second in double precision.
 inline constexpr double kReferenceGpuRate = 16.5e12;
 bool is_worth_a_gpu(double seconds, double gpu_wait, double double_rate = kReferenceGpuRate);
+/// Whether such a job on a GPU gets a generated pass. Any does if $BELLFIT_ALWAYS_COMPILE is set and not
+/// empty.
+bool pays_for_compiling(double seconds, bool is_one_of_many);
 
 /// What one item of a job takes, or what a chunk of them may take.
 struct Cost {

@@ -38,10 +38,10 @@ int thread_count(int asked) {
 
 /// How the pass that gives a Hessian runs.
 std::string way_of_pass(const model::Layout& layout, Device device, bool is_small_job) {
-  const std::string fallback =
+  std::string fallback =
       layout.has_formula_shapes() ? "formulas: run as a tape" : "derivatives: by the built-in pass";
   if (!device.is_cuda()) return fallback;
-  if (is_small_job && !layout.has_formula_shapes()) return fallback + ", since the job is small";
+  if (is_small_job) return fallback + ", since the job is small";
   if (!model::kernel_text(layout, model::Order::kHessian))
     return fallback + ", since this model has no short kernel";
   const std::optional<std::string> compiler = device::kernel_compiler();
@@ -99,16 +99,15 @@ std::vector<std::jthread> WorkerPool::start_gpus() const {
 }
 
 void WorkerPool::expect(double seconds, double gpu_wait) {
-  constexpr double kLeastOfMany = 0.01;  // seconds; a GPU takes longer to launch less than to compute it
   seconds_ = seconds;
-  is_small_job_ = serves_many_ ? seconds < kLeastOfMany : !is_worth_a_gpu(seconds, 0);
+  is_small_job_ = !pays_for_compiling(seconds, serves_many_);
   if (backends_.empty()) settle_devices(gpu_wait);
 }
 
 void WorkerPool::start_compiling(double gpu_wait) {
   const bool may_use_gpu =
       devices_.empty() ? is_worth_a_gpu(seconds_, gpu_wait) && gpu_count() > 0 : is_on_gpu();
-  if (!may_use_gpu || !fitted_.layout || (is_small_job_ && !fitted_.layout->has_formula_shapes())) return;
+  if (!may_use_gpu || !fitted_.layout || is_small_job_) return;
   const int capability = device::runtime().describe(devices_.empty() ? 0 : first_device().index()).capability;
   compiler_ = std::jthread([fitted = fitted_, capability] {
     try {
