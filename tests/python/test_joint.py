@@ -68,6 +68,18 @@ def test_a_likelihood_takes_the_parameters_of_all_samples():
     assert likelihood(fit) == pytest.approx([-2 * math.log(2 * math.pi * 2.5) - 2])
 
 
+def test_the_rows_of_a_set_must_agree_in_what_the_samples_share():
+    likelihood = bellfit.Likelihood(
+        np.array([1.0, 3, 10, 14]), split_by=np.array([4, 4, 9, 9]), share=["sigma_x"]
+    )
+    sets = {"sample": [9, 4, 4, 9], "mean_x": [12, 2, 2, 12]}
+    assert likelihood({**sets, "sigma_x": [1, 1, 2, 2]}) == pytest.approx(
+        [-2 * math.log(2 * math.pi * variance) - 5 / variance for variance in (1, 4)]
+    )
+    with pytest.raises(bellfit.InputError, match="share 'sigma_x'"):
+        likelihood({**sets, "sigma_x": [1, 2, 1, 2]})
+
+
 def test_a_boolean_key_may_be_spelt_as_python_does():
     fit = bellfit.fit(probes(100, 20), "x", split_by="ok", fix={"sig.yield[False]": 7}, **MODEL)
     assert fit["sig.yield"][1] == 7

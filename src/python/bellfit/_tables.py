@@ -94,12 +94,18 @@ def side_by_side(sets: Data, split_by: str, parameters: Sequence[str]) -> dict[s
     A sample's nth row belongs to the nth set.
     """
     keys = np.array([key_text(key) for key in to_host(sets[split_by])])
-    columns = {}
+    columns, shared = {}, {}
     for parameter in parameters:
         name, bracket, key = parameter.removesuffix("]").rpartition("[")
         is_own = bool(bracket) and parameter not in (headers_of(sets) or [])
         values = to_host(numbers_of(sets, name if is_own else parameter))
         columns[parameter] = values[keys == (key if is_own else keys[0])]
+        if not is_own:
+            shared[parameter] = values
     if len({len(column) for column in columns.values()}) > 1:
         raise InputError(f"each set needs a row for each key of '{split_by}'")
+    by_sample = np.argsort(keys, kind="stable")
+    for parameter, values in shared.items():
+        if not np.array_equal(values[by_sample], np.resize(columns[parameter], len(keys)), equal_nan=True):
+            raise InputError(f"the samples share '{parameter}', so give it one value in all rows of a set")
     return columns
