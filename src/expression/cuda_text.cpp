@@ -10,6 +10,7 @@ namespace {
 /// These test ranges on the high words, since the integer unit has time to spare. The series are Taylor's;
 /// math/decay.hpp explains the last two.
 constexpr std::string_view kHelpers = R"(
+__device__ double infinity() { return __hiloint2double(0x7ff00000, 0); }
 __device__ bool unordered(double a, double b) { return !(a < b) & !(a >= b); }
 __device__ double with_high_word(int high, double x) { return __hiloint2double(high, __double2loint(x)); }
 __device__ double nan_unless(bool holds, double x) { return with_high_word(holds ? __double2hiint(x) : 0x7ff80000, x); }

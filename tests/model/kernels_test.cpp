@@ -5,6 +5,7 @@
 #include "device/kernel_compiler.hpp"
 #include "engine/harness.hpp"
 #include "model/kernels/kernel_text.hpp"
+#include "model/kernels/set_text.hpp"
 #include "options/parse_options.hpp"
 
 namespace bellfit::test {
@@ -30,6 +31,7 @@ TEST_CASE("kernels: NVRTC takes the text of each kind of pass" * doctest::skip(!
   check_compiles("exp+gauss", line, Order::kHessian);
   check_compiles("crystalball+2gauss+flat", line, Order::kGradient);
   check_compiles("doublecb+chebyshev(2)", line, Order::kHessian);
+  check_compiles("student+exp", line, Order::kHessian);
   check_compiles("gauss+flat",
                  {.names = {"x", "y"}, .window = {}, .errors = true, .weighting = Weighting::kWeights},
                  Order::kScoreProducts);
@@ -37,6 +39,18 @@ TEST_CASE("kernels: NVRTC takes the text of each kind of pass" * doctest::skip(!
       "gauss(x)*gauss(y)+flat",
       {.names = {"x", "y"}, .window = {}, .weighting = Weighting::kCounts, .measure = model::Measure::kBins},
       Order::kHessian, {7, 7});
+}
+
+TEST_CASE("kernels: a numerical integral gets one in a single column of events") {
+  const auto integrates = [](const std::string& shapes, model::Measure measure) {
+    const Weighting weighting = measure == model::Measure::kEvents ? Weighting::kNone : Weighting::kCounts;
+    const auto layout =
+        layout_of(shapes, {.names = {"x"}, .window = {}, .weighting = weighting, .measure = measure});
+    return !model::integrals_text(*layout, Order::kHessian).empty();
+  };
+  CHECK(integrates("voigt+exp", model::Measure::kEvents));
+  CHECK_FALSE(integrates("voigt+exp", model::Measure::kBins));
+  CHECK_FALSE(integrates("doublecb+exp", model::Measure::kEvents));
 }
 
 TEST_CASE("kernels: compiled shapes get one for derivatives, unless the sums outgrow the registers") {

@@ -15,6 +15,7 @@ BELLFIT_INLINE model::ScalarResults set_results(const FormulaPass& pass, std::in
 
 struct IntegrateSets : FormulaPass {
   static constexpr bool kIsCommon = false;
+  bool has_run;  ///< as a generated kernel
 
   BELLFIT_DEVICE void operator()(const TileThreads& threads, std::int64_t i) const {
     const std::int64_t problem = part.first + i;
@@ -24,7 +25,8 @@ struct IntegrateSets : FormulaPass {
     });
     model::FormulaInputs own = inputs(problem);
     each_integrated(*groups.layout, IntegralsOf::kSet, [&](const model::FactorPrograms& factor) {
-      if (!factor.has_table() || std::isnan(results_of(problem, factor)[model::Integral::kMass]))
+      const bool has_been_tried = has_run || factor.has_table();
+      if (!has_been_tried || std::isnan(results_of(problem, factor)[model::Integral::kMass]))
         take_integral(*groups.layout, factor, IntegralsOf::kSet, order, kinks, own, threads.scratch);
     });
   }
@@ -167,9 +169,10 @@ void complete_formula_sets(Context& context, const FormulaPass& pass, GeneratedP
   const model::DensityPrograms& programs = model::densities_of(layout);
   const std::int64_t count = pass.part.count;
   if (programs.has_set_integrals) {
+    const std::int64_t* are_left = generated.integrate(context, pass, pass.kinks);
     context.stream.for_each_tile(count, kCostOfIntegral,
-                                 {integral_scratch(layout, IntegralsOf::kSet, pass.order), 0}, nullptr,
-                                 IntegrateSets{pass});
+                                 {integral_scratch(layout, IntegralsOf::kSet, pass.order), 0}, are_left,
+                                 IntegrateSets{pass, are_left != nullptr});
   }
   const bool has_run = generated.run_sets(context, pass);
   std::int64_t* has_suspects = context.fresh_flag();

@@ -51,59 +51,71 @@ struct ListSets : Pass {
   }
 };
 
+void launch(Context& context, const RunTimeKernel& kernel, int threads_of_job, KernelArguments arguments) {
+  constexpr int kThreads = KernelArguments::kThreadsInBlock;
+  context.stream.run(kernel, math::divide_up(arguments.job_count * threads_of_job, kThreads), kThreads,
+                     &arguments);
+}
+
 }  // namespace
 
 /// A joint fit goes back and forth between its layouts. Those that differ only in their numbers have the same
 /// text.
-const GeneratedPasses::Entry* GeneratedPasses::entry_for(Context& context, const Pass& pass) {
+GeneratedPasses::Kernels GeneratedPasses::kernels_for(Context& context, const Pass& pass) {
   if (!kIsGpu || context.is_small_job || pass.problems.count == 0 ||
       pass.memberships.probabilities != nullptr)
-    return nullptr;
+    return {};
   std::vector<Entry>& entries = entries_[static_cast<int>(pass.order)];
   const model::bins::ImageSize image = context.events.form().image;
   for (const Entry& entry : entries) {
-    if (entry.layout.lock() == context.shared_layout() && entry.image == image)
-      return entry.kernel ? &entry : nullptr;
+    if (entry.layout.lock() == context.shared_layout() && entry.image == image) return entry.kernels;
   }
   Entry made{context.shared_layout(), image,
-             model::kernel_text(context.layout(), pass.order, image).value_or(""), nullptr, nullptr};
-  if (const auto same = std::ranges::find(entries, made.text, &Entry::text); same != entries.end()) {
-    made.kernel = same->kernel;
-    made.kernel_of_sets = same->kernel_of_sets;
-  } else if (!made.text.empty()) {
-    made.kernel = RunTimeKernel::of(made.text, KernelArguments::kName);
-    if (model::generates_sets(context.layout(), pass.order))
-      made.kernel_of_sets = RunTimeKernel::of(made.text, KernelArguments::kNameOfSets);
-  }
+             model::kernel_text(context.layout(), pass.order, image).value_or("")};
+  const auto load = [&](const char* name) {
+    return made.text.find(name) != std::string::npos ? RunTimeKernel::of(made.text, name) : nullptr;
+  };
+  const auto same = std::ranges::find(entries, made.text, &Entry::text);
+  made.kernels = same != entries.end()
+                     ? same->kernels
+                     : Kernels{load(KernelArguments::kName), load(KernelArguments::kNameOfSets),
+                               load(KernelArguments::kNameOfIntegrals)};
   std::erase_if(entries, [](const Entry& entry) { return entry.layout.expired(); });
-  return entries.emplace_back(std::move(made)).kernel ? &entries.back() : nullptr;
+  return entries.emplace_back(std::move(made)).kernels;
+}
+
+KernelArguments GeneratedPasses::list_sets(Context& context, const Pass& pass) {
+  auto* jobs = jobs_.reserve<KernelArguments::SetJob>(pass.problems.count);
+  context.stream.for_each_leaf(pass.problems.count, 1, ListSets{pass, jobs});
+  return {pass.problems.count, nullptr, jobs, {}, nullptr, nullptr};
+}
+
+const std::int64_t* GeneratedPasses::integrate(Context& context, const Pass& pass, model::Kinks kinks) {
+  const auto kernel = kernels_for(context, pass).of_integrals;
+  if (!kernel) return nullptr;
+  KernelArguments arguments = list_sets(context, pass);
+  arguments.failed = context.fresh_flag();
+  arguments.averages_kinks = kinks == model::Kinks::kAveraged;
+  launch(context, *kernel, math::kWarp, arguments);
+  return arguments.failed;
 }
 
 bool GeneratedPasses::run_sets(Context& context, const Pass& pass) {
-  const Entry* entry = entry_for(context, pass);
-  if (entry == nullptr || !entry->kernel_of_sets) return false;
-  const std::int64_t count = pass.problems.count;
-  auto* jobs = jobs_.reserve<KernelArguments::SetJob>(count);
-  context.stream.for_each_leaf(count, 1, ListSets{pass, jobs});
-  KernelArguments arguments{count, nullptr, jobs, {}, nullptr, nullptr};
-  context.stream.run(*entry->kernel_of_sets, math::divide_up(count, KernelArguments::kThreadsInBlock),
-                     KernelArguments::kThreadsInBlock, &arguments);
-  return true;
+  const auto kernel = kernels_for(context, pass).of_sets;
+  if (kernel) launch(context, *kernel, 1, list_sets(context, pass));
+  return kernel != nullptr;
 }
 
 const std::int64_t* GeneratedPasses::sum(Context& context, const Pass& pass, const Sums& sums) {
   const std::int64_t count = sums.items.count;
-  const Entry* entry = entry_for(context, pass);
-  if (entry == nullptr) return nullptr;
+  const auto kernel = kernels_for(context, pass).of_events;
+  if (!kernel) return nullptr;
   auto* jobs = jobs_.reserve<KernelArguments::Job>(count);
   KernelArguments arguments{count, jobs, nullptr, {}, sums.memory, context.fresh_flag()};
   context.stream.for_each_leaf(count, 1, ListJobs{pass, sums, jobs, arguments.failed});
   for (int i = 0; i < model::input::kEventCount; ++i)
     arguments.columns[i] = pass.column(model::input::kValue + i);
-  context.stream.run(
-      *entry->kernel,
-      math::divide_up(count * model::lanes_of_job(context.layout()), KernelArguments::kThreadsInBlock),
-      KernelArguments::kThreadsInBlock, &arguments);
+  launch(context, *kernel, model::lanes_of_job(context.layout()), arguments);
   return arguments.failed;
 }
 

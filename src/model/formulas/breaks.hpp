@@ -3,6 +3,7 @@
 // Where the pieces of an integral end: at the ends of its segments, at its joints, and wherever it may have a
 // narrow feature.
 
+#include "model/formulas/quadrature_limits.hpp"
 #include "model/formulas/row_machine.hpp"
 
 namespace bellfit::model {
@@ -44,14 +45,13 @@ class Breaks {
   }
   BELLFIT_ON_LANES double length() const { return places_[count_ - 1] - places_[0]; }
   /// How far from a break it is certain which side one is on.
-  BELLFIT_ON_LANES double blur(double at) const { return kRounding * (std::abs(at) + length()); }
+  BELLFIT_ON_LANES double blur(double at) const { return quadrature::kRounding * (std::abs(at) + length()); }
   BELLFIT_ON_LANES double centre() const { return centre_; }
   BELLFIT_ON_LANES double scale() const { return scale_; }
 
  private:
   static constexpr int kSegmentBegin = -2;
   static constexpr int kSegmentEnd = -3;
-  static constexpr double kRounding = 4e-15;
   static constexpr int kCells = lanes::kCount - 1;
 
   BELLFIT_ON_LANES void add_segment(Interval segment) {
@@ -69,9 +69,8 @@ class Breaks {
 
   /// Breaks that only rounding tells apart become one. If there are too many, the panels must find the rest.
   BELLFIT_OUTLINED_ON_LANES void insert(double at, int number) {
-    constexpr double kApart = 8;
     if (count_ == 0 || !std::isfinite(at)) return;
-    const double close = kApart * blur(at);
+    const double close = quadrature::kApart * blur(at);
     int i = 0;
     while (i < count_ && places_[i] < at - close) ++i;
     if (i < count_ && places_[i] <= at + close) {

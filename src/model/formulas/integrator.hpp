@@ -163,7 +163,7 @@ class Integrator {
 
   /// The errors of the inner integrals are noise to the outer one, and must stay below what that asks for.
   BELLFIT_ON_LANES bool is_accurate(int axis) const {
-    constexpr double kTolerance = 5e-10;
+    using quadrature::kTolerance;
     const double tolerance = axis + 1 < integral_.axis_count ? kTolerance / 5 : kTolerance;
     return panels_[axis].total(Panels::kDoubt) <= tolerance * std::abs(panels_[axis].total(Panels::kMass));
   }
@@ -237,7 +237,7 @@ class Integrator {
   /// expected to add. Holding it still leaves that term out, and changes neither the value nor the gradient.
   template <class Sample>
   BELLFIT_ON_LANES void examine_joints(int axis, const Sample& sample) {
-    constexpr double kLeastStep = 1e-5;
+    using quadrature::kLeastStep;
     const Panels& panels = panels_[axis];
     const Breaks& breaks = panels.breaks;
     for (int i = 0; i < breaks.count(); ++i) {

@@ -48,8 +48,7 @@ class Panels {
   /// The outermost nodes keep a little inside, since on a break the density may be the other side's, or
   /// infinite.
   BELLFIT_ON_LANES Interval inside(Interval own) const {
-    constexpr double kMostInset = 1e-4;
-    const double most = kMostInset * (own.hi - own.lo);
+    const double most = quadrature::kMostInset * (own.hi - own.lo);
     return {own.lo + math::min(breaks.blur(own.lo), most), own.hi - math::min(breaks.blur(own.hi), most)};
   }
   /// Gives the places of a panel's nodes.
@@ -142,8 +141,7 @@ class Panels {
   }
 
   BELLFIT_ON_LANES void raise_level(double exponent) {
-    constexpr double kHeadroom = 30;
-    if (!(exponent > level_ + kHeadroom)) return;
+    if (!(exponent > level_ + quadrature::kHeadroom)) return;
     const double factor = relative(level_, exponent);
     lanes::once([&] {
       for (int panel = 0; panel < count_; ++panel) {

@@ -1,1 +1,1 @@
-target_sources(bellfit PRIVATE kernel_text.cpp traced_pass.cpp)
+target_sources(bellfit PRIVATE integral_text.cpp kernel_text.cpp set_text.cpp traced_pass.cpp)

@@ -6,6 +6,7 @@
 #include <span>
 
 #include "expression/cuda_text.hpp"
+#include "model/kernels/set_text.hpp"
 #include "model/kernels/traced_pass.hpp"
 #include "model/mixture.hpp"
 #include "model/summed_pairs.hpp"
@@ -21,7 +22,7 @@ using expression::Functions;
 constexpr std::string_view kKernel = R"({helpers}
 struct Job {{ long long begin, end, shift; const double* constants; const double* parameters; long long stride; }};
 struct SetJob {{ const double* parameters; long long stride; double* constants; const double* lowest; const double* highest; }};
-struct Arguments {{ long long job_count; const Job* jobs; const SetJob* set_jobs; const double* columns[{columns}]; double* sums; long long* failed; }};
+struct Arguments {{ long long job_count; const Job* jobs; const SetJob* set_jobs; const double* columns[{columns}]; double* sums; long long* failed; bool averages_kinks; }};
 __device__ const int kFields[] = {{{fields}0}};
 {sets}
 extern "C" __global__ void __launch_bounds__({threads}) {name}(const Arguments arguments) {{
@@ -74,51 +75,6 @@ extern "C" __global__ void __launch_bounds__({threads}) {name}(const Arguments a
   }}
 }}
 )";
-
-constexpr std::string_view kSets = R"(
-extern "C" __global__ void {name}(const Arguments arguments) {{
-  const long long number = (long long)blockIdx.x * blockDim.x + threadIdx.x;
-  if (number >= arguments.job_count) return;
-  const SetJob job = arguments.set_jobs[number];
-  if (job.constants == 0) return;
-  double r[{registers}];
-  bool failed = false;
-{body}
-  if (failed) job.constants[{first_result} * 32] = nan("");
-}}
-)";
-
-/// A group whose events have no extent gets one from Frame::extent, which is left to the tape.
-std::string input_of_set(const Layout& layout, int number) {
-  if (input::is_parameter(number)) return fmt::format("job.parameters[{} * job.stride]", number);
-  if (number >= input::kField) return fmt::format("job.constants[{} * 32]", number - input::kField);
-  const int column = (number - GroupFacts::lo_input(0)) / 2;
-  const bool is_lo = number == GroupFacts::lo_input(column);
-  const double bound = is_lo ? layout.bounds[column].lo : layout.bounds[column].hi;
-  if (std::isfinite(bound)) return fmt::format("{:a}", bound);
-  return fmt::format("(failed |= !(job.lowest[{0}] < job.highest[{0}]), job.{1}[{0}])", column,
-                     is_lo ? "lowest" : "highest");
-}
-
-std::optional<std::string> text_of_sets(const Layout& layout, const ScalarProgram& program) {
-  constexpr int kMostInstructions = 2000;
-  if (!layout.has_formula_shapes() || program.length > kMostInstructions) return std::nullopt;
-  std::string body;
-  for (const expression::Instruction& step : std::span(layout[program.code], program.length)) {
-    const std::optional<std::string> line =
-        step.operation == expression::Operation::kInput
-            ? fmt::format("r[{}] = {};\n", step.result, input_of_set(layout, step.operands[0]))
-            : expression::cuda_text({&step, 1}, Functions::kLibrary);
-    if (!line) return std::nullopt;
-    body += *line;
-  }
-  const int first = densities_of(layout).first_register;
-  for (const int result : std::span(layout[program.results], program.result_count))
-    body += fmt::format("failed |= isnan(job.constants[{} * 32] = r[{}]);\n", first + result, result);
-  return fmt::format(kSets, fmt::arg("name", KernelArguments::kNameOfSets),
-                     fmt::arg("registers", program.register_count), fmt::arg("body", body),
-                     fmt::arg("first_result", first + layout[program.results][PassProgram::kIsModel]));
-}
 
 /// In a loop, this keeps the set's constants in shared memory. In registers, many would crowd out the sums.
 constexpr std::string_view kBarrier = R"(asm volatile("" ::: "memory");)";
@@ -180,7 +136,8 @@ class KernelWriter {
       results_.push_back(value_in[row]);
   }
 
-  std::optional<std::string> text(bins::ImageSize image) const {
+  /// `sets` is the text of the kernels that come before this one.
+  std::optional<std::string> text(bins::ImageSize image, const std::string& sets) const {
     constexpr int kMostSharedNumbers = 6000;  // in a block
     constexpr int kMostPixels = 1024;         // An image must not be cut into slices.
     const int lanes = lanes_of_job(layout_);
@@ -193,15 +150,15 @@ class KernelWriter {
     std::string fields;
     for (const int number : std::span(layout_[program_.inputs] + program_.varying_count, field_count()))
       fields += fmt::format("{}, ", input::is_parameter(number) ? ~number : number - input::kField);
-    return fmt::format(
-        kKernel, fmt::arg("helpers", expression::cuda_helpers()), fmt::arg("columns", input::kEventCount),
-        fmt::arg("sets", text_of_sets(layout_, pass_.set).value_or("")), fmt::arg("fields", fields),
-        fmt::arg("threads", KernelArguments::kThreadsInBlock), fmt::arg("lanes", lanes),
-        fmt::arg("name", KernelArguments::kName), fmt::arg("field_count", field_count()),
-        fmt::arg("shared", is_split ? with_rows : std::ssize(constants_)),
-        fmt::arg("width", 1 + pass_.pair_count), fmt::arg("values", reaches_.size()),
-        fmt::arg("setup", setup()),
-        fmt::arg("loops", is_split ? loops_over(image, kept) : loop_over_events()));
+    return fmt::format(kKernel, fmt::arg("helpers", expression::cuda_helpers()),
+                       fmt::arg("columns", input::kEventCount), fmt::arg("sets", sets),
+                       fmt::arg("fields", fields), fmt::arg("threads", KernelArguments::kThreadsInBlock),
+                       fmt::arg("lanes", lanes), fmt::arg("name", KernelArguments::kName),
+                       fmt::arg("field_count", field_count()),
+                       fmt::arg("shared", is_split ? with_rows : std::ssize(constants_)),
+                       fmt::arg("width", 1 + pass_.pair_count), fmt::arg("values", reaches_.size()),
+                       fmt::arg("setup", setup()),
+                       fmt::arg("loops", is_split ? loops_over(image, kept) : loop_over_events()));
   }
 
  private:
@@ -321,15 +278,10 @@ std::optional<std::string> text_of_compiled_shapes(const Layout& layout, Order o
                    [&](PairKind kind, int, int, bool) { sums += kind == PairKind::kCurvature ? 0 : 1; });
   if (order == Order::kValue || sums > kMostSums || needs_only_moments(layout)) return std::nullopt;
   const std::optional<TracedPass> pass = trace_pass(layout, order);
-  return pass ? KernelWriter(*pass->layout, pass->program).text({}) : std::nullopt;
+  return pass ? KernelWriter(*pass->layout, pass->program).text({}, "") : std::nullopt;
 }
 
 }  // namespace
-
-bool generates_sets(const Layout& layout, Order order) {
-  return layout.has_formula_shapes() &&
-         text_of_sets(layout, densities_of(layout).passes[static_cast<int>(order)].set).has_value();
-}
 
 std::optional<std::string> kernel_text(const Layout& layout, Order order, bins::ImageSize image) {
   if (!layout.has_formula_shapes()) return text_of_compiled_shapes(layout, order);
@@ -339,7 +291,7 @@ std::optional<std::string> kernel_text(const Layout& layout, Order order, bins::
   if (densities_of(layout).event_result_count > 0 || pass.pair_count > kMostPairs ||
       pass.events.length > kMostInstructions)
     return std::nullopt;
-  return KernelWriter(layout, pass).text(image);
+  return KernelWriter(layout, pass).text(image, integrals_text(layout, order) + sets_text(layout, order));
 }
 
 }  // namespace bellfit::model

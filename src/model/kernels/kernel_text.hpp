@@ -14,6 +14,7 @@ namespace bellfit::model {
 struct KernelArguments {
   static constexpr const char* kName = "sum_pass";
   static constexpr const char* kNameOfSets = "complete_sets";
+  static constexpr const char* kNameOfIntegrals = "integrate_sets";
   static constexpr int kThreadsInBlock = 128;
 
   /// Some events of one set, for `lanes_of_job` threads.
@@ -38,21 +39,19 @@ struct KernelArguments {
 
   std::int64_t job_count;
   const Job* jobs;
-  const SetJob* set_jobs;  ///< for the kernel of sets
+  const SetJob* set_jobs;  ///< for the kernels of set_text.hpp
   const double* columns[input::kEventCount];
   /// For each job, the sum of the logarithms and then the pairs'. The first is NaN if the tape must do it
   /// again, and `failed` is then raised.
   double* sums;
   std::int64_t* failed;
+  bool averages_kinks = false;  ///< see Kinks
 };
 
 /// Where the rows are few or quickly done, a whole warp would spend most of its time on beginning and ending.
 inline int lanes_of_job(const Layout& layout) {
   return layout.has_formula_shapes() && !layout.is_binned() ? math::kWarp : math::kWarp / 4;
 }
-
-/// Whether the text also has a kernel for SetJobs.
-bool generates_sets(const Layout& layout, Order order);
 
 /// Nothing if the program's own pass is as good, each event takes an integral, an operation has no short
 /// form, or the sums are too many. For small images, what depends on only a pixel's row or only its column is
