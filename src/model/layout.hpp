@@ -123,9 +123,10 @@ struct Traits {
   bool has_template = false;
   bool is_drawn = false;         ///< a background that the search takes from its template
   bool has_inner_share = false;  ///< its density has its fraction as a factor, and its amplitude is nominal
-  // Whether its start depends on Guess::tail, and on Guess::leans_high. Only for a formula.
+  // Only for a formula: whether its start depends on Guess::tail, and the variable that Guess::leans_high
+  // signs.
   bool has_tails = false;
-  bool may_lean = false;
+  int side_variable = kNone;
   ScalarProgram start;  ///< from a Guess to its parameters; only for a formula
 };
 

@@ -39,12 +39,7 @@ class Candidates {
     do {
       if (++rank_ >= found.count() || found.merit(rank_) < found.merit(0) - margin_) return false;
     } while (!is_thorough_ && rank_ > 0 && is_on_ridge_to_best(rank_));
-    least_plain_ = kNone;
-    for (int k = 0; k < layout_.component_count; ++k) {
-      if (!may_lean(layout_, k)) continue;
-      leans_[k] = lean_of(found[rank_], k);
-      if (least_plain_ == kNone || std::abs(leans_[k]) < std::abs(leans_[least_plain_])) least_plain_ = k;
-    }
+    choose_sides(found[rank_]);
     return true;
   }
 
@@ -72,6 +67,26 @@ class Candidates {
   }
 
  private:
+  /// Peaks whose tails are tied choose together, since starts on both sides would average to neither.
+  BELLFIT_HD void choose_sides(Mixture mixture) {
+    for (int k = 0; k < layout_.component_count; ++k) {
+      leans_[k] = 0;
+      if (may_lean(layout_, k)) leans_[first_with_tail_of(k)] += lean_of(mixture, k);
+    }
+    least_plain_ = kNone;
+    for (int k = 0; k < layout_.component_count; ++k) {
+      if (!may_lean(layout_, k) || first_with_tail_of(k) != k) continue;
+      if (least_plain_ == kNone || std::abs(leans_[k]) < std::abs(leans_[least_plain_])) least_plain_ = k;
+    }
+  }
+
+  BELLFIT_OUTLINED int first_with_tail_of(int component) const {
+    const int own = side_variable(layout_, component);
+    int first = 0;
+    while (first < component && (own == kNone || side_variable(layout_, first) != own)) ++first;
+    return first;
+  }
+
   /// The search cannot follow a tie to covariates, and takes such a peak as free. It gets the rough peak that
   /// is nearest to where the user has started it.
   BELLFIT_OUTLINED void give_tied_peaks_their_own(Mixture mixture) const {
@@ -166,7 +181,7 @@ class Candidates {
     const bool is_peak = bench_.fit.kinds().is_peak(k);
     const bool is_drawn = bench_.fit.drawings().has(k);
     model::Guess guess = is_drawn ? bench_.fit.drawings().guess(survey_.frame, k) : model::Guess{};
-    guess.leans_high = leans_[k] > 0;
+    guess.leans_high = leans_[first_with_tail_of(k)] > 0;
     guess.tail = static_cast<model::Tail>(tail_);
     for (int a = 0; a < layout_.columns && !is_drawn; ++a) {
       guess.centre[a] = is_peak ? survey_.unscaled(a, rough.centre(a)) : mean_of(k, a);

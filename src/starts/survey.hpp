@@ -50,7 +50,7 @@ BELLFIT_HD inline bool is_started(const Layout& layout, int variable) {
 /// Whether some peak has a factor for which the options give no value.
 BELLFIT_HD inline bool has_tails(const Layout& layout) {
   for (int k = 0; k < layout.component_count; ++k) {
-    if (layout.traits[k].has_tails || layout.traits[k].may_lean) return true;
+    if (layout.traits[k].has_tails || layout.traits[k].side_variable != kNone) return true;
   }
   for (int j = 0; j < layout.variable_count; ++j) {
     if (layout.parameters[layout.variables[j].parameter].role == Role::kFactor && !is_started(layout, j))
@@ -59,17 +59,20 @@ BELLFIT_HD inline bool has_tails(const Layout& layout) {
   return false;
 }
 
-/// Whether the options leave it open which side a peak's tail is on: it has a factor of either sign.
-BELLFIT_HD inline bool may_lean(const Layout& layout, int component) {
-  if (layout.has_formula_shapes()) return layout.traits[component].may_lean;
+/// The variable whose sign says which side a peak's tail is on, or kNone unless the options leave that open.
+BELLFIT_HD inline int side_variable(const Layout& layout, int component) {
+  if (layout.has_formula_shapes()) return layout.traits[component].side_variable;
   const Component& own = layout.components[component];
   for (int p = own.first; p < own.amplitude(); ++p) {
     const int j = layout.parameters[p].variable;
     if (layout.parameters[p].role == Role::kFactor && j != kNone && layout.limits[j].lo < 0 &&
         layout.limits[j].hi > 0 && !is_started(layout, j))
-      return true;
+      return j;
   }
-  return false;
+  return kNone;
+}
+BELLFIT_HD inline bool may_lean(const Layout& layout, int component) {
+  return side_variable(layout, component) != kNone;
 }
 
 /// Whether a peak's amplitude may be negative, or is fixed so.

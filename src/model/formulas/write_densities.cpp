@@ -259,8 +259,9 @@ class DensityWriter {
       const int j = layout_.parameters[component.first + i].variable;
       if (j == kNone || layout_.starts[j].is_set()) continue;
       traits.has_tails |= depends_on(values[i], input(input::kTail));
-      traits.may_lean |= depends_on(values[i], input(input::kLeansHigh)) && layout_.limits[j].lo < 0 &&
-                         layout_.limits[j].hi > 0;
+      if (depends_on(values[i], input(input::kLeansHigh)) && layout_.limits[j].lo < 0 &&
+          layout_.limits[j].hi > 0)
+        traits.side_variable = j;
     }
     values.resize(component.size, constant(0));
     traits.start = write_scalar_program(values, tables_);
