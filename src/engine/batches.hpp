@@ -172,6 +172,7 @@ struct FitColumns {
   int significance;  ///< one column
   int covariances;   ///< of the variables a < b, in the order of math::pair_index
   int reason;        ///< one column, with optimise::Reason::packed
+  int runaway;       ///< one column: the parameter that ran away in a start with a higher log L, or NaN
   int count;
 
   FitColumns(const model::Layout& layout, const FitPlan& plan)
@@ -181,7 +182,8 @@ struct FitColumns {
         significance(upper + (upper - lower)),
         covariances(significance + (plan.significance_of != model::kNone ? 1 : 0)),
         reason(covariances + (plan.covariances ? math::triangle(layout.variable_count - 1) : 0)),
-        count(reason + 1) {}
+        runaway(reason + 1),
+        count(runaway + 1) {}
 };
 
 /// Joint fits, each of some loaded groups: its samples. They have a row each, and a fit's rows are

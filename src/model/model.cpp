@@ -220,6 +220,8 @@ std::string Model::describe_unknown(std::string_view name) const {
         "'{}' is no parameter, as the last component takes the rest of 1. Put another component last{}", name,
         layout->parameters[p].role == Role::kShare ? "" : ", or use --extended");
   }
+  if (name.find('*') != std::string_view::npos)
+    return fmt::format("'{}' is a pattern, but here each parameter must be named on its own", name);
   if (!layout->extended && (name == "yield" || name.ends_with(".yield")))
     return fmt::format("there is no parameter '{}' without --extended", name);
   return fmt::format("there is no parameter '{}'. {}", name, text::suggest(name, known_names));

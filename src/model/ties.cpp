@@ -37,8 +37,12 @@ class TieScope final : public ParameterScope {
         column && !observables_.has_column(name))
       return fmt::format("a covariate is spelt exactly as its column is: '{}'",
                          observables_.table_columns[*column]);
-    if (!observables_.has_column(name))
-      return ParameterScope::describe_unknown(name) + std::string(observables_.hint_on_covariates());
+    if (!observables_.has_column(name)) {
+      std::string cause = ParameterScope::describe_unknown(name);
+      const bool is_misspelt = cause.ends_with('?') || name.find_first_of(".[") != std::string_view::npos;
+      if (!is_misspelt) cause += fmt::format(". A new one needs --parameter {}=START", name);
+      return cause + std::string(observables_.hint_on_covariates());
+    }
     if (std::ranges::count(observables_.names, name) == 0) return observables_.describe_unread(name);
     return fmt::format(
         "'{}' is an observed column, but a tie is a formula of parameters and of other columns. {}", name,

@@ -38,11 +38,13 @@ class ShapeScope final : public expression::Scope {
     if (observables_.has_column(name)) return observables_.describe_unread(name);
     std::vector<std::string> known = parameters_;
     known.insert(known.end(), observables_.names.begin(), observables_.names.end());
-    known.insert(known.end(), observables_.table_columns.begin(), observables_.table_columns.end());
+    for (const std::string& column : observables_.table_columns) {
+      if (std::ranges::count(known, column) == 0) known.push_back(column);
+    }
     return fmt::format(
-        "'{0}' is neither a column nor one of the shape's parameters, which go in its brackets, as in "
-        "({0}=1). {1}{2}",
-        name, text::suggest(name, known), observables_.hint_on_covariates());
+        "'{0}' is neither a column, such as '{1}', nor one of the shape's parameters, which go in its "
+        "brackets, as in ({0}=1). {2}{3}",
+        name, observables_.names.front(), text::suggest(name, known), observables_.hint_on_covariates());
   }
 
  private:

@@ -44,8 +44,9 @@ std::vector<NamedValue> parse_starts(std::string_view list, std::string_view for
       throw InputError(fmt::format("{}: {} cannot name a parameter, or is taken; choose another plain word",
                                    context, text::excerpt(name)));
     if (std::ranges::count(used, name) == 0)
-      throw InputError(
-          fmt::format("{}: the formula does not use '{}'; take it out of the brackets", context, name));
+      throw InputError(fmt::format(
+          "{}: the formula does not use '{}'; write it there by name, or take it out of the brackets",
+          context, name));
     starts.push_back({name, text::parse_number(parts.value, context)});
   }
   return starts;

@@ -35,8 +35,10 @@ Region::Region(std::span<const Selection::Range> windows, std::span<const Select
     Interval& own = window[column_of_range("--window", given, observed)];
     own = {std::max(own.lo, given.range.lo), std::min(own.hi, given.range.hi)};
     if (own.lo >= own.hi) {
-      throw InputError(fmt::format("{}: it has nothing in common with the column's other --window",
-                                   describe_range("--window", given)));
+      throw InputError(
+          fmt::format("{}: it has nothing in common with the column's other --window. For sidebands, give "
+                      "one window and cut out the middle with --exclude",
+                      describe_range("--window", given)));
     }
   }
   for (const Selection::Range& given : exclude)

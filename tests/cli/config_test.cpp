@@ -53,5 +53,10 @@ TEST_CASE_FIXTURE(Shell, "--config refuses a file that is malformed or cut off")
   }
 }
 
+TEST_CASE_FIXTURE(Shell, "--config shows how to write an option that was given as a table") {
+  folder.write("c.toml", "fix = { mean_x = 3 }");
+  CHECK(run("bellfit fit d.csv -c x --config c.toml").said(R"(such as fix = [")"));
+}
+
 }  // namespace
 }  // namespace bellfit::test

@@ -139,6 +139,7 @@ TEST_CASE("a joint option that cannot be met is refused with the way out") {
            {"fit d.csv --split-by run --derive 'r=mean_x[c]'", "no sample has the key 'c'"},
            {"fit three.csv --split-by run" + yields, "Make two of them"},
            {"fit d.csv --split-by run" + yields, "Say which passes"},
+           {"fit d.csv --split-by run --efficiency t" + yields, "--efficiency takes one value"},
            {"fit three.csv --where 'run<2' --split-by run --model s:gauss --efficiency s", "add --extended"},
            {"fit three.csv --where 'run<2' --split-by run --share s.yield" + yields, "cannot be shared"},
            {"fit d.csv --group-by run --tie 'mean_x[a]=mean_x[b]'", "--split-by in place of --group-by"},

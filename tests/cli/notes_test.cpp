@@ -45,6 +45,32 @@ TEST_CASE("notes: a peak that the data cut but the model does not, and a constra
   CHECK_FALSE(shell.run(constrained + "1.2+0*x").said("against --constrain"));
 }
 
+TEST_CASE("notes: a peak that a tie puts far outside the window") {
+  const Shell shell;
+  draw_two_peaks(shell);
+  const std::string fit =
+      "bellfit fit e.csv -c x --window x=0:100 --model a:gauss+b:gauss+flat --fix b.sigma_x=0.4 "
+      "--tie b.mean_x=a.mean_x+";
+  CHECK(shell.run(fit + "433").said("far outside the window"));
+  CHECK_FALSE(shell.run(fit + "43.3").said("outside the window"));
+  CHECK(shell.run(fit + "gap").said("--parameter gap=START"));
+}
+
+TEST_CASE("notes: a start that ran away to a higher log L") {
+  const Shell shell;
+  const std::string model =
+      " -c x --window x=0:40 --extended --model 'a:crystalball+b:crystalball+bkg:chebyshev(2)' "
+      "--tie b.mean_x=a.mean_x+5 --tie b.sigma_x=a.sigma_x --tie b.alpha=a.alpha --tie b.n=a.n ";
+  shell.run("bellfit simulate" + model +
+            "--true a.mean_x=16 --true a.sigma_x=1 --true a.alpha=1.4 --true a.n=3 --true a.yield=400 "
+            "--true b.yield=40 --true bkg.yield=700 --true bkg.c1=-0.5 --true bkg.c2=0.15 --seed 2 -o e.csv");
+  const Outcome free = shell.run("bellfit fit e.csv" + model + "--fix a.alpha=2.5");
+  const Outcome limited = shell.run("bellfit fit e.csv" + model + "--fix a.alpha=2.5 --limit a.n=0.01:");
+  CHECK(limited.number("log_likelihood") > free.number("log_likelihood") + 1);
+  CHECK(free.said("since a.n ran away"));
+  CHECK_FALSE(limited.said("ran away"));
+}
+
 TEST_CASE("notes: counts on a coarse lattice, and errors in another order") {
   const Shell shell;
   shell.folder.write("h.csv", "x,n\n1,1\n2,4\n3,6\n4,4\n5,1\n");
@@ -65,6 +91,19 @@ TEST_CASE("notes: rounded values on a window's end") {
   const std::string fit = "bellfit fit e.csv --define 'r=floor(x+0.5)' -c r --model gauss --window r=";
   CHECK(shell.run(fit + "28:40").said("exactly on the window's end at r = 28"));
   CHECK_FALSE(shell.run(fit + "27.5:40.5").said("window's end"));
+}
+
+TEST_CASE("tied tails are tried on both sides, so a limit to one finds nothing higher") {
+  const Shell shell;
+  const std::string toys =
+      "bellfit toys -c x --window x=0:40 --extended --model a:crystalball+b:crystalball+flat --sets 44 "
+      "--tie b.mean_x=a.mean_x+5 --tie b.sigma_x=a.sigma_x --tie b.alpha=a.alpha --tie b.n=a.n --fix a.n=3 "
+      "--true a.mean_x=16 --true a.sigma_x=1 --true a.alpha=1.4 --true a.yield=400 --true b.yield=40 "
+      "--true flat.yield=700";
+  const Outcome either = shell.run(toys);
+  const Outcome low = shell.run(toys + " --limit a.alpha=0:");
+  for (std::size_t row = 0; row < 44; ++row)
+    CHECK(either.number("log_likelihood", row) > low.number("log_likelihood", row) - 0.01);
 }
 
 TEST_CASE("reason ends each row, and a report's advice fits it") {

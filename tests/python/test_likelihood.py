@@ -79,6 +79,9 @@ def test_iminuit_finds_the_closed_form():
         ("row 1 of x is inf", lambda: bellfit.fit([0, np.inf])),
         ("an error column", lambda: bellfit.fit(X, errors=-X)),
         ("the window names 'y'", lambda: bellfit.fit(X, window={"y": (0, 1)})),
+        ("give `fix` its value", lambda: bellfit.fit(X, fix={"mean_x": True})),
+        ("`fix` takes a dict", lambda: bellfit.fit(X, fix=["mean_x"])),
+        ("as `shape`", lambda: bellfit.fit(X, model=lambda x, a: x)),
         ("mean_x, sigma_x", lambda: bellfit.Likelihood(X)([1, 2, 3])),
     ],
 )

@@ -29,6 +29,7 @@ struct FitInClosedForm {
                         : status == Status::kTooFew ? Cause::kTooFew
                                                     : Cause::kCollapsed;
     results.at(results.columns.reason, local) = optimise::Reason{cause}.packed();
+    results.at(results.columns.runaway, local) = math::kNaN;
     if (results.columns.covariances < results.columns.reason) write_covariances(groups.frame(group), local);
   }
 
@@ -112,6 +113,18 @@ struct WriteReport {
     results.at(FitColumns::kIterations, local) = state.iterations;
     if (std::isfinite(state.log_likelihood)) write_point(problem, local);
     results.at(columns.reason, local) = state.reason.packed();
+    write_runaway(problem, local);
+  }
+
+  /// optimise::merit_of prefers a proper maximum to such a start, and the user is told so.
+  BELLFIT_DEVICE void write_runaway(const Problem& winner, std::int64_t local) const {
+    constexpr double kLeastGain = 1;
+    for (std::int64_t slot = local; slot < fits.count; slot += results.groups.count) {
+      const Progress& other = fits.progress[slot];
+      if (other.reason.cause == Cause::kRanAway && other.reason.parameter != model::kNone &&
+          other.log_likelihood > winner.progress.log_likelihood + kLeastGain * winner.unit)
+        results.at(results.columns.runaway, local) = other.reason.parameter;
+    }
   }
 
   BELLFIT_DEVICE void write_point(const Problem& problem, std::int64_t local) const {

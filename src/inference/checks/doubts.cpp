@@ -46,6 +46,7 @@ void Doubts::check_fit(const model::Model& model, std::span<const double> values
   check_templates(model, values, group);
   if (layout.component_count == 1) return;
   check_widths(model, values, group);
+  check_places(model, values);
   if (!model::has_closed_window(layout)) check_open_ends(model, values, group);
 }
 
@@ -88,6 +89,33 @@ void Doubts::check_widths(const model::Model& model, std::span<const double> val
           "'{}' is over 100 times narrower than the data. If it only sits on a few close values, give its "
           "sigma a lower --limit",
           model.component_labels[parameter.component]);
+    });
+  }
+}
+
+void Doubts::add_runaway(const model::Model& model, int parameter) {
+  raise(kHigherRunaway, [&] {
+    return fmt::format(
+        "another start reached a higher log L, but is no maximum, since {} ran away. Give that a --limit or "
+        "a --fix, and see whether the fit changes",
+        model.parameter_names[parameter]);
+  });
+}
+
+/// A wrong unit in a --fix or a --tie puts a peak there, and its yield then looks like a tight limit.
+void Doubts::check_places(const model::Model& model, std::span<const double> values) {
+  constexpr double kFarOutside = 10;  // widths
+  const model::Layout& layout = *model.layout;
+  for (int p = 0; p < layout.component_parameter_count; ++p) {
+    const model::Parameter& parameter = layout.parameters[p];
+    if (parameter.role != Role::kLocation || parameter.partner == model::kNone) continue;
+    const auto [lo, hi] = layout.bounds[parameter.column];
+    if (!(std::max(lo - values[p], values[p] - hi) > kFarOutside * values[parameter.partner])) continue;
+    return raise(kPeakOutside, [&] {
+      return fmt::format(
+          "{} is {:.6g}, far outside the window, so '{}' counts only the events of its far tail. Check the "
+          "units in its --fix or --tie",
+          model.parameter_names[p], values[p], model.component_labels[parameter.component]);
     });
   }
 }

@@ -18,6 +18,8 @@ class Doubts {
  public:
   /// `values` are the fit's, by the model's parameters.
   void check_fit(const model::Model& model, std::span<const double> values, const engine::GroupInfo& group);
+  /// A start in which that parameter ran away has a higher log L than the fit.
+  void add_runaway(const model::Model& model, int parameter);
   /// The peaks of a joint fit have their labels from the samples' fits apart, so it takes the model of those.
   void check_labels(const model::Model& model, std::span<const double> values);
   /// `lattice` holds the different values of each column of a table of counts, in order.
@@ -47,6 +49,8 @@ class Doubts {
     kNarrow,
     kLabelsByWidth,
     kUncutPeak,
+    kPeakOutside,
+    kHigherRunaway,
     kConstraintScale,
     kCoarseLattice,
     kValuesOnEnd,
@@ -72,6 +76,7 @@ class Doubts {
                        const engine::GroupInfo& group);
   void check_widths(const model::Model& model, std::span<const double> values,
                     const engine::GroupInfo& group);
+  void check_places(const model::Model& model, std::span<const double> values);
   void check_open_ends(const model::Model& model, std::span<const double> values,
                        const engine::GroupInfo& group);
   void check_window_ends(const model::Model& model, const GroupView& events, double rows_per_event);

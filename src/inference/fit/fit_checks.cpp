@@ -85,6 +85,8 @@ void Fitter::add_doubts(const FitJob& job, const engine::GroupInfos& groups, Fit
         each_maximum(job, fits, {static_cast<std::int64_t>(begin), static_cast<std::int64_t>(end - begin)},
                      [&](std::int64_t row, const model::Model& model, std::span<const double> values) {
                        doubts.check_fit(model, values, groups[row]);
+                       if (const double p = fits.columns[places().runaway][row]; !std::isnan(p))
+                         doubts.add_runaway(model, static_cast<int>(p));
                        if (!joint_ || std::ranges::binary_search(fits.first_rows, row))
                          doubts.check_labels(joint_ ? joint()->apart[fits.winners[row]] : model, values);
                      });

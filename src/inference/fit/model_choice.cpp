@@ -53,6 +53,7 @@ void Fitter::copy_winners(std::size_t model, const Matrix& own, Fits& fits) cons
          FitColumns::kValues + block * largest().layout->result_count() + place);
   }
   copy(from.reason, to.reason);
+  copy(from.runaway, to.runaway);
   if (plans_[model].significance_of != model::kNone) copy(from.significance, to.significance);
   for (int b = 0; b < layout.variable_count && options_.covariances; ++b) {
     for (int a = 0; a < b; ++a) {

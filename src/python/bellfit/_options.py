@@ -61,6 +61,8 @@ class ModelOptions(TypedDict, total=False):
 
 def number_of(value: Any) -> float:
     """Also of a result's column that has one row."""
+    if isinstance(value, bool | np.bool_):
+        raise _core.InputError(f"{value} is not a number. To hold a parameter, give `fix` its value")
     try:
         return float(value.item() if hasattr(value, "item") else value)
     except (TypeError, ValueError) as error:
@@ -149,6 +151,12 @@ def make_model(
     efficiency: str = "",
     template: Mapping[str, Data] | None = None,
 ) -> _core.Model:
+    if not isinstance(model, str):
+        raise _core.InputError("`model` is a text, such as 'gauss+exp'; give your own formula as `shape`")
+    by_name = {"parameter": parameter, "fix": fix, "start": start, "limit": limit, "constrain": constrain}
+    for option, given in by_name.items():
+        if given is not None and not hasattr(given, "items") and np.size(given) > 0:
+            raise _core.InputError(f"`{option}` takes a dict, with the parameters' names as its keys")
     if not isinstance(template or {}, Mapping):
         raise _core.InputError("`template` takes a dict of names and histograms, such as {'mc': 'mc.csv'}")
     paths = {name: fspath(own) for name, own in (template or {}).items() if isinstance(own, str | PathLike)}
