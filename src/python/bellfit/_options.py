@@ -155,7 +155,7 @@ def make_model(
         raise _core.InputError("`model` is a text, such as 'gauss+exp'; give your own formula as `shape`")
     by_name = {"parameter": parameter, "fix": fix, "start": start, "limit": limit, "constrain": constrain}
     for option, given in by_name.items():
-        if given is not None and not hasattr(given, "items") and np.size(given) > 0:
+        if not hasattr(given, "items") and given:
             raise _core.InputError(f"`{option}` takes a dict, with the parameters' names as its keys")
     if not isinstance(template or {}, Mapping):
         raise _core.InputError("`template` takes a dict of names and histograms, such as {'mc': 'mc.csv'}")
