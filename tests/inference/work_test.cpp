@@ -10,8 +10,9 @@
 namespace bellfit::test {
 namespace {
 
-bool fits_on_gpu(const std::string& shapes, std::size_t columns, double groups, double events) {
-  const model::Model model = model_for(options_of(shapes), events_of(Table(columns, {0, 1})));
+bool fits_on_gpu(const std::string& shapes, std::size_t columns, double groups, double events,
+                 const std::vector<Interval>& window = {}) {
+  const model::Model model = model_for(options_of(shapes), events_of(Table(columns, {0, 1}), window));
   return inference::is_worth_a_gpu(groups * inference::seconds_to_fit(*model.layout, {}, events),
                                    inference::gpu_wait_to_fit(*model.layout));
 }
@@ -21,6 +22,8 @@ TEST_CASE("auto: a GPU gets much work, but not a few fits of a model whose steps
   CHECK(fits_on_gpu("2gauss", 1, 100'000, 1000));
   CHECK_FALSE(fits_on_gpu("4gauss", 8, 1, 10'000));
   CHECK(fits_on_gpu("4gauss", 8, 1, 10'000'000));
+  CHECK_FALSE(fits_on_gpu("doublecb+exp", 1, 1000, 3000, {{0, 1}}));
+  CHECK(fits_on_gpu("doublecb+exp", 1, 5000, 3000, {{0, 1}}));
 }
 
 TEST_CASE("a pass is generated for a long job, and for a shorter one that is likely to come again") {

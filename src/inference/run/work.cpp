@@ -71,10 +71,14 @@ double seconds_to_fit(const model::Layout& layout, const engine::FitPlan& plan, 
 double seconds_to_draw(const model::Layout& layout, double events) { return 2e-8 * layout.columns * events; }
 
 /// A warp takes a fit's steps, each of which factorises its Hessian. An H100 needs 0.2 s for one fit of 59
-/// variables with the default starts, and 1.5 s for 179.
+/// variables with the default starts, and 1.5 s for 179. A pass of formulas is a chain of several kernels,
+/// and the slowest fits of a batch take hundreds of them.
 double gpu_wait_to_fit(const model::Layout& layout) {
-  const double variables = layout.variable_count;
-  return covariance::has_closed_form(layout) ? 0 : 6e-5 * variables * variables;
+  constexpr double kSecondsPerPairOfVariables = 6e-5;
+  constexpr double kSecondsOfFormulas = 0.3;
+  if (covariance::has_closed_form(layout)) return 0;
+  return kSecondsPerPairOfVariables * layout.variable_count * layout.variable_count +
+         (layout.has_formula_shapes() ? kSecondsOfFormulas : 0);
 }
 
 /// The machine's own cores are left out of it, so that the choice, and with it the output's last digits, does
