@@ -65,6 +65,10 @@ Fitter::Fitter(std::shared_ptr<const model::JointModel> joint, FitOptions option
   find_places();
 }
 
+void Fitter::leave_unscored() {
+  if (!joint_ && models_.size() == 1) plans_.front().scores = false;
+}
+
 void Fitter::find_places() {
   const std::vector<std::string>& all = largest().parameter_names;
   for (const model::Model& model : models_) {

@@ -74,6 +74,8 @@ class Fitter {
   engine::FitColumns places() const { return places_of(models_.size() - 1); }
   /// Of a fit whose samples have so many events each.
   Cost cost_of_a_fit(double events, double samples = 1) const;
+  /// Spares the last pass, where it can. log L is then the optimiser's, whose last bits may not be `eval`'s.
+  void leave_unscored();
 
   Fits fit(engine::Backend& backend, const FitJob& job) const;
   /// A block of Fits::columns, such as the values or the errors, for each parameter and derived quantity of

@@ -36,7 +36,9 @@ class Toys {
         truths_(options.true_model.empty() ? truths_of(fitter_.models()) : truths_by_name(derive_)),
         keys_(generator_.key_texts()),
         table_(fitter_, /*has_pulls=*/true),
-        summary_(fitter_, truths_) {}
+        summary_(fitter_, truths_) {
+    if (rows_ == nullptr) fitter_.leave_unscored();
+  }
 
   FitSummary run() {
     start_outputs();
