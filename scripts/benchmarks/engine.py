@@ -28,13 +28,13 @@ class Fits:
     def __init__(self, settings: Settings, model: Model, groups: int, intervals: bool = False) -> None:
         self.groups = groups
         self.interval_drop = 0.5 if intervals else 0.0
-        self.columns = np.zeros((4 + model.parameters * (4 if intervals else 2) + 1, groups))
+        self.columns = np.zeros((4 + model.parameters * (4 if intervals else 2) + 2, groups))
         if settings.cuda:
             import torch
 
             self.columns = torch.from_numpy(self.columns).pin_memory().numpy()
         self.status, self.log_likelihood, _, self.iterations = self.columns[:4]
-        self.values, self.errors = self.columns[4:-1].reshape(-1, model.parameters, groups)[:2]
+        self.values, self.errors = self.columns[4:-2].reshape(-1, model.parameters, groups)[:2]
 
     def summary(self) -> str:
         return f"{np.mean(self.status == 0):.2%} ok, {np.nanmean(self.iterations):.1f} iterations"
@@ -119,7 +119,7 @@ class Engine:
         return points, scores
 
     def fit(self, fits: Fits, starts: int = 0) -> None:
-        self._call("fit", fits.groups, starts, fits.interval_drop, fits.columns)
+        self._call("fit", fits.groups, starts, fits.interval_drop, fits.columns, len(fits.columns))
 
     def simulate(self, truth: Array, mean_size: float, first_set: int, count: int) -> None:
         self._call("simulate", truth, mean_size, first_set, count)

@@ -2,6 +2,7 @@
 // Tables are arrays [column][row]. A call returns null, or the message of its failure.
 
 #include <algorithm>
+#include <stdexcept>
 #include <string>
 
 #include "bellfit/images.hpp"
@@ -174,12 +175,13 @@ const char* bench_best_points(const double* lo, const double* hi, const int64_t*
   });
 }
 
-const char* bench_fit(int64_t groups, int64_t starts, double interval_drop, double* columns) {
+const char* bench_fit(int64_t groups, int64_t starts, double interval_drop, double* columns, int64_t count) {
   return attempt([&] {
     const engine::FitPlan plan{.starts = static_cast<int>(starts), .interval_drop = interval_drop};
-    session.backend->fit(
-        session.layout, plan, {0, groups},
-        {columns, static_cast<std::size_t>(engine::FitColumns(*session.layout, plan).count * groups)});
+    if (count != engine::FitColumns(*session.layout, plan).count)
+      throw std::logic_error("the columns of Fits in engine.py are not those of engine::FitColumns");
+    session.backend->fit(session.layout, plan, {0, groups},
+                         {columns, static_cast<std::size_t>(count * groups)});
   });
 }
 

@@ -62,7 +62,7 @@ def model_sizes(settings: Settings) -> Iterator[Row]:
         name = f"eval, {columns} columns, {components} components"
         yield scoring(settings, name, columns, components, settings.size(cuda=2**17, cpu=2**13), 2048)
     for columns, components in shapes:
-        sizes = np.full(settings.size(cuda=4000, cpu=100) // components, 500 * components)
+        sizes = np.full(settings.size(cuda=4000 / components, cpu=100 / components), 500 * components)
         events = blobs(columns, components, sizes.sum())
         name = f"fit, {columns} columns, {components} components"
         yield fitting(settings, name, mixture(columns, components), events, sizes)
