@@ -16,7 +16,7 @@ bellfit_compile_by_folder(bellfit_tests)
 # Two parts, which run side by side: under the sanitizers they take minutes.
 if(BELLFIT_SANITIZE)
   # Checks of coverage repeat the code of smaller tests thousands of times, and would take half of the time.
-  set(calibrations "--test-case-exclude=*efficiency cover*,*toys cover*,*ones cover*,*pulls of width 1*,*are uniform*,*seldom*")
+  set(calibrations "--test-case-exclude=*efficiency cover*,*toys cover*,*ones cover*,*pulls of width 1*,*are uniform*")
 endif()
 add_test(NAME cpu_inference
          COMMAND bellfit_tests --test-suite-exclude=gpu --source-file=*/tests/inference/* ${calibrations})
