@@ -245,14 +245,15 @@ void parse_options(const CommandHelp& help, std::vector<std::string> arguments, 
     invocation.text = fmt::format("{}\n", kVersion);
   } catch (const CLI::ParseError& error) {
     constexpr std::string_view kUnknownKey = "INI was not able to parse ";
-    constexpr std::string_view kNoOption = "there is no option ";
     std::string cause = error.what();
-    if (cause.starts_with(kUnknownKey)) cause.replace(0, kUnknownKey.size(), kNoOption);
-    const bool is_in_file = dynamic_cast<const CLI::ConfigError*>(&error) != nullptr;
-    if (is_in_file && cause.starts_with(kNoOption) && cause.find('.') != std::string::npos)
-      cause += R"(. Write values as on the command line, such as fix = ["sig.n=3"])";
+    if (cause.starts_with(kUnknownKey)) {
+      cause.replace(0, kUnknownKey.size(), "there is no option ");
+      if (cause.find('.') != std::string::npos)
+        cause += R"(. Write values as on the command line, such as fix = ["sig.n=3"])";
+    }
     if (const std::size_t at = cause.find(": At Most 1 required"); at != std::string::npos)
       cause = cause.substr(0, at) + " takes one value, and may be given only once";
+    const bool is_in_file = dynamic_cast<const CLI::ConfigError*>(&error) != nullptr;
     throw InputError(fmt::format("{}{}. '{} --help' lists the options", is_in_file ? "--config: " : "", cause,
                                  app.get_name()));
   }

@@ -175,13 +175,12 @@ struct NodeStatements {
   std::string body;
 
   static std::optional<NodeStatements> of(const Layout& layout, const RowProgram& program) {
-    constexpr int kMostInstructions = 2000;
     const std::span code(layout[program.code], program.length);
     const auto setup =
         expression::cuda_text(code.first(program.setup_length), expression::Functions::kLibrary);
     const auto body =
         expression::cuda_text(code.subspan(program.setup_length), expression::Functions::kQuick);
-    if (!setup || !body || program.length > kMostInstructions) return std::nullopt;
+    if (!setup || !body || program.length > kMostInstructionsOfSet) return std::nullopt;
     std::string loads;
     for (int row = program.varying_count; row < program.input_count; ++row)
       loads += fmt::format("r[{}] = {};\n", row, input_of_set(layout, layout[program.inputs][row]));

@@ -39,8 +39,7 @@ std::string input_of_set(const Layout& layout, int number) {
 }
 
 std::optional<std::string> statements_of(const Layout& layout, const ScalarProgram& program) {
-  constexpr int kMostInstructions = 2000;
-  if (program.length > kMostInstructions) return std::nullopt;
+  if (program.length > kMostInstructionsOfSet) return std::nullopt;
   std::string body;
   for (const expression::Instruction& step : std::span(layout[program.code], program.length)) {
     const std::optional<std::string> line =

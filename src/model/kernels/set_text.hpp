@@ -19,6 +19,9 @@ std::string sets_text(const Layout& layout, Order order);
 
 // The parts that they share.
 
+/// A longer tape is not written out.
+inline constexpr int kMostInstructionsOfSet = 2000;
+
 /// The expression for an input that is the same for all events.
 std::string input_of_set(const Layout& layout, int number);
 /// Statements on an array `r`.
