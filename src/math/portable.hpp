@@ -35,6 +35,13 @@
 #define BELLFIT_UNROLL _Pragma("GCC unroll 48")
 #endif
 
+/// The same for a loop whose length is a constant in only some uses of a template.
+#if defined(__CUDA_ARCH__)
+#define BELLFIT_UNROLL_ON_GPU _Pragma("unroll")
+#else
+#define BELLFIT_UNROLL_ON_GPU
+#endif
+
 /// BELLFIT_OUTLINED marks long or rare code, which would otherwise be compiled again in every kernel that
 /// calls it. A source file in which the model's structure is a constant wants the opposite: with every call
 /// inlined and every loop unrolled, each index is a constant too, and arrays become registers. Only nvcc sees
@@ -103,6 +110,13 @@ BELLFIT_INLINE std::int64_t thinned_row(std::int64_t i, double step) {
   constexpr std::uint32_t kGolden = 0x9E3779B9;
   const double within = 0x1p-32 * (static_cast<std::uint32_t>(i) * kGolden) * (step - 1);
   return static_cast<std::int64_t>(static_cast<double>(i) * step + within);
+}
+
+/// Makes the GPU's compiler load again what it has loaded before this, and not keep it in registers.
+BELLFIT_INLINE void forget_loads() {
+#if defined(__CUDA_ARCH__) && !defined(BELLFIT_STRUCTURE_IS_KNOWN)
+  asm volatile("" ::: "memory");
+#endif
 }
 
 template <class To, class From>

@@ -70,7 +70,7 @@ BELLFIT_OUTLINED void invert_hessian(const Problem& problem) {
   problem.each_variable([&](int j) {
     const math::Line column = problem.hessian().column(j);
     for (int i = 0; i < problem.variables; ++i) column[i] = i == j ? 1 : 0;
-    system.solve({}, column);
+    system.solve(ProblemThreads(), column);
   });
   if (parameter_on_wall(problem) != kNone) make_walls_rigid(problem);
 }

@@ -151,8 +151,8 @@ class Elimination {
   }
 
   /// A fraction that rises takes from the pivot.
-  BELLFIT_HD static void find_response(const Problem& problem, const NewtonSystem& system, bool responds,
-                                       int common, double* moves) {
+  BELLFIT_HD static void find_response(const Problem& problem, const NewtonSystem<Problem>& system,
+                                       bool responds, int common, double* moves) {
     const Pivot& pivot = system.pivot();
     const double taken = pivot.share(common);
     const Vector force = problem.target();
@@ -160,7 +160,7 @@ class Elimination {
       const math::Line column = problem.hessian().column(j);
       force[j] = (taken != 0 ? taken * pivot.entry_of(column) : 0) - column[common];
     }
-    if (responds) system.solve({}, {force});
+    if (responds) system.solve(ProblemThreads(), {force});
     for (int j = 0; j < problem.variables; ++j)
       moves[j] = (j == common ? 1 : pivot.is(j) ? -taken : 0) + (responds ? force[j] : 0);
   }

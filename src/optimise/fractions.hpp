@@ -31,9 +31,11 @@ class Pivot {
     const double copies = fraction_copies(structure_, variable);
     return copies == 0 ? 0 : copies * inverse_copies_;
   }
-  /// The pivot's entry, or 0. This looks at all fractions', since registers cannot be indexed.
+  /// The pivot's entry, or 0. For a known structure this looks at all fractions', since registers cannot be
+  /// indexed.
   template <class Entries>
   BELLFIT_INLINE double entry_of(const Entries& by_variable) const {
+    if (!math::kInlinesAll) return exists() ? by_variable[variable_] : 0;
     double found = 0;
     each_fraction([&](int j) {
       const double entry = by_variable[j];

@@ -4,6 +4,7 @@
 
 #include "optimise/charts.hpp"
 #include "optimise/newton_system.hpp"
+#include "optimise/small_problem.hpp"
 
 namespace bellfit::optimise {
 
@@ -50,7 +51,8 @@ BELLFIT_INLINE void pin_resting_variables(const Problem& problem) {
 }
 
 /// Moves `step` by `target` as far as the bounds allow, and pins the variable that stopped it, if one did.
-BELLFIT_INLINE bool advance_to_bound(const Problem& problem) {
+template <class AnyProblem>
+BELLFIT_INLINE bool advance_to_bound(const AnyProblem& problem) {
   double share = 1;
   int blocker = kNone;
   const auto bound = [&](int j) {
@@ -58,7 +60,7 @@ BELLFIT_INLINE bool advance_to_bound(const Problem& problem) {
     const double highest = problem.highest_step()[j];
     return problem.target()[j] > 0 ? highest : lowest;
   };
-  BELLFIT_UNROLL_IF_KNOWN
+  BELLFIT_UNROLL_ON_GPU
   for (int j = 0; j < problem.variables; ++j) {
     const double move = problem.target()[j];
     const double way = bound(j) - problem.step()[j];
@@ -76,7 +78,8 @@ BELLFIT_INLINE bool advance_to_bound(const Problem& problem) {
   return blocker != kNone;
 }
 
-BELLFIT_INLINE void clear_step(const Problem& problem) {
+template <class AnyProblem>
+BELLFIT_INLINE void clear_step(const AnyProblem& problem) {
   problem.each_variable([&](int j) {
     problem.freedom()[j] = problem.resting_freedom()[j];
     problem.step()[j] = 0;
@@ -84,22 +87,25 @@ BELLFIT_INLINE void clear_step(const Problem& problem) {
 }
 
 /// The largest entry of a move, in scales.
-BELLFIT_INLINE double size_of(const Problem& problem, Vector move) {
+template <class AnyProblem>
+BELLFIT_INLINE double size_of(const AnyProblem& problem, Vector move) {
   double size = 0;
   problem.each_variable([&](int j) { size = math::max(std::abs(move[j]) / problem.scale()[j], size); });
-  return problem.frame.threads.largest(size);
+  return problem.threads().largest(size);
 }
 
-/// Plans `step`: towards the model's maximum, and again from each bound that it meets. With no damping, this
-/// also finds the EDM. False if the damped Hessian is not definite.
-BELLFIT_OUTLINED bool plan_step(const Problem& problem, double damping) {
+/// See `plan_step`.
+template <class AnyProblem>
+BELLFIT_INLINE bool plan_step_of(const AnyProblem& problem, double damping) {
   clear_step(problem);
   for (bool first = true, blocked = true; blocked; first = false) {
+    math::forget_loads();  // A second round is rare, and all that it reads would crowd the registers.
     const NewtonSystem system(problem, damping);
     if (!system.factorise()) return false;
     system.aim(first);
     if (first && damping == 0) {
       double edm = 0;
+      BELLFIT_UNROLL_ON_GPU
       for (int j = 0; j < problem.variables; ++j)
         edm += problem.target()[j] != 0 ? problem.gradient()[j] * problem.target()[j] / 2 : 0;
       problem.progress.edm = edm;
@@ -110,13 +116,43 @@ BELLFIT_OUTLINED bool plan_step(const Problem& problem, double damping) {
   return true;
 }
 
+template <int Variables>
+BELLFIT_OUTLINED bool plan_small_step(const Problem& problem, double damping) {
+  typename SmallProblem<Variables>::Arrays arrays;
+  int freedom[Variables];
+  const SmallProblem<Variables> small(problem, arrays, freedom);
+  const bool is_definite = plan_step_of(small, damping);
+  small.store_plan();
+  return is_definite;
+}
+BELLFIT_OUTLINED bool plan_any_step(const Problem& problem, double damping) {
+  return plan_step_of(problem, damping);
+}
+
+/// Plans `step`: towards the model's maximum, and again from each bound that it meets. With no damping, this
+/// also finds the EDM. False if the damped Hessian is not definite.
+template <int MostVariables = kMostSmallVariables>
+BELLFIT_INLINE bool plan_step(const Problem& problem, double damping) {
+  if constexpr (math::kInlinesAll || MostVariables < kLeastSmallVariables) {
+    return plan_any_step(problem, damping);
+  } else {
+    return problem.variables == MostVariables && problem.is_interleaved()
+               ? plan_small_step<MostVariables>(problem, damping)
+               : plan_step<MostVariables - 1>(problem, damping);
+  }
+}
+
 /// What the quadratic model gains by `share` of the planned step.
 BELLFIT_INLINE double predicted_gain(const Problem& problem, double share) {
+  const Vector step = problem.step();
+  const Matrix hessian = problem.hessian();
   problem.each_variable([&](int i) {
     double slope = problem.gradient()[i];
-    for (int j = 0; j < problem.variables; ++j)
-      slope -= problem.step()[j] != 0 ? problem.hessian()(j, i) * share * problem.step()[j] / 2 : 0;
-    problem.target()[i] = problem.step()[i] != 0 ? slope * share * problem.step()[i] : 0;
+    for (int j = 0; j < problem.variables; ++j) {
+      const double fall = hessian(j, i) * share * step[j] / 2;  // Loaded in any case, so that no load waits.
+      slope -= step[j] != 0 ? fall : 0;
+    }
+    problem.target()[i] = step[i] != 0 ? slope * share * step[i] : 0;
   });
   double gain = 0;
   for (int i = 0; i < problem.variables; ++i) gain += problem.target()[i];

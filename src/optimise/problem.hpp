@@ -153,6 +153,7 @@ struct Problem : Workspace {
                                       : frame.layout.joint.own_sizes[component];
   }
 
+  BELLFIT_INLINE ProblemThreads threads() const { return frame.threads; }
   template <class Function>
   BELLFIT_INLINE void each_variable(const Function& function) const {
     frame.threads.each(variables, function);

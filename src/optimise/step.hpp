@@ -160,18 +160,21 @@ BELLFIT_HD inline bool goes_on_with_walls(const Problem& problem) {
   return true;
 }
 
-/// The point is within the goal of a maximum. The last step is too small to need checking, and is taken.
+/// The point is within the goal of a maximum. Whether the fit goes on from there under other conditions.
 template <class Manifold>
-BELLFIT_HD inline void arrive(const Problem& problem) {
-  Progress& progress = problem.progress;
-  if (goes_on_with_walls(problem)) return;
+BELLFIT_HD inline bool goes_on_from_maximum(const Problem& problem) {
+  if (goes_on_with_walls(problem)) return true;
   problem.copy_parameters(problem.point(), problem.trial());
-  if ((problem.structure.errors || problem.structure.has_formula_shapes()) &&
-      (snap_widths(problem) || Manifold::refine(problem))) {
-    progress.fresh = true;
-    return;
-  }
-  take_step<Manifold>(problem);
+  const bool is_changed = (problem.structure.errors || problem.structure.has_formula_shapes()) &&
+                          (snap_widths(problem) || Manifold::refine(problem));
+  if (is_changed) problem.progress.fresh = true;
+  return is_changed;
+}
+
+/// Ends at the trial, whose step was too small to need checking.
+template <class Manifold>
+BELLFIT_OUTLINED void arrive(const Problem& problem) {
+  Progress& progress = problem.progress;
   problem.copy_parameters(problem.trial(), problem.point());
   progress.log_likelihood += progress.predicted;
   if (goes_on_with_walls(problem)) return;  // That step has crossed a soft one.
@@ -215,7 +218,7 @@ BELLFIT_HD inline void give_up(const Problem& problem, bool is_idle) {
 }
 
 /// Plans the least damped step that stays within the radius. False if no damping gives one.
-BELLFIT_HD inline bool plan_damped_step(const Problem& problem) {
+BELLFIT_OUTLINED bool plan_damped_step(const Problem& problem) {
   constexpr double kLeastDamping = 1e-12;
   constexpr int kMostAttempts = 100;
   Progress& progress = problem.progress;
@@ -239,13 +242,9 @@ BELLFIT_HD inline bool ends_warm_up(const Problem& problem) {
   return true;
 }
 
-/// `log_likelihood` and `problem.evaluation()` are those of the trial.
+/// Accepts or rejects the trial. False if that already ends the fit or gives the next trial.
 template <class Manifold>
-BELLFIT_OUTLINED void step(const Problem& problem, double log_likelihood) {
-  // In scales. Along an asymptote the EDM vanishes too, but there Newton's steps do not get smaller.
-  constexpr double kLargestLastStep = 0.02;
-  constexpr int kMostIterations = 300;
-  constexpr int kIterationsPerVariable = 3;
+BELLFIT_OUTLINED bool review_trial(const Problem& problem, double log_likelihood) {
   Progress& progress = problem.progress;
   if (problem.uses_formulas() && std::isfinite(log_likelihood)) log_likelihood += add_formula_terms(problem);
   const double objective =
@@ -253,31 +252,58 @@ BELLFIT_OUTLINED void step(const Problem& problem, double log_likelihood) {
   if (progress.fresh && !std::isfinite(objective)) {
     if (problem.structure.has_formula_shapes())
       progress.blame(progress.obstacle.cause, progress.obstacle.parameter);
-    return problem.stop(Status::kSingular, Cause::kNoModel);
+    problem.stop(Status::kSingular, Cause::kNoModel);
+    return false;
   }
   if (!progress.fresh) ++progress.iterations;
   const bool is_accepted = progress.fresh || judge_trial(problem, objective);
   progress.is_leaping = false;
-  if (is_accepted) {
-    progress.fresh = false;
-    accept_trial(problem, log_likelihood, objective);
-    if (is_hopeless<Manifold>(problem)) return problem.stop(Status::kSingular);
+  if (!is_accepted) return true;
+  progress.fresh = false;
+  accept_trial(problem, log_likelihood, objective);
+  if (is_hopeless<Manifold>(problem)) {
+    problem.stop(Status::kSingular);
+    return false;
   }
+  return progress.iterations == 0 || is_warming_up(problem) || !leap_to_infinity(problem);
+}
 
-  if (is_accepted && progress.iterations > 0 && !is_warming_up(problem) && leap_to_infinity(problem)) return;
+/// What is to become of the planned step.
+enum class Move { kNothing, kStep, kLastStep };
+
+template <class Manifold>
+BELLFIT_OUTLINED Move choose_move(const Problem& problem) {
+  // In scales. Along an asymptote the EDM vanishes too, but there Newton's steps do not get smaller.
+  constexpr double kLargestLastStep = 0.02;
+  constexpr int kMostIterations = 300;
+  constexpr int kIterationsPerVariable = 3;
+  Progress& progress = problem.progress;
   progress.edm = math::kNaN;
   progress.definite = plan_step(problem, 0);
-  if (is_warming_up(problem) && ends_warm_up(problem)) return;
+  if (is_warming_up(problem) && ends_warm_up(problem)) return Move::kNothing;
   if (progress.definite && progress.edm < kEdmGoal * problem.unit && progress.step_size < kLargestLastStep &&
       has_settled<Manifold>(problem))
-    return arrive<Manifold>(problem);
+    return goes_on_from_maximum<Manifold>(problem) ? Move::kNothing : Move::kLastStep;
   const bool is_idle = progress.idle_steps >= kMostIdleSteps;
-  if (is_idle || progress.iterations >= kMostIterations + kIterationsPerVariable * problem.variables)
-    return give_up(problem, is_idle);
+  if (is_idle || progress.iterations >= kMostIterations + kIterationsPerVariable * problem.variables) {
+    give_up(problem, is_idle);
+    return Move::kNothing;
+  }
   const bool is_trusted = progress.definite && progress.step_size <= progress.radius;
-  if (!is_trusted && !plan_damped_step(problem))
-    return problem.stop(Status::kSingular, Cause::kUndetermined, progress.flattest);
-  take_step<Manifold>(problem);
+  if (is_trusted || plan_damped_step(problem)) return Move::kStep;
+  problem.stop(Status::kSingular, Cause::kUndetermined, progress.flattest);
+  return Move::kNothing;
+}
+
+/// `log_likelihood` and `problem.evaluation()` are those of the trial. The threads of a warp, whose problems
+/// take different branches, come together again only where a function ends. So each stage is a function, and
+/// is called in one place.
+template <class Manifold>
+BELLFIT_INLINE void step(const Problem& problem, double log_likelihood) {
+  if (!review_trial<Manifold>(problem, log_likelihood)) return;
+  const Move move = choose_move<Manifold>(problem);
+  if (move != Move::kNothing) take_step<Manifold>(problem);
+  if (move == Move::kLastStep) arrive<Manifold>(problem);
 }
 
 }  // namespace bellfit::optimise

@@ -74,6 +74,16 @@ class Workspace {
   BELLFIT_INLINE Vector anchor() const { return array<kAnchor>(); }
   BELLFIT_INLINE Vector registers() const { return numbers_ + counts_.offset<kRegisters>(); }
 
+  BELLFIT_INLINE bool is_interleaved() const { return numbers_.stride == Vector::kInterleaved; }
+
+ protected:
+  /// Changes nothing in an interleaved workspace of so many variables, but lets the compiler know them.
+  BELLFIT_INLINE void assume_interleaved(int variable_count) {
+    variables = counts_.variables = variable_count;
+    numbers_ = Vector(numbers_.first, Vector::kInterleaved);
+    integers_ = math::Fields(integers_.first, Vector::kInterleaved);
+  }
+
  private:
   /// In the order in which they are stored.
   enum Array {

@@ -1,5 +1,7 @@
 // A step is taken by a thread, by a warp, or by code for a known structure. All must come to the same.
 
+#include <fmt/format.h>
+
 #include <cmath>
 
 #include "engine/problems.hpp"
@@ -82,6 +84,44 @@ GPU_TEST_CASE("steps: a fit is the same bytes in a crowd, with a thread, and amo
       for (std::size_t cell = group; cell < few.size(); cell += kFew) own.push_back(few[cell]);
       INFO(problem.description(), ", group ", group);
       CHECK(same_bytes(own, crowd[group].all));
+    }
+  }
+}
+
+/// Most counts of variables up to a dozen have code of their own. Clusters this far apart share no events, so
+/// each has the maximum that it would have alone.
+DEVICE_TEST_CASE("steps: every number of variables leads from a poor start to the closed form") {
+  constexpr int kEach = 120, kApart = 40;
+  for (const int clusters : {2, 5}) {
+    Dice dice(clusters);
+    Table values(1);
+    std::vector<double> expected;  // each cluster's mean and sigma
+    for (int k = 0; k < clusters; ++k) {
+      double mean = 0, squares = 0;
+      for (const double x : dice.normals(kEach, kApart * k, 1)) {
+        values[0].push_back(x);
+        mean += x / kEach;
+        squares += x * x / kEach;
+      }
+      expected.insert(expected.end(), {mean, std::sqrt(squares - mean * mean)});
+    }
+    const Events events = events_of(values);
+    for (int choice = 0; choice < 2 * 2 * clusters; ++choice) {
+      const int fixed = choice / 2;
+      ModelOptions options = options_of(std::to_string(clusters) + "gauss");
+      options.extended = choice % 2 == 0;
+      const auto names = model_for(options, events).parameter_names;
+      for (int i = 0; i < 2 * clusters; ++i) {
+        (i < fixed ? options.fix : options.start)
+            .push_back(fmt::format("{}={}", names[i + i / 2], expected[i] + (i < fixed ? 0 : 1.5)));
+      }
+      for (int k = 0; k < clusters - (options.extended ? 0 : 1); ++k)
+        options.start.push_back(fmt::format("{}={}", names[3 * k + 2], options.extended ? 20 : 0.1));
+      const Fit fit = Engine(device, options, events).fit({.starts = 1});
+      INFO(clusters, " clusters, ", fixed, " fixed, extended: ", options.extended);
+      REQUIRE(fit.status == Status::kOk);
+      for (int i = fixed; i < 2 * clusters; ++i) CHECK(fit.values[i + i / 2] == Near{expected[i], 1e-5});
+      CHECK(fit.values[2] == relative(options.extended ? kEach : 1.0 / clusters, 1e-5));
     }
   }
 }

@@ -68,7 +68,7 @@ std::int64_t Minimiser::step_cost() const { return 500 + 10 * Workspace::size(co
 
 /// A step gives the same bits either way, so the choice may depend on the batch.
 Sharing Minimiser::sharing(std::int64_t count) const {
-  return {.by_warps = is_large(context_.layout()) || count <= 2 * context_.stream.warps_at_once()};
+  return {.by_warps = is_large(context_.layout()) || count <= context_.stream.warps_at_once()};
 }
 
 Fits Minimiser::reserve(std::int64_t count, model::Part part) {
