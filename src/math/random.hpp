@@ -29,6 +29,17 @@ class Random {
   /// Strictly between 0 and 1.
   BELLFIT_HD double uniform() { return to_uniform(bits()); }
 
+#ifdef __CUDACC__
+  /// The bits of the second number, once just the first has been taken.
+  __device__ std::uint64_t spare() const { return spare_; }
+  /// Brings a new stream to that point without computing anything.
+  __device__ void skip_to(std::uint64_t spare) {
+    ++counter_.v[0];
+    spare_ = spare;
+    has_spare_ = true;
+  }
+#endif
+
   /// From 0 up to but not including `count`.
   BELLFIT_HD std::int64_t below(std::int64_t count) {
     return min(static_cast<std::int64_t>(uniform() * static_cast<double>(count)), count - 1);

@@ -35,7 +35,7 @@ struct Truth {
 };
 
 /// What the two kinds of model draw from and to. Each has `choose(random)`, which gives one of `choices()`;
-/// `pass_choice(random)`, which only takes the same random numbers; and `with_choice(choice, function)`,
+/// `chooses()`, which says whether that takes a random number; and `with_choice(choice, function)`,
 /// which hands the function a `draw(random, row)` for it.
 struct Drawer {
   const model::Layout* layout;
@@ -48,6 +48,7 @@ struct Drawer {
   }
   /// Rounding may have crossed an end.
   BELLFIT_INLINE void store(int columns, const Interval* box, const double* x, std::int64_t row) const {
+    BELLFIT_UNROLL_ON_GPU
     for (int c = 0; c < columns; ++c) events.values[c][row] = math::clamp(x[c], box[c].lo, box[c].hi);
   }
 };
@@ -62,14 +63,12 @@ struct ShapeDrawer : Drawer {
   /// How many random numbers an event usually takes.
   BELLFIT_INLINE int usual_numbers() const { return 2 * model::columns_of<D>(*layout); }
   BELLFIT_INLINE int choices() const { return layout->component_count; }
+  BELLFIT_INLINE bool chooses() const { return choices() > 1; }
   BELLFIT_INLINE int choose(math::Random& random) const {
-    const double share = choices() > 1 ? random.uniform() : 0;
+    const double share = chooses() ? random.uniform() : 0;
     int component = 0;
     for (int k = 1; k < choices(); ++k) component += share >= truth->share_below[k] ? 1 : 0;
     return component;
-  }
-  BELLFIT_INLINE void pass_choice(math::Random& random) const {
-    if (choices() > 1) random.uniform();
   }
 
   template <class Function>
@@ -133,9 +132,7 @@ struct FormulaDrawer : Drawer {
   BELLFIT_INLINE int choose(math::Random& random) const {
     return has_rows() ? 0 : model::draw_component(*layout, 0, random);
   }
-  BELLFIT_INLINE void pass_choice(math::Random& random) const {
-    if (!has_rows()) random.uniform();
-  }
+  BELLFIT_INLINE bool chooses() const { return !has_rows(); }
 
   template <class Function>
   BELLFIT_INLINE void with_choice(int choice, const Function& function) const {

@@ -22,59 +22,92 @@ struct DrawnSets {
   std::int64_t first_event;
   int sample;
   int samples;
+};
 
-  // These two name an event's stream of random numbers.
-  BELLFIT_INLINE std::uint64_t number(std::int64_t set) const { return (first_set + set) * samples + sample; }
-  BELLFIT_INLINE std::uint64_t index(std::int64_t set, std::int64_t event) const {
-    return first_event + event - starts[set];
+/// Goes forwards through the events, and reads the sets' starts only where one ends.
+class EventCursor {
+ public:
+  BELLFIT_INLINE EventCursor(const DrawnSets& sets, std::int64_t set) : sets_(sets), set_(set) {
+    enter_set();
   }
+  BELLFIT_INLINE void move_to(std::int64_t event) {
+    event_ = event;
+    for (; end_ <= event; enter_set()) ++set_;
+  }
+
+  // These two name the event's stream of random numbers.
+  BELLFIT_INLINE std::uint64_t number() const { return number_; }
+  BELLFIT_INLINE std::uint64_t index() const { return event_ + to_index_; }
+  BELLFIT_INLINE Random stream() const { return {sets_.seed, Purpose::kEvent, number(), index()}; }
   /// Where the event is stored.
-  BELLFIT_INLINE std::int64_t row(std::int64_t set, std::int64_t event) const {
-    return samples == 1 ? event : group_starts[set * samples + sample] + (event - starts[set]);
+  BELLFIT_INLINE std::int64_t row() const { return event_ + to_row_; }
+
+ private:
+  BELLFIT_INLINE void enter_set() {
+    const std::int64_t begin = sets_.starts[set_];
+    end_ = sets_.starts[set_ + 1];
+    number_ = (sets_.first_set + set_) * sets_.samples + sets_.sample;
+    to_index_ = sets_.first_event - begin;
+    to_row_ = sets_.samples == 1 ? 0 : sets_.group_starts[set_ * sets_.samples + sets_.sample] - begin;
   }
-  /// Moves `set` on to the event's.
-  BELLFIT_INLINE void find(std::int64_t event, std::int64_t& set) const {
-    while (starts[set + 1] <= event) ++set;
-  }
+
+  const DrawnSets& sets_;
+  std::int64_t set_;
+  std::int64_t event_ = 0;
+  std::int64_t end_ = 0;
+  std::uint64_t number_ = 0;
+  std::int64_t to_index_ = 0;
+  std::int64_t to_row_ = 0;
 };
 
 #ifdef __CUDACC__
 
-constexpr int kEventsOfThread = 32;
 /// An item is a run of events, which saves looking up the set of each.
-constexpr int kRun = kEventsOfThread * math::kWarp;
+constexpr int kRun = 16 * math::kWarp;
 
-/// A warp takes one choice at a time, so that its threads run the same code. Computing an event's first
-/// random numbers again is cheaper than keeping them.
+/// Lists the places in a run that have that choice, and returns their number. A warp calls this.
+__device__ int list_members(const std::int8_t* choices, int choice, std::int16_t* members) {
+  const unsigned lane = threadIdx.x;
+  int size = 0;
+  for (int place = lane; place < kRun; place += math::kWarp) {
+    const bool is_member = choices[place] == choice;
+    const unsigned votes = __ballot_sync(~0U, is_member);
+    if (is_member) members[size + __popc(votes & ((1U << lane) - 1))] = static_cast<std::int16_t>(place);
+    size += __popc(votes);
+  }
+  return size;
+}
+
+/// The block is one warp. It takes one choice at a time, so that all its threads run the same code. Random
+/// numbers come in pairs, and the choice has taken only the first.
 template <class AnyDrawer>
-BELLFIT_LEAF void draw_run(const AnyDrawer& drawer, const DrawnSets& sets, Range run,
-                           math::ProblemThreads threads) {
+BELLFIT_LEAF void draw_run(const AnyDrawer& drawer, const DrawnSets& sets, Range run) {
+  __shared__ std::uint64_t spares[kRun];
+  __shared__ std::int16_t members[kRun];
+  __shared__ std::int8_t choices[kRun];
+  const math::ProblemThreads warp(static_cast<int>(threadIdx.x), math::kWarp);
   const std::int64_t first_set = owner_of(sets.starts, sets.count, run.first);
-  threads.each(math::kWarp, [&](int lane) {
-    std::int64_t set = first_set;
-    const auto event_at = [&](int place) { return run.first + place * math::kWarp + lane; };
-    const auto stream_of = [&](std::int64_t event) {
-      sets.find(event, set);
-      return Random(sets.seed, Purpose::kEvent, sets.number(set), sets.index(set, event));
-    };
-    unsigned members[model::kMaxComponents] = {};  // a bit for each of the thread's events
-    for (int place = 0; event_at(place) < run.first + run.count; ++place) {
-      Random random = stream_of(event_at(place));
-      members[drawer.choose(random)] |= 1U << place;
-    }
-    for (int choice = 0; choice < drawer.choices(); ++choice) {
-      __syncwarp();
-      set = first_set;
-      drawer.with_choice(choice, [&](const auto& draw) {
-        for (unsigned left = members[choice]; left != 0; left &= left - 1) {
-          const std::int64_t event = event_at(__ffs(static_cast<int>(left)) - 1);
-          Random random = stream_of(event);
-          drawer.pass_choice(random);
-          draw(random, sets.row(set, event));
-        }
-      });
-    }
+  EventCursor chooser(sets, first_set);
+  warp.each(kRun, [&](int place) {
+    choices[place] = model::kNone;
+    if (place >= run.count) return;
+    chooser.move_to(run.first + place);
+    Random random = chooser.stream();
+    choices[place] = static_cast<std::int8_t>(drawer.choose(random));
+    spares[place] = random.spare();
   });
+  for (int choice = 0; choice < drawer.choices(); ++choice) {
+    const int size = list_members(choices, choice, members);
+    drawer.with_choice(choice, [&](const auto& draw) {
+      EventCursor cursor(sets, first_set);
+      warp.each(size, [&](int member) {
+        cursor.move_to(run.first + members[member]);
+        Random random = cursor.stream();
+        if (drawer.chooses()) random.skip_to(spares[members[member]]);
+        draw(random, cursor.row());
+      });
+    });
+  }
 }
 
 #else
@@ -83,16 +116,15 @@ constexpr int kRun = math::RandomRun::kLength;
 
 /// A CPU cannot predict an event's component. With the events sorted by that, it works on several at once.
 template <class AnyDrawer>
-BELLFIT_LEAF void draw_run(const AnyDrawer& drawer, const DrawnSets& sets, Range run,
-                           math::ProblemThreads /*one*/) {
+BELLFIT_LEAF void draw_run(const AnyDrawer& drawer, const DrawnSets& sets, Range run) {
   const auto count = static_cast<int>(run.count);
   math::RandomRun streams(sets.seed, Purpose::kEvent);
   std::int64_t rows[kRun];
-  std::int64_t set = owner_of(sets.starts, sets.count, run.first);
+  EventCursor cursor(sets, owner_of(sets.starts, sets.count, run.first));
   for (int i = 0; i < count; ++i) {
-    sets.find(run.first + i, set);
-    streams.name(i, sets.number(set), sets.index(set, run.first + i));
-    rows[i] = sets.row(set, run.first + i);
+    cursor.move_to(run.first + i);
+    streams.name(i, cursor.number(), cursor.index());
+    rows[i] = cursor.row();
   }
   streams.compute(count, drawer.usual_numbers());
   int choices[kRun];
@@ -110,7 +142,7 @@ BELLFIT_LEAF void draw_run(const AnyDrawer& drawer, const DrawnSets& sets, Range
     drawer.with_choice(choice, [&](const auto& draw) BELLFIT_INLINE_IN_LEAF {
       for (const int i : std::span(members, size)) {
         Random random = streams[i];
-        drawer.pass_choice(random);
+        if (drawer.chooses()) random.uniform();
         draw(random, rows[i]);
       }
     });
@@ -121,12 +153,13 @@ BELLFIT_LEAF void draw_run(const AnyDrawer& drawer, const DrawnSets& sets, Range
 
 template <class AnyDrawer>
 struct DrawEvents {
+  [[maybe_unused]] static constexpr bool kWaitsForMemory = true;
   AnyDrawer drawer;
   DrawnSets sets;
 
-  BELLFIT_DEVICE void operator()(std::int64_t run, math::ProblemThreads threads) const {
+  BELLFIT_DEVICE void operator()(std::int64_t run) const {
     const std::int64_t first = run * kRun;
-    draw_run(drawer, sets, {first, math::min<std::int64_t>(kRun, sets.starts[sets.count] - first)}, threads);
+    draw_run(drawer, sets, {first, math::min<std::int64_t>(kRun, sets.starts[sets.count] - first)});
   }
 };
 
@@ -181,8 +214,8 @@ void Simulator::simulate(const Simulation& simulation) {
   const auto host_truth = std::make_unique<Truth>(layout, simulation.truth);
   const Truth* truth = upload(context_.stream, truth_, host_truth.get(), 1);
   const auto draw = [&]<class AnyDrawer>(const AnyDrawer& drawer) {
-    context_.stream.for_each_warp(math::divide_up(starts.back(), kRun), 20 * kRun,
-                                  DrawEvents<AnyDrawer>{drawer, sets});
+    context_.stream.for_each_long(math::divide_up(starts.back(), kRun), 20 * kRun,
+                                  DrawEvents<AnyDrawer>{drawer, sets}, {.by_warps = true});
   };
   const Drawer common{context_.groups().layout, store.columns(), error_pool_.columns()};
   const bool is_plain = !layout.errors && !layout.window.has_gaps && layout.window.column[0] == 0;

@@ -180,6 +180,7 @@ struct Gauss : ShapeDefaults {
                                   const double* factor, math::Random& random, double* x) {
     const Window& window = layout.window;
     double z[D > 0 ? D : kMaxColumns];
+    BELLFIT_UNROLL_ON_GPU
     for (int row = 0; row < columns_of<D>(layout); ++row) {
       const int c = D > 0 ? row : drawn_column(layout, row);
       const double width = factor[math::lower(row, row)];
