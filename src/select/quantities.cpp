@@ -114,7 +114,10 @@ const double* Quantities::values(Quantity quantity, Rows& rows) const {
 void Quantities::calculate(const Calculation& formula, Rows& rows, double* result) const {
   for (const Quantity input : formula.inputs) values(input, rows);
   const std::size_t count = rows.kept.size();
-  if (count == rows.batch->rows) return formula.tape.run(rows.values, count, {&result, 1});
+  // Packing the rows that are kept costs more than computing a few that nothing will read.
+  constexpr double kShareWorthPacking = 0.75;
+  if (static_cast<double>(count) >= kShareWorthPacking * static_cast<double>(rows.batch->rows))
+    return formula.tape.run(rows.values, rows.batch->rows, {&result, 1});
   rows.packed.resize((formula.inputs.size() + 1) * count);
   std::vector<const double*> inputs(entries_.size());
   double* next = rows.packed.data();
