@@ -84,6 +84,7 @@ GeneratedPasses::Kernels GeneratedPasses::kernels_for(Context& context, const Pa
   return entries.emplace_back(std::move(made)).kernels;
 }
 
+/// Each kernel lists them anew, since an integral that fails leaves its set no model.
 KernelArguments GeneratedPasses::list_sets(Context& context, const Pass& pass) {
   auto* jobs = jobs_.reserve<KernelArguments::SetJob>(pass.problems.count);
   context.stream.for_each_leaf(pass.problems.count, 1, ListSets{pass, jobs});

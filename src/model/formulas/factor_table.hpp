@@ -288,12 +288,19 @@ class FactorTable {
   BELLFIT_INLINE Block sum_from_lattice(int begin, int end, std::int64_t number, int first) const {
     const double* const origin = entry(number) + first;
     const std::int64_t pitch = entry(lattice_.ticks_in_knots_pitch) - entry(0);
-    Block steps, bends;
-    for (int j = begin; j < end; ++j) steps.add(curve_[j].step, origin - curve_[j].tick * pitch);
-    for (int j = begin; j < end && factor_.table.has_bends; ++j)
-      bends.add(curve_[j].bend, origin - curve_[j].tick * pitch + sizes_.columns);
-    steps.add(1, bends);
-    return steps;
+    Block even, odd;  // As in Block::weighted_sum.
+    const auto add_all = [&](double Knot::*change, const double* columns) BELLFIT_INLINE_IN_LEAF {
+      int j = begin;
+      for (; j + 1 < end; j += 2) {
+        even.add(curve_[j].*change, columns - curve_[j].tick * pitch);
+        odd.add(curve_[j + 1].*change, columns - curve_[j + 1].tick * pitch);
+      }
+      if (j < end) even.add(curve_[j].*change, columns - curve_[j].tick * pitch);
+    };
+    add_all(&Knot::step, origin);
+    if (factor_.table.has_bends) add_all(&Knot::bend, origin + sizes_.columns);
+    even.add(1, odd);
+    return even;
   }
 
   BELLFIT_INLINE void move_edge(double x, int first, Edge& edge) const {

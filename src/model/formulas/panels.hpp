@@ -3,6 +3,7 @@
 // The panels of one axis of an integral, with what each holds and how uncertain that is.
 
 #include "model/formulas/breaks.hpp"
+#include "model/formulas/quadrature_limits.hpp"
 
 namespace bellfit::model {
 
@@ -61,9 +62,8 @@ class Panels {
   /// All masses are relative to exp(level).
   BELLFIT_ON_LANES double level() const { return level_; }
   BELLFIT_ON_LANES static double relative(double exponent, double level) {
-    constexpr double kLargest = 700;
-    const double power = math::fast_exp2(math::min(exponent - level, kLargest / 2) * math::kLog2E);
-    return exponent - level > -kLargest ? power : 0;
+    const double power = math::fast_exp2(math::min(exponent - level, quadrature::kHighest) * math::kLog2E);
+    return exponent - level > -quadrature::kDeepest ? power : 0;
   }
   BELLFIT_ON_LANES double relative(NodeValues values, int node) const {
     const double power = relative(values.exponent[node], level_);

@@ -14,6 +14,10 @@ inline constexpr double kApart = 8;
 inline constexpr double kMostInset = 1e-4;
 /// How far an exponent may lie above the level before that is raised.
 inline constexpr double kHeadroom = 30;
+/// How far below the level an exponent counts, and how far above. Products of the powers then stay normal
+/// numbers.
+inline constexpr double kDeepest = 700;
+inline constexpr double kHighest = kDeepest / 2;
 /// A smaller relative change of the density across a joint is a kink, and no step.
 inline constexpr double kLeastStep = 1e-5;
 

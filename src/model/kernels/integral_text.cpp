@@ -24,7 +24,7 @@ __device__ double warp_max(double x) {
   return x;
 }
 __device__ double relative(double exponent, double level) {
-  return exponent - level > -700 ? quick_exp(fmin(exponent - level, 350.0)) : 0;
+  return exponent - level > -kDeepest ? quick_exp(fmin(exponent - level, kHighest)) : 0;
 }
 
 struct Panels {
@@ -107,6 +107,7 @@ struct Panels {
 
 constexpr std::string_view kIntegrals = R"(
 constexpr double kTolerance = {tolerance}, kRounding = {rounding}, kApart = {apart}, kMostInset = {inset}, kHeadroom = {headroom}, kLeastStep = {step};
+constexpr double kDeepest = {deepest}, kHighest = {highest};
 __device__ const double kRule[4][32] = {{{{{places}}}, {{{weights}}}, {{{first_checks}}}, {{{second_checks}}}}};
 {panels}
 extern "C" __global__ void __launch_bounds__({threads}) {name}(const Arguments arguments) {{
@@ -261,6 +262,7 @@ std::string integrals_text(const Layout& layout, Order order) {
       kIntegrals, fmt::arg("tolerance", quadrature::kTolerance), fmt::arg("rounding", quadrature::kRounding),
       fmt::arg("apart", quadrature::kApart), fmt::arg("inset", quadrature::kMostInset),
       fmt::arg("headroom", quadrature::kHeadroom), fmt::arg("step", quadrature::kLeastStep),
+      fmt::arg("deepest", quadrature::kDeepest), fmt::arg("highest", quadrature::kHighest),
       fmt::arg("places", listed(rule.places)), fmt::arg("weights", listed(rule.weights)),
       fmt::arg("first_checks", listed(rule.checks[0])), fmt::arg("second_checks", listed(rule.checks[1])),
       fmt::arg("panels", kPanels), fmt::arg("threads", KernelArguments::kThreadsInBlock),
