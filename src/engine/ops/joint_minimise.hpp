@@ -11,6 +11,23 @@
 
 namespace bellfit::engine::BELLFIT_SYSTEM {
 
+/// Slot `s` takes the parameters of its row's record.
+struct FromRecords {
+  Fits fits;
+  Samples samples;
+  const std::int64_t* rows;
+
+  BELLFIT_INLINE optimise::Problem problem(std::int64_t slot, optimise::Progress& state) const {
+    fits.group_of_slot[slot] = samples.groups[rows[slot]];
+    const optimise::Problem made = fits.problem(slot, state);
+    made.copy_parameters(math::Vector(record(slot).parameters()), made.trial());
+    return made;
+  }
+  BELLFIT_INLINE Elimination record(std::int64_t slot) const {
+    return {*fits.groups.layout, samples.record(rows[slot])};
+  }
+};
+
 class JointMinimiser {
  public:
   /// `leads` is the Minimiser that runs those.
