@@ -2,26 +2,14 @@ target_sources(bellfit PRIVATE
   catalogue.cpp
   convolution.cpp
   convolution_start.cpp
-  covariates.cpp
-  derived.cpp
-  earlier_values.cpp
-  factors.cpp
-  flatten.cpp
   keyed_names.cpp
-  kinds.cpp
-  lower.cpp
-  mass_formulas.cpp
   model.cpp
   name_patterns.cpp
-  program.cpp
-  rules.cpp
   templates.cpp
-  ties.cpp
-  traits.cpp
   user_shape.cpp
-  window.cpp
 )
 add_subdirectory(formulas)
 add_subdirectory(joint)
 add_subdirectory(kernels)
 add_subdirectory(library)
+add_subdirectory(lowering)

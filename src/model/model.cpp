@@ -8,15 +8,15 @@
 
 #include "bellfit/errors.hpp"
 #include "model/bins.hpp"
-#include "model/covariates.hpp"
-#include "model/flatten.hpp"
 #include "model/inputs.hpp"
 #include "model/keyed_names.hpp"
-#include "model/lower.hpp"
-#include "model/rules.hpp"
+#include "model/lowering/covariates.hpp"
+#include "model/lowering/flatten.hpp"
+#include "model/lowering/lower.hpp"
+#include "model/lowering/rules.hpp"
+#include "model/lowering/ties.hpp"
+#include "model/lowering/window.hpp"
 #include "model/templates.hpp"
-#include "model/ties.hpp"
-#include "model/window.hpp"
 #include "text/option_text.hpp"
 
 namespace bellfit::model {

@@ -9,7 +9,7 @@
 
 #include "bellfit/errors.hpp"
 #include "model/convolution.hpp"
-#include "model/earlier_values.hpp"
+#include "model/lowering/earlier_values.hpp"
 #include "select/bin_options.hpp"
 #include "text/option_text.hpp"
 

@@ -111,9 +111,8 @@ Interval parse_interval(std::string_view text, std::string_view context) {
   return interval;
 }
 
-std::string suggest(std::string_view wanted, std::span<const std::string> names) {
+std::vector<std::string_view> near_names(std::string_view wanted, std::span<const std::string> names) {
   constexpr std::size_t kMostOffered = 5;
-  constexpr std::size_t kMostListed = 20;
   constexpr std::size_t kLongestCompared = 100;
   const std::string target = lowered(wanted.substr(0, kLongestCompared));
   std::vector<std::pair<std::size_t, std::string_view>> near;
@@ -124,15 +123,18 @@ std::string suggest(std::string_view wanted, std::span<const std::string> names)
     if (contained || (!target.empty() && 3 * distance <= target.size() + 1))
       near.emplace_back(distance, name);
   }
-  if (near.empty()) {
-    return fmt::format("There are: '{}'{}",
-                       fmt::join(names.first(std::min(names.size(), kMostListed)), "', '"),
-                       names.size() > kMostListed ? ", ..." : "");
-  }
   std::ranges::stable_sort(near, {}, [](const auto& entry) { return entry.first; });
   std::vector<std::string_view> offered;
   for (std::size_t i = 0; i < std::min(near.size(), kMostOffered); ++i) offered.push_back(near[i].second);
-  return fmt::format("Did you mean '{}'?", fmt::join(offered, "' or '"));
+  return offered;
+}
+
+std::string suggest(std::string_view wanted, std::span<const std::string> names) {
+  constexpr std::size_t kMostListed = 20;
+  const std::vector<std::string_view> near = near_names(wanted, names);
+  if (!near.empty()) return fmt::format("Did you mean '{}'?", fmt::join(near, "' or '"));
+  return fmt::format("There are: '{}'{}", fmt::join(names.first(std::min(names.size(), kMostListed)), "', '"),
+                     names.size() > kMostListed ? ", ..." : "");
 }
 
 std::optional<std::size_t> try_find_name(std::string_view wanted, std::span<const std::string> names) {

@@ -38,7 +38,9 @@ Assignment parse_formula(std::string_view text, std::string_view context);
 /// "LO:HI" with LO below HI; an empty end is open.
 Interval parse_interval(std::string_view text, std::string_view context);
 
-/// A sentence that offers the names nearest to `wanted`, or lists the first few if none is near.
+/// The few names that `wanted` could be a misspelling of, the nearest first.
+std::vector<std::string_view> near_names(std::string_view wanted, std::span<const std::string> names);
+/// A sentence that offers those, or lists the first few if none is near.
 std::string suggest(std::string_view wanted, std::span<const std::string> names);
 
 /// The position of `wanted`, matched whatever its case unless that is ambiguous.

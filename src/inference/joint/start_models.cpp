@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "model/lower.hpp"
+#include "model/lowering/lower.hpp"
 #include "model/table_writer.hpp"
 
 namespace bellfit::inference {

@@ -9,7 +9,7 @@
 #include "bellfit/errors.hpp"
 #include "inference/run/session.hpp"
 #include "model/component_order.hpp"
-#include "model/lower.hpp"
+#include "model/lowering/lower.hpp"
 #include "model/mixture.hpp"
 #include "options/parse_options.hpp"
 

@@ -3,7 +3,7 @@
 // Ties to covariates. A parameter that differs from event to event has no value of its own. Its formula
 // becomes a part of its component's density, which borrows the parameters that the formula needs.
 
-#include "model/flatten.hpp"
+#include "model/lowering/flatten.hpp"
 
 namespace bellfit::model {
 

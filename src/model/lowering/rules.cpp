@@ -1,4 +1,4 @@
-#include "model/rules.hpp"
+#include "model/lowering/rules.hpp"
 
 #include <fmt/format.h>
 
@@ -8,7 +8,7 @@
 #include <map>
 
 #include "bellfit/errors.hpp"
-#include "model/earlier_values.hpp"
+#include "model/lowering/earlier_values.hpp"
 #include "model/name_patterns.hpp"
 
 namespace bellfit::model {

@@ -1,4 +1,4 @@
-#include "model/factors.hpp"
+#include "model/lowering/factors.hpp"
 
 #include <fmt/format.h>
 

@@ -1,4 +1,4 @@
-#include "model/traits.hpp"
+#include "model/lowering/traits.hpp"
 
 #include <algorithm>
 

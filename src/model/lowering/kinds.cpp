@@ -1,4 +1,4 @@
-#include "model/kinds.hpp"
+#include "model/lowering/kinds.hpp"
 
 #include <algorithm>
 #include <numeric>

@@ -1,4 +1,4 @@
-#include "model/earlier_values.hpp"
+#include "model/lowering/earlier_values.hpp"
 
 #include <fmt/format.h>
 #include <fmt/ranges.h>

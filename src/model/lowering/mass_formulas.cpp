@@ -1,4 +1,4 @@
-#include "model/mass_formulas.hpp"
+#include "model/lowering/mass_formulas.hpp"
 
 #include <fmt/format.h>
 

@@ -1,4 +1,4 @@
-#include "model/covariates.hpp"
+#include "model/lowering/covariates.hpp"
 
 #include <fmt/format.h>
 

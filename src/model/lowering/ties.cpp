@@ -1,4 +1,4 @@
-#include "model/ties.hpp"
+#include "model/lowering/ties.hpp"
 
 #include <fmt/format.h>
 #include <fmt/ranges.h>
@@ -7,7 +7,7 @@
 
 #include "bellfit/errors.hpp"
 #include "model/inputs.hpp"
-#include "model/parameter_scope.hpp"
+#include "model/lowering/parameter_scope.hpp"
 #include "text/messages.hpp"
 
 namespace bellfit::model {
@@ -39,7 +39,8 @@ class TieScope final : public ParameterScope {
                          observables_.table_columns[*column]);
     if (!observables_.has_column(name)) {
       std::string cause = ParameterScope::describe_unknown(name);
-      const bool is_misspelt = cause.ends_with('?') || name.find_first_of(".[") != std::string_view::npos;
+      const bool is_misspelt = !text::near_names(name, model().known_names).empty() ||
+                               name.find_first_of(".[") != std::string_view::npos;
       if (!is_misspelt) cause += fmt::format(". A new one needs --parameter {}=START", name);
       return cause + std::string(observables_.hint_on_covariates());
     }

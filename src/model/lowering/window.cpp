@@ -1,4 +1,4 @@
-#include "model/window.hpp"
+#include "model/lowering/window.hpp"
 
 #include <fmt/format.h>
 

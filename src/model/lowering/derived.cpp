@@ -5,9 +5,9 @@
 #include <algorithm>
 
 #include "bellfit/errors.hpp"
-#include "model/lower.hpp"
-#include "model/mass_formulas.hpp"
-#include "model/parameter_scope.hpp"
+#include "model/lowering/lower.hpp"
+#include "model/lowering/mass_formulas.hpp"
+#include "model/lowering/parameter_scope.hpp"
 
 namespace bellfit::model {
 namespace {

@@ -1,4 +1,4 @@
-#include "model/lower.hpp"
+#include "model/lowering/lower.hpp"
 
 #include <fmt/format.h>
 
@@ -8,10 +8,10 @@
 
 #include "bellfit/errors.hpp"
 #include "model/formulas/write_densities.hpp"
-#include "model/kinds.hpp"
+#include "model/lowering/kinds.hpp"
+#include "model/lowering/program.hpp"
+#include "model/lowering/traits.hpp"
 #include "model/mixture.hpp"
-#include "model/program.hpp"
-#include "model/traits.hpp"
 
 namespace bellfit::model {
 namespace {

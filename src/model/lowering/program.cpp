@@ -1,4 +1,4 @@
-#include "model/program.hpp"
+#include "model/lowering/program.hpp"
 
 #include <algorithm>
 

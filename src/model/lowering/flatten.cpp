@@ -1,11 +1,11 @@
-#include "model/flatten.hpp"
+#include "model/lowering/flatten.hpp"
 
 #include <fmt/format.h>
 
 #include <algorithm>
 
 #include "bellfit/errors.hpp"
-#include "model/factors.hpp"
+#include "model/lowering/factors.hpp"
 
 namespace bellfit::model {
 namespace {
