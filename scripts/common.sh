@@ -48,6 +48,18 @@ require_mpi() {
   require openmpi-bin:mpirun "libopenmpi-dev:/usr/lib/$(uname -m)-linux-gnu/pkgconfig/ompi.pc"
 }
 
+llvm=/usr/lib/llvm-14  # Other versions of clang-format lay code out differently.
+
+require_linters() {
+  require clang-format-14:clang-format-14 clang-tidy-14:clang-tidy-14 libomp-14-dev:$llvm/lib/libomp.so \
+    shellcheck:shellcheck git:git
+}
+
+require_fuzzer() {
+  require clang-14:clang++-14 libomp-14-dev:$llvm/lib/libomp.so \
+    libclang-rt-14-dev:$llvm/lib/clang/14.0.6/include/fuzzer/FuzzedDataProvider.h
+}
+
 # The arguments are options for CMake.
 configure() {
   if (($#)) || [[ ! -e $build/compile_commands.json || $root/scripts/common.sh -nt $build/compile_commands.json ]]; then
