@@ -5,6 +5,8 @@
 #include <functional>
 #include <utility>
 
+#include "device/huge_pages.hpp"
+
 namespace bellfit::table {
 namespace {
 
@@ -75,7 +77,11 @@ std::int64_t KeyIndex::find_or_add(std::string_view key, std::uint64_t hash) {
 }
 
 void KeyIndex::grow() {
-  for (const Slot& old : std::exchange(slots_, std::vector<Slot>(2 * slots_.size()))) {
+  std::vector<Slot> larger;
+  larger.reserve(2 * slots_.size());
+  device::prefer_huge_pages(larger.data(), larger.capacity() * sizeof(Slot));
+  larger.resize(2 * slots_.size());
+  for (const Slot& old : std::exchange(slots_, std::move(larger))) {
     if (old.id != KeyRun::kUnknown) slots_[probe(old.hash, [](const Slot&) { return false; })] = old;
   }
 }

@@ -32,7 +32,12 @@ class RowVisitor {
     return index.empty() ? row : index[row];
   }
 
-  void visit(const Numbers& numbers, std::size_t row) { format_.number(numbers.values[row]); }
+  /// A row has more columns than a processor follows by itself.
+  void visit(const Numbers& numbers, std::size_t row) {
+    constexpr std::size_t kRowsAhead = 16;
+    __builtin_prefetch(&numbers.values[std::min(row + kRowsAhead, numbers.values.size() - 1)]);
+    format_.number(numbers.values[row]);
+  }
   void visit(const Texts& texts, std::size_t row) { format_.text((*texts.texts)[picked(texts.index, row)]); }
 
   void visit(const Copied& copied, std::size_t row) {
