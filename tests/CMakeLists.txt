@@ -14,12 +14,7 @@ endforeach()
 bellfit_compile_by_folder(bellfit_tests)
 
 # Two parts, which run side by side: under the sanitizers they take minutes.
-if(BELLFIT_SANITIZE)
-  # Checks of coverage repeat the code of smaller tests thousands of times, and would take half of the time.
-  set(calibrations "--test-case-exclude=*efficiency cover*,*toys cover*,*ones cover*,*pulls of width 1*,*are uniform*")
-endif()
-add_test(NAME cpu_inference
-         COMMAND bellfit_tests --test-suite-exclude=gpu --source-file=*/tests/inference/* ${calibrations})
+add_test(NAME cpu_inference COMMAND bellfit_tests --test-suite-exclude=gpu --source-file=*/tests/inference/*)
 add_test(NAME cpu_rest COMMAND bellfit_tests --test-suite-exclude=gpu --source-file-exclude=*/tests/inference/*)
 add_test(NAME gpu COMMAND bellfit_tests --test-suite=gpu)
 # The tests' jobs are small, and would otherwise leave most generated passes untried.
